@@ -1,0 +1,5 @@
+//! The one door to Cargo.
+
+mod workspace;
+
+pub use workspace::Workspace;

@@ -1,0 +1,76 @@
+//! A workspace's members and targets, as Cargo sees them.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result};
+use camino::{Utf8Path, Utf8PathBuf};
+use cargo_metadata::{DependencyKind, MetadataCommand, Package};
+
+#[derive(Clone, Debug)]
+pub struct Workspace {
+    /// Absolute, as are the members' paths.
+    pub root: Utf8PathBuf,
+    pub target_dir: Utf8PathBuf,
+    /// Sorted by name.
+    pub members: Vec<Package>,
+}
+
+impl Workspace {
+    /// Reads the workspace that `manifest` belongs to. Nothing is resolved, so no lock file is written.
+    pub fn load(manifest: &Utf8Path) -> Result<Workspace> {
+        let metadata = MetadataCommand::new()
+            .cargo_path("cargo")
+            .manifest_path(manifest)
+            .current_dir(manifest.parent().unwrap_or(manifest))
+            .no_deps()
+            .exec()
+            .with_context(|| format!("Cargo cannot read {manifest}"))?;
+        let mut members: Vec<Package> = metadata.packages;
+        members.sort_by(|left, right| left.name.cmp(&right.name));
+        let target_dir: Utf8PathBuf = metadata.build_directory.unwrap_or(metadata.target_directory);
+        Ok(Workspace { root: metadata.workspace_root, target_dir, members })
+    }
+
+    pub fn member(&self, name: &str) -> Option<&Package> {
+        self.members.iter().find(|member| member.name == name)
+    }
+
+    /// The members whose tests can run code of `package`: itself, and those that depend on it.
+    pub fn dependents(&self, package: &str) -> BTreeSet<String> {
+        let linked = |member: &&Package| {
+            let direct = self.direct_dependencies(member, |_| true);
+            member.name == package || self.with_dependencies(direct).contains(package)
+        };
+        self.members.iter().filter(linked).map(|member| member.name.to_string()).collect()
+    }
+
+    /// The members whose code runs while other code compiles: proc macros, and what they and build scripts use.
+    pub fn build_time_members(&self) -> BTreeSet<String> {
+        let mut roots: Vec<String> = Vec::new();
+        for member in &self.members {
+            roots.extend(self.direct_dependencies(member, |kind| kind == DependencyKind::Build));
+            if member.targets.iter().any(|target| target.is_proc_macro()) {
+                roots.push(member.name.to_string());
+            }
+        }
+        self.with_dependencies(roots)
+    }
+
+    fn direct_dependencies(&self, member: &Package, wanted: impl Fn(DependencyKind) -> bool) -> Vec<String> {
+        // Matched by name, since `[patch]` can point a registry dependency at a member.
+        let local = member.dependencies.iter().filter(|dependency| self.member(&dependency.name).is_some());
+        local.filter(|dependency| wanted(dependency.kind)).map(|dependency| dependency.name.clone()).collect()
+    }
+
+    fn with_dependencies(&self, mut pending: Vec<String>) -> BTreeSet<String> {
+        let mut found: BTreeSet<String> = BTreeSet::new();
+        while let Some(name) = pending.pop() {
+            if let Some(member) = self.member(&name)
+                && found.insert(name)
+            {
+                pending.extend(self.direct_dependencies(member, |kind| kind != DependencyKind::Development));
+            }
+        }
+        found
+    }
+}

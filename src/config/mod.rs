@@ -1,0 +1,5 @@
+//! One read-only `Settings` value, resolved from flags, config files and defaults.
+
+mod settings;
+
+pub use settings::*;

@@ -1,0 +1,143 @@
+//! Everything that a run may be told.
+
+use std::time::Duration;
+
+use camino::Utf8PathBuf;
+
+use crate::model::{Operator, Shard, Tier};
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// The git top level; outside git, the Cargo workspace root or the current folder. Absolute, with links resolved.
+    pub root: Utf8PathBuf,
+    /// Where the command was started. Absolute, with links resolved.
+    pub current_dir: Utf8PathBuf,
+    pub cache_dir: Utf8PathBuf,
+    pub selection: Selection,
+    pub cargo: CargoOptions,
+    pub run: RunOptions,
+    pub scans: ScanOptions,
+    pub threshold: f64,
+    pub offline: bool,
+}
+
+/// Which lines and mutants a run is about.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    pub base: Option<String>,
+    /// As typed: relative to the current folder.
+    pub files: Vec<Utf8PathBuf>,
+    pub full_repo: bool,
+    /// Globs, matched against paths from the root.
+    pub exclude: Vec<String>,
+    /// Empty means every family.
+    pub operators: Vec<Operator>,
+    /// Id prefixes. These are looked for in the whole repository.
+    pub mutants: Vec<String>,
+    pub shard: Option<Shard>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct CargoOptions {
+    /// Absolute.
+    pub manifest_path: Option<Utf8PathBuf>,
+    pub packages: Vec<String>,
+    pub workspace: bool,
+    pub features: Vec<String>,
+    pub all_features: bool,
+    pub no_default_features: bool,
+}
+
+/// How mutants are judged.
+#[derive(Clone, Debug)]
+pub struct RunOptions {
+    pub tier: Tier,
+    /// Test files, folders, target names or name filters.
+    pub tests: Vec<String>,
+    /// The verified tier's command and arguments. Empty means `cargo test`.
+    pub test_command: Vec<String>,
+    pub workers: usize,
+    pub timeout: Duration,
+    pub memory_limit_mb: u64,
+    pub cache: bool,
+    pub prune: bool,
+    pub accept_lost_kills: bool,
+}
+
+impl Default for RunOptions {
+    fn default() -> RunOptions {
+        RunOptions {
+            tier: Tier::Fast,
+            tests: Vec::new(),
+            test_command: Vec::new(),
+            workers: std::thread::available_parallelism().map_or(1, |cores| cores.get().min(8)),
+            timeout: Duration::from_secs(10),
+            memory_limit_mb: 1024,
+            cache: true,
+            prune: true,
+            accept_lost_kills: false,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct ScanOptions {
+    pub secrets: bool,
+    pub history_secrets: bool,
+    pub symlinks: bool,
+    pub dependencies: bool,
+    pub advisories: bool,
+    pub sast: bool,
+    pub strict_mocks: bool,
+    pub strict_error_handling: bool,
+    pub history_depth: usize,
+    /// Absolute.
+    pub advisory_db: Option<Utf8PathBuf>,
+    /// Fingerprints of findings that the project accepts.
+    pub accepted_findings: Vec<String>,
+}
+
+impl Default for ScanOptions {
+    fn default() -> ScanOptions {
+        ScanOptions {
+            secrets: true,
+            history_secrets: true,
+            symlinks: true,
+            dependencies: true,
+            advisories: true,
+            sast: true,
+            strict_mocks: false,
+            strict_error_handling: false,
+            history_depth: 50,
+            advisory_db: None,
+            accepted_findings: Vec::new(),
+        }
+    }
+}
+
+impl Settings {
+    /// The defaults, for a run started at `root`.
+    pub fn new(root: Utf8PathBuf, cache_dir: Utf8PathBuf) -> Settings {
+        Settings {
+            current_dir: root.clone(),
+            root,
+            cache_dir,
+            selection: Selection::default(),
+            cargo: CargoOptions::default(),
+            run: RunOptions::default(),
+            scans: ScanOptions::default(),
+            threshold: 80.0,
+            offline: false,
+        }
+    }
+}
+
+impl CargoOptions {
+    /// The feature flags, as Cargo takes them.
+    pub fn feature_arguments(&self) -> Vec<String> {
+        let mut arguments: Vec<String> = self.features.iter().map(|name| format!("--features={name}")).collect();
+        arguments.extend(self.all_features.then(|| "--all-features".to_owned()));
+        arguments.extend(self.no_default_features.then(|| "--no-default-features".to_owned()));
+        arguments
+    }
+}

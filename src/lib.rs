@@ -1,0 +1,18 @@
+//! Answers, before a push: if this change were broken, would any test notice?
+//!
+//! The command line is the interface; [`run`] is all that the library offers.
+
+pub mod cargo;
+pub mod cli;
+pub mod config;
+pub mod git;
+pub mod measure;
+pub mod model;
+pub mod mutate;
+pub mod process;
+pub mod report;
+pub mod scan;
+pub mod scope;
+pub mod syntax;
+
+pub use cli::run;

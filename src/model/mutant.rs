@@ -1,0 +1,148 @@
+//! A mutant is a literal edit to one source file, with a name that outlives formatting.
+
+use std::ops::Range;
+
+use camino::Utf8PathBuf;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::digest;
+
+/// An operator family.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    clap::ValueEnum,
+)]
+#[serde(rename_all = "snake_case")]
+#[value(rename_all = "snake_case")]
+pub enum Operator {
+    #[default]
+    Comparison,
+    Arithmetic,
+    Bitwise,
+    Shift,
+    CompoundAssignment,
+    Logical,
+    Unary,
+    BooleanLiteral,
+    NumberLiteral,
+    CharacterLiteral,
+    StringLiteral,
+    Condition,
+    Range,
+    Statement,
+    MatchArm,
+    LoopControl,
+    FunctionBody,
+    Method,
+}
+
+impl Operator {
+    /// The name used in flags, config and JSON.
+    pub fn name(self) -> String {
+        clap::ValueEnum::to_possible_value(&self).map_or_else(String::new, |value| value.get_name().to_owned())
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Mutant {
+    /// SHA-256 of `file`, `function`, `operator` and `identity`. Any unique prefix names the mutant.
+    pub id: String,
+    /// Path from the repository root, with `/`.
+    #[schemars(with = "String")]
+    pub file: Utf8PathBuf,
+    /// Path of the enclosing item within its file, such as `Cart::total`.
+    pub function: String,
+    pub operator: Operator,
+    /// Start of the edit: 1-based, in characters.
+    pub line: usize,
+    pub column: usize,
+    /// End of the edit, exclusive.
+    pub end_line: usize,
+    pub end_column: usize,
+    /// Putting this between the start and the end gives the mutant.
+    pub replacement: String,
+    /// The affected lines before the edit, trimmed.
+    pub original_code: String,
+    /// The affected lines after the edit, trimmed.
+    pub mutated_code: String,
+    /// Characters of white space that trimming took from the first of those lines.
+    pub indent: usize,
+    /// For example `Replace comparison '>' with '<='`.
+    pub description: String,
+    pub package: String,
+    /// Path of the enclosing module, starting with the crate's name.
+    pub module: String,
+    pub identity: Identity,
+    /// The edit's place in the file as it is on disk, byte order mark included.
+    #[serde(skip)]
+    pub bytes: Range<usize>,
+}
+
+/// What names a mutant within its item. Moving lines or running rustfmt changes none of it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Identity {
+    /// The replaced tokens; empty for a replaced function body.
+    pub original: String,
+    pub replacement: String,
+    /// Position among the item's mutants that are otherwise equal, from 0.
+    pub ordinal: usize,
+    /// Digest of the enclosing body's tokens. Not part of the id: it recognises a renamed or moved function.
+    pub body: String,
+}
+
+impl Identity {
+    pub fn id(&self, file: &str, function: &str, operator: Operator) -> String {
+        digest([file, function, &operator.name(), &self.original, &self.replacement, &self.ordinal.to_string()])
+    }
+}
+
+impl Mutant {
+    /// The prefix of the id that reports show.
+    pub fn short_id(&self) -> &str {
+        self.id.get(..10).unwrap_or(&self.id)
+    }
+
+    /// The mutant's whole file, given the text it was found in.
+    pub fn apply(&self, source: &str) -> String {
+        [&source[..self.bytes.start], &self.replacement, &source[self.bytes.end..]].concat()
+    }
+}
+
+/// Changed code that has no mutants, and why.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub struct SkippedConstruct {
+    pub file: String,
+    pub line: usize,
+    pub construct: String,
+    pub reason: String,
+}
+
+/// A mutant that a filter dropped because it cannot change behaviour.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub struct PrunedMutant {
+    pub file: String,
+    pub line: usize,
+    pub category: String,
+    pub description: String,
+    pub original_code: String,
+}
+
+/// A file whose lines were mutated.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub struct TargetFile {
+    pub file: String,
+    pub loc: usize,
+    pub is_large: bool,
+}

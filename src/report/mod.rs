@@ -1,0 +1,1 @@
+//! Renders a `Report`: one file for each format.

@@ -1,0 +1,57 @@
+//! The files in scope, and the lines that changed in them.
+
+use std::collections::BTreeSet;
+
+use camino::Utf8PathBuf;
+
+use crate::git::Commit;
+
+#[derive(Clone, Debug)]
+pub struct Scope {
+    pub origin: Origin,
+    /// The commit that the working tree is compared with, if there is one.
+    pub base: Option<Commit>,
+    /// Files of any kind that exist now, sorted. Our own reports are never among them.
+    pub files: Vec<ChangedFile>,
+    /// Files that `base` has and the working tree lacks.
+    pub deleted: Vec<Utf8PathBuf>,
+    /// What was left out of scope, such as a moved submodule.
+    pub notices: Vec<String>,
+}
+
+/// The step of the cascade that gave the scope.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Files,
+    FullRepo,
+    Base(String),
+    Uncommitted,
+    /// The last commit, with whatever is uncommitted on top of it.
+    LastCommit,
+}
+
+#[derive(Clone, Debug)]
+pub struct ChangedFile {
+    /// From the root, with `/`.
+    pub path: Utf8PathBuf,
+    /// Its path at `base`, if it was there.
+    pub old_path: Option<Utf8PathBuf>,
+    pub lines: Lines,
+}
+
+/// Line numbers in the working tree's file, from 1.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Lines {
+    All,
+    Only(BTreeSet<usize>),
+}
+
+impl Lines {
+    /// Whether any line from `first` to `last` is in scope.
+    pub fn touch(&self, first: usize, last: usize) -> bool {
+        match self {
+            Lines::All => true,
+            Lines::Only(lines) => lines.range(first..=last).next().is_some(),
+        }
+    }
+}
