@@ -6,6 +6,7 @@ mod measurement;
 mod mutant;
 mod outcome;
 mod report;
+mod scans;
 
 pub use event::*;
 pub use finding::*;
@@ -13,6 +14,7 @@ pub use measurement::*;
 pub use mutant::*;
 pub use outcome::*;
 pub use report::*;
+pub use scans::*;
 
 use sha2::{Digest, Sha256};
 
