@@ -1,1 +1,13 @@
 //! The one door to syn's parser.
+
+mod attributes;
+mod extent;
+mod macros;
+mod parsed;
+
+pub use attributes::{expression_attributes, is_test_code};
+pub use macros::{macro_arguments, macro_name};
+pub use parsed::{ParseError, Parsed, parse};
+
+/// The stack that a thread needs to parse, visit or drop any file that is within the limits.
+pub const STACK_SIZE: usize = 128 << 20;

@@ -1,0 +1,70 @@
+//! What attributes say about the code that they sit on.
+
+use syn::punctuated::Punctuated;
+use syn::{Attribute, Expr, Meta, Token};
+
+/// Last path segments of attributes that make a function a test, a benchmark or a test's fixture.
+const TEST_ATTRIBUTES: &[&str] = &[
+    "test",
+    "bench",
+    "rstest",
+    "fixture",
+    "test_case",
+    "test_matrix",
+    "quickcheck",
+    "proptest",
+    "property_test",
+    "wasm_bindgen_test",
+];
+
+/// Whether these attributes mark a test, or code that is compiled only for tests.
+pub fn is_test_code(attributes: &[Attribute]) -> bool {
+    attributes.iter().any(|attribute| marks_test(&attribute.meta))
+}
+
+fn marks_test(meta: &Meta) -> bool {
+    let Some(last) = meta.path().segments.last() else { return false };
+    match last.ident.to_string().as_str() {
+        "cfg" => arguments(meta).iter().any(|predicate| outside_tests(predicate) == Some(false)),
+        "cfg_attr" => arguments(meta).iter().skip(1).any(|inner| !inner.path().is_ident("cfg") && marks_test(inner)),
+        name => TEST_ATTRIBUTES.contains(&name),
+    }
+}
+
+/// A `cfg` predicate's value in a build without tests, if that alone decides it.
+fn outside_tests(predicate: &Meta) -> Option<bool> {
+    let values: Vec<Option<bool>> = arguments(predicate).iter().map(outside_tests).collect();
+    let settled_by = |decisive: bool| match values.contains(&Some(decisive)) {
+        true => Some(decisive),
+        false => (!values.is_empty() && !values.contains(&None)).then_some(!decisive),
+    };
+    match predicate.path().get_ident()?.to_string().as_str() {
+        "test" | "doctest" if matches!(predicate, Meta::Path(_)) => Some(false),
+        "all" => settled_by(false),
+        "any" => settled_by(true),
+        "not" => values.first()?.map(|value| !value),
+        _ => None,
+    }
+}
+
+fn arguments(meta: &Meta) -> Punctuated<Meta, Token![,]> {
+    let Meta::List(list) = meta else { return Punctuated::new() };
+    list.parse_args_with(Punctuated::parse_terminated).unwrap_or_default()
+}
+
+/// The attributes on an expression itself. Those of a statement sit on its leftmost operand.
+pub fn expression_attributes(expression: &Expr) -> &[Attribute] {
+    macro_rules! attributes_of {
+        ($($kind:ident)*) => {
+            match expression {
+                $(Expr::$kind(node) => &node.attrs,)*
+                _ => &[],
+            }
+        };
+    }
+    attributes_of!(
+        Array Assign Async Await Binary Block Break Call Cast Closure Const Continue Field ForLoop Group If Index Infer
+        Let Lit Loop Macro Match MethodCall Paren Path Range RawAddr Reference Repeat Return Struct Try TryBlock Tuple
+        Unary Unsafe While Yield
+    )
+}

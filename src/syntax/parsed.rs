@@ -1,0 +1,89 @@
+//! A parsed file, and the way from its spans back to bytes, lines and columns.
+
+use std::fmt;
+use std::ops::Range;
+
+use proc_macro2::TokenStream;
+use syn::spanned::Spanned;
+
+const BYTE_ORDER_MARK: &str = "\u{feff}";
+
+/// Spans belong to the thread that parsed them, so this stays on it.
+pub struct Parsed {
+    pub file: syn::File,
+    line_starts: Vec<usize>,
+    /// For each character wider than a byte: where it ends, and the extra bytes in the file up to there.
+    wide_characters: Vec<(usize, usize)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ParseError {
+    /// From 1.
+    pub line: usize,
+    pub column: usize,
+    pub message: String,
+}
+
+impl fmt::Display for ParseError {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "line {}, column {}: {}", self.line, self.column, self.message)
+    }
+}
+
+impl std::error::Error for ParseError {}
+
+impl From<syn::Error> for ParseError {
+    fn from(error: syn::Error) -> ParseError {
+        let start = error.span().start();
+        ParseError { line: start.line, column: start.column + 1, message: error.to_string() }
+    }
+}
+
+/// Parses a source file of any edition.
+pub fn parse(text: &str) -> Result<Parsed, ParseError> {
+    // Blanks in place of the preamble keep every span at its offset in `text`.
+    let preamble: usize = preamble_length(text);
+    let blanked: String = " ".repeat(preamble) + &text[preamble..];
+    let tokens: TokenStream = blanked.parse().map_err(|error: proc_macro2::LexError| {
+        syn::Error::new(error.span(), "unbalanced bracket, unfinished literal or stray character")
+    })?;
+    let file: syn::File = syn::parse2(tokens)?;
+
+    let first: usize = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+    let line_starts = std::iter::once(first).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
+    let mut extra: usize = 0;
+    let wide_characters = text.char_indices().filter(|(_, character)| !character.is_ascii()).map(|(at, character)| {
+        extra += character.len_utf8() - 1;
+        (at + character.len_utf8(), extra)
+    });
+    Ok(Parsed { file, line_starts, wide_characters: wide_characters.collect() })
+}
+
+/// The bytes that a byte order mark and a shebang line take.
+fn preamble_length(text: &str) -> usize {
+    let code: &str = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
+    let is_shebang = code.strip_prefix("#!").is_some_and(|rest| !rest.trim_start().starts_with('['));
+    let shebang: usize = if is_shebang { code.find('\n').unwrap_or(code.len()) } else { 0 };
+    text.len() - code.len() + shebang
+}
+
+impl Parsed {
+    /// The bytes of a token, span or node in the text that was parsed.
+    ///
+    /// This prints a node to find its ends: for expressions and statements use the methods made for them.
+    pub fn range(&self, node: impl Spanned) -> Range<usize> {
+        node.span().byte_range()
+    }
+
+    /// The line and the column, in characters, of a byte. Both count from 1, and a byte order mark takes no column.
+    pub fn position(&self, byte: usize) -> (usize, usize) {
+        let line: usize = self.line_starts.partition_point(|&start| start <= byte).max(1);
+        let start: usize = self.line_starts[line - 1];
+        (line, self.characters_before(byte.max(start)) - self.characters_before(start) + 1)
+    }
+
+    fn characters_before(&self, byte: usize) -> usize {
+        let passed: usize = self.wide_characters.partition_point(|&(end, _)| end <= byte);
+        byte - passed.checked_sub(1).map_or(0, |last| self.wide_characters[last].1)
+    }
+}
