@@ -5,6 +5,7 @@
 pub mod cargo;
 pub mod cli;
 pub mod config;
+pub mod gate;
 pub mod git;
 pub mod measure;
 pub mod model;

@@ -100,6 +100,11 @@ impl Outcome {
         Outcome::new(Status::Skipped, Some(reason)).explained(explanation)
     }
 
+    /// Missed and not admitted, so it counts against the score.
+    pub fn is_gap(&self) -> bool {
+        self.status.is_missed() && self.admitted.is_none()
+    }
+
     pub fn explained(self, explanation: impl Into<String>) -> Outcome {
         Outcome { explanation: Some(explanation.into()), ..self }
     }

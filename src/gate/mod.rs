@@ -1,0 +1,132 @@
+//! Pass or fail, in one place. The exit code and every format follow the `Report` made here.
+
+mod mutation;
+
+pub use mutation::{left_out, score};
+
+use std::time::Duration;
+
+use crate::config::Settings;
+use crate::model::{
+    Gate, GateName, GateStatus, Measurement, MutationTesting, REPORT_FORMAT, Report, Scans, ScopeOrigin, ScopeRecord,
+    Summary, SynthesizedTest, Unhealed, Verdict,
+};
+use crate::mutate::Plan;
+use crate::scope::{Origin, Scope};
+
+const EMPTY_SCOPE: &str = "No modified files detected in current session.";
+
+/// All that one run found.
+#[derive(Debug, Default)]
+pub struct Results {
+    /// Its mutants are not read: the measurement has them, with their verdicts.
+    pub plan: Plan,
+    /// `None` under `--no-mutation`. With nothing to judge, it is an empty measurement that is `complete`.
+    pub measurement: Option<Measurement>,
+    pub scans: Scans,
+    pub synthesized_tests: Vec<SynthesizedTest>,
+    pub unhealed: Vec<Unhealed>,
+    pub duration: Duration,
+}
+
+/// The report of a run, judged and with its secrets redacted.
+pub fn assemble(settings: &Settings, scope: &Scope, results: Results) -> Report {
+    let Results { plan, measurement, scans, synthesized_tests, unhealed, duration } = results;
+    let enabled: bool = measurement.is_some();
+    let mut measurement: Measurement = measurement.unwrap_or_default();
+    let errors: Vec<String> = measurement.error.take().into_iter().chain(plan.unreadable).collect();
+    let (origin, base_ref) = match &scope.origin {
+        Origin::Files => (ScopeOrigin::Files, None),
+        Origin::FullRepo => (ScopeOrigin::FullRepo, None),
+        Origin::Base(reference) => (ScopeOrigin::Base, Some(reference.clone())),
+        Origin::Uncommitted => (ScopeOrigin::Uncommitted, None),
+        Origin::LastCommit => (ScopeOrigin::LastCommit, None),
+    };
+    judge(Report {
+        summary: Summary {
+            strict_mocks_active: settings.scans.strict_mocks,
+            strict_error_handling_active: settings.scans.strict_error_handling,
+            ..Summary::default()
+        },
+        scope: ScopeRecord {
+            target_files: plan.target_files,
+            origin: Some(origin),
+            base_ref,
+            base_commit: scope.base.map(|commit| commit.to_string()),
+            files_count: scope.files.len() + scope.deleted.len(),
+            selected_mutants: settings.selection.mutants.clone(),
+            notices: scope.notices.clone(),
+        },
+        mutation_testing: MutationTesting {
+            collection_error: (!errors.is_empty()).then(|| errors.join("\n")),
+            threshold: settings.threshold,
+            duration_seconds: duration.as_millis() as f64 / 1000.0,
+            skipped_constructs: plan.skipped_constructs,
+            pruned_equivalent_mutants: plan.pruned,
+            synthesized_tests,
+            enabled,
+            unhealed,
+            measurement,
+            ..MutationTesting::default()
+        },
+        scans,
+        ..Report::default()
+    })
+}
+
+/// The report of a run that failed before it had anything to judge.
+pub fn failure(threshold: f64, message: &str) -> Report {
+    let collection_error: Option<String> = Some(message.to_owned());
+    judge(Report {
+        mutation_testing: MutationTesting { collection_error, threshold, enabled: true, ..MutationTesting::default() },
+        ..Report::default()
+    })
+}
+
+/// Works out every count, gate and verdict from the facts in `report`.
+fn judge(mut report: Report) -> Report {
+    report.version = env!("CARGO_PKG_VERSION").to_owned();
+    report.format_version = REPORT_FORMAT;
+    let ruling: mutation::Ruling = mutation::judge(&mut report.mutation_testing);
+    let testing: &MutationTesting = &report.mutation_testing;
+    let empty: bool = report.scope.files_count == 0 && testing.total_mutants == 0 && testing.collection_error.is_none();
+    report.message = if empty { Some(EMPTY_SCOPE.to_owned()) } else { ruling.message };
+    report.gates = [ruling.gate].into_iter().chain(mutation::lost_kills(&testing.measurement)).collect();
+    report.summary = Summary {
+        target_files_count: report.scope.target_files.len(),
+        mutation_score: testing.score,
+        collection_error: testing.collection_error.clone(),
+        threshold: testing.threshold,
+        ..report.summary
+    };
+    (report.status, report.verdict) = verdict(&report.gates);
+    report
+}
+
+fn verdict(gates: &[Gate]) -> (Verdict, String) {
+    let having = |status: GateStatus| -> Vec<&Gate> { gates.iter().filter(|gate| gate.status == status).collect() };
+    let details = |gates: &[&Gate]| gates.iter().map(|gate| gate.detail.as_str()).collect::<Vec<&str>>().join("; ");
+    let (errors, failures) = (having(GateStatus::Error), having(GateStatus::Failed));
+    if !errors.is_empty() {
+        return (Verdict::Error, format!("Pre-check ERROR: {}.", details(&[errors, failures].concat())));
+    }
+    if !failures.is_empty() {
+        let alert: bool = failures.iter().any(|gate| matches!(gate.name, GateName::Secrets | GateName::Symlinks));
+        let opening: &str = if alert { "SECURITY ALERT" } else { "Pre-check FAILED" };
+        return (Verdict::Failed, format!("{opening}: {}.", details(&failures)));
+    }
+    let told: Vec<&Gate> =
+        gates.iter().filter(|gate| gate.name == GateName::Mutation || gate.status != GateStatus::Passed).collect();
+    let clean: bool = gates.iter().all(|gate| gate.status == GateStatus::Passed);
+    let opening: &str = if clean { "Pre-check clean" } else { "Pre-check PASSED" };
+    (Verdict::Passed, format!("{opening}: {}.", details(&told)))
+}
+
+/// `1 mutant`, `2 mutants`.
+pub fn counted(count: usize, noun: &str) -> String {
+    match (count, noun.strip_suffix('y')) {
+        (1, _) => format!("1 {noun}"),
+        (_, Some(stem)) => format!("{count} {stem}ies"),
+        (_, None) => format!("{count} {noun}s"),
+    }
+}
