@@ -1,8 +1,63 @@
-//! The command line. Only this module prints.
+//! The command line: one file for each command. Only this module prints.
+
+pub mod exit;
+pub mod flags;
+pub mod output;
+pub mod progress;
+pub mod setup;
+
+mod completions;
 
 use std::process::ExitCode;
+use std::thread;
+
+use anyhow::Result;
+use clap::{ArgAction, CommandFactory, Parser, Subcommand};
+
+use crate::syntax::STACK_SIZE;
+use exit::Exit;
+
+const EXIT_CODES: &str = "Exit codes: 0 passed or nothing to check, 1 the gate failed, 2 no verdict.";
+
+/// Answers, before a push: if this change were broken, would any test notice?
+#[derive(Parser)]
+#[command(name = "deployproof", version, disable_version_flag = true, after_help = EXIT_CODES)]
+struct Arguments {
+    /// Print version
+    #[arg(short = 'v', short_alias = 'V', long, action = ArgAction::Version)]
+    version: (),
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+#[allow(clippy::large_enum_variant, reason = "one value is made in a process")]
+enum Command {
+    /// Print a completion script for a shell
+    Completions(completions::Arguments),
+}
+
+impl Command {
+    fn run(self) -> Result<Exit> {
+        match self {
+            Command::Completions(arguments) => completions::run(arguments, Arguments::command()),
+        }
+    }
+}
 
 /// Runs the command that the process was started with.
 pub fn run() -> ExitCode {
-    ExitCode::from(2)
+    let exit: Exit = match Arguments::try_parse() {
+        Ok(Arguments { command: Some(command), .. }) => on_big_stacks(command).unwrap_or_else(exit::no_verdict),
+        Ok(_) => exit::usage(Arguments::command().render_help()),
+        Err(error) => exit::not_parsed(error),
+    };
+    exit.into()
+}
+
+/// Parsing and visiting deeply nested code takes more stack than a thread has by default.
+fn on_big_stacks(command: Command) -> Result<Exit> {
+    rayon::ThreadPoolBuilder::new().stack_size(STACK_SIZE).build_global()?;
+    let work = thread::Builder::new().stack_size(STACK_SIZE).spawn(|| command.run())?;
+    work.join().unwrap_or_else(|_| anyhow::bail!("deployproof has a bug: it panicked, as shown above"))
 }

@@ -17,6 +17,8 @@ pub struct Settings {
     pub cargo: CargoOptions,
     pub run: RunOptions,
     pub scans: ScanOptions,
+    pub heal: HealOptions,
+    pub review: ReviewOptions,
     pub threshold: f64,
     pub offline: bool,
 }
@@ -115,6 +117,27 @@ impl Default for ScanOptions {
     }
 }
 
+/// Where tests for survivors go when no file is named.
+pub const HEALED_TESTS: &str = "tests/test_deployproof_healed.rs";
+
+/// What to do about tests for survivors.
+#[derive(Clone, Debug, Default)]
+pub struct HealOptions {
+    /// Show them.
+    pub suggest: bool,
+    /// Append them to this file, from the root.
+    pub write_to: Option<Utf8PathBuf>,
+    /// Ask about each one.
+    pub interactive: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct ReviewOptions {
+    /// Globs, matched against paths from the root.
+    pub requirements: Vec<String>,
+    pub allow_self_review: bool,
+}
+
 impl Settings {
     /// The defaults, for a run started at `root`.
     pub fn new(root: Utf8PathBuf, cache_dir: Utf8PathBuf) -> Settings {
@@ -126,6 +149,8 @@ impl Settings {
             cargo: CargoOptions::default(),
             run: RunOptions::default(),
             scans: ScanOptions::default(),
+            heal: HealOptions::default(),
+            review: ReviewOptions::default(),
             threshold: 80.0,
             offline: false,
         }

@@ -1,0 +1,64 @@
+//! How a command ends: its exit code, and what it prints when it has no verdict.
+
+use std::env;
+use std::process::ExitCode;
+
+use clap::builder::StyledStr;
+use serde::Serialize;
+
+use super::output;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Exit {
+    /// The gate passed, or there was nothing to check.
+    Passed = 0,
+    Failed = 1,
+    /// Usage, scope, config, build or control run.
+    NoVerdict = 2,
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> ExitCode {
+        ExitCode::from(exit as u8)
+    }
+}
+
+#[derive(Serialize)]
+struct ErrorDocument<'a> {
+    version: &'a str,
+    status: &'a str,
+    message: &'a str,
+}
+
+/// Where every `Err` of a command ends up. With `--json`, stdout gets its one document.
+pub(super) fn no_verdict(error: anyhow::Error) -> Exit {
+    let message: String = format!("{error:#}");
+    output::error(&message);
+    print_error_document(&message);
+    Exit::NoVerdict
+}
+
+/// Clap reports `--help` and `--version` as errors too.
+pub(super) fn not_parsed(error: clap::Error) -> Exit {
+    if !error.use_stderr() {
+        return usage(error.render());
+    }
+    output::print_to_stderr(&error.render().ansi().to_string());
+    let text: String = error.render().to_string();
+    let cause: &str = text.split("\n\n").next().unwrap_or_default();
+    print_error_document(cause.trim_start_matches("error: ").trim_end());
+    Exit::NoVerdict
+}
+
+pub(super) fn usage(help: StyledStr) -> Exit {
+    output::print(&help.ansi().to_string());
+    Exit::Passed
+}
+
+fn print_error_document(message: &str) {
+    // Read from the raw arguments, since it matters most when they do not parse.
+    if env::args_os().skip(1).take_while(|argument| argument != "--").any(|argument| argument == "--json") {
+        let document = ErrorDocument { version: env!("CARGO_PKG_VERSION"), status: "error", message };
+        output::print_json(&document);
+    }
+}

@@ -1,0 +1,59 @@
+//! The steps that commands begin with: from flags to `Settings`, and from those to the mutants in scope.
+
+use std::env;
+
+use anyhow::{Context, Result, ensure};
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::flags::Flags;
+use super::output;
+use crate::cargo::Workspace;
+use crate::config::{self, Given, Resolved, Settings};
+use crate::git::Repository;
+
+/// Lays the flags over the config files, and prints any warning about those files.
+pub fn settings(flags: &[&dyn Flags]) -> Result<Settings> {
+    Ok(resolve(flags)?.settings)
+}
+
+pub fn resolve(flags: &[&dyn Flags]) -> Result<Resolved> {
+    let mut given = Given::default();
+    flags.iter().for_each(|group| group.give(&mut given));
+    let current_dir: Utf8PathBuf = real_path(Utf8Path::new(".")).context("cannot read the current folder")?;
+    given.manifest_path = given.manifest_path.as_deref().map(manifest).transpose()?;
+    given.cache_dir = given.cache_dir.or_else(|| variable("DEPLOYPROOF_CACHE_DIR").map(Utf8PathBuf::from));
+    given.no_cache |= variable("DEPLOYPROOF_DISABLE_CACHE").is_some();
+    if variable("CARGO_NET_OFFLINE").is_some_and(|value| value == "true") {
+        given.keys.offline = Some(true);
+    }
+    let start: &Utf8Path = given.manifest_path.as_deref().and_then(Utf8Path::parent).unwrap_or(&current_dir);
+    let resolved: Resolved = config::resolve(root(start)?, current_dir, given)?;
+    resolved.warnings.iter().for_each(|warning| output::warn(warning));
+    Ok(resolved)
+}
+
+/// An empty variable counts as unset.
+fn variable(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+fn real_path(path: &Utf8Path) -> Result<Utf8PathBuf> {
+    Ok(Utf8PathBuf::try_from(dunce::canonicalize(path)?)?)
+}
+
+fn manifest(typed: &Utf8Path) -> Result<Utf8PathBuf> {
+    let path: Utf8PathBuf = real_path(typed).with_context(|| format!("cannot read --manifest-path {typed}"))?;
+    ensure!(path.is_file() && path.ends_with("Cargo.toml"), "--manifest-path must name a Cargo.toml, not {typed}");
+    Ok(path)
+}
+
+fn root(start: &Utf8Path) -> Result<Utf8PathBuf> {
+    if let Some(repository) = Repository::discover(start)? {
+        return Ok(repository.root().to_owned());
+    }
+    let Some(package) = start.ancestors().find(|folder| folder.join("Cargo.toml").is_file()) else {
+        return Ok(start.to_owned());
+    };
+    // A manifest that Cargo rejects is reported by whichever stage needs it; the scanners do not.
+    Workspace::load(&package.join("Cargo.toml")).map_or(Ok(package.to_owned()), |workspace| real_path(&workspace.root))
+}
