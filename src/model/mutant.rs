@@ -96,6 +96,8 @@ pub struct Identity {
     /// The replaced tokens; empty for a replaced function body.
     pub original: String,
     pub replacement: String,
+    /// `Identity::digest_edit` of those two. The id hashes this, so it can be checked where the tokens are hidden.
+    pub edit: String,
     /// Position among the item's mutants that are otherwise equal, from 0.
     pub ordinal: usize,
     /// Digest of the enclosing body's tokens. Not part of the id: it recognises a renamed or moved function.
@@ -103,9 +105,22 @@ pub struct Identity {
 }
 
 impl Identity {
-    pub fn id(&self, file: &str, function: &str, operator: Operator) -> String {
-        digest([file, function, &operator.name(), &self.original, &self.replacement, &self.ordinal.to_string()])
+    pub fn new(original: String, replacement: String, ordinal: usize, body: String) -> Identity {
+        Identity { edit: Identity::digest_edit(&original, &replacement), original, replacement, ordinal, body }
     }
+
+    /// Shortened to 64 bits: it only has to tell apart the edits of one item.
+    pub fn digest_edit(original: &str, replacement: &str) -> String {
+        digest([original, replacement])[..16].to_owned()
+    }
+
+    pub fn id(&self, file: &str, function: &str, operator: Operator) -> String {
+        mutant_id(file, function, &operator.name(), &self.edit, self.ordinal)
+    }
+}
+
+pub fn mutant_id(file: &str, function: &str, operator: &str, edit: &str, ordinal: usize) -> String {
+    digest([file, function, operator, edit, &ordinal.to_string()])
 }
 
 impl Mutant {

@@ -10,8 +10,8 @@ use super::{Measurement, PrunedMutant, Scans, SkippedConstruct, TargetFile};
 /// Rises when a key is removed or changes its meaning. Adding a key leaves it alone.
 pub const REPORT_FORMAT: u32 = 1;
 
-/// Secrets are redacted throughout. That includes a mutant's `replacement` and `identity`, so a redacted
-/// identity no longer hashes to its `id`: take the id as given.
+/// Secrets are redacted throughout. That includes a mutant's `replacement` and the tokens in its `identity`;
+/// the id can still be checked, since it hashes their digest.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Report {
     /// The release of deployproof that wrote the report.
