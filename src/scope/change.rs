@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use camino::Utf8PathBuf;
 
+use super::Project;
 use crate::git::Commit;
 
 #[derive(Clone, Debug)]
@@ -17,6 +18,8 @@ pub struct Scope {
     pub deleted: Vec<Utf8PathBuf>,
     /// What was left out of scope, such as a moved submodule.
     pub notices: Vec<String>,
+    /// What the cascade had to load, so that [`projects`](super::projects) does not ask Cargo again.
+    pub loaded_projects: Option<Vec<Project>>,
 }
 
 /// The step of the cascade that gave the scope.
@@ -39,7 +42,13 @@ pub struct ChangedFile {
     pub lines: Lines,
 }
 
-/// Line numbers in the working tree's file, from 1.
+impl ChangedFile {
+    pub(super) fn is_rust(&self) -> bool {
+        self.path.extension() == Some("rs")
+    }
+}
+
+/// Line numbers in the working tree's file, from 1. A file that was only moved, or only lost lines, has none.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Lines {
     All,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::cargo::Workspace;
 
@@ -11,6 +11,19 @@ pub struct Project {
     pub workspace: Workspace,
     /// Every file inside the root that a member's target reaches, once each, sorted by path.
     pub sources: Vec<SourceFile>,
+}
+
+impl Project {
+    /// The source at `path`, from the root, if a target reaches it.
+    pub fn source(&self, path: &Utf8Path) -> Option<&SourceFile> {
+        self.sources.binary_search_by(|source| source.path.as_path().cmp(path)).ok().map(|at| &self.sources[at])
+    }
+
+    /// Whether the absolute `folder` is the workspace's own or a member's.
+    pub(super) fn has_manifest_in(&self, folder: &Utf8Path) -> bool {
+        let mut members = self.workspace.members.iter();
+        self.workspace.root == folder || members.any(|member| member.manifest_path.parent() == Some(folder))
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -28,7 +41,7 @@ pub struct SourceFile {
     pub conditional: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Role {
     /// Part of a library or binary. It may hold test code too.
     Product,

@@ -1,0 +1,225 @@
+//! The `mod` and `include!` lines of a file.
+//!
+//! They are found among its tokens, not in a syntax tree. That is several times quicker, sees into macros such as
+//! `cfg_if!`, and works on a file that does not parse.
+
+use std::sync::LazyLock;
+
+use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
+use quote::quote;
+use regex::bytes::Regex;
+use syn::parse::Parser;
+use syn::punctuated::Punctuated;
+use syn::{Attribute, Meta, Token};
+
+use crate::syntax;
+
+/// Modules declared inside more brackets than this are not followed.
+const DEEPEST_NESTING: usize = 128;
+
+/// Text without any of these need not be split into tokens.
+static MAY_DECLARE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?-u)\bmod\b[^;{}]*;|\binclude\s*!|#\s*!\s*\[\s*cfg").expect("the pattern is valid"));
+
+#[derive(Debug, Default)]
+pub(super) struct Declarations {
+    /// From the file's own `#![cfg(..)]`.
+    pub gate: Gate,
+    pub children: Vec<Declaration>,
+}
+
+/// What decides whether code is compiled.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Gate {
+    pub test_only: bool,
+    pub conditional: bool,
+}
+
+#[derive(Debug)]
+pub(super) struct Declaration {
+    /// The inline modules around it, outermost first.
+    pub parents: Vec<Module>,
+    pub child: Child,
+    pub gate: Gate,
+    /// Inside `macro_rules!`, so it is relative to whichever file calls the macro.
+    pub in_definition: bool,
+}
+
+#[derive(Debug)]
+pub(super) enum Child {
+    Module(Module),
+    Include(String),
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Module {
+    pub name: String,
+    /// From `#[path = ".."]`.
+    pub path: Option<String>,
+}
+
+#[derive(Clone, Default)]
+struct Context {
+    parents: Vec<Module>,
+    gate: Gate,
+    depth: usize,
+    /// Where `include!` brings in an expression, not items.
+    in_expression: bool,
+    in_definition: bool,
+}
+
+impl Gate {
+    pub fn and(self, other: Gate) -> Gate {
+        Gate { test_only: self.test_only || other.test_only, conditional: self.conditional || other.conditional }
+    }
+
+    fn of(attributes: &[TokenStream]) -> Gate {
+        let parsed = attributes.iter().filter_map(|inside| Attribute::parse_outer.parse2(quote!(#[#inside])).ok());
+        let attributes: Vec<Attribute> = parsed.flatten().collect();
+        let conditional = attributes.iter().any(|attribute| attribute.path().is_ident("cfg"));
+        Gate { test_only: syntax::is_test_code(&attributes), conditional }
+    }
+}
+
+pub(super) fn find(text: &str) -> Declarations {
+    let mut children: Vec<Declaration> = Vec::new();
+    let tokens: Option<TokenStream> = MAY_DECLARE.is_match(text.as_bytes()).then(|| text.parse().ok()).flatten();
+    let gate: Gate = walk(tokens.unwrap_or_default(), Context::default(), &mut children);
+    Declarations { gate, children }
+}
+
+/// Returns the gate of `context`, narrowed by the inner attributes among `tokens`.
+fn walk(tokens: TokenStream, mut context: Context, found: &mut Vec<Declaration>) -> Gate {
+    // The attributes and the other tokens of the item that is being read.
+    let mut attributes: Vec<TokenStream> = Vec::new();
+    let mut item: Vec<TokenTree> = Vec::new();
+    for token in tokens {
+        match (&item[..], &token) {
+            ([.., hash], TokenTree::Group(group)) if is_mark(hash, '#') => {
+                attributes.extend(matters(group).then(|| group.stream()));
+                item.pop();
+                continue;
+            }
+            ([.., hash, bang], TokenTree::Group(group)) if is_mark(hash, '#') && is_mark(bang, '!') => {
+                if matters(group) {
+                    context.gate = context.gate.and(Gate::of(&[group.stream()]));
+                }
+                item.truncate(item.len() - 2);
+                continue;
+            }
+            ([.., TokenTree::Ident(keyword), TokenTree::Ident(name)], end) if keyword == "mod" => {
+                for (module, gate) in placements(name, &attributes) {
+                    match end {
+                        TokenTree::Group(body) => {
+                            let mut inner = Context { in_expression: false, ..context.inside(gate) };
+                            inner.parents.push(module);
+                            descend(body, inner, found);
+                        }
+                        _ if is_mark(end, ';') => found.push(context.declare(Child::Module(module), gate)),
+                        _ => {}
+                    }
+                }
+            }
+            ([before @ .., TokenTree::Ident(name), bang], TokenTree::Group(arguments))
+                if name == "include" && is_mark(bang, '!') =>
+            {
+                let is_item = !context.in_expression && !before.iter().any(|token| is_mark(token, '='));
+                if is_item && let Some(Ok(path)) = arguments.stream().into_iter().next().map(string) {
+                    found.push(context.declare(Child::Include(path), Gate::of(&attributes)));
+                }
+            }
+            (before, TokenTree::Group(group)) => descend(group, context.after(before, &attributes), found),
+            _ => {}
+        }
+        if is_mark(&token, ';') || matches!(&token, TokenTree::Group(group) if group.delimiter() == Delimiter::Brace) {
+            attributes.clear();
+            item.clear();
+        } else {
+            item.push(token);
+        }
+    }
+    context.gate
+}
+
+fn descend(group: &Group, context: Context, found: &mut Vec<Declaration>) {
+    if context.depth <= DEEPEST_NESTING {
+        walk(group.stream(), context, found);
+    }
+}
+
+impl Context {
+    fn inside(&self, gate: Gate) -> Context {
+        Context { gate: self.gate.and(gate), depth: self.depth + 1, ..self.clone() }
+    }
+
+    /// The context within brackets that follow the tokens `before` and are not a module's.
+    fn after(&self, before: &[TokenTree], attributes: &[TokenStream]) -> Context {
+        let mut inner: Context = self.inside(Gate::of(attributes));
+        let is_definition = matches!(before, [.., TokenTree::Ident(name), _, _] if name == "macro_rules");
+        let is_call = matches!(before, [.., TokenTree::Ident(_), bang] if is_mark(bang, '!'));
+        // What a macro does with the items given to it is unknown, and most such macros apply a `cfg`.
+        inner.gate.conditional |= is_definition || is_call;
+        inner.in_definition |= is_definition;
+        // An arm of `cfg_select!`.
+        if let [TokenTree::Ident(predicate), equals, _] = before {
+            inner.gate.test_only |= predicate == "test" && is_mark(equals, '=') && !self.in_expression;
+        }
+        let starts_code = |token: &TokenTree| matches!(token, TokenTree::Ident(word) if word == "fn" || word == "const" || word == "static");
+        inner.in_expression = self.in_expression || is_definition || before.iter().any(starts_code);
+        inner
+    }
+
+    fn declare(&self, child: Child, gate: Gate) -> Declaration {
+        Declaration {
+            parents: self.parents.clone(),
+            child,
+            gate: self.gate.and(gate),
+            in_definition: self.in_definition,
+        }
+    }
+}
+
+/// Each place where the module may be: `cfg_attr` can give it a different path for each platform.
+fn placements(name: &Ident, attributes: &[TokenStream]) -> Vec<(Module, Gate)> {
+    let mut paths: Vec<(Option<String>, Vec<TokenStream>)> = Vec::new();
+    for meta in attributes.iter().filter_map(|inside| syn::parse2::<Meta>(inside.clone()).ok()) {
+        collect_paths(&meta, Vec::new(), &mut paths);
+    }
+    let has_choice = paths.iter().any(|(_, conditions)| !conditions.is_empty());
+    if paths.iter().all(|(_, conditions)| !conditions.is_empty()) {
+        paths.push((None, Vec::new()));
+    }
+    let gate: Gate = Gate::of(attributes).and(Gate { test_only: false, conditional: has_choice });
+    let name: String = name.to_string().trim_start_matches("r#").to_owned();
+    let place =
+        |(path, conditions): (_, Vec<_>)| (Module { name: name.clone(), path }, gate.and(Gate::of(&conditions)));
+    paths.into_iter().map(place).collect()
+}
+
+fn collect_paths(meta: &Meta, mut conditions: Vec<TokenStream>, paths: &mut Vec<(Option<String>, Vec<TokenStream>)>) {
+    match meta {
+        Meta::NameValue(pair) if pair.path.is_ident("path") => {
+            let value = &pair.value;
+            paths.extend(string(quote!(#value)).map(|path| (Some(path), conditions)));
+        }
+        Meta::List(list) if list.path.is_ident("cfg_attr") => {
+            let parts = list.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated).unwrap_or_default();
+            conditions.extend(parts.first().map(|predicate| quote!(cfg(#predicate))));
+            parts.iter().skip(1).for_each(|inner| collect_paths(inner, conditions.clone(), paths));
+        }
+        _ => {}
+    }
+}
+
+fn matters(attribute: &Group) -> bool {
+    let first: Option<TokenTree> = attribute.stream().into_iter().next();
+    matches!(first, Some(TokenTree::Ident(name)) if ["cfg", "cfg_attr", "path", "test"].iter().any(|known| name == known))
+}
+
+fn string(tokens: impl Into<TokenStream>) -> syn::Result<String> {
+    syn::parse2::<syn::LitStr>(tokens.into()).map(|literal| literal.value())
+}
+
+fn is_mark(token: &TokenTree, mark: char) -> bool {
+    matches!(token, TokenTree::Punct(punct) if punct.as_char() == mark)
+}

@@ -1,0 +1,41 @@
+//! Recognises what builds and earlier runs left in the tree, which is never in scope.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+/// A report shows what it is within this many bytes.
+const OPENING_LENGTH: u64 = 4096;
+
+/// Whether the folder at this absolute path holds Cargo's output or another tool's cache.
+pub(super) fn is_build_output(folder: &Path) -> bool {
+    let beside_manifest = folder.ends_with("target") && folder.with_file_name("Cargo.toml").is_file();
+    beside_manifest || ["CACHEDIR.TAG", ".rustc_info.json"].iter().any(|marker| folder.join(marker).is_file())
+}
+
+/// Whether the tracked file at `path`, from `root`, is output that was added to git by mistake.
+pub(super) fn is_tracked_output(root: &Path, path: &Path) -> bool {
+    let mut targets = path.ancestors().skip(1).filter(|folder| folder.ends_with("target"));
+    is_saved_report(path) || targets.any(|folder| root.join(folder).join(".rustc_info.json").is_file())
+}
+
+/// Whether the untracked file at `path`, from `root`, is one of our reports, wherever `-o` or a shell put it.
+pub(super) fn is_untracked_output(root: &Path, path: &Path) -> bool {
+    is_saved_report(path) || (path.extension().is_none_or(|kind| kind != "rs") && reads_like_report(&root.join(path)))
+}
+
+fn is_saved_report(path: &Path) -> bool {
+    path.parent().is_some_and(|folder| folder.ends_with(".deployproof"))
+        && path.file_stem().is_some_and(|stem| stem == "report" || stem == ".gitignore")
+}
+
+fn reads_like_report(file: &Path) -> bool {
+    let mut opening: Vec<u8> = Vec::new();
+    let is_file = file.symlink_metadata().is_ok_and(|metadata| metadata.is_file());
+    if !is_file || File::open(file).and_then(|file| file.take(OPENING_LENGTH).read_to_end(&mut opening)).is_err() {
+        return false;
+    }
+    let opening = String::from_utf8_lossy(&opening);
+    let is_object = opening.trim_start_matches('\u{feff}').starts_with('{');
+    is_object && ["\"version\"", "\"status\"", "\"target_files_count\""].iter().all(|key| opening.contains(key))
+}
