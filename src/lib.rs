@@ -12,6 +12,7 @@ pub mod model;
 pub mod mutate;
 pub mod process;
 pub mod report;
+pub mod sandbox;
 pub mod scan;
 pub mod scope;
 pub mod syntax;

@@ -56,6 +56,14 @@ impl Workspace {
         self.with_dependencies(roots)
     }
 
+    /// The names of the locked packages that come from a registry or from git.
+    pub fn downloaded_packages(&self) -> BTreeSet<String> {
+        let lock: toml::Table = read_table(&self.root.join("Cargo.lock"));
+        let packages = lock.get("package").and_then(toml::Value::as_array).into_iter().flatten();
+        let downloaded = packages.filter(|package| package.get("source").is_some());
+        downloaded.filter_map(|package| Some(package.get("name")?.as_str()?.to_owned())).collect()
+    }
+
     fn direct_dependencies(&self, member: &Package, wanted: impl Fn(DependencyKind) -> bool) -> Vec<String> {
         // Matched by name, since `[patch]` can point a registry dependency at a member.
         let local = member.dependencies.iter().filter(|dependency| self.member(&dependency.name).is_some());
@@ -73,4 +81,9 @@ impl Workspace {
         }
         found
     }
+}
+
+/// A file that Cargo has read already, or will complain of itself.
+fn read_table(path: &Utf8Path) -> toml::Table {
+    std::fs::read_to_string(path).ok().and_then(|text| text.parse().ok()).unwrap_or_default()
 }

@@ -14,6 +14,7 @@ use std::thread;
 use anyhow::Result;
 use clap::{ArgAction, CommandFactory, Parser, Subcommand};
 
+use crate::process;
 use crate::syntax::STACK_SIZE;
 use exit::Exit;
 
@@ -47,6 +48,9 @@ impl Command {
 
 /// Runs the command that the process was started with.
 pub fn run() -> ExitCode {
+    if std::env::args_os().nth(1).is_some_and(|argument| argument == process::WARDEN_ARGUMENT) {
+        return process::serve();
+    }
     let exit: Exit = match Arguments::try_parse() {
         Ok(Arguments { command: Some(command), .. }) => on_big_stacks(command).unwrap_or_else(exit::no_verdict),
         Ok(_) => exit::usage(Arguments::command().render_help()),
@@ -57,6 +61,7 @@ pub fn run() -> ExitCode {
 
 /// Parsing and visiting deeply nested code takes more stack than a thread has by default.
 fn on_big_stacks(command: Command) -> Result<Exit> {
+    process::watch_signals()?;
     rayon::ThreadPoolBuilder::new().stack_size(STACK_SIZE).build_global()?;
     let work = thread::Builder::new().stack_size(STACK_SIZE).spawn(|| command.run())?;
     work.join().unwrap_or_else(|_| anyhow::bail!("deployproof has a bug: it panicked, as shown above"))

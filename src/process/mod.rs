@@ -1,1 +1,12 @@
-//! The one door to child processes.
+//! The one door to child processes. No process started here outlives its job.
+
+mod job;
+mod os;
+mod output;
+mod signals;
+mod warden;
+
+pub use job::{Ending, Finished, Job, Limits};
+pub use os::{can_confine, free_bytes, hand_over, link_program, symlink};
+pub use signals::{check_interrupt, interrupted, watch_signals};
+pub use warden::{WARDEN_ARGUMENT, Warden, serve};

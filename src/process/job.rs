@@ -1,0 +1,87 @@
+//! A command to run, and how it ended.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::{Deserialize, Serialize};
+
+/// Standard input is empty, and there is no terminal.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Job {
+    pub program: String,
+    pub arguments: Vec<String>,
+    pub folder: Utf8PathBuf,
+    /// Changes to our own environment; `None` removes a variable.
+    pub environment: BTreeMap<String, Option<String>>,
+    pub limits: Limits,
+    /// Takes standard output whole. Without it, standard output joins standard error in `Finished::output`.
+    pub stdout_file: Option<Utf8PathBuf>,
+    /// Left open as this descriptor, which reaches descendants that have lost their environment.
+    pub inherited_file: Option<(Utf8PathBuf, i32)>,
+    /// Ends the job as soon as its output holds this text.
+    pub stop_at: Option<String>,
+}
+
+/// `None` means no limit. All but `time` apply to each process of the job on its own.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Limits {
+    pub time: Option<Duration>,
+    /// Writable memory, whether touched or only reserved.
+    pub memory_bytes: Option<u64>,
+    pub file_bytes: Option<u64>,
+    /// Raises the main thread's stack.
+    pub stack_bytes: Option<u64>,
+    /// The only files and folders that may be written, where `can_confine` is true.
+    pub writable: Option<Vec<Utf8PathBuf>>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Finished {
+    pub ending: Ending,
+    /// The head and tail of what it printed.
+    pub output: String,
+    pub duration: Duration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Ending {
+    Exited(i32),
+    Signalled(i32),
+    /// It wrote a file past `Limits::file_bytes`.
+    FileTooLarge,
+    TimedOut,
+    /// It printed `Job::stop_at`.
+    Stopped,
+}
+
+impl Job {
+    pub fn new(program: impl Into<String>, folder: &Utf8Path) -> Job {
+        Job { program: program.into(), folder: folder.to_owned(), ..Job::default() }
+    }
+
+    pub fn with<T: Into<String>>(mut self, arguments: impl IntoIterator<Item = T>) -> Job {
+        self.arguments.extend(arguments.into_iter().map(Into::into));
+        self
+    }
+
+    pub fn set(&mut self, variable: impl Into<String>, value: impl ToString) {
+        self.environment.insert(variable.into(), Some(value.to_string()));
+    }
+
+    pub fn unset(&mut self, variable: impl Into<String>) {
+        self.environment.insert(variable.into(), None);
+    }
+}
+
+impl Finished {
+    pub fn succeeded(&self) -> bool {
+        self.ending == Ending::Exited(0)
+    }
+
+    /// The last `count` lines of the output.
+    pub fn tail(&self, count: usize) -> String {
+        let lines: Vec<&str> = self.output.trim().lines().collect();
+        lines[lines.len().saturating_sub(count)..].join("\n")
+    }
+}

@@ -1,0 +1,55 @@
+//! What Linux adds: Landlock confines a job's writes, and a subreaper finds every descendant.
+
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+use std::{fs, io};
+
+use camino::Utf8PathBuf;
+use landlock::{ABI, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError, path_beneath_rules};
+
+const HARMLESS_DEVICES: [&str; 4] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/urandom"];
+
+/// Whether `Limits::writable` has an effect on this machine.
+pub fn can_confine() -> bool {
+    matches!(ruleset(&[]), Ok(Some(_)))
+}
+
+fn ruleset(writable: &[Utf8PathBuf]) -> Result<Option<OwnedFd>, RulesetError> {
+    // Version 3 is the first to cover truncation. An older kernel enforces the part that it knows.
+    let writes = AccessFs::from_write(ABI::V3);
+    let paths = writable.iter().map(|path| path.as_str()).chain(HARMLESS_DEVICES);
+    Ok(Ruleset::default().handle_access(writes)?.create()?.add_rules(path_beneath_rules(paths, writes))?.into())
+}
+
+pub(super) fn confine(command: &mut Command, writable: &[Utf8PathBuf]) -> io::Result<()> {
+    let Some(rules) = ruleset(writable).map_err(io::Error::other)? else {
+        return Ok(());
+    };
+    // SAFETY: between fork and exec this makes two system calls and allocates nothing.
+    unsafe {
+        command.pre_exec(move || {
+            let failed: bool = libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0
+                || libc::syscall(libc::SYS_landlock_restrict_self, rules.as_raw_fd(), 0) != 0;
+            if failed { Err(io::Error::last_os_error()) } else { Ok(()) }
+        });
+    }
+    Ok(())
+}
+
+/// Makes this process the parent of any descendant whose own parent ends.
+pub(super) fn adopt_orphans() {
+    // SAFETY: sets a flag on this process.
+    unsafe { libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) };
+}
+
+pub(super) fn children() -> Vec<libc::pid_t> {
+    let own_id: String = std::process::id().to_string();
+    let child = |entry: fs::DirEntry| -> Option<libc::pid_t> {
+        let id: libc::pid_t = entry.file_name().to_str()?.parse().ok()?;
+        let status: Vec<u8> = fs::read(entry.path().join("stat")).ok()?;
+        // The name before the last `)` may hold anything. The state and the parent follow it.
+        (String::from_utf8_lossy(&status).rsplit_once(')')?.1.split_whitespace().nth(1)? == own_id).then_some(id)
+    };
+    fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(child).collect()
+}

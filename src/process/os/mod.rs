@@ -1,0 +1,15 @@
+//! What differs between operating systems.
+
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(all(unix, not(target_os = "linux")))]
+mod posix;
+#[cfg(unix)]
+mod unix;
+
+#[cfg(target_os = "linux")]
+use linux as kernel;
+#[cfg(all(unix, not(target_os = "linux")))]
+use posix as kernel;
+#[cfg(unix)]
+pub use {kernel::can_confine, unix::*};

@@ -1,0 +1,234 @@
+//! Running and ending jobs on Unix.
+
+use std::ffi::CString;
+use std::fs::{File, OpenOptions};
+use std::io::{self, PipeReader, Read};
+use std::os::fd::{AsRawFd, RawFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
+use std::process::{Command, ExitCode, ExitStatus};
+use std::time::{Duration, Instant};
+
+use camino::Utf8Path;
+
+use super::kernel;
+use crate::process::job::{Ending, Finished, Job, Limits};
+use crate::process::output::Output;
+
+/// How long to wait for killed processes. One stuck in the kernel must not stop the run.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+/// The state of a warden process.
+pub struct Supervisor {
+    /// Becomes readable when a child ends.
+    child_ended: UnixStream,
+    buffer: Vec<u8>,
+}
+
+impl Supervisor {
+    pub fn new() -> io::Result<Supervisor> {
+        // SAFETY: takes no arguments. A new session has no terminal for a test to read, and is spared its Ctrl-C.
+        unsafe { libc::setsid() };
+        kernel::adopt_orphans();
+        let (child_ended, notifier) = UnixStream::pair()?;
+        signal_hook::low_level::pipe::register(libc::SIGCHLD, notifier)?;
+        Ok(Supervisor { child_ended, buffer: vec![0; 64 * 1024] })
+    }
+
+    pub fn next_order(&mut self) -> io::Result<Option<String>> {
+        io::stdin().lines().next().transpose()
+    }
+
+    /// `None` if our input closed meanwhile.
+    pub fn run(&mut self, job: &Job, mut command: Command) -> io::Result<Option<Finished>> {
+        let (mut reader, writer) = io::pipe()?;
+        match &job.stdout_file {
+            Some(path) => command.stdout(File::create(path)?),
+            None => command.stdout(writer.try_clone()?),
+        };
+        command.stderr(writer).process_group(0);
+        if let Some((path, descriptor)) = &job.inherited_file {
+            pass_on(&mut command, OpenOptions::new().read(true).write(true).open(path)?, *descriptor);
+        }
+        apply(&mut command, &job.limits)?;
+        let started = Instant::now();
+        let leader = command.spawn()?.id() as libc::pid_t;
+        drop(command);
+
+        let mut output = Output::default();
+        let ending: io::Result<Option<Ending>> = self.watch(job, leader, &mut reader, &mut output);
+        let duration: Duration = started.elapsed();
+        end_descendants(leader);
+        let deadline: Instant = Instant::now() + PATIENCE;
+        while Instant::now() < deadline && readable([reader.as_raw_fd()], Some(Duration::ZERO)) == [true] {
+            match reader.read(&mut self.buffer)? {
+                0 => break,
+                count => output.push(&self.buffer[..count]),
+            }
+        }
+        Ok(ending?.map(|ending| Finished { ending, output: output.into_text(), duration }))
+    }
+
+    fn watch(
+        &mut self,
+        job: &Job,
+        leader: libc::pid_t,
+        reader: &mut PipeReader,
+        output: &mut Output,
+    ) -> io::Result<Option<Ending>> {
+        let deadline: Option<Instant> = job.limits.time.and_then(|time| Instant::now().checked_add(time));
+        let mut pipe: RawFd = reader.as_raw_fd();
+        loop {
+            let left: Option<Duration> = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+            let [dismissed, ended, printed] = readable([0, self.child_ended.as_raw_fd(), pipe], left);
+            if dismissed {
+                return Ok(None);
+            }
+            if ended && self.child_ended.read(&mut self.buffer)? > 0 {
+                while let Reaped::Child(id, status) = reap() {
+                    if id == leader {
+                        return Ok(Some(ending_of(status)));
+                    }
+                }
+            }
+            if printed {
+                let count: usize = reader.read(&mut self.buffer)?;
+                output.push(&self.buffer[..count]);
+                if count == 0 {
+                    pipe = -1;
+                } else if job.stop_at.as_ref().is_some_and(|text| output.just_got(text, count)) {
+                    return Ok(Some(Ending::Stopped));
+                }
+            }
+            if left == Some(Duration::ZERO) {
+                return Ok(Some(Ending::TimedOut));
+            }
+        }
+    }
+}
+
+fn readable<const N: usize>(descriptors: [RawFd; N], wait: Option<Duration>) -> [bool; N] {
+    let mut polled = descriptors.map(|fd| libc::pollfd { fd, events: libc::POLLIN, revents: 0 });
+    let milliseconds: i32 = wait.map_or(-1, |wait| wait.as_micros().div_ceil(1000).try_into().unwrap_or(i32::MAX));
+    // SAFETY: the pointer and length describe `polled`. If a signal cuts the call short, nothing is readable.
+    unsafe { libc::poll(polled.as_mut_ptr(), N as libc::nfds_t, milliseconds) };
+    polled.map(|entry| entry.revents != 0)
+}
+
+enum Reaped {
+    Child(libc::pid_t, ExitStatus),
+    StillRunning,
+    NoChildren,
+}
+
+fn reap() -> Reaped {
+    let mut status: libc::c_int = 0;
+    // SAFETY: `status` outlives the call.
+    match unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG) } {
+        0 => Reaped::StillRunning,
+        -1 => Reaped::NoChildren,
+        id => Reaped::Child(id, ExitStatus::from_raw(status)),
+    }
+}
+
+fn ending_of(status: ExitStatus) -> Ending {
+    match (status.code(), status.signal()) {
+        (Some(code), _) => Ending::Exited(code),
+        (None, Some(libc::SIGXFSZ)) => Ending::FileTooLarge,
+        (None, signal) => Ending::Signalled(signal.unwrap_or_default()),
+    }
+}
+
+fn end_descendants(leader: libc::pid_t) {
+    // SAFETY: only the job's own group and our own children are named.
+    let kill = |id: libc::pid_t| unsafe { libc::kill(id, libc::SIGKILL) };
+    kill(-leader);
+    let deadline: Instant = Instant::now() + PATIENCE;
+    let mut pause = Duration::from_micros(100);
+    while Instant::now() < deadline {
+        match reap() {
+            Reaped::NoChildren => return,
+            Reaped::Child(..) => {}
+            Reaped::StillRunning => {
+                // The group is usually gone at once. Only then is it worth looking for those who left it.
+                if pause > Duration::from_millis(1) {
+                    for child in kernel::children() {
+                        kill(child);
+                    }
+                }
+                std::thread::sleep(pause);
+                pause = (pause * 2).min(Duration::from_millis(10));
+            }
+        }
+    }
+}
+
+fn pass_on(command: &mut Command, file: File, descriptor: RawFd) {
+    // SAFETY: between fork and exec this makes one system call. If it fails, the environment still names the file.
+    unsafe {
+        command.pre_exec(move || {
+            libc::dup2(file.as_raw_fd(), descriptor);
+            Ok(())
+        });
+    }
+}
+
+fn apply(command: &mut Command, limits: &Limits) -> io::Result<()> {
+    let wanted = [
+        (libc::RLIMIT_DATA, limits.memory_bytes),
+        (libc::RLIMIT_FSIZE, limits.file_bytes),
+        (libc::RLIMIT_STACK, limits.stack_bytes),
+        (libc::RLIMIT_CORE, Some(0)),
+    ];
+    // SAFETY: between fork and exec this makes system calls on a local value and allocates nothing.
+    unsafe {
+        command.pre_exec(move || {
+            for (resource, bytes) in wanted {
+                let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+                if let Some(bytes) = bytes
+                    && libc::getrlimit(resource, &mut limit) == 0
+                {
+                    let floor = if resource == libc::RLIMIT_STACK { limit.rlim_cur } else { 0 };
+                    limit.rlim_cur = (bytes as libc::rlim_t).max(floor).min(limit.rlim_max);
+                    libc::setrlimit(resource, &limit);
+                }
+            }
+            Ok(())
+        });
+    }
+    limits.writable.as_ref().map_or(Ok(()), |writable| kernel::confine(command, writable))
+}
+
+/// Becomes `command`, under `limits` other than time. Returns only if it cannot be started.
+pub fn hand_over(mut command: Command, limits: &Limits) -> io::Result<ExitCode> {
+    apply(&mut command, limits)?;
+    Err(command.exec())
+}
+
+/// Calls `handler` with the exit code that SIGTERM or SIGHUP asks for.
+pub fn on_termination(handler: fn(u8)) -> io::Result<()> {
+    let mut signals = signal_hook::iterator::Signals::new([libc::SIGTERM, libc::SIGHUP])?;
+    std::thread::spawn(move || signals.forever().for_each(|signal| handler(128 + signal as u8)));
+    Ok(())
+}
+
+pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, link)
+}
+
+/// Gives a program a second name, which it sees as its first argument.
+pub fn link_program(program: &Path, name: &Path) -> io::Result<()> {
+    symlink(program, name)
+}
+
+/// The room left on the disk that holds `folder`.
+pub fn free_bytes(folder: &Utf8Path) -> io::Result<u64> {
+    let path = CString::new(folder.as_str())?;
+    // SAFETY: `statvfs` is plain numbers, and both pointers outlive the call.
+    let mut disk: libc::statvfs = unsafe { std::mem::zeroed() };
+    if unsafe { libc::statvfs(path.as_ptr(), &mut disk) } != 0 {
+        return Err(io::Error::last_os_error());
+    }
+    Ok((disk.f_bavail as u128 * disk.f_frsize as u128).try_into().unwrap_or(u64::MAX))
+}

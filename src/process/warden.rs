@@ -1,0 +1,104 @@
+//! A warden is a small copy of this program that runs one job at a time and ends all that the job left behind.
+//!
+//! Being a process of its own, it can adopt a job's orphans without confusing them with another worker's, it forks
+//! cheaply however large we grow, and it still cleans up when we are killed outright: its input then closes.
+
+use std::io::{self, BufRead, BufReader, Write};
+use std::process::{Child, ChildStdin, ChildStdout, Command, ExitCode, Stdio};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
+use anyhow::{Context, Result, anyhow};
+
+use super::{Finished, Job, os};
+
+/// The first argument that makes this program a warden.
+pub const WARDEN_ARGUMENT: &str = "--internal-warden";
+
+type Orders = Mutex<Option<ChildStdin>>;
+
+/// `None` once all have been dismissed.
+static ON_DUTY: Mutex<Option<Vec<Weak<Orders>>>> = Mutex::new(Some(Vec::new()));
+
+pub struct Warden {
+    process: Child,
+    orders: Arc<Orders>,
+    replies: BufReader<ChildStdout>,
+}
+
+impl Warden {
+    pub fn start() -> Result<Warden> {
+        let mut on_duty = ON_DUTY.lock().unwrap_or_else(PoisonError::into_inner);
+        let on_duty: &mut Vec<Weak<Orders>> = on_duty.as_mut().context("the run was interrupted")?;
+        let mut command = Command::new(std::env::current_exe()?);
+        command.arg(WARDEN_ARGUMENT).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        let mut process: Child = command.spawn().context("cannot start a process to run commands in")?;
+        let orders: Arc<Orders> = Arc::new(Mutex::new(process.stdin.take()));
+        let replies = BufReader::new(process.stdout.take().context("the warden has no output")?);
+        on_duty.push(Arc::downgrade(&orders));
+        Ok(Warden { process, orders, replies })
+    }
+
+    /// Fails if the program cannot be started, or if the run is interrupted.
+    pub fn run(&mut self, job: &Job) -> Result<Finished> {
+        let mut order: Vec<u8> = serde_json::to_vec(job)?;
+        order.push(b'\n');
+        let mut reply = String::new();
+        let sent: bool = lock(&self.orders).as_mut().is_some_and(|orders| orders.write_all(&order).is_ok());
+        if !sent || self.replies.read_line(&mut reply)? == 0 {
+            return Err(anyhow!("`{}` was interrupted", job.program));
+        }
+        let finished: Result<Finished, String> = serde_json::from_str(&reply)?;
+        finished.map_err(|cause| anyhow!("cannot run `{}` in {}: {cause}", job.program, job.folder))
+    }
+}
+
+impl Drop for Warden {
+    fn drop(&mut self) {
+        lock(&self.orders).take();
+        self.process.wait().ok();
+    }
+}
+
+fn lock(orders: &Orders) -> std::sync::MutexGuard<'_, Option<ChildStdin>> {
+    orders.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub(super) fn dismiss_all() {
+    let on_duty: Option<Vec<Weak<Orders>>> = ON_DUTY.lock().unwrap_or_else(PoisonError::into_inner).take();
+    for orders in on_duty.iter().flatten().filter_map(Weak::upgrade) {
+        lock(&orders).take();
+    }
+}
+
+/// The warden's own side: answers jobs until its input closes.
+pub fn serve() -> ExitCode {
+    if answer_orders().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+fn answer_orders() -> io::Result<()> {
+    let mut supervisor = os::Supervisor::new()?;
+    while let Some(order) = supervisor.next_order()? {
+        let job: Job = serde_json::from_str(&order)?;
+        let finished: Result<Finished, String> = match supervisor.run(&job, command_for(&job)) {
+            Ok(None) => break,
+            Ok(Some(finished)) => Ok(finished),
+            Err(error) => Err(error.to_string()),
+        };
+        let mut reply: Vec<u8> = serde_json::to_vec(&finished)?;
+        reply.push(b'\n');
+        io::stdout().write_all(&reply)?;
+    }
+    Ok(())
+}
+
+fn command_for(job: &Job) -> Command {
+    let mut command = Command::new(&job.program);
+    command.args(&job.arguments).current_dir(&job.folder).env("PWD", &job.folder).stdin(Stdio::null());
+    for (variable, value) in &job.environment {
+        match value {
+            Some(value) => command.env(variable, value),
+            None => command.env_remove(variable),
+        };
+    }
+    command
+}
