@@ -3,7 +3,7 @@
 use camino::Utf8PathBuf;
 use clap::{Args, ValueEnum};
 
-use crate::config::{Given, Megabytes, Percent, Seconds, TestCommand};
+use crate::config::{Given, Glob, Megabytes, Percent, Seconds, TestCommand};
 use crate::model::{Operator, Shard, Tier};
 
 /// Flags that bear on `Settings`.
@@ -63,7 +63,7 @@ fn shard(text: &str) -> Result<Shard, &'static str> {
 pub struct MutantFlags {
     /// Leave out files that match this glob, from the repository root; may be repeated
     #[arg(long, value_name = "GLOB")]
-    pub exclude: Vec<String>,
+    pub exclude: Vec<Glob>,
     /// Use only these operator families, separated by commas
     #[arg(long, value_name = "FAMILY", value_delimiter = ',', num_args = 1.., ignore_case = true)]
     pub operators: Vec<Operator>,

@@ -7,6 +7,9 @@ pub mod progress;
 pub mod setup;
 
 mod completions;
+mod config;
+mod man;
+mod schema;
 
 use std::process::ExitCode;
 use std::thread;
@@ -34,6 +37,12 @@ struct Arguments {
 #[derive(Subcommand)]
 #[allow(clippy::large_enum_variant, reason = "one value is made in a process")]
 enum Command {
+    /// Print each setting and where it came from
+    Config(config::Arguments),
+    /// Print the JSON Schema of the config file or of the report
+    Schema(schema::Arguments),
+    /// Print the manual page, or write all pages into a folder
+    Man(man::Arguments),
     /// Print a completion script for a shell
     Completions(completions::Arguments),
 }
@@ -41,6 +50,9 @@ enum Command {
 impl Command {
     fn run(self) -> Result<Exit> {
         match self {
+            Command::Config(arguments) => config::run(arguments),
+            Command::Schema(arguments) => schema::run(arguments),
+            Command::Man(arguments) => man::run(arguments, Arguments::command()),
             Command::Completions(arguments) => completions::run(arguments, Arguments::command()),
         }
     }

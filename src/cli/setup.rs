@@ -23,9 +23,7 @@ pub fn resolve(flags: &[&dyn Flags]) -> Result<Resolved> {
     given.manifest_path = given.manifest_path.as_deref().map(manifest).transpose()?;
     given.cache_dir = given.cache_dir.or_else(|| variable("DEPLOYPROOF_CACHE_DIR").map(Utf8PathBuf::from));
     given.no_cache |= variable("DEPLOYPROOF_DISABLE_CACHE").is_some();
-    if variable("CARGO_NET_OFFLINE").is_some_and(|value| value == "true") {
-        given.keys.offline = Some(true);
-    }
+    given.cargo_is_offline = variable("CARGO_NET_OFFLINE").is_some_and(|value| value == "true");
     let start: &Utf8Path = given.manifest_path.as_deref().and_then(Utf8Path::parent).unwrap_or(&current_dir);
     let resolved: Resolved = config::resolve(root(start)?, current_dir, given)?;
     resolved.warnings.iter().for_each(|warning| output::warn(warning));

@@ -1,11 +1,14 @@
 //! One read-only `Settings` value, resolved from flags, config files and defaults.
 
+mod files;
 mod keys;
+mod layers;
 mod resolve;
 mod settings;
 mod values;
 
+pub use files::CONFIG_FILE;
 pub use keys::Keys;
 pub use resolve::{Given, Resolved, resolve};
 pub use settings::*;
-pub use values::{Megabytes, Percent, Seconds, TestCommand};
+pub use values::{Glob, Megabytes, Percent, Seconds, TestCommand};

@@ -13,6 +13,8 @@ pub struct Settings {
     /// Where the command was started. Absolute, with links resolved.
     pub current_dir: Utf8PathBuf,
     pub cache_dir: Utf8PathBuf,
+    /// The folders whose config files were read.
+    pub config_folders: Vec<Utf8PathBuf>,
     pub selection: Selection,
     pub cargo: CargoOptions,
     pub run: RunOptions,
@@ -143,6 +145,7 @@ impl Settings {
     pub fn new(root: Utf8PathBuf, cache_dir: Utf8PathBuf) -> Settings {
         Settings {
             current_dir: root.clone(),
+            config_folders: vec![root.clone()],
             root,
             cache_dir,
             selection: Selection::default(),

@@ -77,3 +77,25 @@ impl FromStr for TestCommand {
         Written::Line(line.to_owned()).try_into()
     }
 }
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+#[schemars(inline)]
+pub struct Glob(pub(super) String);
+
+impl TryFrom<String> for Glob {
+    type Error = String;
+
+    fn try_from(pattern: String) -> Result<Glob, String> {
+        globset::Glob::new(&pattern).map_err(|error| format!("expected a glob: {}", error.kind()))?;
+        Ok(Glob(pattern))
+    }
+}
+
+impl FromStr for Glob {
+    type Err = String;
+
+    fn from_str(pattern: &str) -> Result<Glob, String> {
+        pattern.to_owned().try_into()
+    }
+}

@@ -1,0 +1,176 @@
+//! Finds the config files, and reads each into entries that know their line.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::{fmt, fs, io};
+
+use anyhow::{Context, Result, anyhow, bail};
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::Deserialize;
+use serde::de::{Deserializer, MapAccess, Visitor};
+use serde_json::Value;
+use toml::Spanned;
+
+pub const CONFIG_FILE: &str = ".deployproof.json";
+const MANIFEST: &str = "Cargo.toml";
+const SIZE_LIMIT: u64 = 4 << 20;
+
+/// One key of a file, as it was written.
+#[derive(Debug)]
+pub(super) struct Entry {
+    pub key: String,
+    pub value: Value,
+    /// `file:line`, from the root.
+    pub place: String,
+}
+
+/// The entries of one JSON object or TOML table, in the order written.
+pub(super) type Table = Vec<Entry>;
+
+/// The folders whose files count, outermost first: the root, and those on the way down to `start`.
+pub(super) fn folders(root: &Utf8Path, start: &Utf8Path) -> Vec<Utf8PathBuf> {
+    let below = start.ancestors().filter(|folder| folder.starts_with(root) && *folder != root);
+    let mut folders: Vec<Utf8PathBuf> = below.chain([root]).map(Utf8Path::to_owned).collect();
+    folders.reverse();
+    if !folders.iter().any(|folder| folder.join(MANIFEST).is_file()) {
+        folders.extend(only_project_under(root));
+    }
+    folders
+}
+
+/// A hook starts at the root, and should see the settings of a lone `backend/Cargo.toml` too.
+fn only_project_under(root: &Utf8Path) -> Option<Utf8PathBuf> {
+    let children = root.read_dir_utf8().ok()?.flatten().map(camino::Utf8DirEntry::into_path);
+    let mut projects = children.filter(|folder| folder.join(MANIFEST).is_file());
+    projects.next().filter(|_| projects.next().is_none())
+}
+
+/// Every table in `folders`, strongest first.
+pub(super) fn tables(root: &Utf8Path, folders: &[Utf8PathBuf]) -> Result<Vec<Table>> {
+    let mut tables: Vec<Table> = Vec::new();
+    for file_name in [CONFIG_FILE, MANIFEST] {
+        for path in folders.iter().map(|folder| folder.join(file_name)) {
+            let name: String = path.strip_prefix(root)?.iter().collect::<Vec<&str>>().join("/");
+            let Some(content) = read(&path).with_context(|| format!("cannot read {name}"))? else { continue };
+            let file = File { name: &name, text: content.trim_start_matches('\u{feff}') };
+            tables.extend(if file_name == MANIFEST { file.manifest_tables()? } else { vec![file.json_table()?] });
+        }
+    }
+    Ok(tables)
+}
+
+fn read(path: &Utf8Path) -> Result<Option<String>> {
+    match fs::metadata(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        Ok(metadata) if !metadata.is_file() => bail!("it is not a regular file"),
+        Ok(metadata) if metadata.len() > SIZE_LIMIT => bail!("it is over the limit of {} MiB", SIZE_LIMIT >> 20),
+        _ => String::from_utf8(fs::read(path)?).map(Some).map_err(|_| anyhow!("it is not UTF-8; save it as UTF-8")),
+    }
+}
+
+pub(super) struct File<'a> {
+    pub name: &'a str,
+    pub text: &'a str,
+}
+
+impl File<'_> {
+    pub fn json_table(&self) -> Result<Table> {
+        if self.text.trim().is_empty() {
+            return Ok(Table::new());
+        }
+        let Members(members) = serde_json::from_str(self.text).map_err(|error| {
+            let message: String = error.to_string();
+            let cause: &str = message.rsplit_once(" at line ").map_or(&message, |(cause, _)| cause);
+            let advice = "write one JSON object, with double quotes, no comments and no trailing comma";
+            anyhow!("{}:{}:{}: {cause}; {advice}", self.name, error.line(), error.column())
+        })?;
+        // A key borrows from the text, which gives its offset. One with escapes does not, and keeps the last line.
+        let offset = |key: &Cow<str>| match key {
+            Cow::Borrowed(key) => key.as_ptr().addr() - self.text.as_ptr().addr(),
+            Cow::Owned(_) => 0,
+        };
+        Ok(self.table(members.into_iter().map(|(Key(key), value)| (offset(&key), key.into_owned(), value))))
+    }
+
+    /// The package's table, then the workspace's.
+    pub fn manifest_tables(&self) -> Result<Vec<Table>> {
+        // Whether the rest of a manifest is sound is for Cargo to say.
+        if !self.text.contains("deployproof") {
+            return Ok(Vec::new());
+        }
+        let manifest: Manifest = toml::from_str(self.text).map_err(|error| {
+            let line: usize = 1 + newlines(&self.text[..error.span().map_or(0, |span| span.start)]);
+            anyhow!("{}:{line}: {}", self.name, error.message())
+        })?;
+        let sections = [manifest.package, manifest.workspace].into_iter();
+        let tables = sections.filter_map(|section| section?.metadata?.deployproof).map(|table| {
+            let mut members: Vec<(usize, String, Value)> =
+                table.into_iter().map(|(key, value)| (key.span().start, key.into_inner(), to_json(value))).collect();
+            members.sort_by_key(|(offset, ..)| *offset);
+            self.table(members.into_iter())
+        });
+        Ok(tables.collect())
+    }
+
+    fn table(&self, members: impl Iterator<Item = (usize, String, Value)>) -> Table {
+        let (mut counted, mut line) = (0, 1);
+        let entries = members.map(|(offset, key, value)| {
+            line += newlines(self.text.get(counted..offset).unwrap_or_default());
+            counted = counted.max(offset);
+            Entry { key, value, place: format!("{}:{line}", self.name) }
+        });
+        entries.collect()
+    }
+}
+
+fn newlines(text: &str) -> usize {
+    text.matches('\n').count()
+}
+
+/// JSON has no `nan` or `inf`. As null they would pass for "not set", so they become text, which is refused.
+fn to_json(value: toml::Value) -> Value {
+    serde_json::to_value(&value).ok().filter(|json| !json.is_null()).unwrap_or_else(|| value.to_string().into())
+}
+
+#[derive(Deserialize)]
+struct Manifest {
+    package: Option<Section>,
+    workspace: Option<Section>,
+}
+
+#[derive(Deserialize)]
+struct Section {
+    metadata: Option<Metadata>,
+}
+
+#[derive(Deserialize)]
+struct Metadata {
+    deployproof: Option<BTreeMap<Spanned<String>, toml::Value>>,
+}
+
+#[derive(Deserialize)]
+struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+
+/// A JSON object's members in order. A map would hide a repeated key.
+struct Members<'a>(Vec<(Key<'a>, Value)>);
+
+impl<'de> Deserialize<'de> for Members<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Members<'de>, D::Error> {
+        deserializer.deserialize_map(Members(Vec::new()))
+    }
+}
+
+impl<'de> Visitor<'de> for Members<'de> {
+    type Value = Members<'de>;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Members<'de>, A::Error> {
+        while let Some(member) = map.next_entry()? {
+            self.0.push(member);
+        }
+        Ok(self)
+    }
+}
