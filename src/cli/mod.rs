@@ -4,11 +4,14 @@ pub mod exit;
 pub mod flags;
 pub mod output;
 pub mod progress;
+pub mod publish;
 pub mod setup;
 
 mod completions;
 mod config;
 mod man;
+mod merge;
+mod report;
 mod schema;
 
 use std::process::ExitCode;
@@ -37,6 +40,10 @@ struct Arguments {
 #[derive(Subcommand)]
 #[allow(clippy::large_enum_variant, reason = "one value is made in a process")]
 enum Command {
+    /// Join the JSON reports of an audit's shards, and apply the gate
+    Merge(merge::Arguments),
+    /// Render a saved JSON report again, in any format
+    Report(report::Arguments),
     /// Print each setting and where it came from
     Config(config::Arguments),
     /// Print the JSON Schema of the config file or of the report
@@ -50,6 +57,8 @@ enum Command {
 impl Command {
     fn run(self) -> Result<Exit> {
         match self {
+            Command::Merge(arguments) => merge::run(arguments),
+            Command::Report(arguments) => report::run(arguments),
             Command::Config(arguments) => config::run(arguments),
             Command::Schema(arguments) => schema::run(arguments),
             Command::Man(arguments) => man::run(arguments, Arguments::command()),

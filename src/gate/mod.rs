@@ -1,7 +1,11 @@
 //! Pass or fail, in one place. The exit code and every format follow the `Report` made here.
 
+mod merge;
 mod mutation;
+mod redact;
+mod scans;
 
+pub use merge::{Part, merge};
 pub use mutation::{left_out, score};
 
 use std::time::Duration;
@@ -42,7 +46,7 @@ pub fn assemble(settings: &Settings, scope: &Scope, results: Results) -> Report 
         Origin::Uncommitted => (ScopeOrigin::Uncommitted, None),
         Origin::LastCommit => (ScopeOrigin::LastCommit, None),
     };
-    judge(Report {
+    redact_and_judge(Report {
         summary: Summary {
             strict_mocks_active: settings.scans.strict_mocks,
             strict_error_handling_active: settings.scans.strict_error_handling,
@@ -77,10 +81,15 @@ pub fn assemble(settings: &Settings, scope: &Scope, results: Results) -> Report 
 /// The report of a run that failed before it had anything to judge.
 pub fn failure(threshold: f64, message: &str) -> Report {
     let collection_error: Option<String> = Some(message.to_owned());
-    judge(Report {
+    redact_and_judge(Report {
         mutation_testing: MutationTesting { collection_error, threshold, enabled: true, ..MutationTesting::default() },
         ..Report::default()
     })
+}
+
+fn redact_and_judge(mut report: Report) -> Report {
+    redact::redact(&mut report);
+    judge(report)
 }
 
 /// Works out every count, gate and verdict from the facts in `report`.
@@ -92,12 +101,13 @@ fn judge(mut report: Report) -> Report {
     let empty: bool = report.scope.files_count == 0 && testing.total_mutants == 0 && testing.collection_error.is_none();
     report.message = if empty { Some(EMPTY_SCOPE.to_owned()) } else { ruling.message };
     report.gates = [ruling.gate].into_iter().chain(mutation::lost_kills(&testing.measurement)).collect();
+    report.gates.extend(report.scans.sections().iter().map(scans::gate));
     report.summary = Summary {
         target_files_count: report.scope.target_files.len(),
         mutation_score: testing.score,
         collection_error: testing.collection_error.clone(),
         threshold: testing.threshold,
-        ..report.summary
+        ..scans::summary(&report.scans, &report.summary)
     };
     (report.status, report.verdict) = verdict(&report.gates);
     report
@@ -111,7 +121,8 @@ fn verdict(gates: &[Gate]) -> (Verdict, String) {
         return (Verdict::Error, format!("Pre-check ERROR: {}.", details(&[errors, failures].concat())));
     }
     if !failures.is_empty() {
-        let alert: bool = failures.iter().any(|gate| matches!(gate.name, GateName::Secrets | GateName::Symlinks));
+        let alarming: [GateName; 3] = [GateName::Secrets, GateName::HistorySecrets, GateName::Symlinks];
+        let alert: bool = failures.iter().any(|gate| alarming.contains(&gate.name));
         let opening: &str = if alert { "SECURITY ALERT" } else { "Pre-check FAILED" };
         return (Verdict::Failed, format!("{opening}: {}.", details(&failures)));
     }

@@ -93,15 +93,15 @@ fn rule(testing: &MutationTesting) -> (GateStatus, String) {
     if !testing.enabled {
         return (GateStatus::NotChecked, "no mutant was measured; leave out --no-mutation to measure them".to_owned());
     }
-    if testing.measurement.no_tests {
-        return (GateStatus::Failed, "there are no tests that could notice a break in this code; add one".to_owned());
-    }
     if let Some(shard) = testing.measurement.shard {
         let (index, count) = (shard.index, shard.count);
         let detail: String = format!(
             "shard {index}/{count} is partial ({killed}/{valid} mutants killed); `deployproof merge` applies the threshold"
         );
         return (GateStatus::Partial, detail);
+    }
+    if testing.measurement.no_tests {
+        return (GateStatus::Failed, "there are no tests that could notice a break in this code; add one".to_owned());
     }
     let Some(score) = testing.score else {
         return (GateStatus::NotChecked, format!("nothing was measured: {}", unmeasured(&testing.measurement.mutants)));

@@ -5,7 +5,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Measurement, PrunedMutant, Scans, SkippedConstruct, TargetFile};
+use super::{Measurement, PrunedMutant, Scanner, Scans, SkippedConstruct, TargetFile};
 
 /// Rises when a key is removed or changes its meaning. Adding a key leaves it alone.
 pub const REPORT_FORMAT: u32 = 1;
@@ -41,6 +41,10 @@ impl Report {
             && testing.enabled
             && testing.collection_error.is_none()
             && testing.measurement.shard.is_none()
+    }
+
+    pub fn gate(&self, name: GateName) -> Option<&Gate> {
+        self.gates.iter().find(|gate| gate.name == name)
     }
 }
 
@@ -87,16 +91,32 @@ pub enum GateName {
     Mocks,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+impl From<Scanner> for GateName {
+    fn from(scanner: Scanner) -> GateName {
+        match scanner {
+            Scanner::Symlinks => GateName::Symlinks,
+            Scanner::Secrets => GateName::Secrets,
+            Scanner::History => GateName::HistorySecrets,
+            Scanner::Sast => GateName::Sast,
+            Scanner::Dependencies => GateName::Dependencies,
+            Scanner::Advisories => GateName::Advisories,
+            Scanner::Mocks => GateName::Mocks,
+            Scanner::ControlFlow => GateName::ControlFlow,
+        }
+    }
+}
+
+/// In rising order of concern.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum GateStatus {
     Passed,
-    /// There are findings, and none fails the gate.
-    Warning,
     /// All or part of it was not looked at. That is not the same as clean, and does not fail the gate.
     NotChecked,
     /// One shard of an audit: `merge` applies the threshold.
     Partial,
+    /// There are findings, and none fails the gate.
+    Warning,
     Failed,
     Error,
 }

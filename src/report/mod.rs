@@ -1,1 +1,13 @@
-//! Renders a `Report`: one file for each format.
+//! Renders a `Report`: one file for each format. No format decides anything; `gate` has done that.
+
+pub mod github;
+pub mod json;
+pub mod markdown;
+pub mod text;
+
+mod excerpt;
+mod harmless;
+mod survivors;
+mod wording;
+
+pub use harmless::harmless_lines;

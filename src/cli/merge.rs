@@ -1,0 +1,34 @@
+//! `deployproof merge`: joins the shards of an audit, and applies the gate once.
+
+use anyhow::Result;
+use camino::Utf8PathBuf;
+use clap::Args;
+use rayon::prelude::*;
+
+use super::exit::Exit;
+use super::flags::GateFlags;
+use super::publish::{ReportFlags, publish};
+use super::setup;
+use crate::config::{Percent, Settings};
+use crate::gate::{self, Part};
+use crate::report::json;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The JSON report of every shard
+    #[arg(value_name = "REPORT", required = true)]
+    reports: Vec<Utf8PathBuf>,
+    /// The lowest passing score [default: the one that the shards were run with]
+    #[arg(long, value_name = "PERCENT", allow_negative_numbers = true)]
+    threshold: Option<Percent>,
+    #[command(flatten)]
+    report: ReportFlags,
+}
+
+pub fn run(Arguments { reports, threshold, report }: Arguments) -> Result<Exit> {
+    let settings: Settings = setup::settings(&[&GateFlags { threshold, ..GateFlags::default() }])?;
+    report.check_paths(&settings.root, &reports)?;
+    let parts: Vec<Result<Part>> = reports.par_iter().map(|path| Ok((path.to_string(), json::read(path)?))).collect();
+    let merged = gate::merge(parts.into_iter().collect::<Result<_>>()?, threshold.map(|_| settings.threshold))?;
+    publish(&settings.root, &report, &merged)
+}

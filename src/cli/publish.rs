@@ -1,0 +1,194 @@
+//! Prints a report and saves it in the formats asked for. `check`, `merge` and `report` end here.
+
+use std::io::Write;
+use std::{env, fs};
+
+use anstream::adapter::strip_str;
+use anyhow::{Context, Result, ensure};
+use camino::{Utf8Path, Utf8PathBuf};
+use clap::Args;
+
+use super::exit::Exit;
+use super::output;
+use crate::model::{Report, Verdict};
+use crate::report::{github, json, markdown, text};
+
+const FOLDER: &str = ".deployproof";
+/// Ledgers and evidence in the same folder are meant to be committed.
+const IGNORED: &str = "/.gitignore\n/report*\n";
+
+#[derive(Args, Clone, Debug, Default)]
+#[command(next_help_heading = "Reports (paths are from the repository root)")]
+pub struct ReportFlags {
+    /// Print one JSON document, and nothing else, on stdout
+    #[arg(long)]
+    pub json: bool,
+    /// Save the printed report here [default for check and merge: .deployproof/report.txt and report.json]
+    #[arg(short, long, value_name = "FILE", value_parser = report_path)]
+    pub output: Option<Utf8PathBuf>,
+    /// Also write Markdown
+    #[arg(long, value_name = "FILE", value_parser = report_path)]
+    pub markdown: Option<Utf8PathBuf>,
+    /// Write annotations and a step summary [default in GitHub Actions]
+    #[arg(long, visible_alias = "ci")]
+    pub github_actions: bool,
+    /// Show how long each phase took
+    #[arg(long)]
+    pub timings: bool,
+}
+
+/// A slip such as `-o src/lib.rs` must not cost the user a file.
+fn report_path(typed: &str) -> Result<Utf8PathBuf> {
+    let path = Utf8PathBuf::from(typed);
+    let kind: String = path.extension().unwrap_or_default().to_lowercase();
+    ensure!(!["rs", "toml", "lock"].contains(&kind.as_str()), "a report would overwrite this; choose another name");
+    ensure!(path.file_name().is_some() && !typed.ends_with('/'), "name a file, not a folder");
+    Ok(path)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Format {
+    Text,
+    Json,
+    Markdown,
+}
+
+impl ReportFlags {
+    fn printed(&self) -> Format {
+        if self.json { Format::Json } else { Format::Text }
+    }
+
+    fn files(&self) -> Vec<(Format, &Utf8Path)> {
+        let all = [(self.printed(), &self.output), (Format::Markdown, &self.markdown)];
+        all.into_iter().filter_map(|(format, path)| Some((format, path.as_deref()?))).collect()
+    }
+
+    /// Refuses to write two reports to one file, or one over a file that the command reads.
+    pub fn check_paths(&self, root: &Utf8Path, inputs: &[Utf8PathBuf]) -> Result<()> {
+        let real = |path: &Utf8Path| dunce::canonicalize(path).unwrap_or_else(|_| path.into());
+        let mut taken: Vec<_> = inputs.iter().map(|input| real(input)).collect();
+        for (_, path) in self.files() {
+            let file = real(&root.join(path));
+            ensure!(!file.is_dir(), "cannot write a report to {path}: it is a folder");
+            ensure!(!taken.contains(&file), "{path} is named twice; give each report a file of its own");
+            taken.push(file);
+        }
+        Ok(())
+    }
+}
+
+/// Ends a run: prints and writes what the flags ask for, and without `-o` keeps a copy in `.deployproof/`.
+pub fn publish(root: &Utf8Path, flags: &ReportFlags, report: &Report) -> Result<Exit> {
+    Publisher { root, flags, report }.run(flags.output.is_none())
+}
+
+/// The same for a report that is saved already.
+pub fn republish(root: &Utf8Path, flags: &ReportFlags, report: &Report) -> Result<Exit> {
+    Publisher { root, flags, report }.run(false)
+}
+
+pub fn last_report(root: &Utf8Path) -> Utf8PathBuf {
+    root.join(FOLDER).join("report.json")
+}
+
+struct Publisher<'a> {
+    root: &'a Utf8Path,
+    flags: &'a ReportFlags,
+    report: &'a Report,
+}
+
+impl Publisher<'_> {
+    fn run(&self, keep_copy: bool) -> Result<Exit> {
+        let Publisher { flags, report, .. } = self;
+        if flags.json {
+            output::print_raw(json::render(report)?);
+        } else {
+            output::print(&text::render(report, flags.timings));
+        }
+        // A read-only checkout can still be checked; only a file that was asked for must be written.
+        if keep_copy && let Err(error) = self.keep_copy() {
+            output::warn(&format!("cannot keep a copy of the report in {FOLDER}: {error:#}"));
+        }
+        let mut exit: Exit = match report.status {
+            Verdict::Passed => Exit::Passed,
+            Verdict::Failed => Exit::Failed,
+            Verdict::Error => Exit::NoVerdict,
+        };
+        for (format, path) in flags.files() {
+            if let Err(error) = self.save(format, path) {
+                output::error(&format!("cannot write the report {path}: {error:#}"));
+                exit = Exit::NoVerdict;
+            }
+        }
+        self.tell_github();
+        Ok(exit)
+    }
+
+    fn render(&self, format: Format) -> Result<String> {
+        Ok(match format {
+            Format::Text => strip_str(&text::render(self.report, self.flags.timings)).to_string(),
+            Format::Json => json::render(self.report)?,
+            Format::Markdown => markdown::render(self.report, usize::MAX),
+        })
+    }
+
+    /// Each file is replaced in one step, since two runs may end at once.
+    fn keep_copy(&self) -> Result<()> {
+        let folder: Utf8PathBuf = self.own_folder()?;
+        for (format, name) in [(Format::Text, "report.txt"), (Format::Json, "report.json")] {
+            let mut draft =
+                tempfile::Builder::new().prefix("report").make_in(&folder, |path| fs::File::create_new(path))?;
+            draft.write_all(self.render(format)?.as_bytes())?;
+            draft.persist(folder.join(name))?;
+            if format == self.flags.printed() {
+                self.announce(format, Utf8Path::new(&format!("{FOLDER}/{name}")));
+            }
+        }
+        Ok(())
+    }
+
+    fn own_folder(&self) -> Result<Utf8PathBuf> {
+        let folder: Utf8PathBuf = self.root.join(FOLDER);
+        fs::create_dir_all(&folder)?;
+        if folder.join(".gitignore").symlink_metadata().is_err() {
+            fs::write(folder.join(".gitignore"), IGNORED)?;
+        }
+        Ok(folder)
+    }
+
+    fn save(&self, format: Format, path: &Utf8Path) -> Result<()> {
+        let file: Utf8PathBuf = self.root.join(path);
+        if file.starts_with(self.root.join(FOLDER)) {
+            self.own_folder()?;
+        }
+        fs::create_dir_all(file.parent().context("it has no folder")?)?;
+        fs::write(&file, self.render(format)?)?;
+        self.announce(format, path);
+        Ok(())
+    }
+
+    fn announce(&self, format: Format, path: &Utf8Path) {
+        let name: &str = match format {
+            Format::Text | Format::Json => "Full",
+            Format::Markdown => "Markdown",
+        };
+        let line: String = format!("[+] {name} report saved to: {path}\n");
+        if self.flags.json { output::print_to_stderr(&line) } else { output::print(&line) }
+    }
+
+    fn tell_github(&self) {
+        let summary = env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty());
+        let detected: bool = summary.is_some() || env::var("GITHUB_ACTIONS").is_ok_and(|value| value == "true");
+        if (detected || self.flags.github_actions) && !self.flags.json {
+            output::print_raw(github::annotations(self.report));
+        }
+        let append = |path| -> Result<()> {
+            let mut file = fs::File::options().create(true).append(true).open(path)?;
+            let room: usize = markdown::STEP_SUMMARY_BYTES.saturating_sub(usize::try_from(file.metadata()?.len())?);
+            Ok(write!(file, "\n{}", markdown::render(self.report, room))?)
+        };
+        if let Some(Err(error)) = summary.map(append) {
+            output::warn(&format!("cannot append to the file that GITHUB_STEP_SUMMARY names: {error}"));
+        }
+    }
+}

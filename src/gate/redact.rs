@@ -1,0 +1,70 @@
+//! Hides secrets in everything that a report quotes. The scanners redact their own sections.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+
+use rayon::prelude::*;
+
+use crate::model::{Judged, Measurement, Mutant, MutationTesting, Report};
+use crate::scan::Redactor;
+
+/// Stands in for a description, which may quote a secret cut too short to be recognised.
+const HIDDEN_CHANGE: &str = "Change code that holds a secret";
+
+pub(super) fn redact(report: &mut Report) {
+    let testing: &mut MutationTesting = &mut report.mutation_testing;
+    let redactor: Redactor = learn(testing);
+    let measurement: &mut Measurement = &mut testing.measurement;
+    measurement.mutants.par_iter_mut().for_each(|Judged { mutant, outcome }| {
+        hide_in_mutant(&redactor, mutant);
+        let names = outcome.killed_by.iter_mut().chain(&mut outcome.reached_by);
+        let operands = outcome.observed.iter_mut().flat_map(|operands| [&mut operands.left, &mut operands.right]);
+        hide(&redactor, names.chain(operands).chain(&mut outcome.explanation).chain(&mut outcome.admitted));
+    });
+    for lost in &mut measurement.lost_kills {
+        hide_in_mutant(&redactor, &mut lost.mutant);
+        hide(&redactor, lost.was_killed_by.iter_mut().chain(&mut lost.accepted));
+    }
+    for pruned in &mut testing.pruned_equivalent_mutants {
+        if hide(&redactor, [&mut pruned.original_code, &mut pruned.description]) {
+            pruned.description = HIDDEN_CHANGE.to_owned();
+        }
+    }
+    hide(&redactor, measurement.test_notes.iter_mut().flat_map(|note| [&mut note.test, &mut note.message]));
+    hide(&redactor, measurement.notices.iter_mut().chain(&mut report.scope.notices));
+    hide(&redactor, &mut measurement.analyzer.test_command);
+    hide(&redactor, &mut testing.collection_error);
+    hide(&redactor, testing.skipped_constructs.iter_mut().flat_map(|one| [&mut one.construct, &mut one.reason]));
+    hide(&redactor, testing.synthesized_tests.iter_mut().map(|test| &mut test.test_code));
+    hide(&redactor, testing.unhealed.iter_mut().map(|unhealed| &mut unhealed.reason));
+}
+
+/// A literal alone, or in a test's output, lacks the name that shows it to be a secret. Its source line has it.
+fn learn(testing: &MutationTesting) -> Redactor {
+    let judged = testing.measurement.mutants.iter().map(|judged| &judged.mutant);
+    let lost = testing.measurement.lost_kills.iter().map(|lost| &lost.mutant);
+    let pruned = testing.pruned_equivalent_mutants.iter().map(|pruned| pruned.original_code.as_str());
+    let code: HashSet<&str> = judged.chain(lost).map(|mutant| mutant.original_code.as_str()).chain(pruned).collect();
+    let mut redactor = Redactor::default();
+    code.into_iter().for_each(|code| redactor.learn(code));
+    redactor
+}
+
+fn hide_in_mutant(redactor: &Redactor, mutant: &mut Mutant) {
+    if hide(redactor, [&mut mutant.identity.original, &mut mutant.identity.replacement, &mut mutant.replacement]) {
+        mutant.description = HIDDEN_CHANGE.to_owned();
+    }
+    hide(redactor, [&mut mutant.original_code, &mut mutant.mutated_code, &mut mutant.description]);
+}
+
+/// Tells whether anything was hidden.
+fn hide<'a>(redactor: &Redactor, texts: impl IntoIterator<Item = &'a mut String>) -> bool {
+    let mut hidden: bool = false;
+    for text in texts {
+        if let Cow::Owned(redacted) = redactor.redact(text) {
+            *text = redacted;
+            hidden = true;
+        }
+    }
+    hidden
+}

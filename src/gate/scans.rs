@@ -1,0 +1,58 @@
+//! The scanners' gates, and their counts in the summary.
+
+use super::counted;
+use crate::model::{
+    DependencyStatus, DependencySummary, Gate, GateStatus, ScanStatus, Scanner, Scans, Section, Summary,
+};
+
+pub(super) fn gate(section: &Section) -> Gate {
+    let (finding, subject) = match section.scanner {
+        Scanner::Symlinks => ("escaping symlink", "symlinks"),
+        Scanner::Secrets => ("secret", "secrets"),
+        Scanner::History => ("committed secret", "history"),
+        Scanner::Sast => ("risky code pattern", "risky code"),
+        Scanner::Dependencies => ("suspicious dependency", "dependencies"),
+        Scanner::Advisories => ("advisory", "advisories"),
+        Scanner::Mocks => ("new mock", "mocks"),
+        Scanner::ControlFlow => ("control flow issue", "control flow"),
+    };
+    let found: String = counted(section.findings.len(), finding);
+    let coverage: ScanStatus = section.coverage.status;
+    let status: GateStatus = match section.findings.iter().map(|finding| finding.fails_gate).max() {
+        Some(true) => GateStatus::Failed,
+        Some(false) => GateStatus::Warning,
+        None if coverage == ScanStatus::Checked => GateStatus::Passed,
+        None => GateStatus::NotChecked,
+    };
+    let detail: String = match status {
+        GateStatus::Passed => format!("{found} in {}", counted(section.scanned, section.scanner.unit())),
+        GateStatus::NotChecked => format!("{subject} {}", coverage.name()),
+        _ if coverage == ScanStatus::Checked => found,
+        _ => format!("{found} ({})", coverage.name()),
+    };
+    Gate { name: section.scanner.into(), status, detail }
+}
+
+/// `summary` with the scanners' counts filled in.
+pub(super) fn summary(scans: &Scans, summary: &Summary) -> Summary {
+    let dependencies: Option<DependencySummary> = scans.dependencies.as_ref().map(|scan| DependencySummary {
+        high_risk: scan.count(DependencyStatus::HighRisk),
+        medium_risk: scan.count(DependencyStatus::MediumRisk),
+        ok: scan.ok,
+        unknown: scan.count(DependencyStatus::Unknown),
+        unscanned: scan.unscanned_sources.len(),
+    });
+    Summary {
+        secrets_found: scans.secrets.as_ref().map_or(0, |scan| scan.findings.len()),
+        symlink_escapes_found: scans.symlinks.as_ref().map_or(0, |scan| scan.findings.len()),
+        dependency_findings: dependencies.unwrap_or_default(),
+        mock_usages_found: scans.mocks.as_ref().map_or(0, |scan| scan.findings.len()),
+        control_flow_findings: scans.control_flow.as_ref().map_or(0, |scan| scan.findings.len()),
+        sast_findings: scans.sast.as_ref().map_or(0, |scan| scan.findings.len()),
+        history_secrets_found: scans.git_history_secrets.as_ref().map_or(0, |scan| scan.findings.len()),
+        cve_advisories_found: scans.cve_vulnerabilities.as_ref().map_or(0, |scan| scan.advisories.len()),
+        strict_mocks_triggered: scans.mocks.as_ref().is_some_and(|scan| scan.strict_gate_triggered),
+        strict_error_handling_triggered: scans.control_flow.as_ref().is_some_and(|scan| scan.strict_gate_triggered),
+        ..summary.clone()
+    }
+}

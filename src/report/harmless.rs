@@ -1,0 +1,83 @@
+//! Keeps users' text from steering a terminal or a CI runner.
+
+/// One line with control characters, and the invisible ones that reorder or hide text, written as escapes.
+pub(super) fn harmless(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        match character {
+            '\t' => shown.push_str("    "),
+            _ if character.is_control() || is_invisible(character) => shown.extend(character.escape_default()),
+            _ => shown.push(character),
+        }
+    }
+    shown
+}
+
+fn is_invisible(character: char) -> bool {
+    matches!(
+        character,
+        '\u{ad}' | '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}'
+            | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
+    )
+}
+
+/// The same for text of several lines. Colours in a tool's output are dropped rather than spelled out.
+pub(super) fn harmless_text(text: &str) -> String {
+    text.lines().map(|line| harmless(&without_colours(line))).collect::<Vec<String>>().join("\n")
+}
+
+fn without_colours(line: &str) -> String {
+    let mut parts = line.split("\x1b[");
+    let mut plain: String = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        match part.trim_start_matches(|next: char| next.is_ascii_digit() || next == ';').strip_prefix('m') {
+            Some(rest) => plain.push_str(rest),
+            None => plain.extend(["\x1b[", part]),
+        }
+    }
+    plain
+}
+
+/// Text for an HTML or XML element or attribute, on one line.
+pub(super) fn markup(text: &str) -> String {
+    let text: String = harmless_text(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    text.replace('"', "&quot;").replace('\n', "&#10;")
+}
+
+/// Text that is safe to print anywhere: no control character, and no line that a runner would obey.
+pub fn harmless_lines(text: &str) -> String {
+    harmless_text(text).lines().map(no_command).collect::<Vec<String>>().join("\n")
+}
+
+/// GitHub's runner obeys a line that starts with `::`, after any blanks, or that has `##[` anywhere.
+pub(super) fn no_command(line: &str) -> String {
+    let line: String = line.replace("##[", "## [");
+    if !line.chars().filter(char::is_ascii_graphic).take(2).eq([':', ':']) {
+        return line;
+    }
+    let text: &str = line.trim_start();
+    format!("{}| {text}", &line[..line.len() - text.len()])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_cannot_steer_a_terminal_or_a_runner() {
+        let cases = [
+            ("plain é→ a::b", "plain é→ a::b"),
+            ("a\x1b[2Jb\x07", "a\\u{1b}[2Jb\\u{7}"),
+            ("\x1b[1;31merror\x1b[0m: no", "error: no"),
+            ("a\r\nb\r::error::c", "a\nb\\r::error::c"),
+            ("a\u{202e}b\u{9b}\u{2028}", "a\\u{202e}b\\u{9b}\\u{2028}"),
+            ("a\n  ::add-mask::b", "a\n  | ::add-mask::b"),
+            ("\u{a0}\u{200d}::error::b", "\u{a0}| \u{200d}::error::b"),
+            ("\x1b[0m::error::b", "| ::error::b"),
+            ("a ###[error]b", "a ### [error]b"),
+        ];
+        for (text, shown) in cases {
+            assert_eq!(harmless_lines(text), shown);
+        }
+    }
+}

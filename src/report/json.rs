@@ -1,0 +1,62 @@
+//! The JSON report: writing it, and reading a saved one.
+
+use std::fs::File;
+use std::io::Read;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use camino::Utf8Path;
+use serde::Deserialize;
+
+use crate::model::{REPORT_FORMAT, Report};
+
+/// Room for about half a million mutants.
+const MAX_BYTES: u64 = 1 << 30;
+
+pub fn render(report: &Report) -> Result<String> {
+    // GitHub's runner obeys `##[` anywhere in a line. It can only occur in a string, where this spells the same text.
+    Ok(serde_json::to_string_pretty(report)?.replace("##[", "##\\u005b") + "\n")
+}
+
+pub fn read(path: &Utf8Path) -> Result<Report> {
+    let load = || -> Result<Report> {
+        let file = File::open(path)?;
+        ensure!(file.metadata()?.len() <= MAX_BYTES, "it is larger than the limit of 1 GiB");
+        let mut bytes: Vec<u8> = Vec::new();
+        file.take(MAX_BYTES).read_to_end(&mut bytes)?;
+        parse(&bytes)
+    };
+    load().with_context(|| format!("cannot read the report {path}"))
+}
+
+/// The little that is needed to say what is wrong with a document that is not a report.
+#[derive(Deserialize)]
+struct Outline {
+    format_version: Option<u32>,
+    status: Option<String>,
+    message: Option<String>,
+}
+
+fn parse(bytes: &[u8]) -> Result<Report> {
+    const ADVICE: &str = "save one with `deployproof check --json -o FILE`";
+    let utf16: bool = bytes.starts_with(&[0xff, 0xfe]) || bytes.starts_with(&[0xfe, 0xff]);
+    ensure!(!utf16, "it is UTF-16, as PowerShell's `>` writes; {ADVICE}");
+    let text: &str = str::from_utf8(bytes).context("it is not UTF-8 text")?.trim_start_matches('\u{feff}');
+    let cause: Option<serde_json::Error> = match serde_json::from_str::<Report>(text) {
+        Ok(report) if report.format_version == REPORT_FORMAT => return Ok(report),
+        other => other.err(),
+    };
+    match serde_json::from_str(text).map_err(|error| anyhow!("it is not a whole JSON report ({error}); {ADVICE}"))? {
+        Outline { format_version: Some(REPORT_FORMAT), .. } => {
+            bail!("it is damaged: {}", cause.map(|cause| cause.to_string()).unwrap_or_default())
+        }
+        Outline { format_version: Some(other), .. } => {
+            bail!(
+                "it has format {other}, and this deployproof reads format {REPORT_FORMAT}; use the release that wrote it"
+            )
+        }
+        Outline { status: Some(status), message: Some(message), .. } if status == "error" => {
+            bail!("the run that wrote it ended in an error: {message}")
+        }
+        _ => bail!("it is not a report of this deployproof; {ADVICE}"),
+    }
+}

@@ -1,0 +1,87 @@
+//! Lays out styled lines. All text passes through here, and comes out harmless.
+
+use anstyle::{AnsiColor, Style};
+
+use crate::model::GateStatus;
+use crate::report::harmless::{harmless, harmless_text, no_command};
+
+pub const PLAIN: Style = Style::new();
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const RED: Style = AnsiColor::Red.on_default();
+pub const GREEN: Style = AnsiColor::Green.on_default();
+pub const YELLOW: Style = AnsiColor::Yellow.on_default();
+
+/// How many items of a list that needs no action are shown. The JSON has them all.
+const LIST_LIMIT: usize = 10;
+const FIELD_INDENT: usize = 6;
+const LABEL_WIDTH: usize = 10;
+
+pub fn colour(status: GateStatus) -> Style {
+    match status {
+        GateStatus::Passed => GREEN,
+        GateStatus::NotChecked | GateStatus::Partial | GateStatus::Warning => YELLOW,
+        GateStatus::Failed | GateStatus::Error => RED,
+    }
+}
+
+#[derive(Default)]
+pub struct Page {
+    pub text: String,
+}
+
+impl Page {
+    pub fn line(&mut self, indent: usize, spans: &[(Style, &str)]) {
+        let spans: Vec<(Style, String)> = spans.iter().map(|(style, text)| (*style, harmless(text))).collect();
+        let plain: String = spans.iter().map(|(_, text)| text.as_str()).collect();
+        let safe: String = no_command(&plain);
+        if !plain.is_empty() {
+            self.text += &" ".repeat(indent);
+        }
+        if safe == plain {
+            self.text.extend(spans.iter().map(|(style, text)| format!("{style}{text}{style:#}")));
+        } else {
+            self.text += &safe;
+        }
+        self.text.push('\n');
+    }
+
+    pub fn blank(&mut self) {
+        if !self.text.ends_with("\n\n") {
+            self.text.push('\n');
+        }
+    }
+
+    pub fn heading(&mut self, title: &str) {
+        self.blank();
+        self.line(0, &[(BOLD, title)]);
+    }
+
+    pub fn paragraph(&mut self, indent: usize, style: Style, text: &str) {
+        harmless_text(text).lines().for_each(|line| self.line(indent, &[(style, line)]));
+    }
+
+    /// A labelled part of a diagnostic. Its lines are aligned under the first.
+    pub fn field(&mut self, label: &str, style: Style, text: &str) {
+        for (index, line) in harmless_text(text).lines().enumerate() {
+            let label: String = format!("{:LABEL_WIDTH$}", if index == 0 { label } else { "" });
+            self.line(FIELD_INDENT, &[(DIM, &label), (style, line)]);
+        }
+    }
+
+    pub fn list(&mut self, indent: usize, items: impl ExactSizeIterator<Item = String>) {
+        let more: usize = items.len().saturating_sub(LIST_LIMIT);
+        items.take(LIST_LIMIT).for_each(|item| self.paragraph(indent, PLAIN, &item));
+        if more > 0 {
+            self.line(indent, &[(DIM, &format!("… and {more} more, in the JSON report"))]);
+        }
+    }
+
+    /// A list under a heading with its count; nothing if it is empty.
+    pub fn section(&mut self, title: &str, items: impl ExactSizeIterator<Item = String>) {
+        if items.len() > 0 {
+            self.heading(&format!("{title} ({})", items.len()));
+            self.list(2, items);
+        }
+    }
+}
