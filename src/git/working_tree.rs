@@ -79,7 +79,7 @@ impl Repository {
         let mut options = DiffOptions::new();
         options.include_untracked(true).recurse_untracked_dirs(true).disable_pathspec_match(true);
         for path in paths {
-            options.pathspec(path.as_str());
+            options.pathspec(path.as_str())?;
         }
         let mut diff = self.git.diff_tree_to_workdir_with_index(Some(&self.tree_of(base)?), Some(&mut options))?;
         diff.find_similar(Some(DiffFindOptions::new().renames(true).for_untracked(true).ignore_whitespace(true)))?;

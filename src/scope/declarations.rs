@@ -12,7 +12,7 @@ use syn::parse::Parser;
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Meta, Token};
 
-use crate::syntax;
+use super::gate::Gate;
 
 /// Modules declared inside more brackets than this are not followed.
 const DEEPEST_NESTING: usize = 128;
@@ -26,13 +26,6 @@ pub(super) struct Declarations {
     /// From the file's own `#![cfg(..)]`.
     pub gate: Gate,
     pub children: Vec<Declaration>,
-}
-
-/// What decides whether code is compiled.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Gate {
-    pub test_only: bool,
-    pub conditional: bool,
 }
 
 #[derive(Debug)]
@@ -68,19 +61,6 @@ struct Context {
     in_definition: bool,
 }
 
-impl Gate {
-    pub fn and(self, other: Gate) -> Gate {
-        Gate { test_only: self.test_only || other.test_only, conditional: self.conditional || other.conditional }
-    }
-
-    fn of(attributes: &[TokenStream]) -> Gate {
-        let parsed = attributes.iter().filter_map(|inside| Attribute::parse_outer.parse2(quote!(#[#inside])).ok());
-        let attributes: Vec<Attribute> = parsed.flatten().collect();
-        let conditional = attributes.iter().any(|attribute| attribute.path().is_ident("cfg"));
-        Gate { test_only: syntax::is_test_code(&attributes), conditional }
-    }
-}
-
 pub(super) fn find(text: &str) -> Declarations {
     let mut children: Vec<Declaration> = Vec::new();
     let tokens: Option<TokenStream> = MAY_DECLARE.is_match(text.as_bytes()).then(|| text.parse().ok()).flatten();
@@ -102,7 +82,7 @@ fn walk(tokens: TokenStream, mut context: Context, found: &mut Vec<Declaration>)
             }
             ([.., hash, bang], TokenTree::Group(group)) if is_mark(hash, '#') && is_mark(bang, '!') => {
                 if matters(group) {
-                    context.gate = context.gate.and(Gate::of(&[group.stream()]));
+                    context.gate = context.gate.and(&gate_of(&[group.stream()]));
                 }
                 item.truncate(item.len() - 2);
                 continue;
@@ -125,7 +105,7 @@ fn walk(tokens: TokenStream, mut context: Context, found: &mut Vec<Declaration>)
             {
                 let is_item = !context.in_expression && !before.iter().any(|token| is_mark(token, '='));
                 if is_item && let Some(Ok(path)) = arguments.stream().into_iter().next().map(string) {
-                    found.push(context.declare(Child::Include(path), Gate::of(&attributes)));
+                    found.push(context.declare(Child::Include(path), gate_of(&attributes)));
                 }
             }
             (before, TokenTree::Group(group)) => descend(group, context.after(before, &attributes), found),
@@ -149,16 +129,20 @@ fn descend(group: &Group, context: Context, found: &mut Vec<Declaration>) {
 
 impl Context {
     fn inside(&self, gate: Gate) -> Context {
-        Context { gate: self.gate.and(gate), depth: self.depth + 1, ..self.clone() }
+        Context { gate: self.gate.and(&gate), depth: self.depth + 1, ..self.clone() }
     }
 
     /// The context within brackets that follow the tokens `before` and are not a module's.
     fn after(&self, before: &[TokenTree], attributes: &[TokenStream]) -> Context {
-        let mut inner: Context = self.inside(Gate::of(attributes));
+        let mut inner: Context = self.inside(gate_of(attributes));
         let is_definition = matches!(before, [.., TokenTree::Ident(name), _, _] if name == "macro_rules");
         let is_call = matches!(before, [.., TokenTree::Ident(_), bang] if is_mark(bang, '!'));
         // What a macro does with the items given to it is unknown, and most such macros apply a `cfg`.
-        inner.gate.conditional |= is_definition || is_call;
+        if let [.., name, _] = before
+            && (is_definition || is_call)
+        {
+            inner.gate.conditions.insert(format!("{name}!"));
+        }
         inner.in_definition |= is_definition;
         // An arm of `cfg_select!`.
         if let [TokenTree::Ident(predicate), equals, _] = before {
@@ -173,7 +157,7 @@ impl Context {
         Declaration {
             parents: self.parents.clone(),
             child,
-            gate: self.gate.and(gate),
+            gate: self.gate.and(&gate),
             in_definition: self.in_definition,
         }
     }
@@ -189,10 +173,11 @@ fn placements(name: &Ident, attributes: &[TokenStream]) -> Vec<(Module, Gate)> {
     if paths.iter().all(|(_, conditions)| !conditions.is_empty()) {
         paths.push((None, Vec::new()));
     }
-    let gate: Gate = Gate::of(attributes).and(Gate { test_only: false, conditional: has_choice });
+    let mut gate: Gate = gate_of(attributes);
+    gate.conditions.extend(has_choice.then(|| "cfg_attr".to_owned()));
     let name: String = name.to_string().trim_start_matches("r#").to_owned();
     let place =
-        |(path, conditions): (_, Vec<_>)| (Module { name: name.clone(), path }, gate.and(Gate::of(&conditions)));
+        |(path, conditions): (_, Vec<_>)| (Module { name: name.clone(), path }, gate.and(&gate_of(&conditions)));
     paths.into_iter().map(place).collect()
 }
 
@@ -209,6 +194,12 @@ fn collect_paths(meta: &Meta, mut conditions: Vec<TokenStream>, paths: &mut Vec<
         }
         _ => {}
     }
+}
+
+/// The gate of attributes, each given as the tokens between its brackets.
+fn gate_of(attributes: &[TokenStream]) -> Gate {
+    let parsed = attributes.iter().filter_map(|inside| Attribute::parse_outer.parse2(quote!(#[#inside])).ok());
+    Gate::of(&parsed.flatten().collect::<Vec<Attribute>>())
 }
 
 fn matters(attribute: &Group) -> bool {

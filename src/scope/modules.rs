@@ -1,62 +1,44 @@
 //! Follows targets to their files, by rustc's rules for modules.
 
 use std::collections::{BTreeMap, HashSet};
-use std::fs;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
-use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
-use cargo_metadata::{Package, Target};
+use anyhow::{Result, bail};
+use camino::{Utf8Path, Utf8PathBuf};
 use rayon::prelude::*;
 
-use super::declarations::{self, Child, Declaration, Declarations, Gate};
+use super::declarations::{self, Child, Declaration, Declarations};
+use super::gate::Gate;
+use super::overlay::Tree;
+use super::targets::Target;
 use super::{Role, SourceFile, paths};
-use crate::cargo::Workspace;
 
-/// Changes to the working tree, by path from the root: a file's other content, or `None` for no file.
-pub type Overlay = BTreeMap<Utf8PathBuf, Option<Vec<u8>>>;
+/// A file, with each distinct way in which a target gets to it.
+pub(super) struct Reached<'a> {
+    pub text: Arc<str>,
+    pub reaches: Vec<Reach<'a>>,
+}
 
-/// One way in which a target gets to a file.
-#[derive(Clone, Debug)]
 pub(super) struct Reach<'a> {
-    pub member: &'a Package,
+    pub target: &'a Target,
+    pub gate: Gate,
     /// Absolute, and as rustc spells it: children are looked for beside a link, not beside its target.
-    pub file: Utf8PathBuf,
+    file: Utf8PathBuf,
     /// The children of `a.rs` are in the folder `a`; those of a root, a `mod.rs` or a `#[path]` file are beside it.
-    pub own_folder: Option<String>,
-    pub module: String,
-    pub role: Role,
-    pub conditional: bool,
+    own_folder: Option<String>,
+    module: String,
 }
 
-struct Loaded {
-    text: Arc<str>,
-    declarations: Declarations,
+/// The files inside the root that `targets` lead to, sorted by path.
+pub(super) fn sources(tree: Tree, targets: &[Target]) -> Result<Vec<SourceFile>> {
+    Ok(reach(tree, targets)?.into_iter().map(|(path, reached)| describe(tree.root, path, reached)).collect())
 }
 
-/// The root file of every target, libraries first.
-pub(super) fn targets(workspace: &Workspace) -> Vec<Reach<'_>> {
-    let all = workspace.members.iter().flat_map(|member| member.targets.iter().map(move |target| (member, target)));
-    let mut all: Vec<(&Package, &Target)> = all.collect();
-    all.sort_by_key(|(_, target)| (role(target), target.is_bin()));
-    all.into_iter().map(|(member, target)| Reach::of_target(member, target)).collect()
-}
-
-fn role(target: &Target) -> Role {
-    if target.is_test() {
-        Role::Test
-    } else if target.is_example() || target.is_bench() || target.is_custom_build() {
-        Role::Other
-    } else {
-        Role::Product
-    }
-}
-
-/// The files inside `root` that `pending` leads to, as they are with `overlay` applied. Sorted by path.
-pub(super) fn sources(root: &Utf8Path, overlay: &Overlay, mut pending: Vec<Reach>) -> Result<Vec<SourceFile>> {
-    let tree = Tree { root, overlay };
-    let mut loaded: BTreeMap<Utf8PathBuf, Result<Loaded>> = BTreeMap::new();
-    let mut reaches: BTreeMap<Utf8PathBuf, Vec<Reach>> = BTreeMap::new();
+/// The files inside the root that `targets` lead to, by their paths from it.
+pub(super) fn reach<'a>(tree: Tree, targets: &'a [Target]) -> Result<BTreeMap<Utf8PathBuf, Reached<'a>>> {
+    let mut pending: Vec<Reach> = targets.iter().map(Reach::of_target).collect();
+    let mut loaded: BTreeMap<Utf8PathBuf, Result<(Declarations, Arc<str>)>> = BTreeMap::new();
+    let mut reached: BTreeMap<Utf8PathBuf, Reached> = BTreeMap::new();
     let mut seen = HashSet::new();
     // One level of the module tree at a time, so that its files are read in parallel and the order is fixed.
     while !pending.is_empty() {
@@ -64,71 +46,74 @@ pub(super) fn sources(root: &Utf8Path, overlay: &Overlay, mut pending: Vec<Reach
             pending.drain(..).filter_map(|reach| Some((tree.locate(&reach.file)?, reach))).collect();
         let unread: HashSet<&Utf8PathBuf> =
             level.iter().map(|(real, _)| real).filter(|real| !loaded.contains_key(*real)).collect();
-        loaded.par_extend(unread.into_par_iter().map(|real| (real.clone(), tree.load(real))));
+        let load = |real: &Utf8Path| tree.read(real).map(|text| (declarations::find(&text), text.into()));
+        loaded.par_extend(unread.into_par_iter().map(|real| (real.clone(), load(real))));
         for (real, reach) in level {
-            let file: &Loaded = match &loaded[&real] {
+            let (declarations, text) = match &loaded[&real] {
                 Ok(file) => file,
-                Err(_) if reach.conditional || reach.role == Role::Other => continue,
-                Err(error) => anyhow::bail!("{error:#}"),
+                Err(_) if reach.is_conditional() || reach.role() == Role::Other => continue,
+                Err(error) => bail!("{error:#}"),
             };
-            let reach: Reach = reach.behind(file.declarations.gate);
+            let reach: Reach = reach.behind(&declarations.gate);
             let folder: Option<Utf8PathBuf> = reach.file.parent().and_then(|folder| paths::real(folder).ok());
-            let place = (real.clone(), folder, reach.own_folder.clone());
-            if seen.insert((place, &reach.member.id, reach.role, reach.conditional)) {
-                pending.extend(file.declarations.children.iter().filter_map(|child| reach.follow(child, &tree)));
-                reaches.entry(real).or_default().push(reach);
+            let Target { package, runs_tests, runs_doctests, .. } = reach.target;
+            let manner = (package, runs_tests, runs_doctests, reach.role(), reach.is_conditional());
+            if !seen.insert((real.clone(), folder, reach.own_folder.clone(), manner)) {
+                continue;
+            }
+            pending.extend(declarations.children.iter().filter_map(|child| reach.follow(child, tree)));
+            if let Some(path) = paths::from_root(tree.root, &real) {
+                let unseen = || Reached { text: text.clone(), reaches: Vec::new() };
+                reached.entry(path).or_insert_with(unseen).reaches.push(reach);
             }
         }
     }
-    let source = |(real, reaches): (Utf8PathBuf, Vec<Reach>)| {
-        let text: Arc<str> = loaded[&real].as_ref().ok()?.text.clone();
-        Some(describe(paths::from_root(root, &real)?, &real, text, reaches))
-    };
-    Ok(reaches.into_iter().filter_map(source).collect())
+    Ok(reached)
 }
 
-fn describe(path: Utf8PathBuf, real: &Utf8Path, text: Arc<str>, mut reaches: Vec<Reach>) -> SourceFile {
+fn describe(root: &Utf8Path, path: Utf8PathBuf, Reached { text, mut reaches }: Reached) -> SourceFile {
     // Among equals, the owner is the member whose folder holds the file most closely.
-    let distance =
-        |reach: &Reach| real.ancestors().position(|folder| Some(folder) == reach.member.manifest_path.parent());
-    reaches.sort_by_key(|reach| (reach.role, distance(reach).unwrap_or(usize::MAX), reach.conditional));
+    let real: Utf8PathBuf = root.join(&path);
+    let distance = |reach: &Reach| real.ancestors().position(|folder| folder == reach.target.folder);
+    reaches.sort_by_key(|reach| (reach.role(), distance(reach).unwrap_or(usize::MAX), reach.is_conditional()));
     let mut packages: Vec<String> = Vec::new();
-    for name in reaches.iter().map(|reach| reach.member.name.to_string()) {
-        if !packages.contains(&name) {
-            packages.push(name);
+    for package in reaches.iter().map(|reach| &reach.target.package) {
+        if !packages.contains(package) {
+            packages.push(package.clone());
         }
     }
     let owner: &Reach = &reaches[0];
-    let conditional = reaches.iter().all(|reach| reach.role != owner.role || reach.conditional);
-    SourceFile { path, text, packages, module: owner.module.clone(), role: owner.role, conditional }
+    let conditional = reaches.iter().all(|reach| reach.role() != owner.role() || reach.is_conditional());
+    SourceFile { path, text, packages, module: owner.module.clone(), role: owner.role(), conditional }
 }
 
 impl<'a> Reach<'a> {
-    pub fn of_target(member: &'a Package, target: &Target) -> Reach<'a> {
-        Reach {
-            member,
-            file: target.src_path.clone(),
-            own_folder: None,
-            module: target.name.replace('-', "_"),
-            role: role(target),
-            conditional: !target.required_features.is_empty(),
-        }
+    fn of_target(target: &Target) -> Reach<'_> {
+        let gate = Gate { test_only: false, conditions: target.conditions.clone() };
+        Reach { target, gate, file: target.file.clone(), own_folder: None, module: target.name.replace('-', "_") }
     }
 
-    fn behind(self, gate: Gate) -> Reach<'a> {
-        let role: Role = if gate.test_only { Role::Test } else { self.role };
-        Reach { role, conditional: self.conditional || gate.conditional, ..self }
+    pub fn role(&self) -> Role {
+        if self.gate.test_only { Role::Test } else { self.target.role }
     }
 
-    fn follow(&self, declaration: &Declaration, tree: &Tree) -> Option<Reach<'a>> {
+    fn is_conditional(&self) -> bool {
+        !self.gate.conditions.is_empty()
+    }
+
+    fn behind(self, gate: &Gate) -> Reach<'a> {
+        Reach { gate: self.gate.and(gate), ..self }
+    }
+
+    fn follow(&self, declaration: &Declaration, tree: Tree) -> Option<Reach<'a>> {
         let child: Reach = self.follow_from(self.own_folder.as_deref(), declaration, tree).or_else(|| {
             // A macro that declares modules is as a rule called by the parent of the file that defines it.
             declaration.in_definition.then(|| self.follow_from(None, declaration, tree)).flatten()
         })?;
-        Some(child.behind(declaration.gate))
+        Some(child.behind(&declaration.gate))
     }
 
-    fn follow_from(&self, mut own_folder: Option<&str>, declaration: &Declaration, tree: &Tree) -> Option<Reach<'a>> {
+    fn follow_from(&self, mut own_folder: Option<&str>, declaration: &Declaration, tree: Tree) -> Option<Reach<'a>> {
         let beside: &Utf8Path = self.file.parent()?;
         let (mut folder, mut module) = (beside.to_owned(), self.module.clone());
         for parent in &declaration.parents {
@@ -156,50 +141,6 @@ impl<'a> Reach<'a> {
             }
         };
         let (file, own_folder) = candidates.into_iter().find(|(file, _)| tree.locate(file).is_some())?;
-        Some(Reach { file, own_folder, module, ..*self })
+        Some(Reach { target: self.target, file, own_folder, module, gate: self.gate.clone() })
     }
-}
-
-/// The disk, seen through an overlay.
-struct Tree<'a> {
-    root: &'a Utf8Path,
-    overlay: &'a Overlay,
-}
-
-impl Tree<'_> {
-    /// The real path of `file`, if there is such a file.
-    fn locate(&self, file: &Utf8Path) -> Option<Utf8PathBuf> {
-        let real: Utf8PathBuf = paths::real(file).unwrap_or_else(|_| without_dots(file));
-        self.overlaid(&real).map_or_else(|| file.is_file(), Option::is_some).then_some(real)
-    }
-
-    fn overlaid(&self, real: &Utf8Path) -> Option<&Option<Vec<u8>>> {
-        self.overlay.get(real.strip_prefix(self.root).ok()?)
-    }
-
-    fn load(&self, real: &Utf8Path) -> Result<Loaded> {
-        let name: &Utf8Path = real.strip_prefix(self.root).unwrap_or(real);
-        let text: Arc<str> = match self.overlaid(real) {
-            Some(content) => String::from_utf8_lossy(content.as_deref().unwrap_or_default()).into(),
-            None => {
-                let content: Vec<u8> = fs::read(real).with_context(|| format!("cannot read {name}"))?;
-                String::from_utf8(content)
-                    .with_context(|| format!("{name} must be saved as UTF-8 for rustc to read it"))?
-                    .into()
-            }
-        };
-        Ok(Loaded { declarations: declarations::find(&text), text })
-    }
-}
-
-/// Resolves `..` in the path of a file that only the overlay has.
-fn without_dots(file: &Utf8Path) -> Utf8PathBuf {
-    let mut plain = Utf8PathBuf::new();
-    for component in file.components() {
-        match component {
-            Utf8Component::ParentDir => _ = plain.pop(),
-            other => plain.push(other),
-        }
-    }
-    plain
 }

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::modules::{self, Overlay};
-use super::{Origin, Project, Scope, paths};
+use super::overlay::{Overlay, Tree};
+use super::{Origin, Project, Scope, modules, paths, targets};
 use crate::cargo::Workspace;
 use crate::config::Settings;
 use crate::git::Repository;
@@ -89,7 +89,8 @@ impl Workspaces<'_> {
         for missing in local.filter(|folder| !folder.join("Cargo.toml").exists()) {
             self.require_submodules(|submodule| missing.starts_with(submodule))?;
         }
-        let sources = modules::sources(&self.settings.root, &Overlay::new(), modules::targets(&workspace))?;
+        let disk = Tree { root: &self.settings.root, overlay: &Overlay::new() };
+        let sources = modules::sources(disk, &targets::of_workspace(&workspace))?;
         let project = Project { workspace, sources };
         self.loaded.insert(folder.to_owned(), project.clone());
         Ok(project)
