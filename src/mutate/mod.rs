@@ -1,5 +1,23 @@
 //! What to change. This module starts no process and knows nothing of switches.
 
+mod discover;
+mod excerpt;
+mod filters;
+mod fingerprint;
+mod items;
+mod locals;
+mod markers;
+mod omission;
+mod operators;
+mod planning;
+mod shapes;
+mod site;
+mod types;
+mod walk;
+
+pub use excerpt::patch;
+pub use planning::plan;
+
 use crate::model::{Judged, Mutant, PrunedMutant, SkippedConstruct, TargetFile};
 
 /// The mutants in scope, and all that was left out. Every list is in source order.

@@ -1,0 +1,8 @@
+//! What the sources show about types: enough to write a value of a function's return type that compiles.
+
+mod index;
+mod shape;
+mod summary;
+mod values;
+
+pub(super) use index::{Index, Types};
