@@ -7,6 +7,7 @@ pub mod cli;
 pub mod config;
 pub mod gate;
 pub mod git;
+pub mod hook;
 pub mod measure;
 pub mod model;
 pub mod mutate;

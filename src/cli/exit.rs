@@ -1,12 +1,17 @@
 //! How a command ends: its exit code, and what it prints when it has no verdict.
 
 use std::env;
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::builder::StyledStr;
 use serde::Serialize;
 
 use super::output;
+use crate::config::DEFAULT_THRESHOLD;
+use crate::model::Report;
+use crate::report::json;
+use crate::{gate, scan};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Exit {
@@ -55,10 +60,22 @@ pub(super) fn usage(help: StyledStr) -> Exit {
     Exit::Passed
 }
 
+pub(super) fn failure_report(threshold: f64, message: &str) -> Report {
+    let message = scan::redact(message);
+    Report { message: Some(message.to_string()), ..gate::failure(threshold, &message) }
+}
+
+/// A command whose `--json` is a report gives a whole one, so that a reader finds every key.
 fn print_error_document(message: &str) {
     // Read from the raw arguments, since it matters most when they do not parse.
-    if env::args_os().skip(1).take_while(|argument| argument != "--").any(|argument| argument == "--json") {
-        let document = ErrorDocument { version: env!("CARGO_PKG_VERSION"), status: "error", message };
-        output::print_json(&document);
+    let arguments: Vec<OsString> = env::args_os().skip(1).take_while(|argument| argument != "--").collect();
+    if !arguments.iter().any(|argument| argument == "--json") {
+        return;
+    }
+    if ["check", "merge", "report"].iter().any(|command| arguments[0] == *command) {
+        output::print_raw(json::render(&failure_report(DEFAULT_THRESHOLD, message)).unwrap_or_default());
+    } else {
+        let version: &str = env!("CARGO_PKG_VERSION");
+        output::print_json(&ErrorDocument { version, status: "error", message: &scan::redact(message) });
     }
 }

@@ -20,7 +20,16 @@ fn listed<T: Clone>(values: &[T]) -> Option<Vec<T>> {
     (!values.is_empty()).then(|| values.to_vec())
 }
 
-#[derive(Args, Clone, Debug, Default)]
+/// For work that needs only the root and the cache, and that a broken config file must not stop.
+pub struct NoConfigFiles;
+
+impl Flags for NoConfigFiles {
+    fn give(&self, given: &mut Given) {
+        given.no_config_files = true;
+    }
+}
+
+#[derive(Args, Clone, Debug, Default, PartialEq)]
 #[command(next_help_heading = "Scope (by default the uncommitted changes, or else the last commit)")]
 pub struct ScopeFlags {
     /// Take what changed since the merge base with this branch, tag or commit

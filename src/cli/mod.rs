@@ -7,10 +7,14 @@ pub mod progress;
 pub mod publish;
 pub mod setup;
 
+mod check;
+mod clean;
 mod completions;
 mod config;
+mod init;
 mod man;
 mod merge;
+mod pre_push;
 mod report;
 mod schema;
 
@@ -20,8 +24,8 @@ use std::thread;
 use anyhow::Result;
 use clap::{ArgAction, CommandFactory, Parser, Subcommand};
 
-use crate::process;
 use crate::syntax::STACK_SIZE;
+use crate::{hook, process};
 use exit::Exit;
 
 const EXIT_CODES: &str = "Exit codes: 0 passed or nothing to check, 1 the gate failed, 2 no verdict.";
@@ -40,6 +44,12 @@ struct Arguments {
 #[derive(Subcommand)]
 #[allow(clippy::large_enum_variant, reason = "one value is made in a process")]
 enum Command {
+    /// Break the changed lines, see whether the tests notice, and run the scanners
+    Check(check::Arguments),
+    /// Write .deployproof.json and a pre-push hook
+    Init,
+    /// Remove sandboxes and saved verdicts from the cache
+    Clean(clean::Arguments),
     /// Join the JSON reports of an audit's shards, and apply the gate
     Merge(merge::Arguments),
     /// Render a saved JSON report again, in any format
@@ -57,6 +67,9 @@ enum Command {
 impl Command {
     fn run(self) -> Result<Exit> {
         match self {
+            Command::Check(arguments) => check::run(arguments),
+            Command::Init => init::run(),
+            Command::Clean(arguments) => clean::run(arguments),
             Command::Merge(arguments) => merge::run(arguments),
             Command::Report(arguments) => report::run(arguments),
             Command::Config(arguments) => config::run(arguments),
@@ -72,12 +85,16 @@ pub fn run() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|argument| argument == process::WARDEN_ARGUMENT) {
         return process::serve();
     }
+    for name in hook::REPOSITORY_VARIABLES {
+        // SAFETY: no other thread has been started yet.
+        unsafe { std::env::remove_var(name) };
+    }
     let exit: Exit = match Arguments::try_parse() {
         Ok(Arguments { command: Some(command), .. }) => on_big_stacks(command).unwrap_or_else(exit::no_verdict),
         Ok(_) => exit::usage(Arguments::command().render_help()),
         Err(error) => exit::not_parsed(error),
     };
-    exit.into()
+    process::interrupted().map_or(exit.into(), ExitCode::from)
 }
 
 /// Parsing and visiting deeply nested code takes more stack than a thread has by default.

@@ -5,6 +5,9 @@ use std::io::{self, ErrorKind, Write};
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 
+use crate::report::harmless_lines;
+use crate::scan::redact;
+
 /// Prints text that may hold styles. They are dropped unless stdout is a terminal and `NO_COLOR` is unset.
 pub fn print(text: &str) {
     write_results(anstream::stdout(), text.as_bytes());
@@ -40,9 +43,10 @@ pub fn print_to_stderr(text: &str) {
     anstream::stderr().write_all(text.as_bytes()).unwrap_or_default();
 }
 
+/// Messages quote files, names and the output of other programs.
 fn labelled(colour: Style, label: &str, message: &str) {
     let style: Style = colour.bold();
-    note(&format!("{style}{label}:{style:#} {message}"));
+    note(&format!("{style}{label}:{style:#} {}", harmless_lines(&redact(message)).trim_end()));
 }
 
 fn write_results(mut stream: impl Write, content: &[u8]) {

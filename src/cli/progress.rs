@@ -31,6 +31,15 @@ pub fn watch<T>(work: impl FnOnce(Progress) -> T) -> T {
     })
 }
 
+/// A sink for short work that outlives any bar.
+pub fn log_phases(event: Event) {
+    match event {
+        Event::Phase { name, .. } => output::note(&name),
+        Event::Step => {}
+        Event::Warning(message) => output::warn(&message),
+    }
+}
+
 fn style(template: &str) -> ProgressStyle {
     ProgressStyle::with_template(template).expect("the template is valid").progress_chars("=> ")
 }

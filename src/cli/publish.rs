@@ -87,6 +87,17 @@ pub fn republish(root: &Utf8Path, flags: &ReportFlags, report: &Report) -> Resul
     Publisher { root, flags, report }.run(false)
 }
 
+/// For a run that failed before it had a report to print: no earlier report may pass for this run's.
+pub fn overwrite_earlier(root: &Utf8Path, flags: &ReportFlags, report: &Report) {
+    // With `json` set, nothing is announced on stdout.
+    let publisher = Publisher { root, flags: &ReportFlags { json: true, ..ReportFlags::default() }, report };
+    let kept: Result<()> = if last_report(root).exists() { publisher.keep_copy() } else { Ok(()) };
+    let named = flags.files().into_iter().map(|(format, path)| publisher.save(format, path));
+    for error in named.chain([kept]).filter_map(Result::err) {
+        output::warn(&format!("cannot replace an earlier report: {error:#}"));
+    }
+}
+
 pub fn last_report(root: &Utf8Path) -> Utf8PathBuf {
     root.join(FOLDER).join("report.json")
 }

@@ -8,8 +8,45 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::flags::Flags;
 use super::output;
 use crate::cargo::Workspace;
-use crate::config::{self, Given, Resolved, Settings};
+use crate::config::{self, CONFIG_FILE, Given, Resolved, Settings};
 use crate::git::Repository;
+use crate::mutate::{self, Plan};
+use crate::scope::{self, Project, Scope};
+
+pub struct Planned {
+    pub scope: Scope,
+    pub projects: Vec<Project>,
+    pub plan: Plan,
+}
+
+/// The lines in scope, the Cargo projects that own them, and their mutants. Nothing is built.
+pub fn plan(settings: &Settings) -> Result<Planned> {
+    let scope: Scope = scope::resolve(settings)?;
+    let projects: Vec<Project> = scope::projects(settings, &scope)?;
+    warn_of_unread_config(settings, &projects);
+    let plan: Plan = mutate::plan(settings, &scope, &projects)?;
+    Ok(Planned { scope, projects, plan })
+}
+
+/// For the scanners alone, which work in any repository and so also where Cargo rejects the manifest.
+pub fn without_mutants(settings: &Settings) -> Result<Planned> {
+    let scope: Scope = scope::resolve(settings)?;
+    let projects: Vec<Project> = scope::projects(settings, &scope).unwrap_or_default();
+    Ok(Planned { scope, projects, plan: Plan::default() })
+}
+
+fn warn_of_unread_config(settings: &Settings, projects: &[Project]) {
+    for member in projects.iter().flat_map(|project| &project.workspace.members) {
+        let was_read: bool = settings.config_folders.iter().any(|folder| member.manifest_path.parent() == Some(folder));
+        if member.metadata.get("deployproof").is_some() && !was_read {
+            output::warn(&format!(
+                "[package.metadata.deployproof] of {} counts only for a run started in its folder; \
+                 put settings for every run in {CONFIG_FILE} at the root",
+                member.name
+            ));
+        }
+    }
+}
 
 /// Lays the flags over the config files, and prints any warning about those files.
 pub fn settings(flags: &[&dyn Flags]) -> Result<Settings> {
@@ -17,10 +54,15 @@ pub fn settings(flags: &[&dyn Flags]) -> Result<Settings> {
 }
 
 pub fn resolve(flags: &[&dyn Flags]) -> Result<Resolved> {
+    resolve_in(Utf8Path::new("."), flags)
+}
+
+/// As if the command had been started in `folder`.
+pub fn resolve_in(folder: &Utf8Path, flags: &[&dyn Flags]) -> Result<Resolved> {
     let mut given = Given::default();
     flags.iter().for_each(|group| group.give(&mut given));
-    let current_dir: Utf8PathBuf = real_path(Utf8Path::new(".")).context("cannot read the current folder")?;
-    given.manifest_path = given.manifest_path.as_deref().map(manifest).transpose()?;
+    let current_dir: Utf8PathBuf = real_path(folder).context("cannot read the current folder")?;
+    given.manifest_path = given.manifest_path.as_deref().map(|typed| manifest(&current_dir, typed)).transpose()?;
     given.cache_dir = given.cache_dir.or_else(|| variable("DEPLOYPROOF_CACHE_DIR").map(Utf8PathBuf::from));
     given.no_cache |= variable("DEPLOYPROOF_DISABLE_CACHE").is_some();
     given.cargo_is_offline = variable("CARGO_NET_OFFLINE").is_some_and(|value| value == "true");
@@ -39,8 +81,9 @@ fn real_path(path: &Utf8Path) -> Result<Utf8PathBuf> {
     Ok(Utf8PathBuf::try_from(dunce::canonicalize(path)?)?)
 }
 
-fn manifest(typed: &Utf8Path) -> Result<Utf8PathBuf> {
-    let path: Utf8PathBuf = real_path(typed).with_context(|| format!("cannot read --manifest-path {typed}"))?;
+fn manifest(current_dir: &Utf8Path, typed: &Utf8Path) -> Result<Utf8PathBuf> {
+    let path: Utf8PathBuf =
+        real_path(&current_dir.join(typed)).with_context(|| format!("cannot read --manifest-path {typed}"))?;
     ensure!(path.is_file() && path.ends_with("Cargo.toml"), "--manifest-path must name a Cargo.toml, not {typed}");
     Ok(path)
 }

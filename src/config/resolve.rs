@@ -31,6 +31,7 @@ pub struct Given {
     pub suggest_tests: bool,
     pub cache_dir: Option<Utf8PathBuf>,
     pub cargo_is_offline: bool,
+    pub no_config_files: bool,
 }
 
 pub struct Resolved {
@@ -46,7 +47,8 @@ pub fn resolve(root: Utf8PathBuf, current_dir: Utf8PathBuf, mut given: Given) ->
         None => default_cache_dir()?,
     };
     let start: &Utf8Path = given.manifest_path.as_deref().and_then(Utf8Path::parent).unwrap_or(&current_dir);
-    let config_folders: Vec<Utf8PathBuf> = files::folders(&root, start);
+    let config_folders: Vec<Utf8PathBuf> =
+        if given.no_config_files { Vec::new() } else { files::folders(&root, start) };
     given.keys.advisory_db = given.keys.advisory_db.map(|folder| current_dir.join(folder));
 
     let mut layers = Layers::default();

@@ -6,6 +6,8 @@ use camino::Utf8PathBuf;
 
 use crate::model::{Operator, Shard, Tier};
 
+pub const DEFAULT_THRESHOLD: f64 = 80.0;
+
 #[derive(Clone, Debug)]
 pub struct Settings {
     /// The git top level; outside git, the Cargo workspace root or the current folder. Absolute, with links resolved.
@@ -154,7 +156,7 @@ impl Settings {
             scans: ScanOptions::default(),
             heal: HealOptions::default(),
             review: ReviewOptions::default(),
-            threshold: 80.0,
+            threshold: DEFAULT_THRESHOLD,
             offline: false,
         }
     }

@@ -1,9 +1,15 @@
 //! The one door to git2. It only reads the user's repository.
 
+mod checkout;
+mod hooks;
 mod private;
+mod push;
 mod repository;
 mod working_tree;
 
+pub use checkout::PrivateCopy;
+pub use hooks::HooksFolder;
 pub use private::private_files;
+pub use push::{Outgoing, RefUpdate};
 pub use repository::{Commit, Repository};
 pub use working_tree::{ContentHasher, ContentId, Difference, DifferenceKind, FileMode, TrackedFile, added_lines};

@@ -1,3 +1,7 @@
 //! Runs the real binary on throwaway projects. One test binary, so that it is linked once.
 
+mod command_line;
+mod config;
+#[cfg(unix)]
+mod hook;
 pub mod support;

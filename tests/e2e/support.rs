@@ -83,7 +83,14 @@ impl Fixture {
         command.current_dir(&self.root).stdin(Stdio::null());
         command.env("DEPLOYPROOF_CACHE_DIR", self.cache()).env("CARGO_NET_OFFLINE", "true").env("NO_COLOR", "1");
         command.env("GIT_CONFIG_GLOBAL", self.outside.path().join("gitconfig")).env("GIT_CONFIG_NOSYSTEM", "1");
-        for name in ["GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "CARGO_TARGET_DIR", "GIT_DIR", "GIT_INDEX_FILE"] {
+        for name in [
+            "GITHUB_ACTIONS",
+            "GITHUB_STEP_SUMMARY",
+            "CARGO_TARGET_DIR",
+            "GIT_DIR",
+            "GIT_INDEX_FILE",
+            "PRE_COMMIT_REMOTE_NAME",
+        ] {
             command.env_remove(name);
         }
         command

@@ -1,0 +1,97 @@
+//! `deployproof check`: the gate. It only puts the stages in order.
+
+use std::time::Instant;
+
+use anyhow::Result;
+use camino::Utf8Path;
+
+use super::exit::{self, Exit};
+use super::flags::{CargoFlags, Flags, GateFlags, HealFlags, MutantFlags, RunFlags, ScanFlags, ScopeFlags};
+use super::publish::{self, ReportFlags};
+use super::setup::{self, Planned};
+use super::{output, pre_push, progress};
+use crate::config::{Given, Settings};
+use crate::gate::{self, Results};
+use crate::hook::Push;
+use crate::measure;
+use crate::model::{Progress, Report};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Run only the scanners: no build, and no Cargo project needed
+    #[arg(long, conflicts_with_all = ["verify", "shard", "mutants"])]
+    no_mutation: bool,
+    /// Check the commits being pushed to this remote, as a pre-push hook gets them on standard input
+    #[arg(long, value_name = "REMOTE", conflicts_with_all = ["ScopeFlags", "json"])]
+    pre_push: Option<String>,
+    /// Accepted for compatibility; not needed
+    #[arg(long)]
+    wsl: bool,
+    #[command(flatten)]
+    scope: ScopeFlags,
+    #[command(flatten)]
+    gate: GateFlags,
+    #[command(flatten)]
+    report: ReportFlags,
+    #[command(flatten)]
+    heal: HealFlags,
+    #[command(flatten)]
+    mutants: MutantFlags,
+    #[command(flatten)]
+    run: RunFlags,
+    #[command(flatten)]
+    cargo: CargoFlags,
+    #[command(flatten)]
+    scans: ScanFlags,
+}
+
+impl Flags for Arguments {
+    fn give(&self, given: &mut Given) {
+        let groups: [&dyn Flags; 7] =
+            [&self.scope, &self.gate, &self.heal, &self.mutants, &self.run, &self.cargo, &self.scans];
+        groups.iter().for_each(|group| group.give(given));
+    }
+}
+
+pub fn run(arguments: Arguments) -> Result<Exit> {
+    if arguments.wsl {
+        output::note("Note: --wsl is not needed; deployproof runs natively.");
+    }
+    let push: Option<Push> = match &arguments.pre_push {
+        Some(remote) => Some(Push::from_git(remote, &std::io::read_to_string(std::io::stdin())?)?),
+        None => Push::from_pre_commit().filter(|_| arguments.scope == ScopeFlags::default()),
+    };
+    if let Some(push) = push {
+        return pre_push::run(&push, &arguments, |settings, home| check(&arguments, settings, home));
+    }
+    let settings: Settings = setup::settings(&[&arguments])?;
+    check(&arguments, &settings, &settings.root)
+}
+
+/// `home` is the user's root. It differs from that of `settings` when a pushed commit is checked in the cache.
+fn check(arguments: &Arguments, settings: &Settings, home: &Utf8Path) -> Result<Exit> {
+    arguments.report.check_paths(home, &[])?;
+    match progress::watch(|progress| judge(arguments, settings, home, progress)) {
+        Ok(report) => publish::publish(home, &arguments.report, &report),
+        Err(error) => {
+            let report: Report = exit::failure_report(settings.threshold, &format!("{error:#}"));
+            publish::overwrite_earlier(home, &arguments.report, &report);
+            Err(error)
+        }
+    }
+}
+
+fn judge(arguments: &Arguments, settings: &Settings, home: &Utf8Path, progress: Progress) -> Result<Report> {
+    let started: Instant = Instant::now();
+    let Planned { scope, mut projects, plan } =
+        if arguments.no_mutation { setup::without_mutants(settings)? } else { setup::plan(settings)? };
+    // What the user has built seeds the sandbox, wherever the sources lie.
+    for project in &mut projects {
+        if let Ok(folder) = project.workspace.target_dir.strip_prefix(&settings.root) {
+            project.workspace.target_dir = home.join(folder);
+        }
+    }
+    let measurement = (!arguments.no_mutation).then(|| measure::measure(settings, &scope, &projects, &plan, progress));
+    let results = Results { plan, measurement, duration: started.elapsed(), ..Results::default() };
+    Ok(gate::assemble(settings, &scope, results))
+}

@@ -1,0 +1,45 @@
+//! `check` as a pre-push hook: one check for each pushed ref, of the commits that it sends.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result};
+use camino::Utf8Path;
+
+use super::exit::Exit;
+use super::flags::{Flags, NoConfigFiles};
+use super::{output, progress, setup};
+use crate::config::{HealOptions, Settings};
+use crate::gate::counted;
+use crate::git::{Commit, Outgoing, Repository};
+use crate::hook::{Checkout, Push};
+
+/// Stops at the first ref that does not pass, since git then sends none of them.
+pub fn run(push: &Push, flags: &dyn Flags, check: impl Fn(&Settings, &Utf8Path) -> Result<Exit>) -> Result<Exit> {
+    // The config that counts is the pushed commit's.
+    let home: Settings = setup::settings(&[flags, &NoConfigFiles])?;
+    let repository: Repository = Repository::discover(&home.root)?.context("--pre-push needs a git repository")?;
+    let mut checked: BTreeSet<Commit> = BTreeSet::new();
+    for update in &push.updates {
+        let name: &str = &update.remote_ref;
+        let outgoing: Option<Outgoing> = repository.outgoing(&push.remote, update)?;
+        let Some(outgoing) = outgoing.filter(|outgoing| checked.insert(outgoing.tip)) else {
+            output::note(&format!("deployproof: no new commits to check for {name}."));
+            continue;
+        };
+        output::note(&format!("deployproof: checking {} for {name}.", counted(outgoing.count, "new commit")));
+        let checkout = Checkout::of(&outgoing, &repository, &home, &progress::log_phases)?;
+        let mut settings: Settings = setup::resolve_in(&checkout.root, &[flags])?.settings;
+        settings.cache_dir = home.cache_dir.clone();
+        settings.selection.base = checkout.base.map(|commit| commit.to_string());
+        settings.selection.full_repo = checkout.base.is_none();
+        settings.scans.history_depth = settings.scans.history_depth.max(outgoing.count);
+        // A hook neither asks questions nor changes what is being pushed.
+        settings.heal = HealOptions { suggest: settings.heal.suggest, ..HealOptions::default() };
+        let exit: Exit = check(&settings, &home.root)?;
+        if exit != Exit::Passed {
+            output::note("deployproof: the push was stopped. Commit a fix, or skip this with `git push --no-verify`.");
+            return Ok(exit);
+        }
+    }
+    Ok(Exit::Passed)
+}

@@ -1,0 +1,93 @@
+//! Which commits a push sends.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result};
+use git2::{Revwalk, StatusOptions};
+
+use super::{Commit, Repository};
+
+/// One ref that a push creates or moves.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RefUpdate {
+    /// The object or ref being pushed.
+    pub local: String,
+    /// The ref's name on the remote.
+    pub remote_ref: String,
+    /// What the remote has there now.
+    pub remote_object: Option<String>,
+}
+
+/// The commits of one ref that no remote is known to have.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Outgoing {
+    pub tip: Commit,
+    pub count: usize,
+    /// The published commits that they build on, newest first, none an ancestor of another.
+    pub bases: Vec<Commit>,
+}
+
+impl Repository {
+    /// `None` if the update sends no commit, as with a tag on a published one.
+    pub fn outgoing(&self, remote: &str, update: &RefUpdate) -> Result<Option<Outgoing>> {
+        let pushed =
+            self.git.revparse_single(&update.local).with_context(|| format!("cannot find {}", update.local))?;
+        let Ok(tip) = pushed.peel_to_commit().map(|commit| commit.id()) else { return Ok(None) };
+        let mut walk: Revwalk = self.git.revwalk()?;
+        walk.push(tip)?;
+        for commit in self.published(remote, update)? {
+            walk.hide(commit)?;
+        }
+        let commits: BTreeSet<Commit> = walk.collect::<Result<_, git2::Error>>()?;
+        if commits.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(Outgoing { tip, count: commits.len(), bases: self.bases(&commits)? }))
+    }
+
+    /// Every remote counts, or a rebase onto `upstream` would make its commits the pusher's own.
+    fn published(&self, remote: &str, update: &RefUpdate) -> Result<Vec<Commit>> {
+        let told: Option<Result<Commit>> = update.remote_object.as_ref().map(|object| self.resolve(object));
+        // Git has just asked the remote about this ref, which beats our note of it, unless we lack that commit.
+        let branch: &str = update.remote_ref.trim_start_matches("refs/heads/");
+        let outdated: Option<String> =
+            (!matches!(told, Some(Err(_)))).then(|| format!("refs/remotes/{remote}/{branch}"));
+        let mut commits: Vec<Commit> = told.into_iter().flatten().collect();
+        for reference in self.git.references_glob("refs/remotes/*")? {
+            let reference = reference?;
+            let is_alias: bool = reference.target().is_none();
+            if !is_alias && outdated.as_ref().is_none_or(|name| name.as_bytes() != reference.name_bytes()) {
+                commits.extend(reference.peel_to_commit().map(|commit| commit.id()));
+            }
+        }
+        Ok(commits)
+    }
+
+    fn bases(&self, commits: &BTreeSet<Commit>) -> Result<Vec<Commit>> {
+        let mut edge: BTreeSet<Commit> = BTreeSet::new();
+        for commit in commits {
+            edge.extend(self.git.find_commit(*commit)?.parent_ids().filter(|parent| !commits.contains(parent)));
+        }
+        let mut walk: Revwalk = self.git.revwalk()?;
+        walk.set_sorting(git2::Sort::TIME)?;
+        for commit in &edge {
+            walk.push(*commit)?;
+            self.git.find_commit(*commit)?.parent_ids().try_for_each(|parent| walk.hide(parent))?;
+        }
+        Ok(walk.collect::<Result<_, git2::Error>>()?)
+    }
+
+    /// Whether the working tree holds `commit` and nothing else but ignored files.
+    pub fn is_exactly(&self, commit: Commit) -> Result<bool> {
+        if self.head()? != Some(commit) {
+            return Ok(false);
+        }
+        // Status does not look at files marked assume-unchanged or skip-worktree.
+        let unwatched = |entry: git2::IndexEntry| {
+            git2::IndexEntryFlag::from_bits_truncate(entry.flags).is_valid()
+                || git2::IndexEntryExtendedFlag::from_bits_truncate(entry.flags_extended).is_skip_worktree()
+        };
+        Ok(!self.git.index()?.iter().any(unwatched)
+            && self.git.statuses(Some(StatusOptions::new().include_untracked(true)))?.is_empty())
+    }
+}

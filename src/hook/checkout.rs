@@ -1,0 +1,43 @@
+//! A folder that holds exactly a pushed commit, whatever the user's working tree holds.
+
+use std::fs;
+
+use anyhow::{Context, Result};
+use camino::Utf8PathBuf;
+
+use crate::config::{CONFIG_FILE, Settings};
+use crate::git::{Commit, Outgoing, PrivateCopy, Repository};
+use crate::model::Progress;
+use crate::sandbox::{Overlay, Sandbox};
+
+pub struct Checkout<'a> {
+    pub root: Utf8PathBuf,
+    /// The diff from here is the push. `None` if it starts from nothing.
+    pub base: Option<Commit>,
+    _claim: Option<Sandbox<'a>>,
+}
+
+impl<'a> Checkout<'a> {
+    pub fn of(
+        outgoing: &Outgoing,
+        repository: &Repository,
+        settings: &Settings,
+        progress: Progress<'a>,
+    ) -> Result<Checkout<'a>> {
+        // The usual case, which shares its warm build with a plain `check`.
+        if outgoing.bases.len() <= 1 && repository.is_exactly(outgoing.tip)? {
+            return Ok(Checkout { root: settings.root.clone(), base: outgoing.bases.first().copied(), _claim: None });
+        }
+        // A sandbox has a stable path, the ignored files, and links to what lies beside the repository.
+        let sandbox = Sandbox::open(settings, "push", &Overlay::new(), progress)?;
+        sandbox.sync()?;
+        let copy = PrivateCopy::open(&sandbox.tree())?;
+        copy.check_out(outgoing.tip).with_context(|| format!("cannot check out {} in the cache", outgoing.tip))?;
+        // Someone who has not committed a config still means it to count.
+        let (own, committed) = (settings.root.join(CONFIG_FILE), sandbox.tree().join(CONFIG_FILE));
+        if own.is_file() && committed.symlink_metadata().is_err() {
+            fs::copy(own, committed)?;
+        }
+        Ok(Checkout { root: sandbox.tree(), base: copy.join_bases(&outgoing.bases)?, _claim: Some(sandbox) })
+    }
+}
