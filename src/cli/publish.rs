@@ -1,5 +1,6 @@
 //! Prints a report and saves it in the formats asked for. `check`, `merge` and `report` end here.
 
+use std::cell::OnceCell;
 use std::io::Write;
 use std::{env, fs};
 
@@ -11,7 +12,8 @@ use clap::Args;
 use super::exit::Exit;
 use super::output;
 use crate::model::{Report, Verdict};
-use crate::report::{github, json, markdown, text};
+use crate::report::sources::{self, Source};
+use crate::report::{github, harmless_lines, html, json, junit, markdown, sarif, stryker, text};
 
 const FOLDER: &str = ".deployproof";
 /// Ledgers and evidence in the same folder are meant to be committed.
@@ -26,6 +28,18 @@ pub struct ReportFlags {
     /// Save the printed report here [default for check and merge: .deployproof/report.txt and report.json]
     #[arg(short, long, value_name = "FILE", value_parser = report_path)]
     pub output: Option<Utf8PathBuf>,
+    /// Also write one HTML page that works offline
+    #[arg(long, value_name = "FILE", value_parser = report_path)]
+    pub html: Option<Utf8PathBuf>,
+    /// Also write SARIF 2.1.0, for code scanning
+    #[arg(long, value_name = "FILE", value_parser = report_path)]
+    pub sarif: Option<Utf8PathBuf>,
+    /// Also write JUnit XML
+    #[arg(long, value_name = "FILE", value_parser = report_path)]
+    pub junit: Option<Utf8PathBuf>,
+    /// Also write the JSON that Stryker's viewers read
+    #[arg(long, value_name = "FILE", value_parser = report_path)]
+    pub stryker: Option<Utf8PathBuf>,
     /// Also write Markdown
     #[arg(long, value_name = "FILE", value_parser = report_path)]
     pub markdown: Option<Utf8PathBuf>,
@@ -51,6 +65,10 @@ enum Format {
     Text,
     Json,
     Markdown,
+    Sarif,
+    Junit,
+    Stryker,
+    Html,
 }
 
 impl ReportFlags {
@@ -59,7 +77,14 @@ impl ReportFlags {
     }
 
     fn files(&self) -> Vec<(Format, &Utf8Path)> {
-        let all = [(self.printed(), &self.output), (Format::Markdown, &self.markdown)];
+        let all = [
+            (self.printed(), &self.output),
+            (Format::Markdown, &self.markdown),
+            (Format::Sarif, &self.sarif),
+            (Format::Junit, &self.junit),
+            (Format::Stryker, &self.stryker),
+            (Format::Html, &self.html),
+        ];
         all.into_iter().filter_map(|(format, path)| Some((format, path.as_deref()?))).collect()
     }
 
@@ -79,18 +104,19 @@ impl ReportFlags {
 
 /// Ends a run: prints and writes what the flags ask for, and without `-o` keeps a copy in `.deployproof/`.
 pub fn publish(root: &Utf8Path, flags: &ReportFlags, report: &Report) -> Result<Exit> {
-    Publisher { root, flags, report }.run(flags.output.is_none())
+    Publisher::new(root, flags, report).run(flags.output.is_none())
 }
 
 /// The same for a report that is saved already.
 pub fn republish(root: &Utf8Path, flags: &ReportFlags, report: &Report) -> Result<Exit> {
-    Publisher { root, flags, report }.run(false)
+    Publisher::new(root, flags, report).run(false)
 }
 
 /// For a run that failed before it had a report to print: no earlier report may pass for this run's.
 pub fn overwrite_earlier(root: &Utf8Path, flags: &ReportFlags, report: &Report) {
     // With `json` set, nothing is announced on stdout.
-    let publisher = Publisher { root, flags: &ReportFlags { json: true, ..ReportFlags::default() }, report };
+    let quiet = ReportFlags { json: true, ..ReportFlags::default() };
+    let publisher = Publisher::new(root, &quiet, report);
     let kept: Result<()> = if last_report(root).exists() { publisher.keep_copy() } else { Ok(()) };
     let named = flags.files().into_iter().map(|(format, path)| publisher.save(format, path));
     for error in named.chain([kept]).filter_map(Result::err) {
@@ -106,9 +132,14 @@ struct Publisher<'a> {
     root: &'a Utf8Path,
     flags: &'a ReportFlags,
     report: &'a Report,
+    sources: OnceCell<Vec<Source<'a>>>,
 }
 
-impl Publisher<'_> {
+impl<'a> Publisher<'a> {
+    fn new(root: &'a Utf8Path, flags: &'a ReportFlags, report: &'a Report) -> Publisher<'a> {
+        Publisher { root, flags, report, sources: OnceCell::new() }
+    }
+
     fn run(&self, keep_copy: bool) -> Result<Exit> {
         let Publisher { flags, report, .. } = self;
         if flags.json {
@@ -140,6 +171,19 @@ impl Publisher<'_> {
             Format::Text => strip_str(&text::render(self.report, self.flags.timings)).to_string(),
             Format::Json => json::render(self.report)?,
             Format::Markdown => markdown::render(self.report, usize::MAX),
+            Format::Sarif => sarif::render(self.report)?,
+            Format::Junit => junit::render(self.report),
+            Format::Stryker => stryker::render(self.report, self.sources())?,
+            Format::Html => html::render(self.report, self.sources())?,
+        })
+    }
+
+    fn sources(&self) -> &[Source<'_>] {
+        self.sources.get_or_init(|| {
+            let sources: Vec<Source> = sources::read(self.root, self.report);
+            let warnings = sources.iter().filter_map(|source| source.warning.as_deref());
+            warnings.for_each(|warning| output::warn(&harmless_lines(warning)));
+            sources
         })
     }
 
@@ -182,6 +226,10 @@ impl Publisher<'_> {
         let name: &str = match format {
             Format::Text | Format::Json => "Full",
             Format::Markdown => "Markdown",
+            Format::Sarif => "SARIF",
+            Format::Junit => "JUnit",
+            Format::Stryker => "Stryker",
+            Format::Html => "HTML",
         };
         let line: String = format!("[+] {name} report saved to: {path}\n");
         if self.flags.json { output::print_to_stderr(&line) } else { output::print(&line) }

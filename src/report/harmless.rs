@@ -6,11 +6,15 @@ pub(super) fn harmless(text: &str) -> String {
     for character in text.chars() {
         match character {
             '\t' => shown.push_str("    "),
-            _ if character.is_control() || is_invisible(character) => shown.extend(character.escape_default()),
+            _ if is_unsafe(character) => shown.extend(character.escape_default()),
             _ => shown.push(character),
         }
     }
     shown
+}
+
+pub(super) fn is_unsafe(character: char) -> bool {
+    character != '\t' && (character.is_control() || is_invisible(character))
 }
 
 fn is_invisible(character: char) -> bool {

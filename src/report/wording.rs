@@ -3,8 +3,8 @@
 use super::excerpt::Excerpt;
 use crate::gate::{counted, left_out};
 use crate::model::{
-    Finding, GateStatus, Judged, LostKill, Mutant, MutationTesting, Operator, Outcome, Reason, Report, ScopeOrigin,
-    ScopeRecord, Status, TestNote, TestNoteKind, Tier, Verdict,
+    Finding, GateName, GateStatus, Judged, LostKill, Mutant, MutationTesting, Operator, Outcome, Reason, Report,
+    Scanner, ScopeOrigin, ScopeRecord, Status, TestNote, TestNoteKind, Tier, Verdict,
 };
 
 pub(super) const PINS_BEHAVIOUR: &str = "pins today's behaviour; confirm that this behaviour is right";
@@ -25,6 +25,22 @@ pub(super) fn verdict(verdict: Verdict) -> &'static str {
         Verdict::Failed => "FAILED",
         Verdict::Error => "ERROR",
     }
+}
+
+pub(super) fn gate(name: GateName) -> &'static str {
+    let scanner: Scanner = match name {
+        GateName::Mutation => return "Mutation testing",
+        GateName::LostKills => return "Lost kills",
+        GateName::Sast => Scanner::Sast,
+        GateName::Secrets => Scanner::Secrets,
+        GateName::HistorySecrets => Scanner::History,
+        GateName::Dependencies => Scanner::Dependencies,
+        GateName::Advisories => Scanner::Advisories,
+        GateName::Symlinks => Scanner::Symlinks,
+        GateName::ControlFlow => Scanner::ControlFlow,
+        GateName::Mocks => Scanner::Mocks,
+    };
+    scanner.title()
 }
 
 pub(super) fn gate_status(status: GateStatus) -> &'static str {
@@ -72,6 +88,13 @@ pub(super) fn state(outcome: &Outcome) -> &'static str {
     }
 }
 
+/// The state, with whatever explains or excuses it.
+pub(super) fn reason(outcome: &Outcome) -> String {
+    let explanation = outcome.explanation.iter().map(|explanation| format!(": {explanation}"));
+    let admission = outcome.admitted.iter().map(|reason| format!(" (admitted: {reason})"));
+    [state(outcome).to_owned()].into_iter().chain(explanation).chain(admission).collect()
+}
+
 /// What kind of test would kill a missed mutant.
 pub(super) fn advice(Judged { mutant, outcome }: &Judged) -> &'static str {
     let uninfected: bool = outcome.reason == Some(Reason::NotInfected);
@@ -107,6 +130,11 @@ pub(super) fn some_of(names: &[String], total: usize) -> String {
 pub(super) fn reached_by(outcome: &Outcome) -> Option<String> {
     let total: usize = outcome.reached_by_count.max(outcome.reached_by.len());
     (!outcome.reached_by.is_empty()).then(|| some_of(&outcome.reached_by, total))
+}
+
+pub(super) fn killed_by(outcome: &Outcome) -> Option<String> {
+    let package: String = outcome.killed_in.iter().map(|package| format!(" (in {package})")).collect();
+    (!outcome.killed_by.is_empty()).then(|| some_of(&outcome.killed_by, outcome.killed_by.len()) + &package)
 }
 
 pub(super) fn was_killed_by(lost: &LostKill) -> String {
