@@ -88,6 +88,6 @@ impl Repository {
                 || git2::IndexEntryExtendedFlag::from_bits_truncate(entry.flags_extended).is_skip_worktree()
         };
         Ok(!self.git.index()?.iter().any(unwatched)
-            && self.git.statuses(Some(StatusOptions::new().include_untracked(true)))?.is_empty())
+            && self.git.statuses(Some(StatusOptions::new().include_untracked(true).update_index(false)))?.is_empty())
     }
 }

@@ -54,7 +54,7 @@ impl Repository {
         let base: Commit = self.resolve(reference)?;
         let head: Commit = self.head()?.context("this branch has no commits yet; leave out --base")?;
         // libgit2 learns where a shallow history ends only in the main clone, not in a linked worktree.
-        let main_clone = git2::Repository::open_bare(self.git.commondir())?;
+        let main_clone = git2::Repository::open(self.git.commondir())?;
         main_clone.merge_base(base, head).map_err(|error| match error.code() {
             ErrorCode::NotFound if self.lacks_history() => anyhow!(
                 "this shallow clone lacks the commit where HEAD parted from '{reference}'. \

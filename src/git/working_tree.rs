@@ -51,8 +51,8 @@ impl Repository {
 
     /// Where the disk differs from the index.
     pub fn unstaged(&self) -> Result<Vec<Difference>> {
-        let mut options = DiffOptions::new();
-        options.include_untracked(true).enable_fast_untracked_dirs(true).include_typechange(true);
+        let mut options: DiffOptions = read_only_options();
+        options.enable_fast_untracked_dirs(true).include_typechange(true);
         let diff = self.git.diff_index_to_workdir(Some(&self.index()?), Some(&mut options));
         Ok(differences(&diff.map_err(|error| explain(error, "cannot compare the working tree with git's index"))?))
     }
@@ -76,8 +76,8 @@ impl Repository {
         base: Commit,
         paths: impl IntoIterator<Item = &'a Utf8Path>,
     ) -> Result<BTreeMap<Utf8PathBuf, Utf8PathBuf>> {
-        let mut options = DiffOptions::new();
-        options.include_untracked(true).recurse_untracked_dirs(true).disable_pathspec_match(true);
+        let mut options: DiffOptions = read_only_options();
+        options.recurse_untracked_dirs(true).disable_pathspec_match(true);
         for path in paths {
             options.pathspec(path.as_str())?;
         }
@@ -148,6 +148,13 @@ pub fn added_lines(old: &[u8], new: &[u8]) -> Result<Vec<usize>> {
         lines.extend((hunk.new_start() as usize..).take(hunk.new_lines() as usize));
     }
     Ok(lines)
+}
+
+/// Left to itself, libgit2 writes fresh file times into the index while it compares.
+fn read_only_options() -> DiffOptions {
+    let mut options = DiffOptions::new();
+    options.update_index(false).include_untracked(true);
+    options
 }
 
 fn differences(diff: &Diff) -> Vec<Difference> {

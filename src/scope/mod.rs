@@ -13,6 +13,8 @@ mod overlay;
 mod paths;
 mod project;
 mod targets;
+#[cfg(test)]
+mod tests;
 mod weakened;
 mod workspaces;
 

@@ -6,6 +6,8 @@ use std::path::Path;
 
 /// A report shows what it is within this many bytes.
 const OPENING_LENGTH: u64 = 4096;
+const TITLES: [&str; 3] = ["DeployProof: LOCAL PRE-CHECK", "DeployProof: VERIFIED", "DeployProof Verification:"];
+const JSON_KEYS: [&str; 3] = ["\"version\"", "\"status\"", "\"target_files_count\""];
 
 /// Whether the folder at this absolute path holds Cargo's output or another tool's cache.
 pub(super) fn is_build_output(folder: &Path) -> bool {
@@ -26,7 +28,10 @@ pub(super) fn is_untracked_output(root: &Path, path: &Path) -> bool {
 
 fn is_saved_report(path: &Path) -> bool {
     path.parent().is_some_and(|folder| folder.ends_with(".deployproof"))
-        && path.file_stem().is_some_and(|stem| stem == "report" || stem == ".gitignore")
+        && path
+            .file_name()
+            .and_then(|name| name.to_str())
+            .is_some_and(|name| name.starts_with("report") || name == ".gitignore")
 }
 
 fn reads_like_report(file: &Path) -> bool {
@@ -36,6 +41,7 @@ fn reads_like_report(file: &Path) -> bool {
         return false;
     }
     let opening = String::from_utf8_lossy(&opening);
-    let is_object = opening.trim_start_matches('\u{feff}').starts_with('{');
-    is_object && ["\"version\"", "\"status\"", "\"target_files_count\""].iter().all(|key| opening.contains(key))
+    let title: &str = opening.trim_start_matches(['\u{feff}', '#', ' ', '\n']);
+    TITLES.iter().any(|known| title.starts_with(known))
+        || (title.starts_with('{') && JSON_KEYS.iter().all(|key| opening.contains(key)))
 }

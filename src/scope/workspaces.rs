@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::overlay::{Overlay, Tree};
-use super::{Origin, Project, Scope, modules, paths, targets};
+use super::{Project, Scope, modules, paths, targets};
 use crate::cargo::Workspace;
 use crate::config::Settings;
 use crate::git::Repository;
@@ -49,19 +49,18 @@ impl Workspaces<'_> {
             return BTreeSet::from([folder.to_owned()]);
         }
         let current: Option<Utf8PathBuf> = self.packages_around(&settings.current_dir).next();
-        let paths = scope.files.iter().map(|file| &file.path).chain(&scope.deleted);
-        let rust_files = paths.filter(|path| path.extension() == Some("rs")).map(|path| settings.root.join(path));
-        let mut folders: BTreeSet<Utf8PathBuf> = current.iter().cloned().collect();
+        // A source that is named outright brings its own workspace along.
+        let named = settings.selection.files.iter().filter(|typed| typed.extension() == Some("rs"));
+        let named: BTreeSet<Utf8PathBuf> =
+            named.filter_map(|typed| paths::real(&settings.current_dir.join(typed)).ok()).collect();
+        let mut folders: BTreeSet<Utf8PathBuf> =
+            named.iter().filter_map(|file| self.packages_around(file).next()).chain(current.clone()).collect();
         if current.is_none() {
+            let paths = scope.files.iter().map(|file| &file.path).chain(&scope.deleted);
+            let of_rust = paths.filter(|path| path.extension() == Some("rs") || path.ends_with("Cargo.toml"));
+            let files = of_rust.map(|path| settings.root.join(path)).filter(|file| !named.contains(file));
             // The outermost, so that a workspace's fixtures and fuzz targets stay out, as they do from inside it.
-            let manifests = scope.files.iter().filter(|file| file.path.ends_with("Cargo.toml"));
-            let owned = rust_files.chain(manifests.map(|file| settings.root.join(&file.path)));
-            folders.extend(owned.filter_map(|file| self.packages_around(&file).last()));
-        }
-        if scope.origin == Origin::Files {
-            let named = settings.selection.files.iter().filter(|typed| typed.extension() == Some("rs"));
-            let named = named.filter_map(|typed| paths::real(&settings.current_dir.join(typed)).ok());
-            folders.extend(named.filter_map(|file| self.packages_around(&file).next()));
+            folders.extend(files.filter_map(|file| self.packages_around(&file).last()));
         }
         folders
     }
