@@ -6,9 +6,7 @@ use std::collections::HashSet;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::{counted, judge};
-use crate::model::{
-    GateStatus, Judged, Measurement, Mutant, MutationTesting, Report, ScanStatus, Scanner, Scans, Shard, Status,
-};
+use crate::model::{GateStatus, Judged, Measurement, MutationTesting, Report, ScanStatus, Scanner, Scans, Shard};
 
 /// A shard's report, and what to call it in an error.
 pub type Part = (String, Report);
@@ -33,7 +31,7 @@ pub fn merge(parts: Vec<Part>, threshold: Option<f64>) -> Result<Report> {
     let testing: &mut MutationTesting = &mut merged.mutation_testing;
     testing.threshold = threshold.unwrap_or(testing.threshold);
     testing.measurement.shard = None;
-    tidy(testing)?;
+    check_no_overlap(&testing.measurement.mutants)?;
     Ok(judge(merged))
 }
 
@@ -88,6 +86,7 @@ fn absorb(merged: &mut Report, report: Report) {
     absorb_scans(merged, &report);
     let (ours, theirs) = (&mut merged.mutation_testing, report.mutation_testing);
     ours.duration_seconds = ((ours.duration_seconds + theirs.duration_seconds) * 1000.0).round() / 1000.0;
+    ours.pruned_equivalent_mutants.extend(theirs.pruned_equivalent_mutants);
     ours.unhealed.extend(theirs.unhealed);
     extend_new(&mut ours.synthesized_tests, theirs.synthesized_tests);
 
@@ -139,22 +138,10 @@ fn absorb_scans(merged: &mut Report, report: &Report) {
     }
 }
 
-/// Drops what several shards reported, such as a mutant that a marker skips.
-fn tidy(testing: &mut MutationTesting) -> Result<()> {
-    let measurement: &mut Measurement = &mut testing.measurement;
-    measurement.mutants.sort_by(|one, other| order(&one.mutant).cmp(&order(&other.mutant)));
-    measurement.mutants.dedup_by(|one, other| one.outcome.status == Status::Skipped && one == other);
+fn check_no_overlap(mutants: &[Judged]) -> Result<()> {
     let mut seen: HashSet<&str> = HashSet::new();
-    if let Some(Judged { mutant, .. }) = measurement.mutants.iter().find(|judged| !seen.insert(&judged.mutant.id)) {
-        bail!("the shards overlap: more than one judged mutant {} in {}", mutant.short_id(), mutant.file);
+    if let Some(Judged { mutant, .. }) = mutants.iter().find(|judged| !seen.insert(&judged.mutant.id)) {
+        bail!("the shards overlap: more than one has mutant {} in {}", mutant.short_id(), mutant.file);
     }
-    measurement.lost_kills.sort_by(|one, other| order(&one.mutant).cmp(&order(&other.mutant)));
-    measurement.lost_kills.dedup_by(|one, other| one.mutant.id == other.mutant.id);
-    measurement.test_notes.sort();
-    measurement.test_notes.dedup();
     Ok(())
-}
-
-fn order(mutant: &Mutant) -> impl Ord {
-    (&mutant.file, mutant.line, mutant.column, mutant.end_line, mutant.end_column, &mutant.id)
 }

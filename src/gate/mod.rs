@@ -5,6 +5,11 @@ mod mutation;
 mod redact;
 mod scans;
 
+#[cfg(test)]
+pub mod sample;
+#[cfg(test)]
+mod tests;
+
 pub use merge::{Part, merge};
 pub use mutation::{left_out, score};
 
@@ -96,6 +101,7 @@ fn redact_and_judge(mut report: Report) -> Report {
 fn judge(mut report: Report) -> Report {
     report.version = env!("CARGO_PKG_VERSION").to_owned();
     report.format_version = REPORT_FORMAT;
+    sort(&mut report.mutation_testing);
     let ruling: mutation::Ruling = mutation::judge(&mut report.mutation_testing);
     let testing: &MutationTesting = &report.mutation_testing;
     let empty: bool = report.scope.files_count == 0 && testing.total_mutants == 0 && testing.collection_error.is_none();
@@ -111,6 +117,19 @@ fn judge(mut report: Report) -> Report {
     };
     (report.status, report.verdict) = verdict(&report.gates);
     report
+}
+
+/// Makes the lists the same however the work was split. Each shard may report the same test or lost kill.
+fn sort(testing: &mut MutationTesting) {
+    testing.pruned_equivalent_mutants.sort();
+    testing.unhealed.sort_by(|one, other| one.id.cmp(&other.id));
+    let measurement: &mut Measurement = &mut testing.measurement;
+    measurement.mutants.sort_by(|one, other| one.mutant.order().cmp(&other.mutant.order()));
+    measurement.disagreements.sort_by(|one, other| one.id.cmp(&other.id));
+    measurement.lost_kills.sort_by(|one, other| one.mutant.order().cmp(&other.mutant.order()));
+    measurement.lost_kills.dedup_by(|one, other| one.mutant.id == other.mutant.id);
+    measurement.test_notes.sort();
+    measurement.test_notes.dedup();
 }
 
 fn verdict(gates: &[Gate]) -> (Verdict, String) {

@@ -16,7 +16,11 @@ pub(super) fn gate(section: &Section) -> Gate {
         Scanner::Mocks => ("new mock", "mocks"),
         Scanner::ControlFlow => ("control flow issue", "control flow"),
     };
-    let found: String = counted(section.findings.len(), finding);
+    let mut found: String = counted(section.findings.len(), finding);
+    // The verdict is the last line of a long report, so it says where to look.
+    if let Some(first) = section.findings.iter().find(|finding| finding.fails_gate) {
+        found += &format!("{} in {}", if section.findings.len() > 1 { ", one" } else { "" }, first.file);
+    }
     let coverage: ScanStatus = section.coverage.status;
     let status: GateStatus = match section.findings.iter().map(|finding| finding.fails_gate).max() {
         Some(true) => GateStatus::Failed,

@@ -129,6 +129,12 @@ impl Mutant {
         self.id.get(..10).unwrap_or(&self.id)
     }
 
+    /// Source order, the wider edit first. No two mutants tie, so shards can be put back together in it.
+    pub fn order(&self) -> impl Ord + '_ {
+        let end = std::cmp::Reverse((self.end_line, self.end_column));
+        (&self.file, self.line, self.column, end, self.operator, &self.replacement, &self.id)
+    }
+
     /// The mutant's whole file, given the text it was found in.
     pub fn apply(&self, source: &str) -> String {
         [&source[..self.bytes.start], &self.replacement, &source[self.bytes.end..]].concat()

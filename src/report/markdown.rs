@@ -125,7 +125,7 @@ fn survivor(entry: &Entry, healing: &Healing) -> String {
         ("Why", outcome.explanation.clone()),
         ("Run by", wording::reached_by(outcome)),
         ("To do", Some(entry.advice())),
-        ("No test was found", healing.obstacle(entry.first).map(str::to_owned)),
+        ("No test", healing.obstacle(entry.first).map(str::to_owned)),
         ("Id", Some(format!("`{}`", ids.join("`, `")))),
     ];
     block.extend(facts.iter().filter_map(|(label, fact)| Some(format!("- {label}: {}\n", text(fact.as_ref()?)))));
@@ -164,7 +164,7 @@ fn escaped(line: &str) -> String {
             '-' | '+' | '=' => escaped.trim().is_empty(),
             '.' | ')' => previous == 'w' || escaped.trim().bytes().all(|byte| byte.is_ascii_digit()),
             '/' => previous == ':',
-            _ => "\\`*_[]<>&|~#$@!".contains(character),
+            _ => "\\`*_[]<>&|~#$!".contains(character),
         };
         if opens {
             escaped.push('\\');
@@ -172,7 +172,8 @@ fn escaped(line: &str) -> String {
         escaped.push(character);
         previous = character;
     }
-    escaped
+    // GitHub finds mentions after rendering, so a backslash would not keep `@name` from notifying someone.
+    escaped.replace('@', "<span>@</span>")
 }
 
 /// A block whose fence is longer than any run of backticks in it.

@@ -15,4 +15,7 @@ mod harmless;
 mod survivors;
 mod wording;
 
+#[cfg(test)]
+mod tests;
+
 pub use harmless::harmless_lines;

@@ -13,13 +13,15 @@ use crate::scan::Redactor;
 /// A damaged report could name any line, and the gap before it would have to be filled.
 const MAX_LINE: usize = 2_000_000;
 const MAX_COLUMN: usize = 10_000;
+const LONG_LINE: usize = 400;
+const CHANGED: &str = "has changed since the report was made";
 /// What redaction leaves in place of a secret.
 const MASK: &str = "****************";
 
 /// A file that has mutants.
 pub struct Source<'a> {
     pub file: &'a Utf8Path,
-    /// Why only the lines that the report quotes are shown, if that is so.
+    /// Says so if the working tree no longer has the file that was measured.
     pub warning: Option<String>,
     pub(super) mutants: Vec<&'a Judged>,
     /// Redacted, without line ends.
@@ -40,7 +42,12 @@ pub fn read<'a>(root: &Utf8Path, report: &'a Report) -> Vec<Source<'a>> {
     for judged in &report.mutation_testing.measurement.mutants {
         files.entry(&judged.mutant.file).or_default().push(judged);
     }
-    files.into_par_iter().map(|(file, mutants)| Source::new(file, mutants, text_inside(root, file))).collect()
+    let lengths: BTreeMap<&str, usize> = report.scope.target_files.iter().map(|one| (&*one.file, one.loc)).collect();
+    let length = |file: &Utf8Path| lengths.get(file.as_str()).copied();
+    files
+        .into_par_iter()
+        .map(|(file, mutants)| Source::new(file, length(file), mutants, text_inside(root, file)))
+        .collect()
 }
 
 /// A saved report may come from anywhere, so it cannot have a file outside the repository read.
@@ -50,14 +57,20 @@ fn text_inside(root: &Utf8Path, file: &Utf8Path) -> Option<String> {
 }
 
 impl<'a> Source<'a> {
-    pub(super) fn new(file: &'a Utf8Path, mutants: Vec<&'a Judged>, text: Option<String>) -> Source<'a> {
+    /// `length` is the number of lines that the file had.
+    fn new(file: &'a Utf8Path, length: Option<usize>, mutants: Vec<&'a Judged>, text: Option<String>) -> Source<'a> {
         let lines: Option<Vec<String>> = text.as_deref().map(redacted_lines);
-        let (lines, fault) = match lines {
-            Some(lines) if mutants.iter().all(|judged| is_at_its_place(&judged.mutant, &lines)) => (lines, None),
-            Some(_) => (quoted_lines(&mutants), Some("has changed since the report was made")),
-            None => (quoted_lines(&mutants), Some("cannot be read in the working tree")),
+        let quoted = |fault: &str| {
+            (quoted_lines(&mutants), Some(format!("{file} {fault}; only the lines that the report quotes are shown")))
         };
-        let warning = fault.map(|fault| format!("{file} {fault}; only the lines that the report quotes are shown"));
+        let (lines, warning) = match lines {
+            None => quoted("cannot be read in the working tree"),
+            Some(lines) if !mutants.iter().all(|judged| is_at_its_place(&judged.mutant, &lines)) => quoted(CHANGED),
+            Some(lines) if length.is_some_and(|length| length != lines.len()) => {
+                (lines, Some(format!("{file} {CHANGED}, though not on the lines of its mutants")))
+            }
+            Some(lines) => (lines, None),
+        };
         let masked = lines.iter().enumerate().filter(|(_, line)| line.contains(MASK)).map(|(index, _)| index + 1);
         Source { file, warning, mutants, masked: masked.collect(), lines }
     }
@@ -80,10 +93,15 @@ fn redacted_lines(text: &str) -> Vec<String> {
     redactor.redact(text.trim_start_matches('\u{feff}')).lines().map(str::to_owned).collect()
 }
 
+/// A report quotes only part of a very long line or body, and ends a cut with an ellipsis.
 fn is_at_its_place(mutant: &Mutant, lines: &[String]) -> bool {
     let mut found = lines.get(mutant.line.saturating_sub(1)..).unwrap_or_default().iter();
-    mutant.original_code.lines().all(|quoted| {
-        found.next().is_some_and(|line| line.trim() == quoted.trim() || line.contains(MASK) || quoted.contains(MASK))
+    mutant.original_code.lines().take_while(|quoted| !quoted.contains('…')).all(|quoted| {
+        found.next().is_some_and(|line| {
+            let same: bool =
+                if line.len() > LONG_LINE { line.contains(quoted.trim()) } else { line.trim() == quoted.trim() };
+            same || line.contains(MASK) || quoted.contains(MASK)
+        })
     })
 }
 

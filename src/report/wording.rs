@@ -191,7 +191,7 @@ pub(super) fn omissions(report: &Report) -> Vec<String> {
 /// A missed mutant in full, for formats that take plain text.
 pub(super) fn survivor(judged: &Judged, headline: &str, advice: &str) -> String {
     let Judged { mutant, outcome } = judged;
-    let mut lines: Vec<String> = vec![format!("{} ({headline})", mutant.description)];
+    let mut lines: Vec<String> = vec![format!("{} — {headline}", mutant.description)];
     lines.extend(change(mutant));
     lines.extend(outcome.explanation.iter().map(|explanation| format!("Why: {explanation}")));
     lines.extend(reached_by(outcome).map(|tests| format!("Run by: {tests}")));
@@ -201,7 +201,7 @@ pub(super) fn survivor(judged: &Judged, headline: &str, advice: &str) -> String 
 }
 
 pub(super) fn lost_kill(lost: &LostKill) -> String {
-    let heading: String = format!("{} ({})", lost.mutant.description, was_killed_by(lost));
+    let heading: String = format!("{} — {}", lost.mutant.description, was_killed_by(lost));
     let closing: String = match &lost.accepted {
         Some(reason) => format!("Accepted: {reason}"),
         None => format!("To do: {LOST_KILL_ADVICE}"),

@@ -139,7 +139,7 @@ fn facts(judged: &Judged, healing: &Healing) -> Vec<(&'static str, String)> {
         ("Run by", wording::reached_by(outcome)),
         ("Admitted", outcome.admitted.clone()),
         ("To do", outcome.is_gap().then(|| wording::advice(judged).to_owned())),
-        ("No test was found", healing.obstacle(judged).map(str::to_owned)),
+        ("No test", healing.obstacle(judged).map(str::to_owned)),
     ];
     facts.into_iter().filter_map(|(label, fact)| Some((label, harmless_text(&fact?)))).collect()
 }

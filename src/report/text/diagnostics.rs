@@ -19,6 +19,9 @@ pub(super) fn write(page: &mut Page, testing: &MutationTesting) {
     admitted(page, testing);
     surviving(page, testing);
     lost_kills(page, &testing.measurement.lost_kills);
+    if testing.survived_mutants_count > 0 {
+        next_steps(page, testing);
+    }
 }
 
 fn disagreements(page: &mut Page, measurement: &Measurement) {
@@ -79,8 +82,10 @@ fn surviving(page: &mut Page, testing: &MutationTesting) {
             }
         }
     }
-    page.blank();
-    page.line(0, &[(BOLD, "Next Steps")]);
+}
+
+fn next_steps(page: &mut Page, testing: &MutationTesting) {
+    page.heading("Next Steps");
     if testing.synthesized_tests.is_empty() && testing.unhealed.is_empty() {
         page.line(2, &[(PLAIN, "deployproof check --suggest-tests   "), (DIM, "look for tests that kill them")]);
     }

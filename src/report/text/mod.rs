@@ -1,4 +1,4 @@
-//! The report for a terminal. What needs action comes last, next to the verdict, where it stays on the screen.
+//! The report for a terminal. Survivors come last, next to the verdict, where they stay on the screen.
 
 mod diagnostics;
 mod page;
@@ -25,7 +25,7 @@ pub fn render(report: &Report, timings: bool) -> String {
     }
     scans::write(&mut page, report);
     result(&mut page, report);
-    if timings {
+    if timings && !testing.measurement.timings.is_empty() {
         page.heading("Timings");
         for timing in &testing.measurement.timings {
             page.line(2, &[(PLAIN, &format!("{:8.2}s  {}", timing.seconds, timing.phase))]);

@@ -24,10 +24,8 @@ pub(super) fn write(page: &mut Page, report: &Report) {
         let title: String = format!("{:20}", format!("{}:", section.scanner.title()));
         page.line(2, &[(PLAIN, &title), (colour(gate.status), &state), (PLAIN, &reasons)]);
         page.list(22, remarks(report, section).into_iter());
-        for finding in &section.findings {
-            diagnostic(page, finding);
-        }
     }
+    sections.iter().flat_map(|section| &section.findings).for_each(|finding| diagnostic(page, finding));
 }
 
 /// What the scanner passed over, or wants known.
@@ -57,5 +55,4 @@ fn diagnostic(page: &mut Page, finding: &Finding) {
     page.field("Code:", PLAIN, finding.snippet.as_deref().unwrap_or_default());
     page.field("To do:", PLAIN, &finding.advice);
     page.field("Accept:", DIM, &format!("list {} under accepted_findings", finding.fingerprint));
-    page.blank();
 }
