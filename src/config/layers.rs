@@ -29,7 +29,7 @@ impl Layers {
     pub fn add_table(&mut self, table: Table) -> Result<()> {
         let known = Keys::default().by_name();
         let mut places: BTreeMap<String, String> = BTreeMap::new();
-        for Entry { key: written, mut value, place } in table {
+        for Entry { key: written, value, place } in table {
             let key: String = snake_case(&written);
             if INERT_KEYS.contains(&key.as_str()) {
                 continue;
@@ -42,11 +42,13 @@ impl Layers {
             if let Some(first) = places.insert(key.clone(), place.clone()) {
                 bail!("{place}: \"{key}\" is already set at {first}; keep one of them");
             }
-            if let ("operators", Value::Array(names)) = (key.as_str(), &mut value) {
-                names.iter_mut().for_each(|name| *name = name.as_str().map_or(name.clone(), |n| snake_case(n).into()));
+            let value: Value = in_one_form(&key, value);
+            if let Err(error) = check(&key, &value) {
+                let unquoted: Option<Value> = value.as_str().and_then(|text| text.parse().ok());
+                let quotes_are_the_fault: bool = unquoted.is_some_and(|unquoted| check(&key, &unquoted).is_ok());
+                let advice: &str = if quotes_are_the_fault { ", without quotes" } else { "" };
+                bail!("{place}: \"{key}\" cannot be {}: {}{advice}", shortened(&value), allowed(&error));
             }
-            serde_json::from_value::<Keys>(json!({ &key: &value }))
-                .map_err(|error| anyhow!("{place}: \"{key}\" cannot be {}: {}", shortened(&value), allowed(&error)))?;
             self.set(key, value, &place);
         }
         Ok(())
@@ -61,6 +63,21 @@ impl Layers {
             self.origins.insert(key.clone(), origin.to_owned());
             self.values.insert(key, value);
         }
+    }
+}
+
+fn check(key: &str, value: &Value) -> serde_json::Result<Keys> {
+    serde_json::from_value(json!({ key: value }))
+}
+
+fn in_one_form(key: &str, value: Value) -> Value {
+    match value {
+        Value::Array(names) if key == "operators" => {
+            names.into_iter().map(|name| name.as_str().map(snake_case).map_or(name, Value::from)).collect()
+        }
+        // To JSON Schema, and to most programs that write JSON, `50.0` is a whole number.
+        Value::Number(number) => number.to_string().trim_end_matches(".0").parse().unwrap_or(Value::Number(number)),
+        other => other,
     }
 }
 
@@ -118,7 +135,7 @@ mod tests {
             (r#""timeout": 0"#, "expected a number of seconds from 0.001"),
             (r#""timeout": 1e300"#, "expected a number of seconds from 0.001"),
             (r#""memory_limit_mb": 1.5"#, "expected a whole number of megabytes from 16"),
-            (r#""workers": "2""#, "expected a whole number"),
+            (r#""workers": "2""#, "expected a whole number, without quotes"),
             (r#""history_depth": -1"#, "expected a whole number, 0 or more"),
             (r#""strict_mocks": "yes""#, "expected true or false"),
             (r#""exclude": "gen/**""#, "expected a list of strings"),
@@ -160,17 +177,17 @@ mod tests {
 
     #[test]
     fn other_spellings_give_the_same_keys() {
-        let clean = r#"{"threshold":70.0,"strict_mocks":true,"operators":["match_arm"],"test_command":["t","a b"]}"#;
+        let clean = r#"{"threshold":70.0,"workers":3,"strict_mocks":true,"operators":["match_arm"],"test_command":["t","a b"]}"#;
         let spellings = [
             (
                 "c.json",
-                "\r\n{\r\n\t\"Threshold\" : 7e1 ,\r\n\r\n\"strict-mocks\":true, \"version\": 1, \"timeout\": null,\r\n\
-                 \"oper\\u0061tors\": [\"Match-Arm\"], \"$schema\": \"x\", \"test_command\": \"t 'a b'\"}\r\n\r\n",
+                "\r\n{\r\n\t\"Threshold\" : 7e1 ,\r\n\r\n\"strict-mocks\":true, \"version\": 1, \"timeout\": null, \"workers\": 3.0,\r\n\
+                 \"oper\\u0061tors\": [\"Match-Arm\"], \"$schema\": \"x\", \"test_command\": \"t\u{a0}'a b'\"}\r\n\r\n",
             ),
             (
                 "c.toml",
                 "[package]\r\nmetadata.deployproof.threshold = 70\r\n[workspace.metadata]\r\ndeployproof = { \
-                 threshold = 1, strict-mocks = true, operators = ['match_arm'], test_command = ['t', 'a b'] }",
+                 threshold = 1, workers = 3, strict-mocks = true, operators = ['match_arm'], test_command = ['t', 'a b'] }",
             ),
         ];
         for (name, text) in spellings {

@@ -57,7 +57,10 @@ impl TryFrom<Written> for TestCommand {
 
     fn try_from(written: Written) -> Result<TestCommand, Self::Error> {
         let words: Vec<String> = match written {
-            Written::Line(line) => shlex::split(&line).ok_or("expected a command whose quotes are closed")?,
+            // A command pasted from a web page often has no-break spaces.
+            Written::Line(line) => {
+                shlex::split(&line.replace('\u{a0}', " ")).ok_or("expected a command whose quotes are closed")?
+            }
             Written::Words(words) => words,
         };
         if words.first().is_none_or(String::is_empty) {

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use camino::Utf8PathBuf;
-use git2::{Config, ConfigLevel, ErrorCode};
+use git2::{Config, ConfigLevel, ErrorCode, RepositoryOpenFlags};
 
 use super::Repository;
 
@@ -19,7 +19,9 @@ pub struct HooksFolder {
 
 impl Repository {
     pub fn hooks_folder(&self) -> Result<HooksFolder> {
-        let config: Config = self.git.config()?;
+        // Only a repository opened this way heeds GIT_CONFIG_GLOBAL and its kin, as git does.
+        let config: Config =
+            git2::Repository::open_ext(self.root(), RepositoryOpenFlags::FROM_ENV, [""; 0])?.config()?;
         let git_folder = Utf8PathBuf::try_from(dunce::canonicalize(self.git.commondir())?)?;
         let level: ConfigLevel = match config.get_entry(HOOKS_PATH) {
             Err(error) if error.code() == ErrorCode::NotFound => {

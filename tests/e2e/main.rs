@@ -1,5 +1,7 @@
 //! Runs the real binary on throwaway projects. One test binary, so that it is linked once.
 
+#[cfg(unix)]
+mod action;
 mod command_line;
 mod config;
 #[cfg(unix)]
