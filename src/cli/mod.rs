@@ -12,11 +12,13 @@ mod clean;
 mod completions;
 mod config;
 mod init;
+mod list;
 mod man;
 mod merge;
 mod pre_push;
 mod report;
 mod schema;
+mod show;
 
 use std::process::ExitCode;
 use std::thread;
@@ -50,6 +52,10 @@ enum Command {
     Init,
     /// Remove sandboxes and saved verdicts from the cache
     Clean(clean::Arguments),
+    /// List the mutants in scope, without building anything
+    List(list::Arguments),
+    /// Print one mutant as a patch that `git apply` takes
+    Show(show::Arguments),
     /// Join the JSON reports of an audit's shards, and apply the gate
     Merge(merge::Arguments),
     /// Render a saved JSON report again, in any format
@@ -70,6 +76,8 @@ impl Command {
             Command::Check(arguments) => check::run(arguments),
             Command::Init => init::run(),
             Command::Clean(arguments) => clean::run(arguments),
+            Command::List(arguments) => list::run(arguments),
+            Command::Show(arguments) => show::run(arguments),
             Command::Merge(arguments) => merge::run(arguments),
             Command::Report(arguments) => report::run(arguments),
             Command::Config(arguments) => config::run(arguments),

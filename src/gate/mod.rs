@@ -12,6 +12,7 @@ mod tests;
 
 pub use merge::{Part, merge};
 pub use mutation::{left_out, score};
+pub use redact::redact_mutants;
 
 use std::time::Duration;
 

@@ -39,12 +39,21 @@ pub(super) fn redact(report: &mut Report) {
     hide(&redactor, testing.unhealed.iter_mut().map(|unhealed| &mut unhealed.reason));
 }
 
+/// Hides the secrets in mutants that are shown without a report.
+pub fn redact_mutants(mutants: Vec<&mut Mutant>) {
+    let redactor: Redactor = learn_from(mutants.iter().map(|mutant| mutant.original_code.as_str()).collect());
+    mutants.into_par_iter().for_each(|mutant| hide_in_mutant(&redactor, mutant));
+}
+
 /// A literal alone, or in a test's output, lacks the name that shows it to be a secret. Its source line has it.
 fn learn(testing: &MutationTesting) -> Redactor {
     let judged = testing.measurement.mutants.iter().map(|judged| &judged.mutant);
     let lost = testing.measurement.lost_kills.iter().map(|lost| &lost.mutant);
     let pruned = testing.pruned_equivalent_mutants.iter().map(|pruned| pruned.original_code.as_str());
-    let code: HashSet<&str> = judged.chain(lost).map(|mutant| mutant.original_code.as_str()).chain(pruned).collect();
+    learn_from(judged.chain(lost).map(|mutant| mutant.original_code.as_str()).chain(pruned).collect())
+}
+
+fn learn_from(code: HashSet<&str>) -> Redactor {
     let mut redactor = Redactor::default();
     code.into_iter().for_each(|code| redactor.learn(code));
     redactor

@@ -10,12 +10,12 @@ use super::filters::{Filter, Sieve};
 use super::fingerprint::{fingerprint, spelled};
 use super::items::{Code, Item, items};
 use super::markers::marked_lines;
-use super::omission::Omission;
+use super::omission::{Omission, whole_file};
 use super::site::{Edit, File};
 use super::types::Index;
 use super::walk::{Found, walk};
 use crate::model::{Identity, Mutant, Operator, SkippedConstruct, digest};
-use crate::scope::{Lines, SourceFile};
+use crate::scope::{Lines, Role, SourceFile};
 use crate::syntax::{self, ParseError, Parsed};
 
 pub(super) struct Target<'a> {
@@ -38,8 +38,14 @@ pub(super) struct Discovery {
 /// Keeps the mutants in scope that `wanted` accepts, given their family and id.
 pub(super) fn discover(target: &Target, wanted: &dyn Fn(Operator, &str) -> bool) -> Result<Discovery, ParseError> {
     let text: &str = &target.source.text;
-    let parsed: Parsed = syntax::parse(text)?;
-    if target.source.role == crate::scope::Role::Product && syntax::is_test_code(&parsed.file.attrs) {
+    let parsed: Parsed = match syntax::parse(text) {
+        Err(_) if is_included_expression(target) => {
+            let skipped = whole_file(&target.source.path, "it is an expression that `include!` brings in");
+            return Ok(Discovery { mutants: Vec::new(), skipped_constructs: vec![skipped] });
+        }
+        parsed => parsed?,
+    };
+    if target.source.role == Role::Product && syntax::is_test_code(&parsed.file.attrs) {
         return Ok(Discovery::default());
     }
     let (items, mut omissions) = items(&parsed);
@@ -89,6 +95,13 @@ pub(super) fn discover(target: &Target, wanted: &dyn Fn(Operator, &str) -> bool)
     let skipped_constructs: BTreeSet<SkippedConstruct> =
         omissions.into_iter().filter_map(|omission| finder.skipped_construct(omission)).collect();
     Ok(Discovery { mutants, skipped_constructs: skipped_constructs.into_iter().collect() })
+}
+
+fn is_included_expression(target: &Target) -> bool {
+    let name: String = format!("{}\")", target.source.path.file_name().unwrap_or_default());
+    let includes = |source: &SourceFile| source.text.contains("include!") && source.text.contains(&name);
+    let expression: &str = target.source.text.trim_start_matches('\u{feff}');
+    target.index.sources.iter().any(includes) && syntax::parse(&format!("const _: _ = {expression}\n;")).is_ok()
 }
 
 /// Says why a function with a body has no mutant at all.

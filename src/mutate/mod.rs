@@ -12,6 +12,8 @@ mod operators;
 mod planning;
 mod shapes;
 mod site;
+#[cfg(test)]
+mod tests;
 mod types;
 mod walk;
 

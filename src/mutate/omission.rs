@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
+use camino::Utf8Path;
 use syn::{Ident, Macro};
 
+use crate::model::SkippedConstruct;
 use crate::syntax::{Parsed, macro_name};
 
 /// Macros that hold no logic, so that there is nothing to miss in them.
@@ -38,4 +40,8 @@ impl Omission {
     pub fn of_unknown_syntax(bytes: Range<usize>) -> Omission {
         Omission::new(bytes, "unstable syntax", "the parser does not look inside it")
     }
+}
+
+pub(super) fn whole_file(path: &Utf8Path, reason: &str) -> SkippedConstruct {
+    SkippedConstruct { file: path.to_string(), line: 1, construct: "file".to_owned(), reason: reason.to_owned() }
 }

@@ -1,6 +1,6 @@
 //! Chooses the files to mutate, and applies the selection to their mutants.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result, bail};
 use camino::Utf8Path;
@@ -11,9 +11,10 @@ use super::Plan;
 use super::discover::{Discovery, Target, discover};
 use super::filters::Filter;
 use super::markers::marked_modules;
+use super::omission::whole_file;
 use super::types::Index;
 use crate::config::{Selection, Settings};
-use crate::model::{Judged, Mutant, Operator, Outcome, PrunedMutant, Reason, Shard, SkippedConstruct, TargetFile};
+use crate::model::{Judged, Mutant, Operator, Outcome, PrunedMutant, Reason, Shard, TargetFile};
 use crate::scope::{ChangedFile, Lines, Origin, Project, Role, Scope, SourceFile};
 
 /// A file of this many lines gets a notice.
@@ -76,7 +77,7 @@ pub fn plan(settings: &Settings, scope: &Scope, projects: &[Project]) -> Result<
     }
     if prefixes.is_empty() {
         let unreached = unreached_files(scope, projects).filter(|path| !is_excluded(path));
-        plan.skipped_constructs.extend(unreached.map(|path| whole_file(path, "no Cargo target reaches it")));
+        plan.skipped_constructs.extend(unreached.map(|path| whole_file(path, "no target of the workspace reaches it")));
         plan.skipped_constructs.sort();
     }
     deal(&mut plan.mutants, selection.shard);
@@ -108,8 +109,7 @@ fn targets<'a>(
     indexes: &'a [Index<'a>],
 ) -> Result<Vec<Target<'a>>> {
     let packages: HashSet<&str> = packages(settings, projects)?;
-    let changed: std::collections::HashMap<&Utf8Path, &ChangedFile> =
-        scope.files.iter().map(|file| (&*file.path, file)).collect();
+    let changed: HashMap<&Utf8Path, &ChangedFile> = scope.files.iter().map(|file| (&*file.path, file)).collect();
     let is_named = |source: &SourceFile| scope.origin == Origin::Files && changed.contains_key(&*source.path);
     // Someone who names only tests or examples wants them mutated.
     let any_role: bool = !projects
@@ -163,10 +163,6 @@ fn unreached_files<'a>(scope: &'a Scope, projects: &'a [Project]) -> impl Iterat
         projects.iter().flat_map(|project| &project.sources).map(|source| &*source.path).collect();
     let changed = scope.files.iter().filter(|file| file.lines.touch(1, usize::MAX)).map(|file| &*file.path);
     changed.filter(move |path| path.extension() == Some("rs") && !reached.contains(path))
-}
-
-fn whole_file(path: &Utf8Path, reason: &str) -> SkippedConstruct {
-    SkippedConstruct { file: path.to_string(), line: 1, construct: "file".to_owned(), reason: reason.to_owned() }
 }
 
 fn require_one<'a>(prefix: &str, mutants: impl Iterator<Item = &'a Mutant>) -> Result<()> {

@@ -6,6 +6,9 @@ use std::ops::Range;
 use proc_macro2::TokenStream;
 use syn::spanned::Spanned;
 
+use super::editions;
+use super::limits::{MAX_BYTES, check_depth};
+
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 /// Spans belong to the thread that parsed them, so this stays on it.
@@ -41,13 +44,18 @@ impl From<syn::Error> for ParseError {
 
 /// Parses a source file of any edition.
 pub fn parse(text: &str) -> Result<Parsed, ParseError> {
+    if text.len() > MAX_BYTES {
+        let message: String = format!("the file is larger than {} MiB, which is the limit", MAX_BYTES >> 20);
+        return Err(ParseError { line: 1, column: 1, message });
+    }
     // Blanks in place of the preamble keep every span at its offset in `text`.
     let preamble: usize = preamble_length(text);
     let blanked: String = " ".repeat(preamble) + &text[preamble..];
     let tokens: TokenStream = blanked.parse().map_err(|error: proc_macro2::LexError| {
         syn::Error::new(error.span(), "unbalanced bracket, unfinished literal or stray character")
     })?;
-    let file: syn::File = syn::parse2(tokens)?;
+    check_depth(&tokens)?;
+    let file: syn::File = editions::parse(tokens)?;
 
     let first: usize = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
     let line_starts = std::iter::once(first).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();

@@ -6,4 +6,5 @@ mod command_line;
 mod config;
 #[cfg(unix)]
 mod hook;
+mod list;
 pub mod support;

@@ -142,8 +142,8 @@ pub(super) fn duplicates(site: &Site) -> Vec<Dropped> {
 
 /// One spelling for the usual ways to write the same simple value.
 fn plain(value: &str) -> String {
-    let is_text: bool = value.contains(['"', '\'']);
-    let value: String = if is_text { value.to_owned() } else { value.replace(' ', "") };
-    let is_empty: bool = value == "vec![]" || value.ends_with("::new()") || value.ends_with("::default()");
-    if is_empty && !value.trim_end_matches("()").contains('(') { "Default::default()".to_owned() } else { value }
+    const EMPTY: &str = "vec![] Vec::new() String::new() HashMap::new() HashSet::new() BTreeMap::new() BTreeSet::new()";
+    let value: String = if value.contains(['"', '\'']) { value.to_owned() } else { value.replace(' ', "") };
+    let is_default: bool = value.strip_suffix("::default()").is_some_and(|owner| !owner.contains('('));
+    if is_default || EMPTY.split(' ').any(|empty| empty == value) { "Default::default()".to_owned() } else { value }
 }

@@ -16,7 +16,7 @@ static DECLARATION: LazyLock<Regex> = LazyLock::new(|| {
 
 /// The types of one workspace.
 pub(in crate::mutate) struct Index<'a> {
-    sources: &'a [SourceFile],
+    pub sources: &'a [SourceFile],
     /// The crates that its members depend on, apart from each other.
     dependencies: Vec<String>,
     summaries: Vec<OnceLock<Summary>>,

@@ -1,0 +1,124 @@
+//! `deployproof list`: the mutants in scope, found without a build.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use clap::Args;
+use serde::Serialize;
+
+use super::exit::Exit;
+use super::flags::{CargoFlags, MutantFlags, ScopeFlags};
+use super::output;
+use super::setup::{self, Planned};
+use crate::config::Settings;
+use crate::gate;
+use crate::model::{Judged, Mutant, Outcome, Reason, SkippedConstruct, Status};
+use crate::mutate::Plan;
+use crate::report::harmless_lines;
+use crate::scan::redact;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Print one JSON document
+    #[arg(long)]
+    json: bool,
+    /// Also list the mutants that a marker, an exclude or a filter drops
+    #[arg(long)]
+    skipped: bool,
+    #[command(flatten)]
+    scope: ScopeFlags,
+    #[command(flatten)]
+    mutants: MutantFlags,
+    #[command(flatten)]
+    cargo: CargoFlags,
+}
+
+#[derive(Serialize)]
+struct Listing {
+    version: &'static str,
+    mutants: Vec<Entry>,
+    skipped_constructs: Vec<SkippedConstruct>,
+    /// Files whose mutants are missing, and why.
+    errors: Vec<String>,
+}
+
+/// A mutant has an outcome only if it is skipped.
+#[derive(Serialize)]
+struct Entry {
+    #[serde(flatten)]
+    mutant: Mutant,
+    status: Option<Status>,
+    reason: Option<Reason>,
+    killed_by: [String; 0],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    explanation: Option<String>,
+}
+
+pub fn run(arguments: Arguments) -> Result<Exit> {
+    let settings: Settings = setup::settings(&[&arguments.scope, &arguments.mutants, &arguments.cargo])?;
+    let Planned { scope, plan, .. } = setup::plan(&settings)?;
+    let listing: Listing = listing(plan);
+    if arguments.json {
+        output::print_json(&listing);
+    } else {
+        let shown = listing.mutants.iter().filter(|entry| arguments.skipped || entry.status.is_none());
+        output::print(&shown.map(line).collect::<String>());
+        output::note(&harmless_lines(&summary(&listing, arguments.skipped)));
+    }
+    scope.notices.iter().for_each(|notice| output::note(&harmless_lines(notice)));
+    listing.errors.iter().for_each(|error| output::error(&harmless_lines(error)));
+    Ok(if listing.errors.is_empty() { Exit::Passed } else { Exit::NoVerdict })
+}
+
+fn listing(plan: Plan) -> Listing {
+    let entry = |mutant: Mutant, outcome: Option<Outcome>| Entry {
+        mutant,
+        status: outcome.as_ref().map(|outcome| outcome.status),
+        reason: outcome.as_ref().and_then(|outcome| outcome.reason),
+        killed_by: [],
+        explanation: outcome.and_then(|outcome| outcome.explanation),
+    };
+    let skipped = plan.skipped.into_iter().map(|Judged { mutant, outcome }| entry(mutant, Some(outcome)));
+    let mut mutants: Vec<Entry> = plan.mutants.into_iter().map(|mutant| entry(mutant, None)).chain(skipped).collect();
+    mutants.sort_by(|one, other| {
+        (&one.mutant.file, one.mutant.bytes.start).cmp(&(&other.mutant.file, other.mutant.bytes.start))
+    });
+    gate::redact_mutants(mutants.iter_mut().map(|entry| &mut entry.mutant).collect());
+    Listing {
+        version: env!("CARGO_PKG_VERSION"),
+        mutants,
+        skipped_constructs: plan.skipped_constructs,
+        errors: plan.unreadable,
+    }
+}
+
+fn line(Entry { mutant, explanation, .. }: &Entry) -> String {
+    let Mutant { file, line, column, function, description, .. } = mutant;
+    let skipped: String = explanation.as_ref().map(|why| format!(" [skipped: {why}]")).unwrap_or_default();
+    let text: String = format!("{}  {file}:{line}:{column}  {function}: {description}{skipped}", mutant.short_id());
+    harmless_lines(&text.replace('\n', "\\n")) + "\n"
+}
+
+fn summary(listing: &Listing, shows_skipped: bool) -> String {
+    let mut skipped: BTreeMap<&str, usize> = BTreeMap::new();
+    listing
+        .mutants
+        .iter()
+        .filter_map(|entry| entry.explanation.as_deref())
+        .for_each(|why| *skipped.entry(why).or_default() += 1);
+    let mut lines: Vec<String> = Vec::new();
+    for SkippedConstruct { file, line, construct, reason } in &listing.skipped_constructs {
+        lines.push(redact(&format!("Not mutated: {file}:{line}: {construct}: {reason}")).into_owned());
+    }
+    if !skipped.is_empty() {
+        let counts: Vec<String> = skipped.iter().map(|(why, count)| format!("{why} ({count})")).collect();
+        let hint: &str = if shows_skipped { "" } else { "; --skipped lists them" };
+        lines.push(format!("Skipped: {}{hint}", counts.join(", ")));
+    }
+    lines.push(match listing.mutants.iter().filter(|entry| entry.status.is_none()).count() {
+        0 => "No mutants in scope.".to_owned(),
+        1 => "1 mutant.".to_owned(),
+        count => format!("{count} mutants."),
+    });
+    lines.join("\n")
+}

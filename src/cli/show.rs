@@ -1,0 +1,38 @@
+//! `deployproof show`: one mutant as a patch that `git apply` takes.
+
+use anyhow::{Context, Result};
+use camino::Utf8PathBuf;
+use clap::Args;
+
+use super::exit::Exit;
+use super::flags::{CargoFlags, ScopeFlags};
+use super::output;
+use super::setup::{self, Planned};
+use crate::config::Settings;
+use crate::model::Mutant;
+use crate::mutate;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The mutant's id, or any unique prefix of it
+    #[arg(value_name = "ID")]
+    id: String,
+    /// Look in these files; needs no git
+    #[arg(long, value_name = "PATH", num_args = 1..)]
+    files: Vec<Utf8PathBuf>,
+    #[command(flatten)]
+    cargo: CargoFlags,
+}
+
+pub fn run(Arguments { id, files, cargo }: Arguments) -> Result<Exit> {
+    let settings: Settings =
+        setup::settings(&[&ScopeFlags { mutants: vec![id], files, ..ScopeFlags::default() }, &cargo])?;
+    let Planned { projects, plan, .. } = setup::plan(&settings)?;
+    let mutant: &Mutant =
+        plan.mutants.first().or(plan.skipped.first().map(|skipped| &skipped.mutant)).context("no such mutant")?;
+    let source =
+        projects.iter().find_map(|project| project.source(&mutant.file)).context("the mutant's file is gone")?;
+    // Not redacted: a patch has to match the file.
+    output::print_raw(mutate::patch(mutant, &source.text));
+    Ok(Exit::Passed)
+}

@@ -1,0 +1,77 @@
+//! The values that replace a function's body.
+
+use super::*;
+
+fn values(files: &[(&str, &str)]) -> String {
+    let plan = Case::of_files(files).only(&[Operator::FunctionBody]).plan();
+    let bodies = plan.mutants.iter().filter(|mutant| mutant.function.ends_with('f'));
+    bodies.map(|mutant| mutant.replacement.trim_matches(['{', '}', ' '])).collect::<Vec<&str>>().join(" | ")
+}
+
+#[test]
+fn standard_types_get_values_that_name_nothing_new() {
+    let cases = [
+        ("bool", "true | false"),
+        ("i64", "0 | 1 | -1"),
+        ("&'static str", "\"\" | \"XX\""),
+        ("alloc::string::String", "alloc::string::String::new() | \"XX\".into()"),
+        ("Option<&[u8]>", "None | Some(&[]) | Some(&[0]) | Some(&[1])"),
+        ("std::fmt::Result", "Ok(())"),
+        ("io::Result<Vec<bool>>", "Ok(Vec::new()) | Ok(Vec::from([true])) | Ok(Vec::from([false]))"),
+        ("(usize, f32)", "(0, 0.0) | (1, 1.0) | (1, -1.0)"),
+        ("[u8; N]", "[0; N] | [1; N]"),
+        ("Cow<'_, [u8]>", "Cow::Borrowed(&[]) | Cow::Borrowed(&[0]) | Cow::Borrowed(&[1])"),
+        ("HashMap<K, V>", "Default::default()"),
+        ("Option<Mystery>", "None"),
+        ("cmp::Ordering", "cmp::Ordering::Less | cmp::Ordering::Equal | cmp::Ordering::Greater"),
+        ("atomic::Ordering", ""),
+        ("impl Iterator<Item = u8>", ""),
+        ("Option<impl Fn()>", ""),
+        ("Box<dyn Error>", ""),
+        ("&mut u8", ""),
+        ("!", ""),
+    ];
+    for (returned, expected) in cases {
+        assert_eq!(values(&[("lib", &format!("fn f() -> {returned} {{ g() }}"))]), expected, "{returned}");
+    }
+}
+
+#[test]
+fn the_workspace_declarations_decide_for_its_own_types() {
+    let types = "pub type Result<T, E = Error> = std::result::Result<T, E>; pub type Names = Vec<String>;
+        #[derive(Clone, Default)] pub struct Derived(u8); pub struct Plain(u8); pub struct Written(u8);
+        #[derive(Default)] pub struct Generic<T>(T); pub enum Mode { On, Off, #[cfg(unix)] Auto, Other(u8) }
+        pub type Loop = Option<Round>; pub type Round = Loop; pub type Kind = Mode; pub struct Duration(u8);";
+    let defaults = "impl Default for crate::types::Written { fn default() -> Self { Self::off() } }";
+    let cases = [
+        ("fn f() -> Derived { g() }", "Default::default()"),
+        ("fn f() -> Written { g() }", "Default::default()"),
+        ("impl Written { fn off() -> Self { g() } }", ""),
+        ("fn f() -> Plain { g() }", ""),
+        ("fn f() -> Generic<Plain> { g() }", ""),
+        ("const fn f() -> Derived { g() }", ""),
+        ("use types::Result as Res; fn f() -> Res<types::Mode> { g() }", "Ok(types::Mode::On) | Ok(types::Mode::Off)"),
+        ("fn f() -> Kind { g() }", ""),
+        ("fn f() -> Names { g() }", "Default::default() | [Default::default()].into() | [\"XX\".into()].into()"),
+        ("fn f() -> Duration { g() }", ""),
+        ("use std::time::Duration; fn f() -> Duration { g() }", "Default::default()"),
+        ("fn f<Derived>() -> Derived { g() }", ""),
+        ("fn f<T>() -> T where T: Default { g() }", "Default::default()"),
+        (
+            "impl Iterator for Plain { type Item = u8; fn f() -> Option<Self::Item> { g() } }",
+            "None | Some(0) | Some(1)",
+        ),
+        (
+            "fn f() -> Loop { g() }",
+            "None | Some(None) | Some(Some(None)) | Some(Some(Some(None))) | Some(Some(Some(Some(None))))",
+        ),
+    ];
+    for (source, expected) in cases {
+        assert_eq!(values(&[("lib", source), ("types", types), ("defaults", defaults)]), expected, "{source}");
+    }
+}
+
+#[test]
+fn a_function_that_returns_impl_trait_is_still_mutated_inside() {
+    assert_eq!(changes("fn f() -> impl Iterator<Item = u8> { a..b }", &[]), [".. → ..="]);
+}
