@@ -35,10 +35,15 @@ impl fmt::Display for ParseError {
 
 impl std::error::Error for ParseError {}
 
-impl From<syn::Error> for ParseError {
-    fn from(error: syn::Error) -> ParseError {
-        let start = error.span().start();
-        ParseError { line: start.line, column: start.column + 1, message: error.to_string() }
+impl ParseError {
+    fn new(text: &str, error: syn::Error) -> ParseError {
+        let bytes: Range<usize> = error.span().byte_range();
+        // An error without a span is about the end of the file.
+        let before: &str =
+            if bytes.end == 0 { text.trim_end() } else { &text[..text.floor_char_boundary(bytes.start)] };
+        let lines = || before.trim_start_matches(BYTE_ORDER_MARK).split('\n');
+        let column: usize = lines().next_back().map_or(0, |line| line.chars().count()) + 1;
+        ParseError { line: lines().count(), column, message: error.to_string() }
     }
 }
 
@@ -51,11 +56,7 @@ pub fn parse(text: &str) -> Result<Parsed, ParseError> {
     // Blanks in place of the preamble keep every span at its offset in `text`.
     let preamble: usize = preamble_length(text);
     let blanked: String = " ".repeat(preamble) + &text[preamble..];
-    let tokens: TokenStream = blanked.parse().map_err(|error: proc_macro2::LexError| {
-        syn::Error::new(error.span(), "unbalanced bracket, unfinished literal or stray character")
-    })?;
-    check_depth(&tokens)?;
-    let file: syn::File = editions::parse(tokens)?;
+    let file: syn::File = parse_file(&blanked).map_err(|error| ParseError::new(text, error))?;
 
     let first: usize = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
     let line_starts = std::iter::once(first).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
@@ -65,6 +66,14 @@ pub fn parse(text: &str) -> Result<Parsed, ParseError> {
         (at + character.len_utf8(), extra)
     });
     Ok(Parsed { file, line_starts, wide_characters: wide_characters.collect() })
+}
+
+fn parse_file(code: &str) -> syn::Result<syn::File> {
+    let tokens: TokenStream = code.parse().map_err(|error: proc_macro2::LexError| {
+        syn::Error::new(error.span(), "unbalanced bracket, unfinished literal or stray character")
+    })?;
+    check_depth(&tokens)?;
+    editions::parse(tokens)
 }
 
 /// The bytes that a byte order mark and a shebang line take.
