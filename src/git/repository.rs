@@ -125,7 +125,8 @@ pub(super) fn unreadable(error: git2::Error, commit: Commit) -> anyhow::Error {
 
 /// Names the way round a repository format that libgit2 refuses.
 pub(super) fn explain(error: git2::Error, failure: &str) -> anyhow::Error {
-    let ways_round: [(&str, &str); 4] = [
+    let ways_round: [(&str, &str); 5] = [
+        ("not owned by", "If you trust it, name it in `git config --global --add safe.directory FOLDER`."),
         ("'sdir'", "A sparse index is not supported: run `git sparse-checkout reapply --no-sparse-index`."),
         ("'link'", "A split index is not supported: run `git update-index --no-split-index`."),
         (

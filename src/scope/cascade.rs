@@ -9,7 +9,7 @@ use super::checkout::{self, Checkout};
 use super::comparison::compare;
 use super::workspaces::Workspaces;
 use super::{ChangedFile, Lines, Origin, Project, Scope, paths};
-use crate::config::{Selection, Settings};
+use crate::config::{HEALED_TESTS, Selection, Settings};
 use crate::git::Commit;
 
 const NOT_A_REPOSITORY: &str = "Not a git repository. Initialize git or specify files with --files.";
@@ -63,8 +63,10 @@ fn holds_rust_code(scope: &Scope, workspaces: &mut Workspaces) -> bool {
     }
     // Without Cargo's answer the wider scope is the safe one.
     let Ok(projects) = workspaces.projects(scope) else { return false };
+    // The run after `--heal-tests` must judge the same change again, with the new tests.
+    let is_ours = |file: &ChangedFile| file.old_path.is_none() && file.path.ends_with(HEALED_TESTS);
     projects.iter().any(|project| {
-        scope.files.iter().any(|file| project.source(&file.path).is_some())
+        scope.files.iter().any(|file| project.source(&file.path).is_some() && !is_ours(file))
             || scope.deleted.iter().filter(is_rust).any(|path| workspaces.is_in_member(project, path))
     })
 }

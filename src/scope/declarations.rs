@@ -26,6 +26,8 @@ pub(super) struct Declarations {
     /// From the file's own `#![cfg(..)]`.
     pub gate: Gate,
     pub children: Vec<Declaration>,
+    /// The macros defined so far that have `mod $name;` in them.
+    declaring_macros: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -58,18 +60,22 @@ struct Context {
     depth: usize,
     /// Where `include!` brings in an expression, not items.
     in_expression: bool,
-    in_definition: bool,
+    /// The name of the `macro_rules!` that this is inside.
+    definition: Option<String>,
 }
 
 pub(super) fn find(text: &str) -> Declarations {
-    let mut children: Vec<Declaration> = Vec::new();
-    let tokens: Option<TokenStream> = MAY_DECLARE.is_match(text.as_bytes()).then(|| text.parse().ok()).flatten();
-    let gate: Gate = walk(tokens.unwrap_or_default(), Context::default(), &mut children);
-    Declarations { gate, children }
+    let mut found = Declarations::default();
+    if MAY_DECLARE.is_match(text.as_bytes()) {
+        // A bracket that is never closed must not hide the files below this one.
+        let whole_lines = |_| text.lines().filter_map(|line| line.parse::<TokenStream>().ok()).collect();
+        found.gate = walk(text.parse().unwrap_or_else(whole_lines), Context::default(), &mut found);
+    }
+    found
 }
 
 /// Returns the gate of `context`, narrowed by the inner attributes among `tokens`.
-fn walk(tokens: TokenStream, mut context: Context, found: &mut Vec<Declaration>) -> Gate {
+fn walk(tokens: TokenStream, mut context: Context, found: &mut Declarations) -> Gate {
     // The attributes and the other tokens of the item that is being read.
     let mut attributes: Vec<TokenStream> = Vec::new();
     let mut item: Vec<TokenTree> = Vec::new();
@@ -95,7 +101,7 @@ fn walk(tokens: TokenStream, mut context: Context, found: &mut Vec<Declaration>)
                             inner.parents.push(module);
                             descend(body, inner, found);
                         }
-                        _ if is_mark(end, ';') => found.push(context.declare(Child::Module(module), gate)),
+                        _ if is_mark(end, ';') => found.children.push(context.declare(Child::Module(module), gate)),
                         _ => {}
                     }
                 }
@@ -105,7 +111,22 @@ fn walk(tokens: TokenStream, mut context: Context, found: &mut Vec<Declaration>)
             {
                 let is_item = !context.in_expression && !before.iter().any(|token| is_mark(token, '='));
                 if is_item && let Some(Ok(path)) = arguments.stream().into_iter().next().map(string) {
-                    found.push(context.declare(Child::Include(path), gate_of(&attributes)));
+                    found.children.push(context.declare(Child::Include(path), gate_of(&attributes)));
+                }
+            }
+            ([.., TokenTree::Ident(keyword), dollar, _], end)
+                if keyword == "mod" && is_mark(dollar, '$') && is_mark(end, ';') =>
+            {
+                found.declaring_macros.extend(context.definition.clone());
+            }
+            (before @ [.., TokenTree::Ident(name), bang], TokenTree::Group(arguments))
+                if is_mark(bang, '!') && found.declaring_macros.iter().any(|known| name == known) =>
+            {
+                // Any word may be the module's name. One that has no file leads nowhere.
+                let inner: Context = context.after(before, &attributes);
+                for word in arguments.stream().into_iter().filter(|token| matches!(token, TokenTree::Ident(_))) {
+                    let module = Module { name: word.to_string(), path: None };
+                    found.children.push(inner.declare(Child::Module(module), Gate::default()));
                 }
             }
             (before, TokenTree::Group(group)) => descend(group, context.after(before, &attributes), found),
@@ -121,7 +142,7 @@ fn walk(tokens: TokenStream, mut context: Context, found: &mut Vec<Declaration>)
     context.gate
 }
 
-fn descend(group: &Group, context: Context, found: &mut Vec<Declaration>) {
+fn descend(group: &Group, context: Context, found: &mut Declarations) {
     if context.depth <= DEEPEST_NESTING {
         walk(group.stream(), context, found);
     }
@@ -143,7 +164,7 @@ impl Context {
         {
             inner.gate.conditions.insert(format!("{name}!"));
         }
-        inner.in_definition |= is_definition;
+        inner.definition = inner.definition.or(before.last().filter(|_| is_definition).map(TokenTree::to_string));
         // An arm of `cfg_select!`.
         if let [TokenTree::Ident(predicate), equals, _] = before {
             inner.gate.test_only |= predicate == "test" && is_mark(equals, '=') && !self.in_expression;
@@ -158,7 +179,7 @@ impl Context {
             parents: self.parents.clone(),
             child,
             gate: self.gate.and(&gate),
-            in_definition: self.in_definition,
+            in_definition: self.definition.is_some(),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::fs::{File, Metadata};
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use rayon::prelude::*;
 
 use super::checkout::{Checkout, Untracked, is_file_or_link};
@@ -46,13 +46,13 @@ pub fn tree_digest(settings: &Settings) -> Result<String> {
 
     let hasher: ContentHasher = checkout.as_ref().map(|checkout| checkout.repository.hasher()).unwrap_or_default();
     let row = |(path, staged): (&Path, Option<ContentId>)| {
-        let id =
-            identify(&root.join(path), staged, hasher).with_context(|| format!("cannot read {}", path.display()))?;
+        // A file that cannot be read, such as one that a container left behind, counts by its name.
+        let id: Option<ContentId> = identify(&root.join(path), staged, hasher).transpose()?.ok().or(staged);
         let parts = path.iter().map(|part| part.as_encoded_bytes());
-        Ok(id.as_ref().map(|id| digest(parts.chain([id.as_bytes()]))))
+        Some(digest(parts.chain(id.as_ref().map(ContentId::as_bytes))))
     };
-    let rows: Vec<Option<String>> = files.into_par_iter().map(row).collect::<Result<_>>()?;
-    Ok(digest(rows.iter().flatten()))
+    let rows: Vec<String> = files.into_par_iter().filter_map(row).collect();
+    Ok(digest(rows))
 }
 
 /// Git's id for the file with Unix line ends. Only a changed file, or one with CRLF, has to be hashed.

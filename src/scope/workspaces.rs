@@ -11,6 +11,9 @@ use crate::cargo::Workspace;
 use crate::config::Settings;
 use crate::git::Repository;
 
+/// A folder of fixtures can hold hundreds of packages.
+const MOST_NOTICES: usize = 5;
+
 /// The workspace of `--manifest-path` or of the current folder, or else those that own the Rust files in scope.
 ///
 /// Sorted by folder, and empty where there is no Cargo project.
@@ -135,6 +138,9 @@ impl Workspaces<'_> {
             let manifest: &Utf8Path = manifest.strip_prefix(&self.settings.current_dir).unwrap_or(&manifest);
             format!("Not mutated, being in another workspace: {}{others}. Use --manifest-path {manifest}.", files[0])
         };
-        packages.into_iter().map(notice).collect()
+        let unnamed: usize = packages.len().saturating_sub(MOST_NOTICES);
+        let rest =
+            (unnamed > 0).then(|| format!("Not mutated, being in other workspaces: the Rust files of {unnamed} more."));
+        packages.into_iter().take(MOST_NOTICES).map(notice).chain(rest).collect()
     }
 }

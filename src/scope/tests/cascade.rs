@@ -1,6 +1,7 @@
 //! Each step of the cascade, and the lines that it takes.
 
 use super::*;
+use crate::config::HEALED_TESTS;
 
 /// A library whose last commit changed line 3 of `a.rs`.
 fn after_a_commit() -> Folder {
@@ -67,6 +68,13 @@ fn reports_and_build_output_are_never_in_scope() {
     project.write("package.json", r#"{"version": "1", "status": "new"}"#);
     let scope = resolve(&project.settings_with(|settings| settings.cache_dir = project.root.join("cache"))).unwrap();
     assert_eq!(listed(&scope), ["package.json", "src/a.rs{3}", "src/target/kept.txt"]);
+}
+
+#[test]
+fn tests_that_a_run_wrote_do_not_hide_the_change_that_they_are_for() {
+    let project = after_a_commit();
+    project.write(HEALED_TESTS, "#[test]\nfn written() {}\n");
+    assert_eq!(listed(&project.scope()), ["src/a.rs{3}", HEALED_TESTS]);
 }
 
 #[test]

@@ -66,6 +66,8 @@ fn macros_and_cfg_attr_lead_to_conditional_files() {
         #[cfg_attr(test, cfg_attr(windows, path = "mock.rs"))]
         mod system;
         mod root;
+        macro_rules! declare { ($($name:ident),*) => { $(pub mod $name;)* } }
+        declare!(given, absent);
         include!("parts/items.rs");
         const TABLE: [u8; 1] = include!("table.rs");
         fn value() -> u8 { include!("table.rs") }
@@ -76,9 +78,10 @@ fn macros_and_cfg_attr_lead_to_conditional_files() {
         ("src/parts/items.rs", "mod part;"),
     ];
     let empty = "src/fake.rs src/real.rs src/selected.rs src/net.rs src/unix.rs src/mock.rs src/system.rs src/late.rs \
-                 src/parts/part.rs src/table.rs";
+                 src/parts/part.rs src/table.rs src/given.rs";
     let expected = [
         "src/fake.rs demo::fake Test?",
+        "src/given.rs demo::given?",
         "src/late.rs demo::root::late?",
         "src/lib.rs demo",
         "src/mock.rs demo::system Test?",
@@ -145,10 +148,18 @@ fn broken_circular_and_deep_files_are_still_sources() {
     let deep = format!("{}mod far;{}", "{".repeat(50_000), "}".repeat(50_000));
     let files = [
         ("src/lib.rs", "mod missing; mod unclosed; fn 1 2; mod deep; #[path = \"../src/lib.rs\"] mod again;"),
-        ("src/unclosed.rs", "mod child; fn ( {"),
+        ("src/unclosed.rs", "mod child;\nfn ( {"),
         ("src/deep.rs", &deep),
     ];
-    assert_eq!(sources_of(&files, ""), ["src/deep.rs demo::deep", "src/lib.rs demo", "src/unclosed.rs demo::unclosed"]);
+    assert_eq!(
+        sources_of(&files, "src/unclosed/child.rs"),
+        [
+            "src/deep.rs demo::deep",
+            "src/lib.rs demo",
+            "src/unclosed/child.rs demo::unclosed::child",
+            "src/unclosed.rs demo::unclosed"
+        ]
+    );
 }
 
 #[test]

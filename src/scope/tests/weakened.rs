@@ -125,6 +125,7 @@ fn additions_layout_and_renames_give_nothing() {
 fn tables_cases_and_results_may_grow_and_not_shrink() {
     let rows = [
         ("0 => \"zero\", _ => \"other\"", "0 => { \"zero\" } _ => { \"other\" }", ""),
+        ("Result<(), String>", "Result<\n(),\nString,\n>", ""),
         ("|text| text.len()", "|text| { text.len() }", ""),
         ("    Ok(())", "    read(\"more\")?;\n    Ok(())", ""),
         ("    assert_eq!", "    return Ok(());\n    assert_eq!", "1-6"),

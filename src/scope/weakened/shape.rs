@@ -55,6 +55,9 @@ pub(super) fn shape(tokens: TokenStream) -> Vec<Token> {
 }
 
 fn push_word(shaped: &mut Vec<Token>, word: String) {
+    if word == ">" {
+        shaped.pop_if(|last| last.is(","));
+    }
     let is_optional = word == "," && shaped.last().is_some_and(|last| last.is(",") || last.is_block());
     if !is_optional {
         shaped.push(Token::Word(word));
