@@ -12,6 +12,7 @@ pub mod measure;
 pub mod model;
 pub mod mutate;
 pub mod process;
+pub mod ratchet;
 pub mod report;
 pub mod sandbox;
 pub mod scan;

@@ -15,6 +15,7 @@ use crate::gate::{self, Results};
 use crate::hook::Push;
 use crate::measure;
 use crate::model::{Progress, Report};
+use crate::ratchet;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -91,7 +92,11 @@ fn judge(arguments: &Arguments, settings: &Settings, home: &Utf8Path, progress: 
             project.workspace.target_dir = home.join(folder);
         }
     }
-    let measurement = (!arguments.no_mutation).then(|| measure::measure(settings, &scope, &projects, &plan, progress));
+    let mut measurement =
+        (!arguments.no_mutation).then(|| measure::measure(settings, &scope, &projects, &plan, progress));
+    if let Some(measurement) = &mut measurement {
+        ratchet::mark_admitted(&settings.root, measurement)?;
+    }
     let results = Results { plan, measurement, duration: started.elapsed(), ..Results::default() };
     Ok(gate::assemble(settings, &scope, results))
 }

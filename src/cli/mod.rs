@@ -7,6 +7,7 @@ pub mod progress;
 pub mod publish;
 pub mod setup;
 
+mod baseline;
 mod check;
 mod clean;
 mod completions;
@@ -56,6 +57,8 @@ enum Command {
     List(list::Arguments),
     /// Print one mutant as a patch that `git apply` takes
     Show(show::Arguments),
+    /// The ratchet: keep a baseline, so that what was killed stays killed
+    Baseline(baseline::Arguments),
     /// Join the JSON reports of an audit's shards, and apply the gate
     Merge(merge::Arguments),
     /// Render a saved JSON report again, in any format
@@ -78,6 +81,7 @@ impl Command {
             Command::Clean(arguments) => clean::run(arguments),
             Command::List(arguments) => list::run(arguments),
             Command::Show(arguments) => show::run(arguments),
+            Command::Baseline(arguments) => baseline::run(arguments),
             Command::Merge(arguments) => merge::run(arguments),
             Command::Report(arguments) => report::run(arguments),
             Command::Config(arguments) => config::run(arguments),

@@ -2,6 +2,7 @@
 
 mod checkout;
 mod hooks;
+mod main_branch;
 mod private;
 mod push;
 mod repository;

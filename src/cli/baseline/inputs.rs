@@ -1,0 +1,119 @@
+//! What the ratchet's commands work on: the base, and a measurement that is made now or read from a report.
+
+use anyhow::{Context, Result, bail, ensure};
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::cli::flags::{CargoFlags, MutantFlags, RunFlags};
+use crate::cli::progress;
+use crate::cli::setup::{self, Planned};
+use crate::config::{Selection, Settings};
+use crate::gate::{self, Results};
+use crate::git::Repository;
+use crate::model::{Measurement, Report};
+use crate::ratchet::{self, Base, Fresh};
+use crate::scope::{self, Scope};
+use crate::{measure, report};
+
+const SAVE_ONE: &str = "save one with `deployproof check --full-repo --json -o FILE`";
+
+#[derive(clap::Args)]
+pub struct MeasureFlags {
+    /// Take the measurement from this JSON report of `check --full-repo` or `merge`
+    #[arg(long, value_name = "REPORT")]
+    from: Option<Utf8PathBuf>,
+    #[command(flatten)]
+    mutants: MutantFlags,
+    #[command(flatten)]
+    run: RunFlags,
+    #[command(flatten)]
+    cargo: CargoFlags,
+}
+
+/// What a report must be to serve a command.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Need {
+    /// A full audit of the working tree, with today's analyzer.
+    ThisTree,
+    /// A full audit, perhaps of a change that is still to come.
+    AnyTree,
+    SomeMutants,
+}
+
+impl MeasureFlags {
+    pub fn settings(&self) -> Result<Settings> {
+        let mut settings: Settings = setup::settings(&[&self.mutants, &self.run, &self.cargo])?;
+        settings.selection.full_repo = true;
+        Ok(settings)
+    }
+
+    pub fn fresh(&self, settings: &Settings, need: Need) -> Result<Fresh> {
+        match &self.from {
+            Some(path) => {
+                let report: Report = report::json::read(path)?;
+                saved(report, settings, need).with_context(|| format!("cannot use the report {path}"))
+            }
+            None => Fresh::new(measurement(audit(settings)?)),
+        }
+    }
+}
+
+/// Goes by way of a report, so that its secrets are redacted just as a saved one's are.
+fn audit(settings: &Settings) -> Result<Report> {
+    let Planned { scope, projects, plan } = setup::plan(settings)?;
+    ensure!(!projects.is_empty(), "found no Cargo project to measure; run in one, or give --manifest-path");
+    let measurement = progress::watch(|progress| measure::measure(settings, &scope, &projects, &plan, progress));
+    Ok(gate::assemble(settings, &scope, Results { plan, measurement: Some(measurement), ..Results::default() }))
+}
+
+fn measurement(report: Report) -> Measurement {
+    Measurement { error: report.mutation_testing.collection_error, ..report.mutation_testing.measurement }
+}
+
+fn saved(report: Report, settings: &Settings, need: Need) -> Result<Fresh> {
+    let is_full: bool = report.is_full_audit();
+    let measurement: Measurement = measurement(report);
+    if let Some(error) = &measurement.error {
+        bail!("its run had no verdict: {error}");
+    }
+    if need != Need::SomeMutants {
+        ensure!(
+            measurement.shard.is_none(),
+            "it is partial, being one shard; join the shards with `deployproof merge`"
+        );
+        ensure!(is_full, "it is partial: it does not cover every mutant of the repository; {SAVE_ONE}");
+    }
+    if need == Need::ThisTree {
+        ensure!(
+            measurement.tree == scope::tree_digest(settings)?,
+            "it measured another tree than this one; check out what it measured, or {SAVE_ONE}"
+        );
+        let [theirs, ours] = [&measurement.analyzer, &measure::analyzer(settings)].map(ratchet::analyzer_record);
+        if let Some(difference) = ratchet::analyzer_difference(&theirs, &ours) {
+            bail!("it was made with another analyzer ({difference}); give both commands the same settings");
+        }
+    }
+    Fresh::new(measurement)
+}
+
+pub fn base(settings: &Settings, reference: &str) -> Result<Base> {
+    let repository = Repository::discover(&settings.root)?.context("--base needs a git repository")?;
+    Base::read(&repository, reference)
+}
+
+/// `None` if no base is named and there is no main branch.
+pub fn base_or_main(settings: &Settings, reference: Option<String>) -> Result<Option<Base>> {
+    let reference: Option<&str> = match &reference {
+        Some(reference) => Some(reference),
+        None => Repository::discover(&settings.root)?.and_then(|repository| repository.main_branch()),
+    };
+    reference.map(|reference| base(settings, reference)).transpose()
+}
+
+/// One source or test file that differs from the base, if any does.
+pub fn touched(settings: &Settings, base: &Base) -> Result<Option<String>> {
+    let selection = Selection { base: Some(base.commit.clone()), ..Selection::default() };
+    let scope: Scope = scope::resolve(&Settings { selection, ..settings.clone() })?;
+    let is_code = |path: &&Utf8Path| path.extension() == Some("rs") || path.iter().any(|part| part == "tests");
+    let paths = scope.files.iter().flat_map(|file| file.old_path.iter().chain([&file.path])).chain(&scope.deleted);
+    Ok(paths.map(Utf8PathBuf::as_path).find(is_code).map(Utf8Path::to_string))
+}

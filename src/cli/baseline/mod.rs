@@ -1,0 +1,258 @@
+//! `deployproof baseline`: the ratchet's commands. Each loads, calls one pure function of `ratchet`, saves and tells.
+
+mod inputs;
+mod show;
+mod text;
+
+use anyhow::{Context, Result, ensure};
+use camino::Utf8PathBuf;
+use clap::{Args, Subcommand};
+use serde_json::{Value, json};
+
+use super::exit::Exit;
+use super::flags::CargoFlags;
+use super::{output, setup};
+use crate::config::Settings;
+use crate::ratchet::{
+    self, Admission, Algorithm, Base, Certificate, Change, Class, Fresh, Grounds, Ledgers, Merges, Mode, Movement,
+    Request, Revocation, Ruling,
+};
+use crate::{report, scan};
+use inputs::{MeasureFlags, Need};
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Print one JSON document
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Measure the whole repository and write the baseline
+    Update(Update),
+    /// Measure afresh, and apply the rules against the base's ledgers
+    Check(Check),
+    /// Record why a mutant may survive, or may leave the baseline
+    Admit(Admit),
+    /// Carry the base's raw-v1 admissions over to authority-v2
+    Certify(Certify),
+    /// End an admission or the certificate, with a reason on record
+    Revoke(Revoke),
+    /// Print the recorded baseline's counts, digests and admissions, and what changed since the base
+    Show(show::Arguments),
+}
+
+#[derive(Args)]
+struct Update {
+    /// Use strict mode from now on: an admission lands before the change that needs it
+    #[arg(long)]
+    strict: bool,
+    /// Go back to plain mode
+    #[arg(long, conflicts_with = "strict")]
+    plain: bool,
+    /// Remove the admissions and certificate of this branch that the change consumes
+    #[arg(long, value_name = "REF")]
+    base: Option<String>,
+    #[command(flatten)]
+    measure: MeasureFlags,
+}
+
+#[derive(Args)]
+struct Check {
+    /// Compare with the ledgers at the merge base with this branch, tag or commit
+    #[arg(long, value_name = "REF")]
+    base: String,
+    #[command(flatten)]
+    measure: MeasureFlags,
+}
+
+#[derive(Args)]
+struct Admit {
+    /// The mutant's id, or a unique start of it
+    #[arg(value_name = "ID", required_unless_present = "files")]
+    ids: Vec<String>,
+    /// Take every row of this file, from the repository root, that needs an admission; may be repeated
+    #[arg(long = "file", value_name = "PATH")]
+    files: Vec<String>,
+    /// The kind of reason
+    #[arg(long, ignore_case = true)]
+    class: Class,
+    /// Why, for whoever reviews it
+    #[arg(long, value_name = "TEXT", value_parser = reason)]
+    reason: String,
+    /// In strict mode, the digest that ties the admission to its population
+    #[arg(long, value_name = "ALGORITHM", value_enum, default_value_t)]
+    digest: Algorithm,
+    /// The branch that the admission will land on [default: the main branch]
+    #[arg(long, value_name = "REF")]
+    base: Option<String>,
+    #[command(flatten)]
+    measure: MeasureFlags,
+}
+
+#[derive(Args)]
+struct Certify {
+    /// Why, for whoever reviews it
+    #[arg(long, value_name = "TEXT", value_parser = reason)]
+    reason: String,
+    /// The branch that holds the admissions [default: the main branch]
+    #[arg(long, value_name = "REF")]
+    base: Option<String>,
+    #[command(flatten)]
+    measure: MeasureFlags,
+}
+
+#[derive(Args)]
+struct Revoke {
+    /// The admitted mutant's id, or a unique start of it
+    #[arg(value_name = "ID", required_unless_present = "certificate")]
+    ids: Vec<String>,
+    /// End the open certificate
+    #[arg(long)]
+    certificate: bool,
+    /// Why, for whoever reviews it
+    #[arg(long, value_name = "TEXT", value_parser = reason)]
+    reason: String,
+    #[command(flatten)]
+    cargo: CargoFlags,
+}
+
+fn reason(text: &str) -> Result<String, &'static str> {
+    if text.trim().is_empty() { Err("say why, in words") } else { Ok(scan::redact(text.trim()).into_owned()) }
+}
+
+/// What a command has to say, in both forms.
+struct Answer {
+    exit: Exit,
+    text: String,
+    /// An object.
+    json: Value,
+}
+
+pub fn run(Arguments { command, json }: Arguments) -> Result<Exit> {
+    let mut answer: Answer = match command {
+        Command::Update(arguments) => update(arguments),
+        Command::Check(arguments) => check(arguments),
+        Command::Admit(arguments) => admit(arguments),
+        Command::Certify(arguments) => certify(arguments),
+        Command::Revoke(arguments) => revoke(arguments),
+        Command::Show(arguments) => show::run(arguments),
+    }?;
+    if json {
+        answer.json["version"] = json!(env!("CARGO_PKG_VERSION"));
+        answer.json["status"] = json!(if answer.exit == Exit::Passed { "passed" } else { "failed" });
+        output::print_json(&answer.json);
+    } else {
+        output::print(&(report::harmless_lines(&answer.text) + "\n"));
+    }
+    Ok(answer.exit)
+}
+
+/// Saves the ledgers, and adds to the answer which files that wrote.
+fn saved(settings: &Settings, before: &Ledgers, after: &Ledgers, text: String, mut json: Value) -> Result<Answer> {
+    let written: Vec<Utf8PathBuf> = after.save(&settings.root, before)?;
+    json["written"] = json!(written);
+    Ok(Answer { exit: Exit::Passed, text: format!("{text}\n{}", text::written(&written)), json })
+}
+
+fn update(Update { strict, plain, base, measure }: Update) -> Result<Answer> {
+    let settings: Settings = measure.settings()?;
+    let before = Ledgers::read(&settings.root, Merges::Join)?;
+    let base: Option<Base> = base.map(|reference| inputs::base(&settings, &reference)).transpose()?;
+    let fresh: Fresh = measure.fresh(&settings, Need::ThisTree)?;
+    let mode: Option<Mode> = strict.then_some(Mode::Strict).or(plain.then_some(Mode::Plain));
+    let after: Ledgers = ratchet::update(&before, base.as_ref(), &fresh, mode)?;
+
+    let mode: Mode = after.mode(None);
+    let mut text: String = format!("Baseline in {mode} mode: {}", text::population(&fresh));
+    let mut json: Value = show::population(mode, &fresh);
+    let earlier = base.as_ref().map_or((&before, "the last update"), |base| (&base.ledgers, &base.reference));
+    if let (Ledgers { baseline: Some(baseline), .. }, name) = earlier {
+        let movement = Movement::new(&baseline.rows, &fresh, baseline.mode);
+        text += &format!("\n{}", text::movement(name, &movement));
+        json["changes"] = show::changes(&movement);
+    }
+    let ended: usize = before.admissions.len().saturating_sub(after.admissions.len());
+    if ended > 0 {
+        text += &format!("\nRemoved {} that this change consumes or ends.", crate::gate::counted(ended, "admission"));
+    }
+    if before.certificate.is_some() && after.certificate.is_none() {
+        text += "\nRemoved the certificate, which this change consumes.";
+    }
+    saved(&settings, &before, &after, text, json)
+}
+
+fn check(Check { base, measure }: Check) -> Result<Answer> {
+    let settings: Settings = measure.settings()?;
+    let (candidate, base) =
+        rayon::join(|| Ledgers::read(&settings.root, Merges::Refuse), || inputs::base(&settings, &base));
+    let (candidate, base): (Ledgers, Base) = (candidate?, base?);
+    ensure!(candidate.baseline.is_some() || base.ledgers.baseline.is_some(), show::NO_BASELINE);
+    let fresh: Fresh = measure.fresh(&settings, Need::ThisTree)?;
+    let change = Change { base: &base, candidate: &candidate, fresh: &fresh, touched: None };
+    // Finding what the change touches asks Cargo, and matters only when the analyzer or mode differs.
+    let touched: Option<String> = if change.drift().is_some() { inputs::touched(&settings, &base)? } else { None };
+    let ruling: Ruling = ratchet::verify(Change { touched: touched.as_deref(), ..change });
+
+    let mut json: Value = show::population(ruling.mode, &fresh);
+    json["base"] = json!({ "reference": base.reference, "commit": base.commit });
+    json["adoption"] = json!(ruling.adoption);
+    json["notices"] = json!(ruling.notices);
+    json["violations"] = json!(ruling.violations);
+    let exit: Exit = if ruling.violations.is_empty() { Exit::Passed } else { Exit::Failed };
+    Ok(Answer { exit, text: text::ruling(&ruling, &base, &fresh), json })
+}
+
+fn admit(Admit { ids, files, class, reason, digest, base, measure }: Admit) -> Result<Answer> {
+    let mut settings: Settings = measure.settings()?;
+    let before = Ledgers::read(&settings.root, Merges::Refuse)?;
+    let base: Option<Base> = inputs::base_or_main(&settings, base)?;
+    let mode: Mode = before.mode(base.as_ref());
+    // A plain admission has no digest, so only its own mutant has to be judged.
+    let need: Need = if mode == Mode::Plain && files.is_empty() { Need::SomeMutants } else { Need::AnyTree };
+    if need == Need::SomeMutants {
+        settings.selection.mutants = ids.clone();
+    }
+    let fresh: Fresh = measure.fresh(&settings, need)?;
+    let request = Request { ids: &ids, files: &files, grounds: Grounds { class, reason }, algorithm: digest };
+    let mut after: Ledgers = before.clone();
+    let made: Vec<Admission> = ratchet::admit(&mut after, base.as_ref(), &fresh, &request)?;
+    let mut text: String = text::admissions("Admitted", &made);
+    if mode == Mode::Strict {
+        text += "\nStrict mode: land this in a change of its own, before the change that needs it.";
+    }
+    saved(&settings, &before, &after, text, json!({ "admissions": made }))
+}
+
+fn certify(Certify { reason, base, measure }: Certify) -> Result<Answer> {
+    let settings: Settings = measure.settings()?;
+    let before = Ledgers::read(&settings.root, Merges::Refuse)?;
+    let base: Base = inputs::base_or_main(&settings, base)?.context("found no main branch; name it with --base")?;
+    let fresh: Fresh = measure.fresh(&settings, Need::AnyTree)?;
+    let mut after: Ledgers = before.clone();
+    let certificate: Certificate = ratchet::certify(&mut after, &base, &fresh, &reason)?;
+    if certificate.from_digest != fresh.digest(certificate.from_algorithm) {
+        output::warn(
+            "this is not the measurement that the admissions were made from. If more than a timeout has moved since, \
+             revoke them and admit again.",
+        );
+    }
+    let text: String = format!(
+        "{}\nLand this in a change of its own, before the change that needs it.",
+        text::certificate(&certificate)
+    );
+    saved(&settings, &before, &after, text, json!({ "certificate": certificate }))
+}
+
+fn revoke(Revoke { ids, certificate, reason, cargo }: Revoke) -> Result<Answer> {
+    let settings: Settings = setup::settings(&[&cargo])?;
+    let before = Ledgers::read(&settings.root, Merges::Refuse)?;
+    let mut after: Ledgers = before.clone();
+    let targets = ids.iter().map(|id| Some(id.as_str())).chain(certificate.then_some(None));
+    let made: Vec<Revocation> = targets.map(|id| ratchet::revoke(&mut after, id, &reason)).collect::<Result<_>>()?;
+    let text: String = made.iter().map(text::revocation).collect::<Vec<String>>().join("\n");
+    saved(&settings, &before, &after, text, json!({ "revocations": made }))
+}

@@ -1,0 +1,143 @@
+//! How the ratchet's results read on a terminal.
+
+use std::collections::BTreeMap;
+
+use camino::Utf8PathBuf;
+
+use super::show::Counts;
+use crate::gate::{self, counted};
+use crate::ratchet::{
+    Admission, Algorithm, Base, Certificate, Direction, Fresh, Movement, Revocation, Row, Rule, Ruling, Violation,
+};
+
+/// How many entries of one list are printed. `--json` has them all.
+const LISTED: usize = 25;
+
+/// M22 has one remedy however many rows it is about.
+const LISTED_STALE_ROWS: usize = 3;
+
+fn listed(entries: impl ExactSizeIterator<Item = String>, limit: usize, what: &str) -> Vec<String> {
+    let more: usize = entries.len().saturating_sub(limit);
+    entries
+        .take(limit)
+        .chain((more > 0).then(|| format!("  ... and {more} more {what}; --json has them all")))
+        .collect()
+}
+
+pub fn population(fresh: &Fresh) -> String {
+    let Counts { rows, killed, non_killed } = Counts::of(&fresh.rows);
+    let share: String = gate::score(killed, rows).map_or_else(String::new, |share| format!(" ({share:.1}%)"));
+    let [authority, raw] =
+        [Algorithm::AuthorityV2, Algorithm::RawV1].map(|it| format!("{:12}  {}", it.name(), fresh.digest(it)));
+    format!("{}, {killed} killed{share}, {non_killed} not killed.\n  {authority}\n  {raw}", counted(rows, "row"))
+}
+
+pub fn table(title: &str, groups: &BTreeMap<&str, Counts>) -> String {
+    let width: usize = groups.keys().chain([&title]).map(|name| name.chars().count()).max().unwrap_or_default();
+    let lines = groups
+        .iter()
+        .map(|(name, it)| format!("\n{name:width$}  {:6}  {:6}  {:10}", it.rows, it.killed, it.non_killed));
+    format!("{title:width$}    Rows  Killed  Not killed{}", lines.collect::<String>())
+}
+
+fn row(row: &Row) -> String {
+    format!("  {}  {} in {}: {}", row.short_id(), row.file, row.function, row.change)
+}
+
+pub fn admissions(title: &str, admissions: &[Admission]) -> String {
+    let entry = |admission: &Admission| {
+        let leave: &str =
+            if admission.direction == Direction::Leaves { "may leave the baseline" } else { "may survive" };
+        format!("{}\n              {leave}; {}", row(&admission.row), admission.grounds())
+    };
+    let mut lines: Vec<String> = vec![format!("{title}: {}", admissions.len())];
+    lines.extend(listed(admissions.iter().map(entry), LISTED, "admissions"));
+    lines.join("\n")
+}
+
+pub fn certificate(
+    Certificate { reason, from_algorithm, from_digest, to_algorithm, to_digest, .. }: &Certificate,
+) -> String {
+    format!(
+        "Certificate from {} {from_digest:.10} to {} {to_digest:.10}: {reason}",
+        from_algorithm.name(),
+        to_algorithm.name()
+    )
+}
+
+pub fn revocation(Revocation { admission, reason, .. }: &Revocation) -> String {
+    match admission {
+        Some(id) => format!("Revoked the admission of {id:.10}: {reason}"),
+        None => format!("Revoked a certificate: {reason}"),
+    }
+}
+
+/// What asks for a look comes first.
+pub fn groups<'a>(movement: &Movement<'a>) -> [(&'static str, Vec<&'a Row>); 7] {
+    [
+        ("lost kills", movement.lost.clone()),
+        ("new not killed", movement.new_not_killed.clone()),
+        ("left out", movement.left_out.iter().map(|(_, now)| *now).collect()),
+        ("now killed", movement.gained.clone()),
+        ("new killed", movement.new_killed.clone()),
+        ("renamed or moved", movement.renamed.clone()),
+        ("gone", movement.deleted.clone()),
+    ]
+}
+
+pub fn movement(since: &str, movement: &Movement) -> String {
+    let mut lines: Vec<String> = Vec::new();
+    for (index, (name, rows)) in groups(movement).into_iter().enumerate().filter(|(_, (_, rows))| !rows.is_empty()) {
+        lines.push(format!("\n  {name}: {}", rows.len()));
+        if index < 3 {
+            lines.extend(listed(rows.into_iter().map(row), LISTED, "rows").iter().map(|line| format!("\n  {line}")));
+        }
+    }
+    if lines.is_empty() {
+        format!("No outcome has changed since {since}.")
+    } else {
+        format!("Since {since}:{}", lines.concat())
+    }
+}
+
+pub fn written(paths: &[Utf8PathBuf]) -> String {
+    match paths {
+        [] => "The ledgers are up to date.".to_owned(),
+        _ => format!("To commit: {}", paths.iter().map(|path| path.as_str()).collect::<Vec<&str>>().join(" ")),
+    }
+}
+
+pub fn ruling(ruling: &Ruling, base: &Base, fresh: &Fresh) -> String {
+    let Base { reference, commit, .. } = base;
+    let mut parts: Vec<String> =
+        vec![format!("Ratchet in {} mode, against {reference} ({commit:.10}): {}", ruling.mode, population(fresh))];
+    parts.extend(ruling.notices.iter().cloned());
+    let mut tally: Vec<String> = Vec::new();
+    for group in ruling.violations.chunk_by(|left, right| left.rule == right.rule) {
+        let rule: Rule = group[0].rule;
+        let limit: usize = if rule == Rule::M22 { LISTED_STALE_ROWS } else { LISTED };
+        parts.extend(listed(group.iter().map(violation), limit, &format!("of {rule:?}")));
+        tally.push(format!("{} of {rule:?}", group.len()));
+    }
+    parts.push(match ruling.violations.len() {
+        0 => "Ratchet PASSED: no rule is broken.".to_owned(),
+        count => format!("Ratchet FAILED: {} ({}).", counted(count, "violation"), tally.join(", ")),
+    });
+    parts.join("\n\n")
+}
+
+fn violation(violation: &Violation) -> String {
+    let Violation { rule, file, message, fix, .. } = violation;
+    let mut text: String = format!("{rule:?}: {message}\n  {file}");
+    if let (Some(line), Some(column)) = (violation.line, violation.column) {
+        text += &format!(":{line}:{column}");
+    }
+    if let (Some(id), Some(function), Some(change)) = (&violation.id, &violation.function, &violation.change) {
+        text += &format!(" in {function} ({id:.10}): {change}");
+    }
+    for (sign, code) in [('-', &violation.original_code), ('+', &violation.mutated_code)] {
+        let lines = code.iter().flat_map(|code| code.lines()).take(3).filter(|_| *rule != Rule::M22);
+        text.extend(lines.map(|line| format!("\n    {sign} {line:.160}")));
+    }
+    format!("{text}\n  Fix: {fix}")
+}

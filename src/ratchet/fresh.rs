@@ -1,0 +1,70 @@
+//! What this run measured, as rows. Every digest that the rules use is computed here.
+
+use std::collections::HashMap;
+use std::sync::OnceLock;
+
+use anyhow::{Result, bail, ensure};
+use serde_json::Value;
+
+use super::{Algorithm, Baseline, Row, analyzer_record};
+use crate::model::{Judged, Measurement, Reason, Status};
+
+#[derive(Clone, Debug, Default)]
+pub struct Fresh {
+    pub analyzer: Value,
+    /// The population, in the order of a ledger.
+    pub rows: Vec<Row>,
+    /// Mutants whose code is there, but which a marker, exclude, filter or `cfg` keeps out of the score.
+    pub left_out: Vec<Row>,
+    /// Every mutant, by id, for its place and its tokens.
+    pub mutants: HashMap<String, Judged>,
+    raw: OnceLock<String>,
+    authority: OnceLock<String>,
+}
+
+impl Fresh {
+    /// Refuses a measurement with gaps, since a mutant without a verdict would look like deleted code.
+    pub fn new(measurement: Measurement) -> Result<Fresh> {
+        if let Some(error) = measurement.error {
+            bail!("{error}");
+        }
+        ensure!(measurement.complete, "the measurement is partial: the run ended before every mutant had its turn");
+        let mut fresh = Fresh { analyzer: analyzer_record(&measurement.analyzer), ..Fresh::default() };
+        fresh.mutants.reserve(measurement.mutants.len());
+        for judged in measurement.mutants {
+            let Judged { mutant, outcome } = &judged;
+            ensure!(
+                outcome.status != Status::Error && outcome.reason != Some(Reason::NotRun),
+                "the measurement is partial: mutant {} at {}:{} has no verdict ({}); run again, or mark its line \
+                 `// pragma: no mutate`",
+                mutant.short_id(),
+                mutant.file,
+                mutant.line,
+                outcome.explanation.as_deref().unwrap_or("the runner failed"),
+            );
+            match outcome.status {
+                // An edit that no longer compiles is a fault that can no longer be made.
+                Status::Unviable => {}
+                status if status.is_scored() => fresh.rows.push(Row::new(mutant, status)),
+                status => fresh.left_out.push(Row::new(mutant, status)),
+            }
+            fresh.mutants.insert(mutant.id.clone(), judged);
+        }
+        fresh.rows.sort_by(|left, right| left.order().cmp(&right.order()));
+        Ok(fresh)
+    }
+
+    /// A baseline taken at its word, to show it. The rules never get one of these.
+    pub fn recorded(Baseline { analyzer, rows, .. }: Baseline) -> Fresh {
+        Fresh { analyzer, rows, ..Fresh::default() }
+    }
+
+    pub fn digest(&self, algorithm: Algorithm) -> &str {
+        let known: &OnceLock<String> = if algorithm == Algorithm::RawV1 { &self.raw } else { &self.authority };
+        known.get_or_init(|| algorithm.digest(&self.analyzer, &self.rows))
+    }
+}
+
+pub(super) fn by_id(rows: &[Row]) -> HashMap<&str, &Row> {
+    rows.iter().map(|row| (row.id.as_str(), row)).collect()
+}

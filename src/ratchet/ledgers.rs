@@ -1,0 +1,223 @@
+//! The ledgers in `.deployproof/`: read from the working tree or from a commit, and written back.
+
+use std::collections::BTreeSet;
+use std::io::{ErrorKind, Write};
+use std::{fmt, fs};
+
+use anyhow::{Context, Result, bail};
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use super::format::{self, Ledger, Merges};
+use super::{Admission, Certificate, Revocation, Row};
+use crate::git::{Commit, Repository};
+
+const FOLDER: &str = ".deployproof";
+
+/// Lets git keep both sides' lines. The rules then say whether the result is still a true record.
+const ATTRIBUTES: &str = "baseline.jsonl merge=union\nadmissions.jsonl merge=union\nrevocations.jsonl merge=union\n";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    Baseline,
+    Admissions,
+    Certificate,
+    Revocations,
+}
+
+impl Kind {
+    fn name(self) -> &'static str {
+        match self {
+            Kind::Baseline => "baseline",
+            Kind::Admissions => "admissions",
+            Kind::Certificate => "certificate",
+            Kind::Revocations => "revocations",
+        }
+    }
+
+    /// From the root.
+    pub fn path(self) -> Utf8PathBuf {
+        format!("{FOLDER}/{}.jsonl", self.name()).into()
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    #[default]
+    Plain,
+    Strict,
+}
+
+impl fmt::Display for Mode {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Baseline {
+    pub mode: Mode,
+    pub analyzer: Value,
+    pub rows: Vec<Row>,
+}
+
+/// Any other field of the header, such as a digest, is ignored.
+#[derive(Deserialize)]
+struct BaselineHeader {
+    mode: Mode,
+    analyzer: Map<String, Value>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Ledgers {
+    pub baseline: Option<Baseline>,
+    pub admissions: Vec<Admission>,
+    /// At most one is open, since using one changes the set of admissions that any other would cover.
+    pub certificate: Option<Certificate>,
+    pub revocations: Vec<Revocation>,
+    /// The ledgers that exist, with records or without.
+    pub files: BTreeSet<Kind>,
+    /// Those in which a merge left traces.
+    pub joined: BTreeSet<Kind>,
+}
+
+/// The ledgers as committed at the merge base.
+#[derive(Clone, Debug, Default)]
+pub struct Base {
+    /// As the user named it, for the commands that messages suggest.
+    pub reference: String,
+    pub commit: String,
+    pub ledgers: Ledgers,
+}
+
+impl Base {
+    pub fn read(repository: &Repository, reference: &str) -> Result<Base> {
+        let commit: Commit = repository.merge_base(reference)?;
+        let source = Source { read: &|path| repository.read_at(commit, path), merges: Merges::Refuse, prefix: "" };
+        let ledgers: Ledgers = Source { prefix: &format!("{:.10}:", commit.to_string()), ..source }
+            .ledgers()
+            .with_context(|| format!("cannot read the ledgers of {reference}"))?;
+        Ok(Base { reference: reference.to_owned(), commit: commit.to_string(), ledgers })
+    }
+}
+
+struct Source<'a> {
+    read: &'a dyn Fn(&Utf8Path) -> Result<Option<Vec<u8>>>,
+    /// Stands before each path in errors.
+    prefix: &'a str,
+    merges: Merges,
+}
+
+impl Source<'_> {
+    fn ledgers(&self) -> Result<Ledgers> {
+        let mut ledgers = Ledgers::default();
+        let baseline: Ledger<Row> = self.ledger(Kind::Baseline, &mut ledgers)?;
+        let headers = baseline.headers.into_iter().map(|(line, header)| {
+            serde_json::from_value::<BaselineHeader>(header)
+                .with_context(|| format!("{}{}:{line}: malformed header", self.prefix, Kind::Baseline.path()))
+        });
+        // If the sides of a merge disagree, the stricter mode is kept.
+        let header = headers.collect::<Result<Vec<_>>>()?.into_iter().max_by_key(|header| header.mode);
+        ledgers.baseline = header.map(|BaselineHeader { mode, analyzer }| Baseline {
+            mode,
+            analyzer: analyzer.into(),
+            rows: records(baseline.records),
+        });
+        ledgers.admissions = records(self.ledger(Kind::Admissions, &mut ledgers)?.records);
+        ledgers.revocations = records(self.ledger(Kind::Revocations, &mut ledgers)?.records);
+        let certificates: Vec<(usize, Certificate)> = self.ledger(Kind::Certificate, &mut ledgers)?.records;
+        if let Some((line, _)) = certificates.get(1) {
+            bail!("{}{}:{line}: only one certificate can be open; delete one", self.prefix, Kind::Certificate.path());
+        }
+        ledgers.certificate = records(certificates).pop();
+        Ok(ledgers)
+    }
+
+    /// Empty if the file does not exist.
+    fn ledger<T: DeserializeOwned>(&self, kind: Kind, ledgers: &mut Ledgers) -> Result<Ledger<T>> {
+        let Some(bytes) = (self.read)(&kind.path())? else {
+            return Ok(Ledger { headers: Vec::new(), records: Vec::new(), joined: false });
+        };
+        let ledger = format::parse(&format!("{}{}", self.prefix, kind.path()), kind.name(), &bytes, self.merges)?;
+        ledgers.files.insert(kind);
+        ledgers.joined.extend(ledger.joined.then_some(kind));
+        Ok(ledger)
+    }
+}
+
+fn records<T>(numbered: Vec<(usize, T)>) -> Vec<T> {
+    numbered.into_iter().map(|(_, record)| record).collect()
+}
+
+impl Ledgers {
+    /// The candidate: the ledgers in the working tree.
+    pub fn read(root: &Utf8Path, merges: Merges) -> Result<Ledgers> {
+        let read = |path: &Utf8Path| match fs::read(root.join(path)) {
+            Ok(bytes) => Ok(Some(bytes)),
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+            Err(error) => Err(error).with_context(|| format!("cannot read {path}")),
+        };
+        Source { read: &read, prefix: "", merges }.ledgers()
+    }
+
+    pub fn rows(&self) -> &[Row] {
+        self.baseline.as_ref().map_or(&[], |baseline| &baseline.rows)
+    }
+
+    /// The mode that judges a change: the base's, or this candidate's own while the base has no baseline.
+    pub fn mode(&self, base: Option<&Base>) -> Mode {
+        let baseline = base.and_then(|base| base.ledgers.baseline.as_ref()).or(self.baseline.as_ref());
+        baseline.map_or(Mode::Plain, |baseline| baseline.mode)
+    }
+
+    /// Writes the ledgers that differ from `before`, and returns their paths. The others keep their bytes.
+    pub fn save(&self, root: &Utf8Path, before: &Ledgers) -> Result<Vec<Utf8PathBuf>> {
+        let mut written: Vec<Utf8PathBuf> = Vec::new();
+        for kind in [Kind::Baseline, Kind::Admissions, Kind::Certificate, Kind::Revocations] {
+            let changed: bool = match kind {
+                Kind::Baseline => self.baseline != before.baseline,
+                Kind::Admissions => self.admissions != before.admissions,
+                Kind::Certificate => self.certificate != before.certificate,
+                Kind::Revocations => self.revocations != before.revocations,
+            };
+            if changed || before.joined.contains(&kind) || self.files.contains(&kind) && !before.files.contains(&kind) {
+                replace(root, &kind.path(), &self.render(kind)?)?;
+                written.push(kind.path());
+            }
+        }
+        let attributes: Utf8PathBuf = format!("{FOLDER}/.gitattributes").into();
+        if before.files.is_empty() && !written.is_empty() && !root.join(&attributes).exists() {
+            replace(root, &attributes, ATTRIBUTES)?;
+            written.push(attributes);
+        }
+        Ok(written)
+    }
+
+    fn render(&self, kind: Kind) -> Result<String> {
+        match kind {
+            Kind::Baseline => {
+                let Baseline { mode, analyzer, rows } = self.baseline.as_ref().context("there is no baseline")?;
+                format::render(kind.name(), json!({ "mode": mode, "analyzer": analyzer }), rows)
+            }
+            Kind::Admissions => format::render(kind.name(), json!({}), &self.admissions),
+            Kind::Certificate => format::render(kind.name(), json!({}), self.certificate.as_slice()),
+            Kind::Revocations => format::render(kind.name(), json!({}), &self.revocations),
+        }
+    }
+}
+
+/// By renaming, so that an interrupted command leaves the old ledger whole and no link is written through.
+fn replace(root: &Utf8Path, path: &Utf8Path, text: &str) -> Result<()> {
+    let write = || -> Result<()> {
+        fs::create_dir_all(root.join(FOLDER))?;
+        let create = |path: &std::path::Path| fs::File::create_new(path);
+        let mut file = tempfile::Builder::new().make_in(root.join(FOLDER), create)?;
+        file.write_all(text.as_bytes())?;
+        file.persist(root.join(path))?;
+        Ok(())
+    };
+    write().with_context(|| format!("cannot write {path}"))
+}

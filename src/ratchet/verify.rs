@@ -1,0 +1,235 @@
+//! The verifier: a pure function from base, candidate and fresh rows to violations. Here, the rules of both modes.
+
+use std::collections::{HashMap, HashSet};
+
+use super::fresh::by_id;
+use super::movement::Crossing;
+use super::row::Fate;
+use super::{
+    Algorithm, Base, Baseline, Direction, Fresh, Kind, Ledgers, Mode, Movement, Row, Rule, Violation,
+    analyzer_difference, strict,
+};
+use crate::model::{Reason, Status};
+
+/// One change, as the rules see it.
+#[derive(Clone, Copy)]
+pub struct Change<'a> {
+    pub base: &'a Base,
+    pub candidate: &'a Ledgers,
+    pub fresh: &'a Fresh,
+    /// A source or test file that the change touches, if there is one. It matters only where there is `drift`.
+    pub touched: Option<&'a str>,
+}
+
+#[derive(Debug, Default)]
+pub struct Ruling {
+    pub mode: Mode,
+    /// The base has no baseline, so the ratchet starts here.
+    pub adoption: bool,
+    pub violations: Vec<Violation>,
+    pub notices: Vec<String>,
+}
+
+pub fn verify(change: Change) -> Ruling {
+    let Change { base, candidate, fresh, .. } = change;
+    let mut ruling = Ruling { mode: candidate.mode(Some(base)), ..Ruling::default() };
+    let found: &mut Vec<Violation> = &mut ruling.violations;
+    found.extend(malformed(&fresh.rows, "the measurement", "measure again; do not edit a report"));
+    found.extend(malformed(candidate.rows(), Kind::Baseline.path().as_str(), &change.update()));
+    let admitted = candidate.admissions.iter().map(|admission| &admission.row);
+    found.extend(malformed(admitted, Kind::Admissions.path().as_str(), "delete that line, and admit the row again"));
+    found.extend(missing_ledgers(change));
+    if let Some(baseline) = &candidate.baseline {
+        found.extend(untrue_record(change, baseline, ruling.mode));
+    }
+    match &base.ledgers.baseline {
+        Some(baseline) => compare(change, baseline, &mut ruling),
+        None => {
+            ruling.adoption = true;
+            ruling.notices.push(format!("The ratchet starts here: {} has no baseline.", base.reference));
+        }
+    }
+    ruling.violations.iter_mut().for_each(|violation| violation.locate(fresh));
+    ruling.violations.sort();
+    ruling.violations.dedup();
+    ruling
+}
+
+impl Change<'_> {
+    pub(super) fn update(&self) -> String {
+        format!("run `deployproof baseline update --base {}` and commit the result", self.base.reference)
+    }
+
+    /// How the analyzer and the mode differ from the base's, if they do.
+    pub fn drift(&self) -> Option<String> {
+        let baseline: &Baseline = self.base.ledgers.baseline.as_ref()?;
+        let mode =
+            self.candidate.baseline.as_ref().map(|candidate| candidate.mode).filter(|mode| *mode != baseline.mode);
+        let mode: Option<String> = mode.map(|mode| format!("mode {}, now {mode}", baseline.mode));
+        let analyzer: Option<String> = analyzer_difference(&baseline.analyzer, &self.fresh.analyzer);
+        analyzer.into_iter().chain(mode).reduce(|analyzer, mode| format!("{analyzer}; {mode}"))
+    }
+
+    /// Whether the change does nothing but record what another analyzer sees in the same code.
+    fn only_changes_analyzer(&self) -> bool {
+        let recorded = self.base.ledgers.baseline.as_ref().map(|baseline| &baseline.analyzer);
+        self.touched.is_none() && recorded.is_some_and(|recorded| *recorded != self.fresh.analyzer)
+    }
+}
+
+/// M12 and M13.
+pub(super) fn malformed<'a>(rows: impl IntoIterator<Item = &'a Row>, place: &str, fix: &str) -> Vec<Violation> {
+    let mut found: Vec<Violation> = Vec::new();
+    let mut seen: HashSet<&str> = HashSet::new();
+    for row in rows {
+        let mut flag = |rule, fault: &str| found.push(Violation::at(rule, row, format!("{fault}, in {place}"), fix));
+        if !seen.insert(&row.id) {
+            flag(Rule::M12, "the id stands twice");
+        } else if row.id.len() != 64 || !row.id.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f')) {
+            flag(Rule::M12, "the id is not 64 lower-case hex digits");
+        } else if row.id != row.computed_id() {
+            flag(Rule::M12, "the id does not match the fields that it is computed from");
+        }
+        match Fate::of(&row.status) {
+            None => flag(Rule::M13, &format!("the status `{}` is unknown", row.status)),
+            Some(fate) if fate != row.outcome => {
+                flag(Rule::M13, &format!("the outcome {} contradicts the status {}", row.outcome.name(), row.status));
+            }
+            Some(_) => {}
+        }
+    }
+    found
+}
+
+/// M22. A missing ledger counts as empty too, so the rules on its records apply as well.
+fn missing_ledgers(Change { base, candidate, .. }: Change) -> impl Iterator<Item = Violation> {
+    base.ledgers.files.difference(&candidate.files).map(|kind| {
+        let fix: String = format!("run `git checkout {:.10} -- {}`", base.commit, kind.path());
+        Violation::in_ledger(Rule::M22, *kind, "the base has this ledger, and the working tree lacks it", fix)
+    })
+}
+
+/// M22.
+fn untrue_record(change: Change, baseline: &Baseline, mode: Mode) -> Vec<Violation> {
+    let fix: String = change.update();
+    let mut found: Vec<Violation> = Vec::new();
+    if let Some(difference) = analyzer_difference(&baseline.analyzer, &change.fresh.analyzer) {
+        let message: String = format!("the baseline was measured with another analyzer: {difference}");
+        found.push(Violation::in_ledger(Rule::M22, Kind::Baseline, message, &fix));
+    }
+    let algorithm = if mode == Mode::Strict { Algorithm::RawV1 } else { Algorithm::AuthorityV2 };
+    let mut recorded: HashMap<&str, &Row> = by_id(&baseline.rows);
+    for row in &change.fresh.rows {
+        let message: String = match recorded.remove(row.id.as_str()) {
+            None => "the baseline lacks this row".to_owned(),
+            Some(old) => match old.difference(row, algorithm) {
+                None => continue,
+                Some(difference) if [old, row].iter().any(|row| row.status == "timed_out") => {
+                    format!("the baseline is not what was measured, because a timeout moved: {difference}")
+                }
+                Some(difference) => format!("the baseline is not what was measured: {difference}"),
+            },
+        };
+        found.push(Violation::at(Rule::M22, row, message, &fix));
+    }
+    let unmeasured = |row| Violation::at(Rule::M22, row, "the baseline has a row that was not measured", &fix);
+    found.extend(recorded.into_values().map(unmeasured));
+    found
+}
+
+/// The rules that need a baseline at the base.
+fn compare(change: Change, baseline: &Baseline, ruling: &mut Ruling) {
+    let Change { base, candidate, fresh, .. } = change;
+    let found: &mut Vec<Violation> = &mut ruling.violations;
+    found.extend(drift_with_code(change));
+    found.extend(relocated(baseline, fresh));
+
+    let mut movement = Movement::new(&baseline.rows, fresh, baseline.mode);
+    if change.only_changes_analyzer() {
+        let seen: usize = std::mem::take(&mut movement.new_not_killed).len();
+        ruling.notices.push(format!(
+            "The analyzer changed and the code did not. New rows that are not killed, taken over without an \
+             admission: {seen}. Rows that no longer exist: {}.",
+            movement.deleted.len()
+        ));
+    }
+    // In strict mode an admission of the change's own is M31, which says more than M06 or M21 would.
+    let mut admissions: Vec<_> = candidate.admissions.iter().collect();
+    if baseline.mode == Mode::Strict {
+        admissions.extend(strict::standing(base, candidate));
+        found.extend(strict::verify(change, &movement));
+    }
+    let admitted: HashSet<(&str, Direction)> =
+        admissions.iter().map(|admission| (admission.row.id.as_str(), admission.direction)).collect();
+    for row in &movement.lost {
+        if baseline.mode == Mode::Strict || !admitted.contains(&(&row.id, Direction::Enters)) {
+            found.push(lost_kill(row, baseline.mode));
+        }
+    }
+    let unadmitted = movement.crossings().filter(|it| !admitted.contains(&(&it.now.id, it.direction)));
+    found.extend(unadmitted.map(|crossing| not_admitted(crossing, change, baseline.mode)));
+}
+
+/// M16.
+fn drift_with_code(change: Change) -> Option<Violation> {
+    let message: String =
+        format!("the change touches {}, and also how mutants are judged: {}", change.touched?, change.drift()?);
+    let fix: &str =
+        "land the new settings with `deployproof baseline update`, in a change that touches no source or test";
+    Some(Violation::in_ledger(Rule::M16, Kind::Baseline, message, fix))
+}
+
+/// M14.
+fn relocated<'a>(baseline: &'a Baseline, fresh: &'a Fresh) -> impl Iterator<Item = Violation> {
+    let before: HashMap<&str, &Row> = by_id(&baseline.rows);
+    fresh.rows.iter().filter_map(move |row| {
+        let old: &Row =
+            before.get(row.id.as_str()).filter(|old| (&old.module, &old.operator) != (&row.module, &row.operator))?;
+        let message: String = format!(
+            "the row keeps its id, but moved from {} ({}) to {} ({})",
+            old.module, old.operator, row.module, row.operator
+        );
+        let fix: &str = "keep the module's path, or move the file along with the module, which gives its rows new ids";
+        Some(Violation::at(Rule::M14, row, message, fix))
+    })
+}
+
+/// M01.
+fn lost_kill(row: &Row, mode: Mode) -> Violation {
+    let mut fix: String = "restore or add a test that kills it".to_owned();
+    if row.status == "timed_out" {
+        fix = format!("run again on a quieter machine; if it still times out, {fix}");
+    }
+    if mode == Mode::Plain {
+        fix += &format!(", or run `deployproof baseline admit {} --class CLASS --reason TEXT`", row.short_id());
+    }
+    Violation::at(Rule::M01, row, format!("a lost kill: killed in the base, {} now", row.status), fix)
+}
+
+/// M06 and M21.
+fn not_admitted(Crossing { direction, now: row, .. }: Crossing, change: Change, mode: Mode) -> Violation {
+    let admit = |class: &str| {
+        let command: String = format!("deployproof baseline admit {} --class {class} --reason TEXT", row.short_id());
+        match mode {
+            Mode::Plain => format!("run `{command}`"),
+            Mode::Strict => format!(
+                "save a full report of this change, and on a branch from {} land `{command} --from REPORT` first",
+                change.base.reference
+            ),
+        }
+    };
+    if direction == Direction::Enters {
+        let message: String = format!("a new mutant is not killed ({}), and has no admission", row.status);
+        return Violation::at(Rule::M06, row, message, format!("add a test that kills it, or {}", admit("CLASS")));
+    }
+    let outcome = change.fresh.mutants.get(&row.id).map(|judged| (judged.outcome.status, judged.outcome.reason));
+    let (cause, class) = match outcome {
+        Some((_, Some(Reason::Marker))) => ("a marker", "EXCLUDED"),
+        Some((_, Some(Reason::Excluded))) => ("an exclude pattern", "EXCLUDED"),
+        Some((Status::NotCompiled, _)) => ("a `cfg`", "TOOLING_LIMITATION"),
+        Some((_, Some(Reason::NeedsVerify))) => ("being constant", "TOOLING_LIMITATION"),
+        _ => ("a filter", "TOOLING_LIMITATION"),
+    };
+    let message: String = format!("the code is still there, but {cause} now keeps its row out of the baseline");
+    Violation::at(Rule::M21, row, message, format!("undo that, or {}", admit(class)))
+}
