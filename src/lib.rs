@@ -11,6 +11,7 @@ pub mod hook;
 pub mod measure;
 pub mod model;
 pub mod mutate;
+pub mod net;
 pub mod process;
 pub mod ratchet;
 pub mod report;

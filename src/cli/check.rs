@@ -13,9 +13,8 @@ use super::{output, pre_push, progress};
 use crate::config::{Given, Settings};
 use crate::gate::{self, Results};
 use crate::hook::Push;
-use crate::measure;
 use crate::model::{Progress, Report};
-use crate::ratchet;
+use crate::{measure, ratchet, scan};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -92,11 +91,11 @@ fn judge(arguments: &Arguments, settings: &Settings, home: &Utf8Path, progress: 
             project.workspace.target_dir = home.join(folder);
         }
     }
-    let mut measurement =
-        (!arguments.no_mutation).then(|| measure::measure(settings, &scope, &projects, &plan, progress));
+    let build = || (!arguments.no_mutation).then(|| measure::measure(settings, &scope, &projects, &plan, progress));
+    let (scans, mut measurement) = scan::around(settings, &scope, progress, build)?;
     if let Some(measurement) = &mut measurement {
         ratchet::mark_admitted(&settings.root, measurement)?;
     }
-    let results = Results { plan, measurement, duration: started.elapsed(), ..Results::default() };
+    let results = Results { plan, measurement, scans, duration: started.elapsed(), ..Results::default() };
     Ok(gate::assemble(settings, &scope, results))
 }

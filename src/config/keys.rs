@@ -52,6 +52,10 @@ pub struct Keys {
     pub history_secrets_scanning: Option<bool>,
     /// Look up advisories for locked dependencies.
     pub cve_scanning: Option<bool>,
+    /// Look for new mocks.
+    pub mock_scanning: Option<bool>,
+    /// Look for swallowed errors and unreachable code.
+    pub control_flow_scanning: Option<bool>,
     /// Fail on new mocks.
     pub strict_mocks: Option<bool>,
     /// Fail on swallowed errors and unreachable code.
@@ -108,6 +112,8 @@ impl Keys {
             sast_scanning: Some(scans.sast),
             history_secrets_scanning: Some(scans.history_secrets),
             cve_scanning: Some(scans.advisories),
+            mock_scanning: Some(scans.mocks),
+            control_flow_scanning: Some(scans.control_flow),
             strict_mocks: Some(scans.strict_mocks),
             strict_error_handling: Some(scans.strict_error_handling),
             history_depth: Some(scans.history_depth),
@@ -146,6 +152,8 @@ impl Keys {
         set(&mut scans.sast, self.sast_scanning);
         set(&mut scans.history_secrets, self.history_secrets_scanning);
         set(&mut scans.advisories, self.cve_scanning);
+        set(&mut scans.mocks, self.mock_scanning);
+        set(&mut scans.control_flow, self.control_flow_scanning);
         set(&mut scans.strict_mocks, self.strict_mocks);
         set(&mut scans.strict_error_handling, self.strict_error_handling);
         set(&mut scans.history_depth, self.history_depth);

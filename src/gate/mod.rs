@@ -103,7 +103,8 @@ fn judge(mut report: Report) -> Report {
     report.version = env!("CARGO_PKG_VERSION").to_owned();
     report.format_version = REPORT_FORMAT;
     sort(&mut report.mutation_testing);
-    let ruling: mutation::Ruling = mutation::judge(&mut report.mutation_testing);
+    let lacks_dependency: bool = report.scans.dependencies.as_ref().is_some_and(|scan| scan.blocks_build());
+    let ruling: mutation::Ruling = mutation::judge(&mut report.mutation_testing, lacks_dependency);
     let testing: &MutationTesting = &report.mutation_testing;
     let empty: bool = report.scope.files_count == 0 && testing.total_mutants == 0 && testing.collection_error.is_none();
     report.message = if empty { Some(EMPTY_SCOPE.to_owned()) } else { ruling.message };

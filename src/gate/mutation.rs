@@ -14,7 +14,7 @@ pub(super) struct Ruling {
 }
 
 /// Fills in the counts and the score, and rules on them.
-pub(super) fn judge(testing: &mut MutationTesting) -> Ruling {
+pub(super) fn judge(testing: &mut MutationTesting, lacks_dependency: bool) -> Ruling {
     count(testing);
     testing.collection_error = testing.collection_error.take().or_else(|| fault(testing));
     testing.score = match (&testing.collection_error, testing.total_mutants) {
@@ -22,7 +22,10 @@ pub(super) fn judge(testing: &mut MutationTesting) -> Ruling {
         (None, 0) if testing.enabled && testing.measurement.shard.is_none() => Some(100.0),
         (None, _) => score(testing.killed_mutants, testing.valid_mutants_count),
     };
-    let (status, detail) = rule(testing);
+    let (status, detail) = match lacks_dependency && testing.collection_error.is_none() {
+        true => (GateStatus::NotChecked, "nothing was built, since a dependency does not exist".to_owned()),
+        false => rule(testing),
+    };
     let message: Option<String> = match status {
         GateStatus::NotChecked => Some(format!("N{}.", &detail[1..])),
         GateStatus::Passed if testing.total_mutants == 0 => Some("No mutable code changed.".to_owned()),

@@ -1,6 +1,7 @@
 //! The one door to git2. It only reads the user's repository.
 
 mod checkout;
+mod history;
 mod hooks;
 mod main_branch;
 mod private;
@@ -9,6 +10,7 @@ mod repository;
 mod working_tree;
 
 pub use checkout::PrivateCopy;
+pub use history::{Authorship, FileVersion};
 pub use hooks::HooksFolder;
 pub use private::private_files;
 pub use push::{Outgoing, RefUpdate};

@@ -34,6 +34,7 @@ pub struct TrackedFile {
     pub path: PathBuf,
     pub id: ContentId,
     pub is_submodule: bool,
+    pub is_link: bool,
     /// A sparse checkout keeps it off the disk.
     pub is_sparse: bool,
 }
@@ -43,6 +44,7 @@ impl Repository {
         let tracked = |entry: git2::IndexEntry| TrackedFile {
             id: entry.id,
             is_submodule: entry.mode == u32::from(FileMode::Commit),
+            is_link: entry.mode == u32::from(FileMode::Link),
             is_sparse: IndexEntryExtendedFlag::from_bits_truncate(entry.flags_extended).is_skip_worktree(),
             path: path_from(entry.path),
         };

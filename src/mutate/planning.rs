@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result, bail};
 use camino::Utf8Path;
-use globset::{Glob, GlobSet};
+use globset::Glob;
 use rayon::prelude::*;
 
 use super::Plan;
@@ -15,7 +15,7 @@ use super::omission::whole_file;
 use super::types::Index;
 use crate::config::{Selection, Settings};
 use crate::model::{Judged, Mutant, Operator, Outcome, PrunedMutant, Reason, Shard, TargetFile};
-use crate::scope::{ChangedFile, Lines, Origin, Project, Role, Scope, SourceFile};
+use crate::scope::{ChangedFile, Exclusions, Lines, Origin, Project, Role, Scope, SourceFile};
 
 /// A file of this many lines gets a notice.
 const LARGE_FILE_LINES: usize = 300;
@@ -23,8 +23,8 @@ const LARGE_FILE_LINES: usize = 300;
 /// Finds the mutants in scope. Nothing is built, and no file is read: the projects hold the sources.
 pub fn plan(settings: &Settings, scope: &Scope, projects: &[Project]) -> Result<Plan> {
     let selection: &Selection = &settings.selection;
-    let excludes: GlobSet = excludes(&selection.exclude)?;
-    let is_excluded = |path: &Utf8Path| path.ancestors().any(|ancestor| excludes.is_match(ancestor));
+    let exclusions = Exclusions::new(settings)?;
+    let is_excluded = |path: &Utf8Path| exclusions.excludes(path);
     let indexes: Vec<Index> =
         projects.iter().map(|project| Index::new(&project.sources, dependencies(project))).collect();
     let targets: Vec<Target> = targets(settings, scope, projects, &indexes)?;
@@ -85,14 +85,6 @@ pub fn plan(settings: &Settings, scope: &Scope, projects: &[Project]) -> Result<
     plan.pruned = skipped.iter().filter_map(|(judged, category)| Some(pruned(&judged.mutant, (*category)?))).collect();
     plan.skipped = skipped.into_iter().map(|(judged, _)| judged).collect();
     Ok(plan)
-}
-
-fn excludes(patterns: &[String]) -> Result<GlobSet> {
-    let glob = |pattern: &String| {
-        Glob::new(pattern.trim_start_matches("./").trim_matches('/'))
-            .with_context(|| format!("'{pattern}' is not a valid exclude pattern"))
-    };
-    Ok(GlobSet::new(patterns.iter().map(glob).collect::<Result<Vec<Glob>>>()?)?)
 }
 
 /// The names by which the members' code refers to crates from outside the workspace.

@@ -43,7 +43,7 @@ pub struct ChangedFile {
 }
 
 impl ChangedFile {
-    pub(super) fn is_rust(&self) -> bool {
+    pub fn is_rust(&self) -> bool {
         self.path.extension() == Some("rs")
     }
 }

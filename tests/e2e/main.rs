@@ -7,4 +7,7 @@ mod config;
 #[cfg(unix)]
 mod hook;
 mod list;
+mod scan_files;
+mod scan_lookups;
+mod server;
 pub mod support;

@@ -54,10 +54,9 @@ impl Format {
         let allowed = |byte: u8| byte.is_ascii_alphanumeric() || self.punctuation.as_bytes().contains(&byte);
         let run: &str = rest[..run_length(rest, LONGEST + 1, allowed)].trim_end_matches('.');
         let body: &str = run.strip_suffix(MUTANT_PADDING).filter(|_| padded).unwrap_or(run);
-        let fits: bool = self.length.contains(&body.len())
-            && !(self.rule == AWS_KEY_ID && body.bytes().any(|byte| byte.is_ascii_lowercase()))
-            && !words::is_placeholder(body)
-            && !words::is_phrase(body);
+        let wrong_case: bool = self.rule == AWS_KEY_ID && body.bytes().any(|byte| byte.is_ascii_lowercase());
+        let fits =
+            self.length.contains(&body.len()) && !(wrong_case || words::is_placeholder(body) || words::is_phrase(body));
         fits.then(|| Secret { rule: self.rule, range: at..at + prefix.len() + body.len() })
     }
 }

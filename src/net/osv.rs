@@ -1,0 +1,110 @@
+//! Asks OSV which advisories affect versions of crates.
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::client::{Client, concurrently, host};
+
+/// The most queries that OSV takes in one request.
+const BATCH: usize = 1000;
+
+pub struct Osv {
+    client: Client,
+    address: String,
+}
+
+/// The parts of an advisory that are used, in OSV's schema.
+#[derive(Debug, Deserialize)]
+pub struct Record {
+    pub id: String,
+    pub summary: Option<String>,
+    pub withdrawn: Option<String>,
+    #[serde(default)]
+    pub aliases: Vec<String>,
+    #[serde(default)]
+    pub severity: Vec<Value>,
+    #[serde(default)]
+    pub affected: Vec<Value>,
+    #[serde(default)]
+    pub database_specific: Value,
+}
+
+#[derive(Deserialize)]
+struct Batch {
+    results: Vec<Page>,
+}
+
+#[derive(Deserialize)]
+struct Page {
+    #[serde(default)]
+    vulns: Vec<Listed>,
+    next_page_token: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Listed {
+    id: String,
+}
+
+impl Osv {
+    pub fn new(client: Client) -> Osv {
+        let address = std::env::var("DEPLOYPROOF_OSV_URL").ok().filter(|address| !address.is_empty());
+        Osv { client, address: address.as_deref().unwrap_or("https://api.osv.dev").trim_end_matches('/').to_owned() }
+    }
+
+    /// For each name and version, the ids of its advisories.
+    pub fn affecting(&self, packages: &[(&str, String)]) -> Vec<Result<Vec<String>, String>> {
+        let batches: Vec<&[(&str, String)]> = packages.chunks(BATCH).collect();
+        let answers = concurrently(&batches, |batch| match self.query(batch) {
+            Ok(ids) => ids.into_iter().map(Ok).collect(),
+            Err(reason) => vec![Err(reason); batch.len()],
+        });
+        answers.into_iter().flatten().collect()
+    }
+
+    pub fn records(&self, ids: &[&str]) -> Vec<Result<Record, String>> {
+        concurrently(ids, |id| match id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_:".contains(&byte)) {
+            true => self.request(&format!("vulns/{id}"), None),
+            false => Err(self.malformed()),
+        })
+    }
+
+    /// Each query has pages of its own, so later requests repeat only those that have more.
+    fn query(&self, batch: &[(&str, String)]) -> Result<Vec<Vec<String>>, String> {
+        let mut ids: Vec<Vec<String>> = vec![Vec::new(); batch.len()];
+        let mut pending: Vec<(usize, Option<String>)> = (0..batch.len()).map(|place| (place, None)).collect();
+        while !pending.is_empty() {
+            let query = |(place, token): &(usize, Option<String>)| {
+                let (name, version) = &batch[*place];
+                let mut query: Value =
+                    json!({ "package": { "name": name, "ecosystem": "crates.io" }, "version": version });
+                if let Some(token) = token {
+                    query["page_token"] = json!(token);
+                }
+                query
+            };
+            let queries: Vec<Value> = pending.iter().map(query).collect();
+            let Batch { results } = self.request("querybatch", Some(&json!({ "queries": queries }).to_string()))?;
+            if results.len() != pending.len() {
+                return Err(self.malformed());
+            }
+            for ((place, token), page) in pending.iter_mut().zip(results) {
+                ids[*place].extend(page.vulns.into_iter().map(|listed| listed.id));
+                *token = page.next_page_token.filter(|token| !token.is_empty());
+            }
+            pending.retain(|(_, token)| token.is_some());
+        }
+        Ok(ids)
+    }
+
+    fn request<T: DeserializeOwned>(&self, path: &str, json: Option<&str>) -> Result<T, String> {
+        let text: Option<String> = self.client.fetch(&format!("{}/v1/{path}", self.address), json)?;
+        let text: String = text.ok_or_else(|| format!("{} answered 404 Not Found", host(&self.address)))?;
+        serde_json::from_str(&text).map_err(|_| self.malformed())
+    }
+
+    fn malformed(&self) -> String {
+        format!("{} sent a reply that is not in OSV's format", host(&self.address))
+    }
+}

@@ -1,0 +1,100 @@
+//! One advisory as it bears on one locked version, whichever database it came from.
+
+use camino::Utf8Path;
+use semver::Version;
+
+use crate::model::{AdvisoryFinding, Severity};
+use crate::scan::fingerprint;
+use crate::scan::lockfile::Locked;
+
+const LONGEST_SUMMARY: usize = 120;
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Advisory {
+    pub id: String,
+    pub aliases: Vec<String>,
+    pub summary: String,
+    /// `None` if it is unrated.
+    pub severity: Option<Severity>,
+    pub informational: Option<String>,
+    /// The first version above the locked one that has the fix.
+    pub fixed: Option<Version>,
+}
+
+/// `None` for a vector in a format that is newer than this program.
+pub(super) fn cvss_severity(vector: &str) -> Option<Severity> {
+    Some(match vector.parse::<cvss::Cvss>().ok()?.severity() {
+        cvss::Severity::None | cvss::Severity::Low => Severity::Low,
+        cvss::Severity::Medium => Severity::Medium,
+        cvss::Severity::High => Severity::High,
+        cvss::Severity::Critical => Severity::Critical,
+    })
+}
+
+/// OSV has many faults twice, from RustSec and from GitHub. RustSec's word counts, and its twin fills the gaps.
+pub(super) fn without_twins(mut advisories: Vec<Advisory>) -> Vec<Advisory> {
+    advisories.sort_by_key(|advisory| {
+        (advisory.severity == Some(Severity::Unknown), !advisory.is_rustsec(), advisory.id.clone())
+    });
+    let mut kept: Vec<Advisory> = Vec::new();
+    for advisory in advisories {
+        // One CVE may cover several of RustSec's advisories, so two of those are never twins.
+        let is_twin = |other: &&mut Advisory| {
+            (other.id == advisory.id || !(other.is_rustsec() && advisory.is_rustsec()))
+                && other.names().any(|name| advisory.names().any(|own| own == name))
+        };
+        match kept.iter_mut().find(is_twin) {
+            Some(twin) => {
+                twin.severity = twin.severity.or(advisory.severity.filter(|severity| *severity != Severity::Unknown));
+                twin.aliases.extend(advisory.names().cloned());
+                twin.fixed = twin.fixed.take().or(advisory.fixed);
+            }
+            None => kept.push(advisory),
+        }
+    }
+    kept
+}
+
+impl Advisory {
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        [&self.id].into_iter().chain(&self.aliases)
+    }
+
+    fn is_rustsec(&self) -> bool {
+        self.id.starts_with("RUSTSEC-")
+    }
+
+    pub fn finding(self, file: &Utf8Path, locked: &Locked) -> AdvisoryFinding {
+        let Locked { name, version, .. } = locked;
+        let alias = |prefix: &str| self.names().find(|name| name.starts_with(prefix));
+        AdvisoryFinding {
+            package: name.clone(),
+            version: version.to_string(),
+            cve_id: alias("CVE-").or(alias("GHSA-")).unwrap_or(&self.id).clone(),
+            summary: self.summary.chars().take(LONGEST_SUMMARY).collect(),
+            severity: if self.informational.is_some() {
+                Severity::Low
+            } else {
+                self.severity.unwrap_or(Severity::High)
+            },
+            fixed_version: self.fixed.as_ref().map(Version::to_string),
+            url: match self.is_rustsec() {
+                true => format!("https://rustsec.org/advisories/{}.html", self.id),
+                false => format!("https://osv.dev/vulnerability/{}", self.id),
+            },
+            file: file.to_string(),
+            line: locked.line,
+            advice: match &self.fixed {
+                Some(fixed) => format!(
+                    "Move to {fixed} or later: `cargo update {name}@{version}`, after raising the requirement if need be."
+                ),
+                None => {
+                    format!("No fixed version is known. Replace the crate, or add {} to `accepted_findings`.", self.id)
+                }
+            },
+            fingerprint: fingerprint(&[&self.id, name]),
+            informational: self.informational,
+            id: self.id,
+        }
+    }
+}

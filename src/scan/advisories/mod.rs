@@ -1,0 +1,124 @@
+//! Advisories for locked versions, from OSV or from a local copy of RustSec.
+
+mod advisory;
+mod osv;
+mod rustsec;
+
+use std::collections::{BTreeSet, HashSet};
+use std::fs;
+
+use anyhow::Result;
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::lockfile::{self, Locked, Lockfile};
+use super::manifest::{self, Origin, folder_of};
+use super::tally::Tally;
+use crate::config::Settings;
+use crate::model::{AdvisoryFinding, AdvisoryScan};
+use crate::scope::{Exclusions, Scope};
+
+use advisory::Advisory;
+use rustsec::Database;
+
+/// For one locked version: its advisories, or why they are unknown.
+type Answer = Result<Vec<Advisory>, String>;
+
+pub(super) fn scan(settings: &Settings, scope: &Scope) -> Result<AdvisoryScan> {
+    let mut tally: Tally<AdvisoryFinding> = Tally::switched(settings, settings.scans.advisories, "cve_scanning");
+    if settings.scans.advisories {
+        let database: Option<Database> = settings.scans.advisory_db.as_deref().map(Database::load).transpose()?;
+        let public: Vec<(Utf8PathBuf, Locked)> = public_packages(settings, scope, &mut tally)?;
+        let packages: Vec<&Locked> = public.iter().map(|(_, locked)| locked).collect();
+        let answers: Vec<Answer> = match &database {
+            Some(database) => database.look_up(&packages, &mut tally),
+            None => osv::look_up(settings, &packages, &mut tally),
+        };
+        for ((file, locked), answer) in public.iter().zip(answers) {
+            match answer {
+                Ok(advisories) => add(&mut tally, file, locked, advisories),
+                Err(reason) => tally.not_checked(reason),
+            }
+        }
+    }
+    Ok(AdvisoryScan {
+        clean: tally.close(),
+        packages_checked: tally.scanned,
+        advisories: tally.findings,
+        coverage: tally.coverage,
+    })
+}
+
+fn add(tally: &mut Tally<AdvisoryFinding>, file: &Utf8Path, locked: &Locked, advisories: Vec<Advisory>) {
+    tally.scanned += 1;
+    for advisory in advisory::without_twins(advisories) {
+        let is_accepted: bool = advisory.names().any(|name| tally.accepts(name));
+        tally.add(advisory.finding(file, locked), is_accepted);
+    }
+}
+
+/// Each locked version from crates.io once, with its lock file. The names of the others go nowhere.
+fn public_packages(
+    settings: &Settings,
+    scope: &Scope,
+    tally: &mut Tally<AdvisoryFinding>,
+) -> Result<Vec<(Utf8PathBuf, Locked)>> {
+    let root: &Utf8Path = &settings.root;
+    let start: Option<&Utf8Path> = manifest::starting_folder(settings).strip_prefix(root).ok();
+    let folders: BTreeSet<&Utf8Path> = scope.files.iter().map(|file| folder_of(&file.path)).chain(start).collect();
+    let exclusions = Exclusions::new(settings)?;
+    let reason_skipped = |path: &Utf8Path| manifest::reason_skipped(settings, &exclusions, path);
+    let mut paths: BTreeSet<Utf8PathBuf> =
+        folders.into_iter().filter_map(|folder| lockfile::nearest(root, folder)).collect();
+    paths.retain(|path| reason_skipped(path).inspect(|reason| tally.skip(path, reason)).is_none());
+    let files = scope.files.iter().map(|file| file.path.as_path());
+    let manifests: Vec<&Utf8Path> =
+        files.filter(|path| path.ends_with(manifest::NAME) && reason_skipped(path).is_none()).collect();
+    if paths.is_empty() {
+        tally.not_checked("there is no Cargo.lock; `cargo generate-lockfile` writes one");
+    }
+    let mut public: Vec<(Utf8PathBuf, Locked)> = Vec::new();
+    let mut seen: HashSet<(String, semver::Version)> = HashSet::new();
+    for path in paths {
+        let lockfile: Lockfile = match Lockfile::read(root, &path)? {
+            Ok(lockfile) => lockfile,
+            Err(reason) => {
+                tally.not_checked(reason);
+                continue;
+            }
+        };
+        note_unlocked(root, &manifests, &path, &lockfile, tally);
+        for locked in lockfile.packages {
+            match locked.origin.reason_unchecked() {
+                Some(reason) => tally.skip(format!("{} {}", locked.name, locked.version), reason),
+                None if seen.insert((locked.name.clone(), locked.version.clone())) => {
+                    public.push((path.clone(), locked))
+                }
+                None => {}
+            }
+        }
+    }
+    Ok(public)
+}
+
+/// Names the dependencies that a manifest in scope has and its lock file, being out of date, has not.
+fn note_unlocked(
+    root: &Utf8Path,
+    manifests: &[&Utf8Path],
+    path: &Utf8Path,
+    lockfile: &Lockfile,
+    tally: &mut Tally<AdvisoryFinding>,
+) {
+    let folders = manifests.iter().map(|manifest| folder_of(manifest));
+    for folder in folders.filter(|folder| lockfile::nearest(root, folder).as_deref() == Some(path)) {
+        let text: String = fs::read_to_string(root.join(folder).join(manifest::NAME)).unwrap_or_default();
+        let wanted = manifest::dependencies(&text, &root.join(folder)).unwrap_or_default().into_iter();
+        let missing: BTreeSet<String> = wanted
+            .filter(|wanted| wanted.origin == Origin::CratesIo && !wanted.is_offered)
+            .map(|wanted| wanted.package)
+            .filter(|name| !lockfile.packages.iter().any(|locked| locked.name == *name))
+            .collect();
+        if !missing.is_empty() {
+            tally.not_checked(format!("{path} has no version of {}", Vec::from_iter(missing).join(", ")));
+        }
+    }
+}

@@ -1,0 +1,215 @@
+//! Walks a file in the order that it runs, keeps the context up to date, and shows each node to the rules.
+
+use std::mem;
+
+use camino::Utf8Path;
+use syn::visit::{self, Visit};
+use syn::{Attribute, BinOp, Block, Expr, FnArg, Item, Lit, Pat, ReturnType, Signature, UseTree};
+
+use super::context::{Context, Declared, Function, Hit, last_name, variable};
+use super::facts::{Facts, Input};
+use super::{control_flow, mocks, sast};
+use crate::scan::is_one_of;
+use crate::scan::source::Source;
+use crate::syntax::{Parsed, is_test_code, macro_arguments};
+
+const SCRIPT_ENGINES: [&str; 7] = ["rhai::", "mlua::", "rlua::", "boa_engine::", "rquickjs::", "pyo3::", "deno_core::"];
+/// Parameter types through which web frameworks hand over a request. The first list counts only with `<..>`.
+const EXTRACTORS: &str = "Path Query Form Json";
+const REQUESTS: &str = "HttpRequest Request Multipart HeaderMap Uri TcpStream";
+const ROUTES: &str = "get post put delete patch route handler";
+
+pub(super) fn hits(source: &Source, parsed: &Parsed) -> Vec<Hit> {
+    let uses_script_engine: bool = SCRIPT_ENGINES.iter().any(|engine| source.text.contains(engine));
+    let mut declared = Declared { uses_script_engine, ..Declared::default() };
+    declared.visit_file(&parsed.file);
+    let in_test: bool = is_test_file(source.path) || is_test_code(&parsed.file.attrs);
+    let mut context = Context { parsed, declared, in_test, function: Function::default(), hits: Vec::new() };
+    context.visit_file(&parsed.file);
+    context.hits
+}
+
+/// The scanners work without Cargo, so they go by the usual names.
+fn is_test_file(path: &Utf8Path) -> bool {
+    let stem: &str = path.file_stem().unwrap_or_default();
+    path.iter().any(|part| part == "tests") || stem.split('_').any(|word| word == "test" || word == "tests")
+}
+
+impl Visit<'_> for Declared {
+    fn visit_item_use(&mut self, item: &syn::ItemUse) {
+        self.import("", &item.tree);
+    }
+
+    fn visit_signature(&mut self, signature: &Signature) {
+        let fallible: bool = match &signature.output {
+            ReturnType::Type(_, returned) => type_names(returned).iter().any(|(name, _)| name.contains("Result")),
+            ReturnType::Default => false,
+        };
+        *self.fallible.entry(signature.ident.to_string()).or_default() |= fallible;
+    }
+
+    fn visit_item_const(&mut self, item: &syn::ItemConst) {
+        if let Expr::Lit(syn::ExprLit { lit: Lit::Str(text), .. }) = &*item.expr {
+            let text: String = text.value().chars().take(400).collect();
+            self.constants.insert(item.ident.to_string(), text);
+        }
+    }
+}
+
+impl Declared {
+    fn import(&mut self, prefix: &str, tree: &UseTree) {
+        let (name, alias) = match tree {
+            UseTree::Path(path) => return self.import(&format!("{prefix}{}::", path.ident), &path.tree),
+            UseTree::Group(group) => return group.items.iter().for_each(|item| self.import(prefix, item)),
+            UseTree::Glob(_) => return,
+            UseTree::Name(name) => (&name.ident, &name.ident),
+            UseTree::Rename(rename) => (&rename.ident, &rename.rename),
+        };
+        self.imports.insert(alias.to_string(), format!("{prefix}{name}"));
+    }
+}
+
+impl Context<'_> {
+    fn within(&mut self, attributes: &[Attribute], visit: impl FnOnce(&mut Self)) {
+        let outer: bool = self.in_test;
+        self.in_test = outer || is_test_code(attributes);
+        visit(self);
+        self.in_test = outer;
+    }
+
+    fn enter_function(&mut self, attributes: &[Attribute], signature: &Signature, body: &Block) {
+        let inner = Function { name: signature.ident.to_string(), ..Function::default() };
+        let outer: Function = mem::replace(&mut self.function, inner);
+        let is_route: bool = attributes.iter().any(|attribute| is_one_of(&last_name(attribute.path()), ROUTES));
+        for parameter in &signature.inputs {
+            if let FnArg::Typed(parameter) = parameter {
+                self.bind_parameter(parameter, is_route);
+            }
+        }
+        self.within(attributes, |context| {
+            attributes.iter().for_each(|attribute| context.visit_attribute(attribute));
+            context.visit_block(body);
+        });
+        self.function = outer;
+    }
+
+    fn bind_parameter(&mut self, parameter: &syn::PatType, is_route: bool) {
+        let names: Vec<(String, bool)> = type_names(&parameter.ty);
+        let has = |wanted: &str| names.iter().any(|(name, _)| is_one_of(name, wanted));
+        let is_extractor: bool = names.iter().any(|(name, generic)| *generic && is_one_of(name, EXTRACTORS));
+        let is_harmless: bool = has("u8 u16 u32 u64 usize i32 i64 Uuid") && !has("String str Vec");
+        let is_request = (is_extractor || has(REQUESTS) || (is_route && has("String str"))) && !is_harmless;
+        let facts = Facts::unknown(if is_request { Input::Request } else { Input::None });
+        self.bind(&parameter.pat, &Facts { is_string: has("String"), ..facts });
+    }
+
+    fn bind(&mut self, pattern: &Pat, facts: &Facts) {
+        for name in bound_names(pattern) {
+            self.function.variables.insert(name, facts.clone());
+        }
+    }
+}
+
+impl<'ast> Visit<'ast> for Context<'_> {
+    fn visit_item(&mut self, item: &'ast Item) {
+        match item {
+            Item::Fn(function) => self.enter_function(&function.attrs, &function.sig, &function.block),
+            Item::Mod(module) => self.within(&module.attrs, |context| visit::visit_item(context, item)),
+            Item::Impl(block) => self.within(&block.attrs, |context| visit::visit_item(context, item)),
+            Item::Use(import) => mocks::check_import(self, import),
+            _ => visit::visit_item(self, item),
+        }
+    }
+
+    fn visit_impl_item_fn(&mut self, function: &'ast syn::ImplItemFn) {
+        self.enter_function(&function.attrs, &function.sig, &function.block);
+    }
+
+    fn visit_trait_item_fn(&mut self, function: &'ast syn::TraitItemFn) {
+        if let Some(body) = &function.default {
+            self.enter_function(&function.attrs, &function.sig, body);
+        }
+    }
+
+    fn visit_attribute(&mut self, attribute: &'ast Attribute) {
+        mocks::check_attribute(self, attribute);
+    }
+
+    fn visit_macro(&mut self, invocation: &'ast syn::Macro) {
+        mocks::check_macro(self, invocation);
+        macro_arguments(invocation).iter().for_each(|argument| self.visit_expr(argument));
+    }
+
+    fn visit_block(&mut self, block: &'ast Block) {
+        control_flow::check_reachability(self, block);
+        for statement in &block.stmts {
+            control_flow::check_statement(self, statement);
+            self.visit_stmt(statement);
+        }
+    }
+
+    fn visit_local(&mut self, local: &'ast syn::Local) {
+        visit::visit_local(self, local);
+        let facts: Facts = local.init.as_ref().map(|init| self.facts(&init.expr)).unwrap_or_default();
+        sast::check_binding(self, &bound_names(&local.pat), &facts, local.let_token.span);
+        self.bind(&local.pat, &facts);
+    }
+
+    fn visit_expr(&mut self, expression: &'ast Expr) {
+        // Patterns are bound before the code that sees them.
+        match expression {
+            Expr::Let(test) => self.bind(&test.pat, &self.facts(&test.expr)),
+            Expr::ForLoop(each) => self.bind(&each.pat, &self.facts(&each.expr)),
+            Expr::Match(choice) => {
+                let facts: Facts = self.facts(&choice.expr);
+                choice.arms.iter().for_each(|arm| self.bind(&arm.pat, &facts));
+            }
+            Expr::Closure(closure) => closure.inputs.iter().for_each(|input| match input {
+                Pat::Type(parameter) => self.bind_parameter(parameter, false),
+                _ => self.bind(input, &Facts::unknown(Input::None)),
+            }),
+            _ => {}
+        }
+        visit::visit_expr(self, expression);
+        sast::check_expression(self, expression);
+        mocks::check_expression(self, expression);
+        control_flow::check_handlers(self, expression);
+        match expression {
+            Expr::MethodCall(call) => self.follow_mutation(call),
+            Expr::Binary(sum) if matches!(sum.op, BinOp::AddAssign(_)) => self.append(&sum.left, &sum.right),
+            Expr::Assign(assignment) => {
+                if let Some(name) = variable(&assignment.left) {
+                    self.function.variables.insert(name, self.facts(&assignment.right));
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+fn bound_names(pattern: &Pat) -> Vec<String> {
+    struct Names(Vec<String>);
+    impl Visit<'_> for Names {
+        fn visit_pat_ident(&mut self, binding: &syn::PatIdent) {
+            // `None` and constants parse as bindings.
+            self.0.extend(Some(binding.ident.to_string()).filter(|name| !name.starts_with(char::is_uppercase)));
+        }
+    }
+    let mut names = Names(Vec::new());
+    names.visit_pat(pattern);
+    names.0
+}
+
+/// Every name in a type, and whether it has arguments.
+fn type_names(written: &syn::Type) -> Vec<(String, bool)> {
+    struct Names(Vec<(String, bool)>);
+    impl Visit<'_> for Names {
+        fn visit_path_segment(&mut self, segment: &syn::PathSegment) {
+            self.0.push((segment.ident.to_string(), !segment.arguments.is_none()));
+            visit::visit_path_segment(self, segment);
+        }
+    }
+    let mut names = Names(Vec::new());
+    names.visit_type(written);
+    names.0
+}

@@ -1,0 +1,112 @@
+//! New dependencies that do not exist, are very young, are yanked, or look like a slip for another crate.
+
+mod change;
+mod lookalike;
+mod risks;
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use camino::Utf8PathBuf;
+use jiff::Timestamp;
+
+use super::OFFLINE;
+use super::manifest::{Origin, folder_of};
+use super::tally::Tally;
+use crate::config::Settings;
+use crate::model::{DependencyFinding, DependencyScan, DependencyStatus, UnscannedSource};
+use crate::net::index::{self, Answer, Query, Release};
+use crate::net::{CargoConfig, Client};
+use crate::scope::Scope;
+
+use change::Newcomer;
+
+type Configs = HashMap<Utf8PathBuf, Result<CargoConfig, String>>;
+
+pub(super) fn scan(settings: &Settings, scope: &Scope) -> Result<DependencyScan> {
+    let on: bool = settings.scans.dependencies;
+    let mut tally: Tally<DependencyFinding> = Tally::switched(settings, on, "dependency_scanning");
+    let mut newcomers: Vec<Newcomer> = if on { change::newcomers(settings, scope, &mut tally)? } else { Vec::new() };
+    let mut configs: Configs = HashMap::new();
+    for newcomer in &mut newcomers {
+        let load = || CargoConfig::load(&settings.root.join(folder_of(&newcomer.file)));
+        if configs
+            .entry(newcomer.file.clone())
+            .or_insert_with(load)
+            .as_ref()
+            .is_ok_and(|config| config.patches(&newcomer.package))
+        {
+            newcomer.origin = Origin::Patched;
+        }
+    }
+    let (public, private): (Vec<Newcomer>, Vec<Newcomer>) =
+        newcomers.into_iter().partition(|new| new.origin == Origin::CratesIo);
+
+    let mut ok: usize = 0;
+    for (newcomer, answer) in public.iter().zip(look_up(settings, &configs, &public)) {
+        tally.scanned += usize::from(answer.is_ok());
+        let reported: usize = tally.findings.len();
+        for finding in risks::of(newcomer, &answer, Timestamp::now()) {
+            if finding.status == DependencyStatus::Unknown {
+                tally.not_checked(answer.as_ref().err().map_or(risks::NO_DATES, String::as_str));
+            }
+            tally.add(finding, false);
+        }
+        ok += usize::from(tally.findings.len() == reported);
+    }
+    let unscanned = |newcomer: Newcomer| {
+        let reason: &str = newcomer.origin.reason_unchecked().unwrap_or_default();
+        tally.skip(&newcomer.package, reason);
+        UnscannedSource {
+            source: newcomer.package,
+            file: newcomer.file.to_string(),
+            line: Some(newcomer.line),
+            source_type: newcomer.file.file_name().unwrap_or_default().to_owned(),
+            reason: reason.to_owned(),
+        }
+    };
+    let unscanned_sources: Vec<UnscannedSource> = private.into_iter().map(unscanned).collect();
+    let clean: bool = tally.close();
+    Ok(DependencyScan {
+        clean,
+        total_scanned: public.len(),
+        findings: tally.findings,
+        unscanned_sources,
+        ok,
+        coverage: tally.coverage,
+    })
+}
+
+/// One answer for each newcomer, from the index that Cargo would use for it.
+fn look_up(settings: &Settings, configs: &Configs, newcomers: &[Newcomer]) -> Vec<Answer> {
+    let index_of = |newcomer: &Newcomer| match configs[&newcomer.file].as_ref()? {
+        config if settings.offline || config.is_offline() => Err(OFFLINE.to_owned()),
+        config => config.index(),
+    };
+    let checks: Vec<_> = newcomers.iter().map(|new| |releases: &[Release]| risks::is_settled(new, releases)).collect();
+    let mut answers: Vec<Answer> = Vec::new();
+    let (mut places, mut queries): (Vec<usize>, Vec<Query>) = Default::default();
+    for (place, (newcomer, settles)) in newcomers.iter().zip(&checks).enumerate() {
+        let index: Result<String, String> = index_of(newcomer);
+        // A name that no crate can have is answered without asking.
+        answers.push(index.clone().map(|_| None));
+        if let Some(index) = index.ok().filter(|_| is_crate_name(&newcomer.package)) {
+            places.push(place);
+            queries.push(Query { index, name: &newcomer.package, settles });
+        }
+    }
+    let Some(Ok(config)) = places.first().map(|&place| &configs[&newcomers[place].file]) else { return answers };
+    let cache: Option<Utf8PathBuf> = settings.run.cache.then(|| settings.cache_dir.join("index"));
+    let found: Vec<Answer> = match Client::new(config) {
+        Ok(client) => index::look_up(&client, cache.as_deref(), &queries),
+        Err(reason) => vec![Err(reason); queries.len()],
+    };
+    for (place, answer) in places.into_iter().zip(found) {
+        answers[place] = answer;
+    }
+    answers
+}
+
+fn is_crate_name(name: &str) -> bool {
+    (1..=64).contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
+}

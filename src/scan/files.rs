@@ -1,0 +1,123 @@
+//! Reads each file in scope once, for the scanners that look at text: secrets, risky code, mocks and control flow.
+
+use anyhow::Result;
+use camino::Utf8Path;
+use rayon::prelude::*;
+
+use super::code::CodeTallies;
+use super::source::{self, Source};
+use super::tally::Tally;
+use super::{EXCLUDED, fingerprint, is_one_of};
+use crate::config::{ScanOptions, Settings};
+use crate::model::{Scans, SecretFinding, Severity};
+use crate::scope::{ChangedFile, Exclusions, Scope};
+
+const ENVIRONMENT_FILE: &str = "Tracked Environment File";
+/// An environment file with one of these in its name is meant to be shared, and is judged by its content alone.
+const TEMPLATES: &str = "example examples sample template tmpl tpl dist defaults default schema";
+
+pub(super) fn scan(settings: &Settings, scope: &Scope) -> Result<Scans> {
+    let options: &ScanOptions = &settings.scans;
+    let mut secrets: Tally<SecretFinding> = Tally::switched(settings, options.secrets, "secrets_scanning");
+    let mut code: CodeTallies = CodeTallies::new(settings);
+    let exclusions = Exclusions::new(settings)?;
+    for scanned in scope.files.par_iter().map(|file| scan_file(settings, &exclusions, file)).collect::<Vec<_>>() {
+        let (file_secrets, file_code) = scanned?;
+        secrets.merge(file_secrets);
+        code.merge(file_code);
+    }
+    Ok(Scans {
+        secrets: Some(secrets.into_file_scan()),
+        sast: Some(code.sast.into_file_scan()),
+        mocks: Some(code.mocks.into_strict_scan(options.strict_mocks)),
+        control_flow: Some(code.control_flow.into_strict_scan(options.strict_error_handling)),
+        ..Scans::default()
+    })
+}
+
+fn scan_file<'a>(
+    settings: &'a Settings,
+    exclusions: &Exclusions,
+    file: &ChangedFile,
+) -> Result<(Tally<'a, SecretFinding>, CodeTallies<'a>)> {
+    let (mut secrets, mut code): (Tally<SecretFinding>, CodeTallies) =
+        (Tally::new(settings), CodeTallies::new(settings));
+    let (for_secrets, for_code): (bool, bool) = (settings.scans.secrets, file.is_rust() && code.is_wanted());
+    if !for_secrets && !for_code {
+        return Ok((secrets, code));
+    }
+    let content: Result<Vec<u8>, &str> =
+        if exclusions.excludes(&file.path) { Err(EXCLUDED) } else { source::read(&settings.root, &file.path)? };
+    match content.as_deref().map_err(|reason| *reason).and_then(|bytes| source::decode(bytes).ok_or(source::BINARY)) {
+        Ok(text) => {
+            let source = Source::new(&file.path, &text);
+            if for_secrets {
+                add_secrets(&source, &mut secrets);
+            }
+            if for_code {
+                code.scan(&source, &file.lines);
+            }
+        }
+        Err(reason) => {
+            if for_secrets {
+                secrets.skip(&file.path, reason);
+            }
+            if for_code {
+                code.skip(&file.path, reason);
+            }
+        }
+    }
+    Ok((secrets, code))
+}
+
+fn add_secrets(source: &Source, tally: &mut Tally<SecretFinding>) {
+    tally.scanned += 1;
+    let blank = SecretFinding { file: source.path.to_string(), severity: Severity::High, ..SecretFinding::default() };
+    if is_environment_file(source.path) {
+        let name: &str = source.path.file_name().unwrap_or_default();
+        let finding = SecretFinding {
+            line: 1,
+            column: 1,
+            rule: ENVIRONMENT_FILE.to_owned(),
+            redacted_value: name.to_owned(),
+            // Any line of such a file may be a secret that no rule knows.
+            snippet: name.to_owned(),
+            message: "An environment file is in the repository".to_owned(),
+            advice: "Add it to .gitignore, run `git rm --cached` on it, and share a .env.example instead.".to_owned(),
+            fingerprint: fingerprint(&[ENVIRONMENT_FILE, source.path.as_str()]),
+            ..blank.clone()
+        };
+        tally.add(finding, source.places([0]).any(|place| place.marked));
+    }
+    for (secret, place) in source.secret_places() {
+        let redacted_value: String = source.redacted_value(secret);
+        let finding = SecretFinding {
+            line: place.line,
+            column: place.column,
+            rule: secret.rule.to_owned(),
+            message: format!("{} found: {redacted_value}", secret.rule),
+            redacted_value,
+            snippet: place.snippet,
+            advice: "Revoke it, and read it from the environment. If it is no secret, add the comment \
+                     `deployproof: allow` to its line."
+                .to_owned(),
+            fingerprint: secret.fingerprint(source.text),
+            ..blank.clone()
+        };
+        tally.add(finding, place.marked);
+    }
+}
+
+fn is_environment_file(path: &Utf8Path) -> bool {
+    let name: String = path.file_name().unwrap_or_default().to_ascii_lowercase();
+    (name == ".env" || name.starts_with(".env.")) && !name.split('.').any(|part| is_one_of(part, TEMPLATES))
+}
+
+#[test]
+fn environment_files_count_and_their_templates_do_not() {
+    let cases =
+        [(".env", true), ("a/.env.local", true), (".ENV", true), (".env.local.example", false), (".envrc", false)];
+    for (path, counts) in cases {
+        assert_eq!(is_environment_file(path.into()), counts, "{path}");
+    }
+}

@@ -1,0 +1,144 @@
+//! Secrets that commits added, whether or not they are still there.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+use camino::Utf8Path;
+
+use super::source::{self, Source};
+use super::tally::Tally;
+use super::{EXCLUDED, redact, repository};
+use crate::config::Settings;
+use crate::git::{Authorship, Commit, FileVersion, Repository};
+use crate::model::{HistoryFinding, HistoryScan};
+use crate::scope::Exclusions;
+
+const ADVICE: &str = "Revoke it: deleting it later leaves it in history. If the commit is not pushed yet, rewrite it. \
+    Once it is harmless, add its fingerprint to `accepted_findings`.";
+
+struct Search<'a> {
+    settings: &'a Settings,
+    repository: Repository,
+    exclusions: Exclusions,
+    tally: Tally<'a, HistoryFinding>,
+    found: Vec<HistoryFinding>,
+    /// Fingerprints that a marker accepts in some version, since history cannot be given one afterwards.
+    marked: HashSet<String>,
+}
+
+pub(super) fn scan(settings: &Settings) -> Result<HistoryScan> {
+    let on: bool = settings.scans.history_secrets;
+    let mut tally: Tally<HistoryFinding> = Tally::switched(settings, on, "history_secrets_scanning");
+    match on.then(|| repository(settings)) {
+        Some(Ok(repository)) => {
+            let exclusions = Exclusions::new(settings)?;
+            tally =
+                Search { settings, repository, exclusions, tally, found: Vec::new(), marked: HashSet::new() }.run()?;
+        }
+        Some(Err(reason)) => tally.not_checked(reason),
+        None => {}
+    }
+    Ok(HistoryScan {
+        clean: tally.close(),
+        commits_scanned: tally.scanned,
+        findings: tally.findings,
+        coverage: tally.coverage,
+    })
+}
+
+impl<'a> Search<'a> {
+    fn run(mut self) -> Result<Tally<'a, HistoryFinding>> {
+        let base: Option<Commit> =
+            self.settings.selection.base.as_ref().map(|name| self.repository.resolve(name)).transpose()?;
+        let limit: usize = if base.is_some() { usize::MAX } else { self.settings.scans.history_depth };
+        let commits: Vec<Commit> = self.repository.commits(base, limit)?;
+        if limit == 0 {
+            self.tally.not_checked("switched off (history_depth is 0)");
+        } else if base.is_none() && commits.len() < limit && self.repository.is_shallow() {
+            self.tally.not_checked("this clone is shallow; `git fetch --unshallow` brings the older commits");
+        }
+        for commit in commits {
+            match self.search(commit) {
+                Ok(()) => self.tally.scanned += 1,
+                // A partial clone lacks old content by design.
+                Err(error) => self.tally.not_checked(format!("a commit was not searched: {error:#}")),
+            }
+        }
+        let paths: HashSet<String> = self.found.iter().map(|finding| finding.file.clone()).collect();
+        for path in paths.iter().map(Utf8Path::new) {
+            if let Ok(Ok(content)) = source::read(&self.settings.root, path)
+                && let Some(text) = source::decode(&content)
+            {
+                self.note_markers(&Source::new(path, &text));
+            }
+        }
+        // Oldest first, so that a secret is laid to the commit that first added it.
+        let mut seen: HashSet<(String, String)> = HashSet::new();
+        self.found.reverse();
+        self.found.retain(|finding| seen.insert((finding.fingerprint.clone(), finding.file.clone())));
+        self.found.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
+        for finding in self.found {
+            let marked: bool = self.marked.contains(&finding.fingerprint);
+            self.tally.add(finding, marked);
+        }
+        Ok(self.tally)
+    }
+
+    /// A commit adds a secret if no file that it replaces had it. That needs no diff of lines, and it sees through
+    /// merges, renames and moves.
+    fn search(&mut self, commit: Commit) -> Result<()> {
+        let mut found: Vec<HistoryFinding> = Vec::new();
+        for FileVersion { path, id } in self.repository.written_by(commit)? {
+            if self.exclusions.excludes(&path) {
+                self.tally.skip(path, EXCLUDED);
+                continue;
+            }
+            let content: Option<Vec<u8>> = self.repository.content(id, source::LARGEST_FILE)?;
+            let Some(text) = content.as_deref().and_then(source::decode) else {
+                self.tally.skip(path, if content.is_some() { source::BINARY } else { source::TOO_LARGE });
+                continue;
+            };
+            let source = Source::new(&path, &text);
+            self.note_markers(&source);
+            found.extend(source.secret_places().map(|(secret, place)| HistoryFinding {
+                file: path.to_string(),
+                line: place.line,
+                rule: secret.rule.to_owned(),
+                redacted_value: source.redacted_value(secret),
+                snippet: place.snippet,
+                advice: ADVICE.to_owned(),
+                fingerprint: secret.fingerprint(&text),
+                ..HistoryFinding::default()
+            }));
+        }
+        if found.is_empty() {
+            return Ok(());
+        }
+        let inherited: HashSet<String> = self.secrets_replaced_by(commit)?;
+        let Authorship { author, date, subject } = self.repository.authorship(commit)?;
+        found.retain(|finding| !inherited.contains(&finding.fingerprint));
+        self.found.extend(found.into_iter().rev().map(|finding| HistoryFinding {
+            commit: commit.to_string()[..10].to_owned(),
+            author: redact(&author).into_owned(),
+            date: date.clone(),
+            commit_message: redact(&subject).into_owned(),
+            ..finding
+        }));
+        Ok(())
+    }
+
+    fn secrets_replaced_by(&self, commit: Commit) -> Result<HashSet<String>> {
+        let mut fingerprints: HashSet<String> = HashSet::new();
+        for FileVersion { path, id } in self.repository.replaced_by(commit)? {
+            let content: Vec<u8> = self.repository.content(id, source::LARGEST_FILE)?.unwrap_or_default();
+            let text = source::decode(&content).unwrap_or_default();
+            fingerprints.extend(Source::new(&path, &text).secrets.iter().map(|secret| secret.fingerprint(&text)));
+        }
+        Ok(fingerprints)
+    }
+
+    fn note_markers(&mut self, source: &Source) {
+        let marked = source.secret_places().filter(|(_, place)| place.marked);
+        self.marked.extend(marked.map(|(secret, _)| secret.fingerprint(source.text)));
+    }
+}

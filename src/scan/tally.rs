@@ -1,0 +1,84 @@
+//! Collects one scanner's results, sets accepted findings aside, and decides whether the section is clean.
+
+use crate::config::Settings;
+use crate::model::{AcceptedFinding, Coverage, FileScan, Finding, ScanStatus, StrictScan, ToFinding, Unscanned};
+
+pub(super) struct Tally<'a, F> {
+    accepted_findings: &'a [String],
+    pub scanned: usize,
+    pub findings: Vec<F>,
+    pub coverage: Coverage,
+}
+
+impl<'a, F: ToFinding> Tally<'a, F> {
+    pub fn new(settings: &'a Settings) -> Tally<'a, F> {
+        let accepted_findings: &[String] = &settings.scans.accepted_findings;
+        Tally { accepted_findings, scanned: 0, findings: Vec::new(), coverage: Coverage::default() }
+    }
+
+    /// A tally that says "not checked" unless the config `key` is `on`.
+    pub fn switched(settings: &'a Settings, on: bool, key: &str) -> Tally<'a, F> {
+        let mut tally: Tally<F> = Tally::new(settings);
+        if !on {
+            tally.not_checked(format!("switched off ({key})"));
+        }
+        tally
+    }
+
+    pub fn accepts(&self, name: &str) -> bool {
+        self.accepted_findings.iter().any(|accepted| accepted.trim().eq_ignore_ascii_case(name))
+    }
+
+    pub fn add(&mut self, finding: F, marked: bool) {
+        let Finding { file, line, rule, fingerprint, .. } = finding.finding();
+        if marked || self.accepts(&fingerprint) {
+            self.coverage.accepted.push(AcceptedFinding { file, line, rule, fingerprint });
+        } else {
+            self.findings.push(finding);
+        }
+    }
+
+    pub fn skip(&mut self, name: impl ToString, reason: impl ToString) {
+        self.coverage.skipped.push(Unscanned { name: name.to_string(), reason: redacted(reason) });
+    }
+
+    pub fn not_checked(&mut self, reason: impl ToString) {
+        let reason: String = redacted(reason);
+        if !self.coverage.not_checked.contains(&reason) {
+            self.coverage.not_checked.push(reason);
+        }
+    }
+
+    pub fn merge(&mut self, mut other: Tally<F>) {
+        self.scanned += other.scanned;
+        self.findings.append(&mut other.findings);
+        self.coverage.skipped.append(&mut other.coverage.skipped);
+        self.coverage.accepted.append(&mut other.coverage.accepted);
+    }
+
+    /// Settles the status, and says whether the section is clean.
+    pub fn close(&mut self) -> bool {
+        self.coverage.skipped.sort();
+        self.coverage.skipped.dedup();
+        self.coverage.status = match (self.coverage.not_checked.len(), self.scanned) {
+            (0, _) => ScanStatus::Checked,
+            (_, 0) => ScanStatus::NotChecked,
+            _ => ScanStatus::PartlyChecked,
+        };
+        self.coverage.status == ScanStatus::Checked && self.findings.is_empty()
+    }
+
+    pub fn into_file_scan(mut self) -> FileScan<F> {
+        FileScan { clean: self.close(), files_scanned: self.scanned, findings: self.findings, coverage: self.coverage }
+    }
+
+    pub fn into_strict_scan(self, strict: bool) -> StrictScan<F> {
+        let FileScan { clean, files_scanned, findings, coverage } = self.into_file_scan();
+        StrictScan { clean, strict_gate_triggered: strict && !findings.is_empty(), findings, files_scanned, coverage }
+    }
+}
+
+/// A reason may quote a parser's message, and with it a line of the file.
+fn redacted(reason: impl ToString) -> String {
+    super::redact(&reason.to_string()).into_owned()
+}

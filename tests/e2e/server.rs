@@ -1,0 +1,77 @@
+//! An HTTP server on loopback that stands in for the index, OSV or a proxy.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::{Arc, Mutex};
+use std::thread;
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    /// The path, or for a proxy the host.
+    pub target: String,
+    pub body: String,
+    /// How many requests for this target came before.
+    pub earlier: usize,
+}
+
+#[derive(Clone)]
+pub enum Reply {
+    Body(String),
+    Status(u16),
+    /// 429, with `Retry-After` in seconds.
+    Busy(u32),
+    /// Keeps the connection open until the client gives up.
+    Silence,
+    HangUp,
+}
+
+pub struct Server {
+    pub url: String,
+    requests: Arc<Mutex<Vec<Request>>>,
+}
+
+impl Server {
+    pub fn start(answer: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Server {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let server = Server { url: format!("http://{}", listener.local_addr().unwrap()), requests: Arc::default() };
+        let (requests, answer) = (server.requests.clone(), Arc::new(answer));
+        thread::spawn(move || {
+            for stream in listener.incoming().flatten() {
+                let (requests, answer) = (requests.clone(), answer.clone());
+                thread::spawn(move || serve(stream, &requests, &*answer));
+            }
+        });
+        server
+    }
+
+    pub fn requests(&self) -> Vec<Request> {
+        self.requests.lock().unwrap().clone()
+    }
+
+    /// Sorted, since requests run side by side.
+    pub fn targets(&self) -> Vec<String> {
+        let mut targets: Vec<String> = self.requests().into_iter().map(|request| request.target).collect();
+        targets.sort();
+        targets
+    }
+}
+
+fn serve(mut stream: TcpStream, requests: &Mutex<Vec<Request>>, answer: &dyn Fn(&Request) -> Reply) -> io::Result<()> {
+    let mut reader = BufReader::new(stream.try_clone()?);
+    let head: Vec<String> = (&mut reader).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let length = head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
+    let body = io::read_to_string((&mut reader).take(length.unwrap_or(0)))?;
+    let target = head.first().and_then(|line| line.split(' ').nth(1)).unwrap_or_default().to_owned();
+    let mut seen = requests.lock().unwrap();
+    let request = Request { earlier: seen.iter().filter(|other| other.target == target).count(), target, body };
+    seen.push(request.clone());
+    drop(seen);
+    let (status, header, body) = match answer(&request) {
+        Reply::Body(body) => (200, String::new(), body),
+        Reply::Status(status) => (status, String::new(), String::new()),
+        Reply::Busy(seconds) => (429, format!("Retry-After: {seconds}\r\n"), String::new()),
+        Reply::Silence => return io::copy(&mut reader, &mut io::sink()).map(drop),
+        Reply::HangUp => return Ok(()),
+    };
+    write!(stream, "HTTP/1.1 {status} -\r\nConnection: close\r\n{header}Content-Length: {}\r\n\r\n{body}", body.len())
+}
