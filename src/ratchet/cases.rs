@@ -337,6 +337,15 @@ fn a_new_analyzer_alone_brings_its_survivors_but_loses_no_kill() {
 }
 
 #[test]
+fn a_new_analyzer_may_consume_an_admission_that_was_made_for_it() {
+    let (mut history, widened) = (strict(), drifted(coming(), "operators"));
+    history.admit("new", &widened, AuthorityV2);
+    history.land();
+    history.update(&widened);
+    assert_eq!(history.broken_touching(&widened, None), []);
+}
+
+#[test]
 fn a_plain_admission_comes_with_its_row_follows_it_and_ends_with_it() {
     let mut history = plain();
     let weakened = measured(&[Survived, Survived, Survived]);

@@ -6,7 +6,8 @@ use std::sync::OnceLock;
 use anyhow::{Result, bail, ensure};
 use serde_json::Value;
 
-use super::{Algorithm, Baseline, Row, analyzer_record};
+use super::soundness::require_sound;
+use super::{Algorithm, Baseline, Kind, Row, analyzer_record};
 use crate::model::{Judged, Measurement, Reason, Status};
 
 #[derive(Clone, Debug, Default)]
@@ -55,8 +56,9 @@ impl Fresh {
     }
 
     /// A baseline taken at its word, to show it. The rules never get one of these.
-    pub fn recorded(Baseline { analyzer, rows, .. }: Baseline) -> Fresh {
-        Fresh { analyzer, rows, ..Fresh::default() }
+    pub fn recorded(Baseline { analyzer, rows, .. }: Baseline) -> Result<Fresh> {
+        require_sound(&rows, Kind::Baseline.path().as_str(), "run `deployproof baseline update`")?;
+        Ok(Fresh { analyzer, rows, ..Fresh::default() })
     }
 
     pub fn digest(&self, algorithm: Algorithm) -> &str {

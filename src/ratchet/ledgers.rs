@@ -16,6 +16,9 @@ use crate::git::{Commit, Repository};
 
 const FOLDER: &str = ".deployproof";
 
+/// Room for over half a million rows.
+const MAX_BYTES: u64 = 256 << 20;
+
 /// Lets git keep both sides' lines. The rules then say whether the result is still a true record.
 const ATTRIBUTES: &str = "baseline.jsonl merge=union\nadmissions.jsonl merge=union\nrevocations.jsonl merge=union\n";
 
@@ -96,10 +99,11 @@ pub struct Base {
 impl Base {
     pub fn read(repository: &Repository, reference: &str) -> Result<Base> {
         let commit: Commit = repository.merge_base(reference)?;
-        let source = Source { read: &|path| repository.read_at(commit, path), merges: Merges::Refuse, prefix: "" };
-        let ledgers: Ledgers = Source { prefix: &format!("{:.10}:", commit.to_string()), ..source }
-            .ledgers()
-            .with_context(|| format!("cannot read the ledgers of {reference}"))?;
+        let prefix: &str = &format!("{:.10}:", commit.to_string());
+        let ledgers: Ledgers =
+            Source { read: &|path| repository.read_at(commit, path), prefix, merges: Merges::Refuse }
+                .ledgers()
+                .with_context(|| format!("cannot read the ledgers of {reference}"))?;
         Ok(Base { reference: reference.to_owned(), commit: commit.to_string(), ledgers })
     }
 }
@@ -155,10 +159,12 @@ fn records<T>(numbered: Vec<(usize, T)>) -> Vec<T> {
 impl Ledgers {
     /// The candidate: the ledgers in the working tree.
     pub fn read(root: &Utf8Path, merges: Merges) -> Result<Ledgers> {
-        let read = |path: &Utf8Path| match fs::read(root.join(path)) {
-            Ok(bytes) => Ok(Some(bytes)),
+        let read = |path: &Utf8Path| match root.join(path).symlink_metadata() {
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
-            Err(error) => Err(error).with_context(|| format!("cannot read {path}")),
+            // Git would hand the next change the link itself as its base.
+            Ok(metadata) if !metadata.is_file() => bail!("{path} must be a regular file, not a link or a folder"),
+            Ok(metadata) if metadata.len() > MAX_BYTES => bail!("{path} is larger than the limit of 256 MiB"),
+            _ => fs::read(root.join(path)).map(Some).with_context(|| format!("cannot read {path}")),
         };
         Source { read: &read, prefix: "", merges }.ledgers()
     }

@@ -12,6 +12,7 @@ mod names;
 mod pairing;
 mod record;
 mod row;
+mod soundness;
 mod strict;
 mod update;
 mod verify;

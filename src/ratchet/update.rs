@@ -2,20 +2,18 @@
 
 use std::collections::{HashMap, HashSet};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use super::fresh::by_id;
 use super::pairing::Pairing;
+use super::soundness::require_sound;
 use super::strict::Consumption;
-use super::verify::malformed;
 use super::{Admission, Base, Baseline, Direction, Fresh, Grounds, Kind, Ledgers, Mode, Movement, Row};
 use crate::model::Operator;
 
 /// The ledgers with `fresh` as their baseline. Without `mode`, the one on record is kept.
 pub fn update(before: &Ledgers, base: Option<&Base>, fresh: &Fresh, mode: Option<Mode>) -> Result<Ledgers> {
-    if let Some(violation) = malformed(&fresh.rows, "the measurement", "").first() {
-        bail!("{:?} at {}: {}; measure again", violation.rule, violation.file, violation.message);
-    }
+    require_sound(&fresh.rows, "the measurement", "measure again")?;
     let base_baseline: Option<&Baseline> = base.and_then(|base| base.ledgers.baseline.as_ref());
     let earlier: Option<&Baseline> = before.baseline.as_ref().or(base_baseline);
     let earlier_rows: &[Row] = earlier.map_or(&[], |baseline| &baseline.rows);

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::fresh::by_id;
 use super::movement::Crossing;
-use super::row::Fate;
+use super::soundness::malformed;
 use super::{
     Algorithm, Base, Baseline, Direction, Fresh, Kind, Ledgers, Mode, Movement, Row, Rule, Violation,
     analyzer_difference, strict,
@@ -77,30 +77,6 @@ impl Change<'_> {
     }
 }
 
-/// M12 and M13.
-pub(super) fn malformed<'a>(rows: impl IntoIterator<Item = &'a Row>, place: &str, fix: &str) -> Vec<Violation> {
-    let mut found: Vec<Violation> = Vec::new();
-    let mut seen: HashSet<&str> = HashSet::new();
-    for row in rows {
-        let mut flag = |rule, fault: &str| found.push(Violation::at(rule, row, format!("{fault}, in {place}"), fix));
-        if !seen.insert(&row.id) {
-            flag(Rule::M12, "the id stands twice");
-        } else if row.id.len() != 64 || !row.id.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f')) {
-            flag(Rule::M12, "the id is not 64 lower-case hex digits");
-        } else if row.id != row.computed_id() {
-            flag(Rule::M12, "the id does not match the fields that it is computed from");
-        }
-        match Fate::of(&row.status) {
-            None => flag(Rule::M13, &format!("the status `{}` is unknown", row.status)),
-            Some(fate) if fate != row.outcome => {
-                flag(Rule::M13, &format!("the outcome {} contradicts the status {}", row.outcome.name(), row.status));
-            }
-            Some(_) => {}
-        }
-    }
-    found
-}
-
 /// M22. A missing ledger counts as empty too, so the rules on its records apply as well.
 fn missing_ledgers(Change { base, candidate, .. }: Change) -> impl Iterator<Item = Violation> {
     base.ledgers.files.difference(&candidate.files).map(|kind| {
@@ -144,9 +120,10 @@ fn compare(change: Change, baseline: &Baseline, ruling: &mut Ruling) {
     found.extend(drift_with_code(change));
     found.extend(relocated(baseline, fresh));
 
-    let mut movement = Movement::new(&baseline.rows, fresh, baseline.mode);
-    if change.only_changes_analyzer() {
-        let seen: usize = std::mem::take(&mut movement.new_not_killed).len();
+    let movement = Movement::new(&baseline.rows, fresh, baseline.mode);
+    let takes_over: bool = change.only_changes_analyzer();
+    if takes_over {
+        let seen: usize = movement.new_not_killed.len();
         ruling.notices.push(format!(
             "The analyzer changed and the code did not. New rows that are not killed, taken over without an \
              admission: {seen}. Rows that no longer exist: {}.",
@@ -166,7 +143,8 @@ fn compare(change: Change, baseline: &Baseline, ruling: &mut Ruling) {
             found.push(lost_kill(row, baseline.mode));
         }
     }
-    let unadmitted = movement.crossings().filter(|it| !admitted.contains(&(&it.now.id, it.direction)));
+    let crossings = movement.crossings().filter(|it| !(takes_over && it.direction == Direction::Enters));
+    let unadmitted = crossings.filter(|it| !admitted.contains(&(&it.now.id, it.direction)));
     found.extend(unadmitted.map(|crossing| not_admitted(crossing, change, baseline.mode)));
 }
 

@@ -4,12 +4,12 @@ use anyhow::{Context, Result, bail, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::cli::flags::{CargoFlags, MutantFlags, RunFlags};
-use crate::cli::progress;
 use crate::cli::setup::{self, Planned};
+use crate::cli::{output, progress};
 use crate::config::{Selection, Settings};
 use crate::gate::{self, Results};
 use crate::git::Repository;
-use crate::model::{Measurement, Report};
+use crate::model::{Measurement, Report, TestNoteKind};
 use crate::ratchet::{self, Base, Fresh};
 use crate::scope::{self, Scope};
 use crate::{measure, report};
@@ -65,7 +65,18 @@ fn audit(settings: &Settings) -> Result<Report> {
     Ok(gate::assemble(settings, &scope, Results { plan, measurement: Some(measurement), ..Results::default() }))
 }
 
+/// Also tells what qualifies the measurement, since a baseline has rows only for what was judged.
 fn measurement(report: Report) -> Measurement {
+    let measurement: &Measurement = &report.mutation_testing.measurement;
+    let left_out: Vec<String> =
+        gate::left_out(&measurement.mutants).iter().map(|(why, all)| format!("{} {why}", all.len())).collect();
+    let left_out = (!left_out.is_empty()).then(|| format!("Mutants without a row: {}.", left_out.join(", ")));
+    let tests =
+        measurement.test_notes.iter().filter(|note| matches!(note.kind, TestNoteKind::Flaky | TestNoteKind::SetAside));
+    let tests = tests.map(|note| format!("{} earns no kill: {}", note.test, note.message));
+    for note in report.scope.notices.iter().chain(&measurement.notices).cloned().chain(tests).chain(left_out) {
+        output::note(&report::harmless_lines(&note));
+    }
     Measurement { error: report.mutation_testing.collection_error, ..report.mutation_testing.measurement }
 }
 

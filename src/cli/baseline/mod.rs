@@ -13,11 +13,12 @@ use super::exit::Exit;
 use super::flags::CargoFlags;
 use super::{output, setup};
 use crate::config::Settings;
+use crate::git::Repository;
 use crate::ratchet::{
     self, Admission, Algorithm, Base, Certificate, Change, Class, Fresh, Grounds, Ledgers, Merges, Mode, Movement,
     Request, Revocation, Ruling,
 };
-use crate::{report, scan};
+use crate::{gate, report, scan};
 use inputs::{MeasureFlags, Need};
 
 #[derive(Args)]
@@ -154,6 +155,11 @@ pub fn run(Arguments { command, json }: Arguments) -> Result<Exit> {
 /// Saves the ledgers, and adds to the answer which files that wrote.
 fn saved(settings: &Settings, before: &Ledgers, after: &Ledgers, text: String, mut json: Value) -> Result<Answer> {
     let written: Vec<Utf8PathBuf> = after.save(&settings.root, before)?;
+    let repository: Option<Repository> = Repository::discover(&settings.root)?;
+    if let Some(path) = written.iter().find(|path| repository.as_ref().is_some_and(|it| it.ignores(path.as_std_path())))
+    {
+        output::warn(&format!("git ignores {path}, and the ratchet works only once it is committed; narrow that rule"));
+    }
     json["written"] = json!(written);
     Ok(Answer { exit: Exit::Passed, text: format!("{text}\n{}", text::written(&written)), json })
 }
@@ -174,10 +180,13 @@ fn update(Update { strict, plain, base, measure }: Update) -> Result<Answer> {
         let movement = Movement::new(&baseline.rows, &fresh, baseline.mode);
         text += &format!("\n{}", text::movement(name, &movement));
         json["changes"] = show::changes(&movement);
+        if let Some(difference) = ratchet::analyzer_difference(&baseline.analyzer, &fresh.analyzer) {
+            text += &format!("\nThe analyzer changed ({difference}): land this without changes to sources or tests.");
+        }
     }
     let ended: usize = before.admissions.len().saturating_sub(after.admissions.len());
     if ended > 0 {
-        text += &format!("\nRemoved {} that this change consumes or ends.", crate::gate::counted(ended, "admission"));
+        text += &format!("\nRemoved {} that this change consumes or ends.", gate::counted(ended, "admission"));
     }
     if before.certificate.is_some() && after.certificate.is_none() {
         text += "\nRemoved the certificate, which this change consumes.";

@@ -57,7 +57,7 @@ pub(super) fn run(Arguments { base, cargo }: Arguments) -> Result<Answer> {
     let baseline: Baseline = baseline.context(NO_BASELINE)?;
     let base: Option<Base> = inputs::base_or_main(&settings, base)?;
     let mode: Mode = baseline.mode;
-    let recorded = Fresh::recorded(baseline);
+    let recorded = Fresh::recorded(baseline)?;
     let (modules, families) =
         (Counts::by(&recorded.rows, |row| &row.module), Counts::by(&recorded.rows, |row| &row.operator));
 
