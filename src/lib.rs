@@ -15,6 +15,7 @@ pub mod net;
 pub mod process;
 pub mod ratchet;
 pub mod report;
+pub mod review;
 pub mod sandbox;
 pub mod scan;
 pub mod scope;

@@ -12,11 +12,13 @@ mod check;
 mod clean;
 mod completions;
 mod config;
+mod evidence;
 mod init;
 mod list;
 mod man;
 mod merge;
 mod pre_push;
+mod probe;
 mod report;
 mod schema;
 mod show;
@@ -49,6 +51,10 @@ struct Arguments {
 enum Command {
     /// Break the changed lines, see whether the tests notice, and run the scanners
     Check(check::Arguments),
+    /// Make one chosen mutation in a copy of the tree, see whether the tests notice, and record it
+    Probe(probe::Arguments),
+    /// Check, list or replay the records of probes, or brief a reviewer
+    Evidence(evidence::Arguments),
     /// Write .deployproof.json and a pre-push hook
     Init,
     /// Remove sandboxes and saved verdicts from the cache
@@ -77,6 +83,8 @@ impl Command {
     fn run(self) -> Result<Exit> {
         match self {
             Command::Check(arguments) => check::run(arguments),
+            Command::Probe(arguments) => probe::run(arguments),
+            Command::Evidence(arguments) => evidence::run(arguments),
             Command::Init => init::run(),
             Command::Clean(arguments) => clean::run(arguments),
             Command::List(arguments) => list::run(arguments),

@@ -59,6 +59,23 @@ pub fn resolve(flags: &[&dyn Flags]) -> Result<Resolved> {
 
 /// As if the command had been started in `folder`.
 pub fn resolve_in(folder: &Utf8Path, flags: &[&dyn Flags]) -> Result<Resolved> {
+    resolve_with(folder, flags, workspace_root)
+}
+
+/// For a command that may start no process. Outside git, our own files mark the root in Cargo's stead.
+pub fn settings_without_cargo() -> Result<Settings> {
+    let marked_root = |start: &Utf8Path| {
+        let holder = |name: &&str| start.ancestors().find(|folder| folder.join(name).exists());
+        Ok([".deployproof/evidence", CONFIG_FILE, "Cargo.toml"].iter().find_map(holder).unwrap_or(start).to_owned())
+    };
+    Ok(resolve_with(Utf8Path::new("."), &[], marked_root)?.settings)
+}
+
+fn resolve_with(
+    folder: &Utf8Path,
+    flags: &[&dyn Flags],
+    root_outside_git: impl Fn(&Utf8Path) -> Result<Utf8PathBuf>,
+) -> Result<Resolved> {
     let mut given = Given::default();
     flags.iter().for_each(|group| group.give(&mut given));
     let current_dir: Utf8PathBuf = real_path(folder).context("cannot read the current folder")?;
@@ -67,7 +84,11 @@ pub fn resolve_in(folder: &Utf8Path, flags: &[&dyn Flags]) -> Result<Resolved> {
     given.no_cache |= variable("DEPLOYPROOF_DISABLE_CACHE").is_some();
     given.cargo_is_offline = variable("CARGO_NET_OFFLINE").is_some_and(|value| value == "true");
     let start: &Utf8Path = given.manifest_path.as_deref().and_then(Utf8Path::parent).unwrap_or(&current_dir);
-    let resolved: Resolved = config::resolve(root(start)?, current_dir, given)?;
+    let root: Utf8PathBuf = match Repository::discover(start)? {
+        Some(repository) => repository.root().to_owned(),
+        None => root_outside_git(start)?,
+    };
+    let resolved: Resolved = config::resolve(root, current_dir, given)?;
     resolved.warnings.iter().for_each(|warning| output::warn(warning));
     Ok(resolved)
 }
@@ -88,10 +109,7 @@ fn manifest(current_dir: &Utf8Path, typed: &Utf8Path) -> Result<Utf8PathBuf> {
     Ok(path)
 }
 
-fn root(start: &Utf8Path) -> Result<Utf8PathBuf> {
-    if let Some(repository) = Repository::discover(start)? {
-        return Ok(repository.root().to_owned());
-    }
+fn workspace_root(start: &Utf8Path) -> Result<Utf8PathBuf> {
     let Some(package) = start.ancestors().find(|folder| folder.join("Cargo.toml").is_file()) else {
         return Ok(start.to_owned());
     };

@@ -1,5 +1,6 @@
 //! The one door to git2. It only reads the user's repository.
 
+mod blame;
 mod checkout;
 mod history;
 mod hooks;
@@ -9,6 +10,7 @@ mod push;
 mod repository;
 mod working_tree;
 
+pub use blame::Person;
 pub use checkout::PrivateCopy;
 pub use history::{Authorship, FileVersion};
 pub use hooks::HooksFolder;

@@ -78,7 +78,7 @@ impl Repository {
         Ok(Some(parent))
     }
 
-    fn lacks_history(&self) -> bool {
+    pub fn lacks_history(&self) -> bool {
         self.git.commondir().join("shallow").exists()
     }
 

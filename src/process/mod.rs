@@ -3,10 +3,12 @@
 mod job;
 mod os;
 mod output;
+mod resident;
 mod signals;
 mod warden;
 
 pub use job::{Ending, Finished, Job, Limits};
 pub use os::{can_confine, free_bytes, hand_over, link_program, symlink};
+pub use resident::watching_memory;
 pub use signals::{check_interrupt, interrupted, watch_signals};
 pub use warden::{WARDEN_ARGUMENT, Warden, serve};

@@ -43,6 +43,11 @@ pub fn resolve(settings: &Settings) -> Result<Scope> {
     Ok(scope)
 }
 
+/// What differs between `base` and the disk, found without asking Cargo.
+pub fn changes_since(settings: &Settings, base: Commit) -> Result<Scope> {
+    compare(&Checkout::open(settings)?.context(NOT_A_REPOSITORY)?, Some(base), Origin::Base(base.to_string()))
+}
+
 fn latest_change(checkout: &Checkout, workspaces: &mut Workspaces) -> Result<Scope> {
     let head: Option<Commit> = checkout.repository.head()?;
     let uncommitted: Scope = compare(checkout, head, Origin::Uncommitted)?;

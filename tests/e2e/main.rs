@@ -4,9 +4,11 @@
 mod action;
 mod command_line;
 mod config;
+mod evidence;
 #[cfg(unix)]
 mod hook;
 mod list;
+mod probe;
 mod scan_files;
 mod scan_lookups;
 mod server;

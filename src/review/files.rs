@@ -1,0 +1,96 @@
+//! Reading the user's files: paths that stay inside the tree, and text of a bounded size.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
+use walkdir::WalkDir;
+
+const SIZE_LIMIT_MB: u64 = 16;
+pub(super) const BYTE_ORDER_MARK: char = '\u{feff}';
+
+pub(super) fn read_bytes(path: &Utf8Path) -> Result<Vec<u8>> {
+    let size: u64 = fs::metadata(path).with_context(|| format!("cannot read {path}"))?.len();
+    ensure!(size <= SIZE_LIMIT_MB << 20, "cannot read {path}: it is larger than the limit of {SIZE_LIMIT_MB} MB");
+    fs::read(path).with_context(|| format!("cannot read {path}"))
+}
+
+pub(super) fn read_text(path: &Utf8Path) -> Result<String> {
+    let text: Option<String> = String::from_utf8(read_bytes(path)?).ok().filter(|text| !text.contains('\0'));
+    text.ok_or_else(|| anyhow!("cannot read {path}: it is not UTF-8 text; save it as UTF-8"))
+}
+
+/// The path from the root of a file that need not exist, with links resolved. It may not lead out of the tree.
+pub(super) fn inside(root: &Utf8Path, path: &Utf8Path) -> Result<Utf8PathBuf> {
+    let full: Utf8PathBuf = root.join(path);
+    let existing: &Utf8Path = full.ancestors().find(|part| part.symlink_metadata().is_ok()).unwrap_or(root);
+    let real = dunce::canonicalize(existing).with_context(|| format!("cannot follow {existing}"))?;
+    let real: Utf8PathBuf = Utf8PathBuf::try_from(real)?.join(full.strip_prefix(existing)?);
+    match real.strip_prefix(root) {
+        Ok(relative) if is_plain(relative) => Ok(with_slashes(relative)),
+        _ => bail!("{path} is not a file of the project at {root}"),
+    }
+}
+
+/// Whether a path from the root names something below it, other than git's own files.
+pub(super) fn is_plain(path: &Utf8Path) -> bool {
+    let plain = |part| matches!(part, Utf8Component::Normal(name) if !name.eq_ignore_ascii_case(".git"));
+    !path.as_str().is_empty() && path.components().all(plain)
+}
+
+fn with_slashes(path: &Utf8Path) -> Utf8PathBuf {
+    path.iter().collect::<Vec<&str>>().join("/").into()
+}
+
+/// The files under `folder`, as sorted paths from the root, without entering dependencies or Cargo's output.
+pub(super) fn walk(root: &Utf8Path, folder: &Utf8Path) -> impl Iterator<Item = Utf8PathBuf> + use<> {
+    let root: Utf8PathBuf = root.to_owned();
+    let entries = WalkDir::new(root.join(folder)).sort_by_file_name().into_iter();
+    let files = entries
+        .filter_entry(|entry| entry.depth() == 0 || !entry.file_type().is_dir() || !is_foreign(entry.path()))
+        .flatten()
+        .filter(|entry| entry.path().is_file());
+    files.filter_map(move |entry| Some(with_slashes(Utf8Path::from_path(entry.path())?.strip_prefix(&root).ok()?)))
+}
+
+pub(super) fn is_foreign(folder: &Path) -> bool {
+    [".git", "node_modules"].iter().any(|name| folder.ends_with(name))
+        || ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|marker| folder.join(marker).exists())
+}
+
+/// A throwaway tree with these files, and its root.
+#[cfg(test)]
+pub(super) fn tree(files: &[(&str, &str)]) -> (tempfile::TempDir, Utf8PathBuf) {
+    let folder = tempfile::tempdir().unwrap();
+    let root = Utf8PathBuf::try_from(dunce::canonicalize(folder.path()).unwrap()).unwrap();
+    for (path, text) in files {
+        fs::create_dir_all(root.join(path).parent().unwrap()).unwrap();
+        fs::write(root.join(path), text).unwrap();
+    }
+    (folder, root)
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_path_leads_out_of_the_tree() {
+        let (_folder, top) = tree(&[("project/src/a.rs", ""), ("project/.git/config", ""), ("outside/b.rs", "")]);
+        let root = top.join("project");
+        std::os::unix::fs::symlink("../outside", root.join("out")).unwrap();
+        std::os::unix::fs::symlink("src/a.rs", root.join("alias.rs")).unwrap();
+        std::os::unix::fs::symlink("../outside/none", root.join("dangling")).unwrap();
+        for (path, expected) in [("src/../src/a.rs", "src/a.rs"), ("alias.rs", "src/a.rs"), ("./new/b.rs", "new/b.rs")]
+        {
+            assert_eq!(inside(&root, path.into()).unwrap(), expected);
+        }
+        let outside = top.join("outside/b.rs");
+        for path in
+            ["../outside/b.rs", "out/b.rs", "out/c", "dangling", "new/../../x", ".git/config", "", outside.as_str()]
+        {
+            assert!(inside(&root, path.into()).is_err(), "{path}");
+        }
+    }
+}

@@ -1,0 +1,263 @@
+//! One probe: the command unchanged, then with the mutation, and what that showed.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, bail, ensure};
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::{Deserialize, Serialize};
+
+use super::command::{TestCommand, quoted};
+use super::edit::{Action, Edit};
+use super::mutation::{FileChange, Mutation};
+use super::output::{self, Failure};
+use super::runner::{Cost, Run, Runner};
+use super::test_code::{Finder, TestCode};
+use super::{files, marker, redact};
+use crate::config::Settings;
+use crate::model::{Event, Progress};
+use crate::report::harmless_lines;
+use crate::sandbox::{Overlay, Sandbox};
+use crate::scan::Redactor;
+use crate::{process, scope};
+
+const MESSAGE_LINES: usize = 12;
+const OUTPUT_LINES: usize = 25;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Killed,
+    Survived,
+}
+
+/// What a probe did and saw. Secrets in it are redacted.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Observation {
+    pub mutation: Vec<Edit>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mutant: Option<String>,
+    pub command: Vec<String>,
+    /// Where the command ran, from the root.
+    pub folder: Utf8PathBuf,
+    /// `None` only in a record that lacks it.
+    pub outcome: Option<Verdict>,
+    pub failing_tests: Vec<FailingTest>,
+    /// For a kill that names no test.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<CommandFailure>,
+    pub tests: Vec<TestCode>,
+    /// For a survivor in Rust: whether the code at each edit ran, where that could be found out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ran: Vec<Option<bool>>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct FailingTest {
+    pub name: String,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CommandFailure {
+    pub status: String,
+    /// The end of it.
+    pub output: String,
+}
+
+#[derive(Serialize)]
+pub struct Probed {
+    #[serde(flatten)]
+    pub observation: Observation,
+    pub notes: Vec<String>,
+    pub tree_digest: String,
+    pub tree_unchanged: bool,
+}
+
+/// An error is no verdict.
+pub fn run(settings: &Settings, mutation: &Mutation, command: &TestCommand, progress: Progress) -> Result<Probed> {
+    let tree_digest: String = scope::tree_digest(settings)?;
+    let observed: Result<(Observation, Vec<String>)> = observe(settings, mutation, command, progress);
+    process::check_interrupt()?;
+    let tree_unchanged: bool = scope::tree_digest(settings)? == tree_digest;
+    let (observation, notes) = observed.map_err(|error| {
+        anyhow::anyhow!("{}\n{}", harmless_lines(&format!("{error:#}")), super::render::tree_state(tree_unchanged))
+    })?;
+    Ok(Probed { observation, notes, tree_digest, tree_unchanged })
+}
+
+/// Runs a recorded probe again, on the code as it is now.
+pub fn replay(settings: &Settings, recorded: &Observation, progress: Progress) -> Result<Probed> {
+    let mutation: Mutation = Mutation::from_edits(&settings.root, &recorded.mutation)?;
+    ensure!(!recorded.command.is_empty(), "the record names no command");
+    ensure!(recorded.folder == "" || files::is_plain(&recorded.folder), "the record's folder is outside the project");
+    run(
+        settings,
+        &mutation,
+        &TestCommand { words: recorded.command.clone(), folder: recorded.folder.clone() },
+        progress,
+    )
+}
+
+fn observe(
+    settings: &Settings,
+    mutation: &Mutation,
+    command: &TestCommand,
+    progress: Progress,
+) -> Result<(Observation, Vec<String>)> {
+    let phase = |name: String| progress(Event::Phase { name, total: None });
+    let excerpts = Excerpts::new(&settings.root, mutation);
+    let words: Vec<String> = command.words.iter().map(|word| redact::secrets(word)).collect();
+    let shown: String = harmless_lines(&quoted(&words));
+    phase("Copying the tree".to_owned());
+    let sandbox: Sandbox = Sandbox::open(settings, "probe", &Overlay::new(), progress)?;
+    let mut runner: Runner = Runner::new(settings, &sandbox, command, mutation)?;
+
+    phase(format!("Running `{shown}` unchanged"));
+    let control: Run = run_control(&mut runner, progress)?;
+    if !control.succeeded {
+        let names: Vec<&str> = control.failures.iter().map(|failure| failure.name.as_str()).collect();
+        let cause: String =
+            if names.is_empty() { control.status.clone() } else { format!("fails {}", super::render::listed(&names)) };
+        let advice: &str = if cause.starts_with("timed out") { "raise --timeout" } else { "make it pass first" };
+        bail!("no verdict: on the unchanged code, `{shown}` {cause}; {advice}\n{}", excerpts.tail(&control.output));
+    }
+
+    phase(format!("Running `{shown}` with the mutation"));
+    let mutated: Run = runner.run_with(&mutation.changes, control.cost)?;
+    let mut seen = Observation {
+        mutation: mutation.edits(),
+        mutant: mutation.mutant.clone(),
+        command: words,
+        folder: command.folder.clone(),
+        ..Observation::default()
+    };
+    let mut notes: Vec<String> = Vec::new();
+    if mutated.succeeded {
+        seen.outcome = Some(Verdict::Survived);
+        if output::passed(&mutated.output) == Some(0) {
+            notes.push("The command ran no test at all.".to_owned());
+        }
+        if mutated.failures.len() > control.failures.len() {
+            notes.push(
+                "The command printed a failure and still exited with status 0, which passes in CI too.".to_owned(),
+            );
+        }
+        seen.ran = reach(&mut runner, mutation, &seen.mutation, control.cost, &phase)?;
+        return Ok((seen, notes));
+    }
+
+    ensure!(!mutated.output.contains("No space left on device"), "no verdict: the disk is full; free some space");
+    let names: Vec<&str> = mutation.paths().filter_map(Utf8Path::file_name).collect();
+    let build_error: Option<String> = output::build_error(&mutated.output, &mutated.failures, &names);
+    if let Some(error) = build_error
+        .map(|error| excerpts.head(&error, OUTPUT_LINES))
+        .or_else(|| mutated.in_build.then(|| excerpts.tail(&mutated.output)))
+    {
+        bail!("no verdict: the mutation only broke the build, so no test judged it; choose one that builds\n{error}");
+    }
+    seen.outcome = Some(Verdict::Killed);
+    // What the unchanged run reported too is no failure of the mutation's making.
+    let is_new = |failure: &&Failure| !failure.never_ran && control.failures.iter().all(|old| old.name != failure.name);
+    let failures: Vec<&Failure> = mutated.failures.iter().filter(is_new).collect();
+    if failures.is_empty() {
+        seen.failure = Some(CommandFailure { status: mutated.status.clone(), output: excerpts.tail(&mutated.output) });
+    } else if !mutated.status.starts_with("exited") {
+        notes.push(format!("The command {}.", mutated.status));
+    }
+    let tree: Utf8PathBuf = runner.unchanged_tree()?;
+    let mut finder = Finder::new(&tree, &command.folder, &seen.mutation);
+    let found: Vec<Vec<TestCode>> = failures.iter().map(|failure| finder.test(failure)).collect();
+    let is_complete: bool = !found.is_empty() && found.iter().all(|tests| !tests.is_empty());
+    let named: Vec<TestCode> =
+        if is_complete { Vec::new() } else { finder.files_named(&command.words, &mutated.output) };
+    seen.tests = found.into_iter().flatten().chain(named).collect::<BTreeSet<TestCode>>().into_iter().collect();
+    let failing = |failure: &Failure| FailingTest {
+        name: redact::secrets(&failure.name),
+        message: excerpts.head(&failure.message, MESSAGE_LINES),
+    };
+    seen.failing_tests = failures.into_iter().map(failing).collect();
+    Ok((seen, notes))
+}
+
+fn run_control(runner: &mut Runner, progress: Progress) -> Result<Run> {
+    let confined: Run = runner.run_unchanged()?;
+    let was_refused: bool = ["Permission denied", "PermissionDenied", "EACCES", "AccessDenied"]
+        .iter()
+        .any(|sign| confined.output.contains(sign));
+    if confined.succeeded || !was_refused || !process::can_confine() {
+        return Ok(confined);
+    }
+    runner.writable = None;
+    let free: Run = runner.run_unchanged()?;
+    if free.succeeded {
+        let warning: &str =
+            "the unchanged command writes outside the copy of the tree, so this probe does not confine its writes";
+        progress(Event::Warning(warning.to_owned()));
+    }
+    Ok(free)
+}
+
+/// Runs the unchanged code once more, with a marker at each edit to Rust.
+fn reach(
+    runner: &mut Runner,
+    mutation: &Mutation,
+    edits: &[Edit],
+    cost: Cost,
+    phase: &dyn Fn(String),
+) -> Result<Vec<Option<bool>>> {
+    let is_rust = |edit: &Edit| edit.action == Action::ChangeLines && edit.file.extension() == Some("rs");
+    if !edits.iter().any(is_rust) {
+        return Ok(Vec::new());
+    }
+    let signs: Vec<Utf8PathBuf> =
+        (0..edits.len()).map(|index| runner.temp().with_file_name(format!("ran-{index}"))).collect();
+    let mut is_marked: Vec<bool> = vec![false; edits.len()];
+    let mut changes: Vec<FileChange> = Vec::new();
+    for change in &mutation.changes {
+        let source: &str = change.old.as_deref().unwrap_or_default();
+        let own: Vec<usize> =
+            (0..edits.len()).filter(|&at| edits[at].file == change.path && is_rust(&edits[at])).collect();
+        let markers = marker::markers(source, own.iter().map(|&at| (&edits[at], signs[at].as_path())));
+        own.iter().zip(&markers).for_each(|(&at, marker)| is_marked[at] = !marker.is_empty());
+        let new: String = marker::insert(source, markers.concat());
+        changes.extend((new != source).then(|| FileChange { new: Some(new), executable: None, ..change.clone() }));
+    }
+    phase("Finding out whether the mutated code runs".to_owned());
+    // Only a run that ends well shows that a marker was never met. In a `const fn` it does not even build.
+    let is_complete: bool = !changes.is_empty() && runner.run_with(&changes, cost)?.succeeded;
+    Ok(signs
+        .iter()
+        .zip(is_marked)
+        .map(|(sign, is_marked)| (sign.exists() || (is_marked && is_complete)).then(|| sign.exists()))
+        .collect())
+}
+
+/// Cuts output down to what is shown and recorded, without its secrets.
+struct Excerpts(Redactor);
+
+impl Excerpts {
+    /// A test may print a value that only its place in the source, or in `.env`, shows to be a secret.
+    fn new(root: &Utf8Path, mutation: &Mutation) -> Excerpts {
+        let mut redactor = Redactor::default();
+        let texts = mutation.changes.iter().flat_map(|change| [&change.old, &change.new]).flatten();
+        texts.chain(&files::read_text(&root.join(".env")).ok()).for_each(|text| redactor.learn(text));
+        Excerpts(redactor)
+    }
+
+    fn lines(&self, text: &str) -> Vec<String> {
+        redact::secrets(&self.0.redact(text.trim_end())).lines().map(|line| redact::clip(line, 400)).collect()
+    }
+
+    fn head(&self, text: &str, count: usize) -> String {
+        let lines: Vec<String> = self.lines(text);
+        lines[..lines.len().min(count)].join("\n") + if lines.len() > count { "\n…" } else { "" }
+    }
+
+    fn tail(&self, text: &str) -> String {
+        let lines: Vec<String> = self.lines(text);
+        lines[lines.len().saturating_sub(OUTPUT_LINES)..].join("\n")
+    }
+}
