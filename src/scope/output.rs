@@ -7,6 +7,13 @@ use std::path::Path;
 /// A report shows what it is within this many bytes.
 const OPENING_LENGTH: u64 = 4096;
 const TITLES: [&str; 3] = ["DeployProof: LOCAL PRE-CHECK", "DeployProof: VERIFIED", "DeployProof Verification:"];
+/// How SARIF, Stryker's JSON, JUnit and HTML name the tool that wrote them.
+const SIGNATURES: [&str; 4] = [
+    r#""driver":{"name":"deployproof""#,
+    r#"{"framework":{"name":"deployproof""#,
+    r#"<testsuites name="deployproof""#,
+    r#"<meta name="generator" content="deployproof">"#,
+];
 const JSON_KEYS: [&str; 3] = ["\"version\"", "\"status\"", "\"target_files_count\""];
 
 /// Whether the folder at this absolute path holds Cargo's output or another tool's cache.
@@ -43,5 +50,6 @@ fn reads_like_report(file: &Path) -> bool {
     let opening = String::from_utf8_lossy(&opening);
     let title: &str = opening.trim_start_matches(['\u{feff}', '#', ' ', '\n']);
     TITLES.iter().any(|known| title.starts_with(known))
+        || (title.starts_with(['{', '<']) && SIGNATURES.iter().any(|signature| opening.contains(signature)))
         || (title.starts_with('{') && JSON_KEYS.iter().all(|key| opening.contains(key)))
 }

@@ -1,0 +1,81 @@
+//! Saving, converting and merging reports.
+
+use serde_json::Value;
+
+use crate::support::{BINARY, Fixture, Run};
+
+/// The fixture's tests miss its boundary, which this threshold does not forgive.
+const CHECK: [&str; 4] = ["check", "--full-repo", "--threshold", "99"];
+
+fn without_times(mut report: Value) -> Value {
+    for key in ["duration_seconds", "timings", "reused_verdicts"] {
+        report["mutation_testing"][key].take();
+    }
+    report
+}
+
+#[test]
+fn one_run_writes_every_format_and_its_saved_report_gives_the_same_again() {
+    let project = Fixture::copy("untested_boundary");
+    let formats = ["sarif", "junit", "markdown", "stryker", "html"];
+    let flags = |folder: &str| formats.map(|format| format!("--{format}={folder}/{format}"));
+    let summary = project.outside.path().join("summary.md");
+    let mut command = project.program(BINARY);
+    let run = Run::of(command.args(CHECK).args(flags("first")).env("GITHUB_STEP_SUMMARY", &summary)).exits(1);
+    assert!(run.stdout.contains("src/lib.rs:2:11") && run.stdout.contains("Pre-check FAILED"), "{run}");
+    assert!(run.stdout.contains("\n::warning file=src/lib.rs,line=2,col=11,endColumn=12,"), "{run}");
+    assert!(run.stdout.starts_with(&project.read(".deployproof/report.txt")), "{run}");
+    assert!(std::fs::read_to_string(&summary).unwrap().contains("DeployProof Verification: FAILED"));
+    assert!(!project.git(&["status", "--short"]).contains(".deployproof"));
+
+    Run::of(project.program(BINARY).arg("report").args(flags("second"))).exits(1);
+    for format in formats {
+        assert!(project.read(&format!("first/{format}")).contains("total >"), "{format}");
+        assert_eq!(project.read(&format!("first/{format}")), project.read(&format!("second/{format}")));
+    }
+
+    // The files just written are no part of the next run.
+    let before: Value = serde_json::from_str(&project.read(".deployproof/report.json")).unwrap();
+    let after = project.deployproof(&[&CHECK[..], &["--json", "--ci"]].concat()).exits(1).json();
+    assert_eq!(before["mutation_testing"]["tree"], after["mutation_testing"]["tree"]);
+
+    project.write("src/lib.rs", "// gone\n");
+    let stale = project.deployproof(&["report", "--html", "stale.html"]).exits(1);
+    assert!(stale.stderr.contains("src/lib.rs has changed since the report was made"), "{stale}");
+}
+
+#[test]
+fn merged_shards_equal_a_single_run() {
+    let project = Fixture::copy("untested_boundary");
+    let single = project.deployproof(&[&CHECK[..], &["--json"]].concat()).exits(1).json();
+    for (shard, file) in [("1/2", "one.json"), ("2/2", "two.json")] {
+        let part = project.deployproof(&[&CHECK[..], &["--json", "--shard", shard, "-o", file]].concat()).exits(0);
+        assert_eq!(part.json()["gates"][0]["status"], "partial");
+    }
+    let merged = project.deployproof(&["merge", "two.json", "one.json", "--json"]).exits(1).json();
+    assert_eq!(without_times(merged), without_times(single));
+    project.deployproof(&["merge", "one.json", "two.json", "--threshold", "10"]).exits(0);
+
+    let missing = project.deployproof(&["merge", "one.json", "--json"]).exits(2);
+    assert!(missing.stderr.contains("1 shard missing: 2/2"), "{missing}");
+    assert_eq!(missing.json()["status"], "error");
+}
+
+#[test]
+fn a_report_never_takes_the_place_of_a_source_or_an_input() {
+    let project = Fixture::library("pub fn one() {}\n");
+    project.deployproof(&["check", "--no-mutation", "--json", "-o", "saved.json"]).exits(0);
+    let saved = project.read("saved.json");
+    let cases = [
+        (&["-o", "src/lib.rs"][..], "would overwrite"),
+        (&["--stryker", "./saved.json"], "named twice"),
+        (&["--html", "page", "--sarif", "page"], "named twice"),
+        (&["--junit", "src"], "it is a folder"),
+        (&["--junit", "saved.json/below"], "cannot write the report"),
+    ];
+    for (flags, cause) in cases {
+        let run = project.deployproof(&[&["report", "saved.json"], flags].concat()).exits(2);
+        assert!(run.stderr.contains(cause), "{run}");
+    }
+    assert_eq!((project.read("saved.json"), project.read("src/lib.rs")), (saved, "pub fn one() {}\n".to_owned()));
+}
