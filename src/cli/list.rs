@@ -80,9 +80,7 @@ fn listing(plan: Plan) -> Listing {
     };
     let skipped = plan.skipped.into_iter().map(|Judged { mutant, outcome }| entry(mutant, Some(outcome)));
     let mut mutants: Vec<Entry> = plan.mutants.into_iter().map(|mutant| entry(mutant, None)).chain(skipped).collect();
-    mutants.sort_by(|one, other| {
-        (&one.mutant.file, one.mutant.bytes.start).cmp(&(&other.mutant.file, other.mutant.bytes.start))
-    });
+    mutants.sort_by(|one, other| one.mutant.order().cmp(&other.mutant.order()));
     gate::redact_mutants(mutants.iter_mut().map(|entry| &mut entry.mutant).collect());
     Listing {
         version: env!("CARGO_PKG_VERSION"),

@@ -74,25 +74,27 @@ function gateList() {
   return [element("h2", {}, "Gates"), element("table", {}, element("tbody", {}, rows))];
 }
 
-function findingList() {
-  const items = run.findings.map(({ title, fails, text }) =>
+function findingList(heading, findings) {
+  const items = findings.map(({ title, fails, text }) =>
     element("section", {}, element("h3", { class: `toned ${fails ? "failed" : "warning"}` }, title), element("pre", {}, text)));
-  return items.length > 0 && [element("h2", {}, "Findings"), ...items];
+  return items.length > 0 && [element("h2", {}, heading), ...items];
 }
 
 function overview(lastFile) {
-  const mutation = run.gates[0];
+  const tone = run.gates[0].status === "warning" ? "passed" : run.gates[0].status;
   const legend = presentKinds.map((kind) => element("span", {}, sign(kind), `${KINDS[kind].label} ${number(totals[kind])}`));
   const node = element("div", { class: "overview" },
     element("div", { class: "row headline" },
-      run.score !== null && element("div", { class: `score toned ${mutation.status}` }, percent(run.score)),
+      run.score !== null && element("div", { class: `score toned ${tone}` }, percent(run.score)),
       element("div", {},
         element("h1", {}, run.verdict),
         element("div", { class: "quiet" }, `Scope: ${run.scope}. Time: ${run.seconds.toFixed(1)}s.`))),
     run.error && element("pre", {}, run.error),
-    files.length > 0 && [bar(totals, { class: "bar total" }), element("div", { class: "row" }, legend), ...fileList()],
+    files.length > 0 && [bar(totals, { class: "bar total" }), element("div", { class: "row" }, legend)],
+    findingList("Findings that fail the gate", run.findings.filter(({ fails }) => fails)),
+    files.length > 0 && fileList(),
     gateList(),
-    findingList(),
+    findingList("Other findings", run.findings.filter(({ fails }) => !fails)),
     run.notes.length > 0 && [element("h2", {}, "Notes"), element("ul", {}, run.notes.map((note) => element("li", {}, note)))]);
   const links = () => [...node.querySelectorAll(".files a")];
   const step = (by) => links()[Math.max(0, links().indexOf(document.activeElement) + by)]?.focus();

@@ -40,6 +40,11 @@ function sourceLine(text, at, starting, chosen, choose) {
   return element("div", { class: look, "data-number": at }, pieces, chips);
 }
 
+function withCode(sentence) {
+  const parts = sentence.split("`");
+  return parts.length % 2 === 0 ? sentence : parts.map((part, index) => (index % 2 ? element("code", {}, part) : part));
+}
+
 function details(mutant) {
   const test = run.tests[mutant.test];
   const change = mutant.change.map((line) => element("div", { class: `toned ${line[0] === "-" ? "failed" : "passed"}` }, line));
@@ -48,7 +53,7 @@ function details(mutant) {
     element("p", {}, element("strong", { class: `toned ${mutant.kind}` }, mutant.state)),
     element("p", { class: "quiet" }, `Line ${mutant.span[0].line}, in `, element("code", {}, mutant.function)),
     element("pre", {}, change),
-    element("dl", {}, mutant.facts.flatMap(([label, fact]) => [element("dt", {}, label), element("dd", {}, fact)])),
+    element("dl", {}, mutant.facts.flatMap(([label, fact]) => [element("dt", {}, label), element("dd", {}, withCode(fact))])),
     test && [element("h3", {}, "Suggested test"), element("p", {}, test.caption), element("pre", {}, test.code)],
     element("p", { class: "quiet" }, "As a patch: ", element("code", {}, `deployproof show ${mutant.id}`)));
 }

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use anstyle::Style;
 
 use super::page::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW};
-use crate::model::{Judged, LostKill, Measurement, Mutant, MutationTesting, Status};
+use crate::model::{Judged, LostKill, Measurement, Mutant, MutationTesting, Operator, Status};
 use crate::report::excerpt::Excerpt;
 use crate::report::survivors::{self, Entry, Healing};
 use crate::report::wording;
@@ -133,7 +133,9 @@ fn change(page: &mut Page, number: usize, mutant: &Mutant, style: Style, headlin
     page.line(2, &[(BOLD, &place), (style, headline), (DIM, &format!("  (id {})", mutant.short_id()))]);
     page.field("Mutation:", PLAIN, &mutant.description);
     page.field("Original:", PLAIN, original.first().map_or("", String::as_str));
-    page.field("", style.bold(), &carets.unwrap_or_default());
+    // A caret under the opening brace of a replaced body would only cut the function in two.
+    let whole_body: bool = mutant.operator == Operator::FunctionBody && original.len() > 1;
+    page.field("", style.bold(), &carets.filter(|_| !whole_body).unwrap_or_default());
     page.field("", PLAIN, &original.get(1..).unwrap_or_default().join("\n"));
     page.field("Mutated:", PLAIN, &if mutated.is_empty() { "(nothing)".to_owned() } else { mutated.join("\n") });
 }

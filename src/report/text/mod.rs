@@ -10,7 +10,9 @@ use anstyle::Style;
 
 use super::wording;
 use crate::gate::{self, counted};
-use crate::model::{GateName, GateStatus, Judged, Measurement, MutationTesting, Report, Status, TargetFile, Verdict};
+use crate::model::{
+    GateName, GateStatus, Judged, Measurement, MutationTesting, Reason, Report, Status, TargetFile, Verdict,
+};
 use page::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW, colour};
 
 /// The text has ANSI styles in it, for the printer to keep or drop.
@@ -113,6 +115,11 @@ fn left_out(page: &mut Page, testing: &MutationTesting) {
         places.dedup();
         let places: String = format!(": {}", wording::some_of(&places, places.len()));
         page.line(2, &[(PLAIN, &format!("{} {why}", group.len())), (DIM, &places)]);
+        let mut filters: BTreeMap<&str, usize> = BTreeMap::new();
+        for Judged { outcome, .. } in group.iter().filter(|judged| judged.outcome.reason == Some(Reason::Filter)) {
+            *filters.entry(outcome.explanation.as_deref().unwrap_or_default()).or_default() += 1;
+        }
+        filters.iter().for_each(|(filter, count)| page.line(4, &[(DIM, &format!("{count} {filter}"))]));
     }
 
     let constructs = testing.skipped_constructs.iter();
