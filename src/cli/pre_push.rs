@@ -1,7 +1,5 @@
 //! `check` as a pre-push hook: one check for each pushed ref, of the commits that it sends.
 
-use std::collections::BTreeSet;
-
 use anyhow::{Context, Result};
 use camino::Utf8Path;
 
@@ -10,7 +8,7 @@ use super::flags::{Flags, NoConfigFiles};
 use super::{output, progress, setup};
 use crate::config::{HealOptions, Settings};
 use crate::gate::counted;
-use crate::git::{Commit, Outgoing, Repository};
+use crate::git::Repository;
 use crate::hook::{Checkout, Push};
 
 /// Stops at the first ref that does not pass, since git then sends none of them.
@@ -18,11 +16,9 @@ pub fn run(push: &Push, flags: &dyn Flags, check: impl Fn(&Settings, &Utf8Path) 
     // The config that counts is the pushed commit's.
     let home: Settings = setup::settings(&[flags, &NoConfigFiles])?;
     let repository: Repository = Repository::discover(&home.root)?.context("--pre-push needs a git repository")?;
-    let mut checked: BTreeSet<Commit> = BTreeSet::new();
-    for update in &push.updates {
+    for (update, outgoing) in repository.outgoing(&push.remote, &push.updates)? {
         let name: &str = &update.remote_ref;
-        let outgoing: Option<Outgoing> = repository.outgoing(&push.remote, update)?;
-        let Some(outgoing) = outgoing.filter(|outgoing| checked.insert(outgoing.tip)) else {
+        let Some(outgoing) = outgoing else {
             output::note(&format!("deployproof: no new commits to check for {name}."));
             continue;
         };

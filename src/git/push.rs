@@ -28,15 +28,39 @@ pub struct Outgoing {
 }
 
 impl Repository {
-    /// `None` if the update sends no commit, as with a tag on a published one.
-    pub fn outgoing(&self, remote: &str, update: &RefUpdate) -> Result<Option<Outgoing>> {
+    /// Each update with the commits that only it sends; `None` if there are none, as with a tag on a published one.
+    ///
+    /// Branches come first, the shortest first, so that each is judged as it stands and no commit is judged twice.
+    /// Tags come longest first, so that the releases of a long history do not cost a check each.
+    pub fn outgoing<'a>(
+        &self,
+        remote: &str,
+        updates: &'a [RefUpdate],
+    ) -> Result<Vec<(&'a RefUpdate, Option<Outgoing>)>> {
+        let mut refs: Vec<(&RefUpdate, Option<Outgoing>)> = Vec::new();
+        for update in updates {
+            refs.push((update, self.sent_by(remote, update, &[])?));
+        }
+        refs.sort_by_key(|(update, outgoing)| {
+            let count: usize = outgoing.as_ref().map_or(0, |outgoing| outgoing.count);
+            if update.remote_ref.starts_with("refs/tags/") { usize::MAX - count } else { count }
+        });
+        let mut earlier: Vec<Commit> = Vec::new();
+        for (update, outgoing) in refs.iter_mut().filter(|(_, outgoing)| outgoing.is_some()) {
+            *outgoing = self.sent_by(remote, update, &earlier)?;
+            earlier.extend(outgoing.as_ref().map(|outgoing| outgoing.tip));
+        }
+        Ok(refs)
+    }
+
+    fn sent_by(&self, remote: &str, update: &RefUpdate, earlier: &[Commit]) -> Result<Option<Outgoing>> {
         let pushed =
             self.git.revparse_single(&update.local).with_context(|| format!("cannot find {}", update.local))?;
         let Ok(tip) = pushed.peel_to_commit().map(|commit| commit.id()) else { return Ok(None) };
         let mut walk: Revwalk = self.git.revwalk()?;
         walk.push(tip)?;
-        for commit in self.published(remote, update)? {
-            walk.hide(commit)?;
+        for commit in self.published(remote, update)?.iter().chain(earlier) {
+            walk.hide(*commit)?;
         }
         let commits: BTreeSet<Commit> = walk.collect::<Result<_, git2::Error>>()?;
         if commits.is_empty() {

@@ -70,3 +70,11 @@ fn a_bad_config_stops_a_check_and_not_a_clean() {
         project.deployproof(&["clean"]).exits(0);
     }
 }
+
+#[test]
+fn the_manual_names_every_key() {
+    let document = Fixture::folder("empty").deployproof(&["config", "--json"]).exits(0).json();
+    for key in document["settings"].as_object().unwrap().keys() {
+        assert!(include_str!("../../docs/configuration.md").contains(&format!("`{key}`")), "{key}");
+    }
+}

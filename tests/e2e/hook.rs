@@ -176,6 +176,19 @@ fn every_pushed_ref_is_checked_and_tags_and_deletions_pass() {
 }
 
 #[test]
+fn refs_that_share_commits_have_each_checked_once() {
+    let project = published_notes();
+    for version in ["v1", "v2", "v3"] {
+        commit_file(&project, "version.txt", version);
+        project.git(&["tag", version]);
+    }
+    project.git(&["branch", "stable", "v2"]);
+    let run = push(&project, &["v1", "main", "v3", "stable"]).exits(0);
+    let checks: Vec<&str> = run.stderr.lines().filter_map(|line| line.strip_prefix("deployproof: checking ")).collect();
+    assert_eq!(checks, ["2 new commits for refs/heads/stable.", "1 new commit for refs/heads/main."]);
+}
+
+#[test]
 fn published_work_that_was_merged_in_is_not_the_pushers() {
     let project = published_notes();
     project.git(&["switch", "-q", "-c", "topic"]);
@@ -189,6 +202,40 @@ fn published_work_that_was_merged_in_is_not_the_pushers() {
     commit_file(&project, "after.txt", "mine\n");
     push(&project, &["topic"]).exits(0);
     assert_eq!(report(&project)["scope"]["files_count"], 2);
+}
+
+#[test]
+fn what_resolves_a_conflict_is_the_pushers() {
+    let project = published_notes();
+    project.git(&["switch", "-q", "-c", "topic"]);
+    project.write("both.bin", b"\0mine");
+    commit_file(&project, "notes.txt", "mine\n");
+    project.git(&["switch", "-q", "main"]);
+    project.write("both.bin", b"\0theirs");
+    commit_file(&project, "notes.txt", "theirs\n");
+    project.git(&["push", "-q", "--no-verify", "origin", "main", "topic"]);
+    Run::of(project.program("git").args(["merge", "topic"])).exits(1);
+    commit_file(&project, "notes.txt", &secret());
+    push(&project, &["main"]).exits(1);
+    assert_eq!(report(&project)["secrets"]["findings"][0]["file"], "notes.txt");
+}
+
+#[test]
+fn a_submodule_is_checked_out_at_its_pushed_commit_and_the_users_stays_put() {
+    let library = Fixture::repository(&[("version.txt", "pushed\n")]);
+    library.commit("Start");
+    let project = published_notes();
+    project.git(&["-c", "protocol.file.allow=always", "submodule", "-q", "add", library.root.to_str().unwrap(), "lib"]);
+    project.commit("Add a submodule");
+    project.write("lib/version.txt", "later\n");
+    project.git(&["-C", "lib", "-c", "user.name=A", "-c", "user.email=a@example.invalid", "commit", "-qam", "Later"]);
+    let moved = project.git(&["submodule", "status"]);
+    push(&project, &["main"]).exits(0);
+
+    let cached = walkdir::WalkDir::new(project.cache()).into_iter().flatten();
+    let copies = cached.filter(|entry| entry.path().ends_with("lib/version.txt"));
+    assert_eq!(copies.map(|entry| fs::read_to_string(entry.path()).unwrap()).collect::<Vec<_>>(), ["pushed\n"]);
+    assert_eq!((project.git(&["submodule", "status"]), project.read("lib/version.txt")), (moved, "later\n".to_owned()));
 }
 
 #[test]
