@@ -5,12 +5,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
-use git2::{Delta, Diff, DiffDelta, DiffFindOptions, DiffOptions, IndexEntryExtendedFlag, ObjectType, Oid};
+use git2::{Delta, Diff, DiffDelta, DiffFindOptions, DiffOptions, FileMode, IndexEntryExtendedFlag, ObjectType, Oid};
 
 use super::repository::{explain, unreadable};
 use super::{Commit, Repository};
-
-pub use git2::FileMode;
 
 /// The id that git gives to a file's content.
 pub type ContentId = Oid;
@@ -37,6 +35,11 @@ pub struct TrackedFile {
     pub is_link: bool,
     /// A sparse checkout keeps it off the disk.
     pub is_sparse: bool,
+}
+
+pub struct CommittedFile {
+    pub id: ContentId,
+    pub is_link: bool,
 }
 
 impl Repository {
@@ -72,7 +75,9 @@ impl Repository {
         Ok(differences(&diff.map_err(failed)?))
     }
 
-    /// The old path of each file among `paths` that was moved since `base`, by its new path.
+    /// The old path of each file among `paths` that is like one that went since `base`, by its new path.
+    ///
+    /// Every added file is compared with every deleted one.
     pub fn renames<'a>(
         &self,
         base: Commit,
@@ -90,15 +95,15 @@ impl Repository {
         Ok(renamed.filter_map(|delta| text(delta.new_file()).zip(text(delta.old_file()))).collect())
     }
 
-    /// The mode of the file or link at `path` in `commit`, if there is one.
-    pub fn mode_at(&self, commit: Commit, path: &Utf8Path) -> Result<Option<FileMode>> {
+    /// The file or link at `path` in `commit`, if there is one.
+    pub fn file_at(&self, commit: Commit, path: &Utf8Path) -> Result<Option<CommittedFile>> {
         let entry = match self.tree_of(commit)?.get_path(path.as_std_path()) {
             Ok(entry) => entry,
             Err(error) if error.class() == git2::ErrorClass::Tree => return Ok(None),
             Err(error) => return Err(unreadable(error, commit)),
         };
-        let modes = [FileMode::Blob, FileMode::BlobExecutable, FileMode::Link];
-        Ok(modes.into_iter().find(|mode| i32::from(*mode) == entry.filemode()))
+        let file = CommittedFile { id: entry.id(), is_link: entry.filemode() == i32::from(FileMode::Link) };
+        Ok((entry.kind() == Some(ObjectType::Blob)).then_some(file))
     }
 
     pub fn ignores(&self, path: &Path) -> bool {

@@ -128,7 +128,7 @@ fn named_files(settings: &Settings) -> Result<Scope> {
         let file: ChangedFile = match (changed.remove(&path), &checkout, scope.base) {
             (Some(file), ..) => file,
             (None, Some(checkout), Some(base)) => {
-                let old_path: Option<Utf8PathBuf> = checkout.repository.mode_at(base, &path)?.map(|_| path.clone());
+                let old_path: Option<Utf8PathBuf> = checkout.repository.file_at(base, &path)?.map(|_| path.clone());
                 ChangedFile { path, old_path, lines: Lines::All }
             }
             (None, ..) => ChangedFile { path, old_path: None, lines: Lines::All },

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::checkout::{Checkout, is_file_or_link, readable_name};
-use super::{ChangedFile, Lines, Origin, Scope, output};
+use super::{ChangedFile, Lines, Origin, Scope, moves, output};
 use crate::git::{self, Commit, Difference, DifferenceKind};
 
 /// Larger files are taken whole, without being read.
@@ -51,7 +51,7 @@ pub(super) fn candidates(checkout: &Checkout, base: Option<Commit>) -> Result<Ca
             continue;
         }
         let Some(path) = readable_name(path, &mut found.notices) else { continue };
-        let was_there = base.map(|base| checkout.repository.mode_at(base, &path)).transpose()?.flatten().is_some();
+        let was_there = base.map(|base| checkout.repository.file_at(base, &path)).transpose()?.flatten().is_some();
         match (was_there, is_on_disk) {
             (true, true) => found.kept.insert(path),
             (true, false) => found.deleted.insert(path),
@@ -64,11 +64,9 @@ pub(super) fn candidates(checkout: &Checkout, base: Option<Commit>) -> Result<Ca
 
 /// The changes from `base` to the disk. A file whose mode or line ends alone changed is not among them.
 pub(super) fn compare(checkout: &Checkout, base: Option<Commit>, origin: Origin) -> Result<Scope> {
-    let Candidates { added, kept, mut deleted, notices } = candidates(checkout, base)?;
+    let Candidates { added, kept, mut deleted, mut notices } = candidates(checkout, base)?;
     let mut renames: BTreeMap<Utf8PathBuf, Utf8PathBuf> = match base {
-        Some(base) if !added.is_empty() && !deleted.is_empty() => {
-            checkout.repository.renames(base, added.iter().chain(&deleted).map(Utf8PathBuf::as_path))?
-        }
+        Some(base) if !deleted.is_empty() => moves::find(&checkout.repository, base, &added, &deleted, &mut notices)?,
         _ => BTreeMap::new(),
     };
     let mut files: Vec<ChangedFile> = Vec::new();
@@ -95,7 +93,7 @@ fn changed_lines(checkout: &Checkout, base: Commit, old_path: &Utf8Path, path: &
     }
     let new: Vec<u8> = content(file.as_std_path()).with_context(|| format!("cannot read {path}"))?;
     let old: Vec<u8> = checkout.repository.read_at(base, old_path)?.unwrap_or_default();
-    let was_link = checkout.repository.mode_at(base, old_path)? == Some(git::FileMode::Link);
+    let was_link = checkout.repository.file_at(base, old_path)?.is_some_and(|file| file.is_link);
     let (old, new) = (plain_text(&old), plain_text(&new));
     Ok(if old == new && was_link == metadata.is_symlink() {
         None

@@ -17,9 +17,10 @@ use super::gate::Gate;
 /// Modules declared inside more brackets than this are not followed.
 const DEEPEST_NESTING: usize = 128;
 
-/// Text without any of these need not be split into tokens.
-static MAY_DECLARE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?-u)\bmod\b[^;{}]*;|\binclude\s*!|#\s*!\s*\[\s*cfg").expect("the pattern is valid"));
+/// Only the text up to the last of these has to be split into tokens. As a rule that is a file's first few lines.
+static MAY_DECLARE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u)\bmod\b[^;{}]*;|\binclude\s*![^;]*|#\s*!\s*\[\s*cfg[^\]]*\]").expect("the pattern is valid")
+});
 
 #[derive(Debug, Default)]
 pub(super) struct Declarations {
@@ -66,11 +67,13 @@ struct Context {
 
 pub(super) fn find(text: &str) -> Declarations {
     let mut found = Declarations::default();
-    if MAY_DECLARE.is_match(text.as_bytes()) {
-        // A bracket that is never closed must not hide the files below this one.
-        let whole_lines = |_| text.lines().filter_map(|line| line.parse::<TokenStream>().ok()).collect();
-        found.gate = walk(text.parse().unwrap_or_else(whole_lines), Context::default(), &mut found);
-    }
+    let Some(last) = MAY_DECLARE.find_iter(text.as_bytes()).last() else { return found };
+    // A macro that declares modules can be called anywhere below.
+    let opening: &str = if text.contains("mod $") { text } else { &text[..last.end()] };
+    // A bracket that is never closed must not hide the files below this one.
+    let whole_lines = |_| text.lines().filter_map(|line| line.parse::<TokenStream>().ok()).collect();
+    let tokens: TokenStream = opening.parse().or_else(|_| text.parse()).unwrap_or_else(whole_lines);
+    found.gate = walk(tokens, Context::default(), &mut found);
     found
 }
 

@@ -9,6 +9,7 @@ mod digest;
 mod exclusions;
 mod gate;
 mod modules;
+mod moves;
 mod output;
 mod overlay;
 mod paths;

@@ -10,7 +10,6 @@ use super::checkout::Checkout;
 use super::comparison::{self, Candidates};
 use super::{Scope, paths};
 use crate::config::Settings;
-use crate::git::FileMode;
 
 /// Changes to the working tree, by path from the root: a file's other content, or `None` for no file.
 pub type Overlay = BTreeMap<Utf8PathBuf, Option<Vec<u8>>>;
@@ -26,7 +25,7 @@ pub fn base_overlay(settings: &Settings, scope: &Scope) -> Result<Overlay> {
     let mut overlay: Overlay =
         added.into_iter().filter(|path| !path.ends_with("Cargo.lock")).map(|path| (path, None)).collect();
     for path in kept.into_iter().chain(deleted) {
-        if checkout.repository.mode_at(base, &path)? != Some(FileMode::Link) {
+        if checkout.repository.file_at(base, &path)?.is_some_and(|file| !file.is_link) {
             let content: Option<Vec<u8>> = checkout.repository.read_at(base, &path)?;
             overlay.insert(path, content);
         }

@@ -12,4 +12,5 @@ mod probe;
 mod scan_files;
 mod scan_lookups;
 mod server;
+mod scope;
 pub mod support;

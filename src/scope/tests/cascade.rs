@@ -166,6 +166,24 @@ fn a_moved_file_gives_only_its_edited_lines_staged_or_not() {
 }
 
 #[test]
+fn a_mass_move_is_followed_and_a_mass_rewrite_is_taken_whole_with_a_notice() {
+    let project = Folder::library();
+    let names: Vec<String> = (0..501).map(|number| format!("{number}.txt")).collect();
+    names.iter().for_each(|name| project.write(&format!("old/{name}"), functions(name)));
+    project.commit();
+    fs::rename(project.root.join("old"), project.root.join("new")).unwrap();
+    project.rename("src/a.rs", "src/a/mod.rs");
+    project.edit("src/a/mod.rs", 4);
+    let scope = project.scope();
+    assert_eq!((listed(&scope)[0].as_str(), scope.deleted.len()), ("new/0.txt{}", 0));
+
+    names.iter().for_each(|name| project.edit(&format!("new/{name}"), 1));
+    let scope = project.scope();
+    assert_eq!([&listed(&scope)[0], &listed(&scope)[501]], ["new/0.txt", "src/a/mod.rs{4}"]);
+    assert_notice(&scope, "501 new files are taken whole");
+}
+
+#[test]
 fn deleting_lines_puts_none_in_scope() {
     let project = Folder::library();
     project.replace("src/a.rs", "pub fn a_4() -> u32 { 4 }\n", "");
