@@ -18,6 +18,7 @@ pub mod report;
 pub mod review;
 pub mod sandbox;
 pub mod scan;
+pub mod schemata;
 pub mod scope;
 pub mod syntax;
 

@@ -1,0 +1,140 @@
+//! Decides what to give up when the instrumented code does not compile.
+//!
+//! A switch that fails is not yet an unviable mutant: the fault may lie in the switch. So it first retreats to a copy
+//! of the whole function body, which compiles exactly when the literal edit does.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use camino::Utf8PathBuf;
+
+use super::place::{Form, Position};
+use super::splice::Owner;
+use super::{Placement, Schemata};
+use crate::model::{Outcome, Reason, Status};
+
+/// Errors that mutated code earns wherever it stands: no such operator, method, trait or name, or a misplaced `break`.
+const OWN_FAULTS: [&str; 9] = ["E0277", "E0368", "E0369", "E0412", "E0425", "E0433", "E0571", "E0599", "E0600"];
+const MISMATCHED_TYPES: &str = "E0308";
+/// Errors that a second copy of a body earns by repeating the items in it.
+const REPEATED_ITEMS: [&str; 3] = ["E0119", "E0592", "E0034"];
+/// The most text that copies of one body may add.
+const COPIES_LIMIT: usize = 4 << 20;
+
+#[derive(Clone, Debug)]
+pub struct CompileError {
+    pub code: Option<String>,
+    pub message: String,
+    /// Files from the root, and bytes of the instrumented text. The main one is first.
+    pub spans: Vec<(Utf8PathBuf, Range<usize>)>,
+}
+
+impl Schemata<'_> {
+    /// Acts on all of one build's errors. False if none of them points at anything that we inserted.
+    pub fn absorb(&mut self, errors: &[CompileError]) -> bool {
+        let mut settled: BTreeSet<usize> = BTreeSet::new();
+        let mut retreating: BTreeSet<usize> = BTreeSet::new();
+        let mut functions: BTreeSet<usize> = BTreeSet::new();
+        for error in errors {
+            let owners: Vec<Option<Owner>> =
+                error.spans.iter().map(|(file, bytes)| self.owner_of(file, bytes)).collect();
+            let mutated =
+                |owner: &Option<Owner>| if let Some(Owner::Mutated(mutant)) = owner { Some(*mutant) } else { None };
+            let switches = owners
+                .iter()
+                .flat_map(|owner| if let Some(Owner::Switch(mutants)) = owner { &mutants[..] } else { &[] });
+            if let Some(mutant) = owners.iter().find_map(mutated) {
+                match self.verdict(mutant, error, mutated(&owners[0]) == Some(mutant)) {
+                    _ if settled.contains(&mutant) => {}
+                    Some(outcome) => {
+                        self.switches[mutant].placement = Placement::Dropped(Box::new(outcome));
+                        settled.insert(mutant);
+                    }
+                    None => drop(retreating.insert(mutant)),
+                }
+            } else if switches.clone().next().is_some() {
+                retreating.extend(switches);
+            } else {
+                functions.extend(
+                    owners
+                        .iter()
+                        .find_map(|owner| if let Some(Owner::Function(index)) = owner { Some(*index) } else { None }),
+                );
+            }
+        }
+        // One fault often raises a second error nearby, so see first whether mending the first was enough.
+        let touched = settled.union(&retreating).filter_map(|mutant| self.switches[*mutant].function);
+        let functions: Vec<usize> = functions.difference(&touched.collect()).copied().collect();
+        for &mutant in retreating.difference(&settled) {
+            // The compiler has seen it, so `cfg` does not hide it.
+            self.switches[mutant].marks_itself = false;
+            self.retreat(mutant);
+        }
+        let degraded: usize = functions.into_iter().filter(|function| self.degrade(*function)).count();
+        degraded + settled.len() + retreating.len() > 0
+    }
+
+    fn owner_of(&self, path: &Utf8PathBuf, bytes: &Range<usize>) -> Option<Owner> {
+        let regions = self.files.iter().find(|file| file.source.path == *path)?.regions.iter();
+        let around = regions.filter(|(region, _)| region.start <= bytes.start && bytes.end <= region.end);
+        around.min_by_key(|(region, _)| region.len()).map(|(_, owner)| owner.clone())
+    }
+
+    /// What an error in a mutant's own code proves, if anything yet.
+    fn verdict(&self, mutant: usize, error: &CompileError, is_main_span: bool) -> Option<Outcome> {
+        let switch = &self.switches[mutant];
+        let code: &str = error.code.as_deref().unwrap_or_default();
+        let own_fault: bool = is_main_span && OWN_FAULTS.contains(&code);
+        let unviable = Outcome::new(Status::Unviable, None).explained(&error.message);
+        match &switch.placement {
+            Placement::At(site) => {
+                let type_is_fixed: bool = matches!(site.form, Form::Either(Position::Statement | Position::Condition));
+                (own_fault || (is_main_span && type_is_fixed && code == MISMATCHED_TYPES)).then_some(unviable)
+            }
+            _ if REPEATED_ITEMS.contains(&code) => Some(unswitchable()),
+            _ if !own_fault && switch.function.is_some_and(|function| self.functions[function].opaque) => {
+                Some(unswitchable())
+            }
+            _ => Some(unviable),
+        }
+    }
+
+    fn retreat(&mut self, mutant: usize) {
+        let switch = &mut self.switches[mutant];
+        switch.placement = match &switch.placement {
+            Placement::At(site) if !switch.marks_itself => Placement::Body { statement: site.statement },
+            Placement::Dropped(_) => return,
+            _ => Placement::Dropped(Box::new(unswitchable())),
+        };
+        switch.marks_itself = false;
+    }
+
+    /// Takes a function one step nearer to its original text. False if it is there already.
+    pub fn degrade(&mut self, function: usize) -> bool {
+        let mutants: Vec<usize> = self.units[function].mutants.clone();
+        let with = |wanted: fn(&Placement) -> bool| -> Vec<usize> {
+            mutants.iter().copied().filter(|mutant| wanted(&self.switches[*mutant].placement)).collect()
+        };
+        let deletions = with(|placement| matches!(placement, Placement::At(site) if site.form == Form::Statement));
+        let (fine, copied) = (
+            with(|placement| matches!(placement, Placement::At(_))),
+            with(|placement| matches!(placement, Placement::Body { .. })),
+        );
+        let affordable: bool = fine.len() * self.functions[function].body.len() <= COPIES_LIMIT;
+        // A deleted statement is the likeliest cause of an error far from its switch.
+        let Some(next) = [deletions, fine, copied].into_iter().find(|step| !step.is_empty()) else {
+            return std::mem::replace(&mut self.units[function].probed, false);
+        };
+        for mutant in next {
+            self.retreat(mutant);
+            if !affordable {
+                self.retreat(mutant);
+            }
+        }
+        true
+    }
+}
+
+pub(super) fn unswitchable() -> Outcome {
+    Outcome::skipped(Reason::NeedsVerify, "no run-time switch fits here")
+}

@@ -1,0 +1,27 @@
+//! The tiny crate that instrumented code calls. We carry its source, and the user's compiler builds it.
+
+pub(super) mod layout;
+// Compiled here as well, so that lints and tests see them.
+#[cfg(test)]
+mod switches;
+#[cfg(test)]
+mod system;
+
+pub const CRATE_NAME: &str = "__deployproof";
+
+/// The crate as one file of edition 2018.
+pub fn source() -> String {
+    let (layout, system) = (include_str!("layout.rs"), include_str!("system.rs"));
+    let switches: &str = include_str!("switches.rs");
+    format!("#![no_std]\nmod layout {{{layout}}}\nmod system {{{system}}}\nmod switches {{{switches}}}\npub use switches::*;\n")
+        .replace("unsafe extern", "extern")
+}
+
+#[test]
+fn with_no_mutant_active_every_switch_is_off() {
+    switches::enter(0);
+    switches::tick();
+    switches::reach(1);
+    assert!(!switches::on(1) && !switches::is(1) && !switches::compare(1, layout::EQUAL, &1u8, &1u8));
+    assert!(switches::seen(1, false, true) && !switches::seen(1, true, false));
+}

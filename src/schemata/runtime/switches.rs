@@ -1,0 +1,218 @@
+// What instrumented code calls. It is compiled by the user's compiler, so it keeps to old, stable Rust.
+
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::{AtomicPtr, AtomicU8, AtomicU64};
+
+use super::layout::*;
+use super::system;
+
+static RECORD: AtomicPtr<u64> = AtomicPtr::new(core::ptr::null_mut());
+/// Stands in for the record when a binary is run by hand.
+static mut SPARE: [u64; HEADER_WORDS] = [0; HEADER_WORDS];
+
+#[derive(Clone, Copy)]
+struct Record(*mut u64);
+
+impl Record {
+    #[inline(always)]
+    fn get() -> Record {
+        let start: *mut u64 = RECORD.load(Acquire);
+        if start.is_null() { Record::open() } else { Record(start) }
+    }
+
+    #[cold]
+    fn open() -> Record {
+        let mapped = system::map_record().map(Record).filter(|record| record.read(MAGIC) == SIGNATURE);
+        let record: Record = mapped.unwrap_or_else(|| {
+            let spare = Record(core::ptr::addr_of_mut!(SPARE).cast());
+            spare.write(ACTIVE, system::number_in(MUTANT_VARIABLE));
+            spare
+        });
+        RECORD.store(record.0, Release);
+        record
+    }
+
+    fn word(self, index: usize) -> &'static AtomicU64 {
+        unsafe { &*(self.0.add(index) as *const AtomicU64) }
+    }
+
+    fn read(self, index: usize) -> u64 {
+        self.word(index).load(Relaxed)
+    }
+
+    fn write(self, index: usize, value: u64) {
+        self.word(index).store(value, Relaxed)
+    }
+
+    /// Sets byte `index` of the `words` words from `first`, if there is such a byte.
+    fn flag(self, first: usize, words: usize, index: u32) -> bool {
+        let fits: bool = (index as usize) < words * 8;
+        if fits {
+            unsafe { &*(self.0.add(first) as *const AtomicU8).add(index as usize) }.store(1, Relaxed);
+        }
+        fits
+    }
+
+    /// Threads may lose each other's steps. That only delays the end of a runaway.
+    #[inline(always)]
+    fn step(self) {
+        let steps: u64 = self.read(STEPS).wrapping_add(1);
+        self.write(STEPS, steps);
+        if steps > self.read(STEP_BUDGET).wrapping_sub(1) {
+            self.write(RAN_AWAY, 1);
+            system::exit();
+        }
+    }
+
+    /// The first word of a mutant's slot, in a control run.
+    #[inline(always)]
+    fn slot(self, mutant: u32) -> Option<usize> {
+        if self.read(RECORDING) == 0 {
+            return None;
+        }
+        let (flags, words) = (HEADER_WORDS + self.read(FUNCTION_WORDS) as usize, self.read(MUTANT_WORDS) as usize);
+        if self.flag(flags, words, mutant) { Some(flags + words + mutant as usize * SLOT_WORDS) } else { None }
+    }
+
+    #[inline(always)]
+    fn count(self, mutant: u32, counter: usize) {
+        if let Some(slot) = self.slot(mutant) {
+            self.word(slot + counter).fetch_add(1, Relaxed);
+        }
+    }
+
+    #[inline(always)]
+    fn is_active(self, mutant: u32) -> bool {
+        let active: bool = self.read(ACTIVE) == u64::from(mutant);
+        if active {
+            // Also a step, so that an endless iterator chain with no loop in it ends too.
+            self.step();
+            self.write(EXECUTED, 1);
+        }
+        active
+    }
+}
+
+/// At the start of a function.
+#[inline(never)]
+pub fn enter(function: u32) {
+    let record = Record::get();
+    record.flag(HEADER_WORDS, record.read(FUNCTION_WORDS) as usize, function);
+    record.step();
+}
+
+/// At the head of a loop.
+#[inline(never)]
+pub fn tick() {
+    Record::get().step();
+}
+
+/// The switch: whether to take the mutant's way.
+#[inline(never)]
+pub fn on(mutant: u32) -> bool {
+    let record = Record::get();
+    record.count(mutant, HITS);
+    record.is_active(mutant)
+}
+
+/// The two halves of `on`, for a switch that stands far from the code it changes.
+#[inline(never)]
+pub fn is(mutant: u32) -> bool {
+    Record::get().is_active(mutant)
+}
+
+#[inline(never)]
+pub fn reach(mutant: u32) {
+    Record::get().count(mutant, HITS);
+}
+
+/// Passes on a condition's `value`, and notes whether the mutant would have `forced` the same.
+#[inline(never)]
+pub fn seen(mutant: u32, forced: bool, value: bool) -> bool {
+    if forced == value {
+        Record::get().count(mutant, HARMLESS);
+    }
+    value
+}
+
+/// The switch for a comparison whose result the mutant changes for the orderings in `differs`.
+///
+/// A trait bound here would disturb type inference, so primitives are recognised by name.
+pub fn compare<L: ?Sized, R: ?Sized>(mutant: u32, differs: u64, left: &L, right: &R) -> bool {
+    let (left, right) = (left as *const L as *const u8, right as *const R as *const u8);
+    unsafe { compare_named(mutant, differs, core::any::type_name::<L>(), left, core::any::type_name::<R>(), right) }
+}
+
+#[inline(never)]
+unsafe fn compare_named(mutant: u32, differs: u64, l_type: &str, l: *const u8, r_type: &str, r: *const u8) -> bool {
+    let record = Record::get();
+    let operands = |slot: usize| unsafe { Some((slot, primitive(l_type, l)?, primitive(r_type, r)?)) };
+    if let Some((slot, (kind, left), (_, right))) = record.slot(mutant).and_then(operands) {
+        let ordering: u64 = ordering(kind, left, right);
+        if ordering & differs == 0 {
+            record.count(mutant, HARMLESS);
+        }
+        observe(record, slot, kind, ordering, left, right);
+    }
+    on(mutant)
+}
+
+/// The kind and bits of the value at `place`, if it is a primitive or a reference to one.
+unsafe fn primitive(mut name: &str, mut place: *const u8) -> Option<(u64, u64)> {
+    unsafe {
+        while let Some(inner) = name.strip_prefix('&') {
+            name = inner.strip_prefix("mut ").unwrap_or(inner);
+            // A reference to a reference is thin, and a wide one is never followed further than this.
+            place = *place.cast::<*const u8>();
+        }
+        Some(match name {
+            "usize" => (UNSIGNED, *place.cast::<usize>() as u64),
+            "u8" => (UNSIGNED, u64::from(*place)),
+            "u16" => (UNSIGNED, u64::from(*place.cast::<u16>())),
+            "u32" => (UNSIGNED, u64::from(*place.cast::<u32>())),
+            "u64" => (UNSIGNED, *place.cast::<u64>()),
+            "isize" => (SIGNED, *place.cast::<isize>() as u64),
+            "i8" => (SIGNED, *place.cast::<i8>() as u64),
+            "i16" => (SIGNED, *place.cast::<i16>() as u64),
+            "i32" => (SIGNED, *place.cast::<i32>() as u64),
+            "i64" => (SIGNED, *place.cast::<i64>() as u64),
+            "f32" => (FLOAT, f64::from(*place.cast::<f32>()).to_bits()),
+            "f64" => (FLOAT, (*place.cast::<f64>()).to_bits()),
+            "char" => (CHARACTER, u64::from(*place.cast::<u32>())),
+            _ => return None,
+        })
+    }
+}
+
+fn ordering(kind: u64, left: u64, right: u64) -> u64 {
+    let order: Option<core::cmp::Ordering> = match kind {
+        FLOAT => f64::from_bits(left).partial_cmp(&f64::from_bits(right)),
+        SIGNED => Some((left as i64).cmp(&(right as i64))),
+        _ => Some(left.cmp(&right)),
+    };
+    match order {
+        Some(core::cmp::Ordering::Less) => LESS,
+        Some(core::cmp::Ordering::Equal) => EQUAL,
+        Some(core::cmp::Ordering::Greater) => GREATER,
+        None => UNORDERED,
+    }
+}
+
+/// Keeps the operands that came nearest to each other, from each side.
+fn observe(record: Record, slot: usize, kind: u64, ordering: u64, left: u64, right: u64) {
+    let seen: u64 = record.read(slot + SEEN);
+    // Generic code can bring a second kind of operand to one comparison.
+    if ordering == UNORDERED || (seen != 0 && seen >> 8 != kind) {
+        return;
+    }
+    record.write(slot + SEEN, seen | kind << 8 | ordering);
+    let pair: usize = slot + if ordering == LESS { BELOW } else { ABOVE };
+    if ordering == EQUAL {
+        record.write(slot + LEVEL, left);
+    } else if seen & ordering == 0
+        || distance(kind, left, right) < distance(kind, record.read(pair), record.read(pair + 1))
+    {
+        record.write(pair, left);
+        record.write(pair + 1, right);
+    }
+}

@@ -1,0 +1,132 @@
+//! What the form of an expression says about moving it into one arm of a switch.
+
+use syn::visit::{self, Visit};
+use syn::{BinOp, Expr, UnOp};
+
+/// Methods that, by all convention, only look.
+const QUERIES: [&str; 8] = ["len", "is_empty", "is_some", "is_none", "is_ok", "is_err", "starts_with", "ends_with"];
+
+/// Whether evaluating it has no effect and leaves no temporary that matters.
+pub(super) fn is_quiet(expression: &Expr) -> bool {
+    match expression {
+        Expr::Lit(_) | Expr::Path(_) => true,
+        Expr::Binary(node) => precedence(symbol(&node.op)) > 0 && is_quiet(&node.right) && is_quiet(&node.left),
+        Expr::Unary(node) => is_quiet(&node.expr),
+        Expr::Paren(node) => is_quiet(&node.expr),
+        Expr::Cast(node) => is_quiet(&node.expr),
+        Expr::Reference(node) => is_quiet(&node.expr),
+        Expr::Field(node) => is_quiet(&node.base),
+        Expr::Index(node) => is_quiet(&node.index) && is_quiet(&node.expr),
+        Expr::Range(node) => node.start.iter().chain(&node.end).all(|bound| is_quiet(bound)),
+        Expr::MethodCall(node) => {
+            QUERIES.iter().any(|name| node.method == name) && node.args.iter().all(is_quiet) && is_quiet(&node.receiver)
+        }
+        _ => false,
+    }
+}
+
+/// Whether the compiler may give a reference to it the lifetime `'static`. A switch inside would take that away.
+pub(super) fn is_constant(expression: &Expr) -> bool {
+    match expression {
+        Expr::Lit(_) => true,
+        Expr::Path(node) => {
+            node.path.segments.last().is_some_and(|last| last.ident.to_string().starts_with(char::is_uppercase))
+        }
+        Expr::Binary(node) => precedence(symbol(&node.op)) > 0 && is_constant(&node.right) && is_constant(&node.left),
+        Expr::Unary(node) => !matches!(node.op, UnOp::Deref(_)) && is_constant(&node.expr),
+        Expr::Paren(node) => is_constant(&node.expr),
+        Expr::Cast(node) => is_constant(&node.expr),
+        Expr::Reference(node) => is_constant(&node.expr),
+        Expr::Repeat(node) => is_constant(&node.expr),
+        Expr::Array(node) => node.elems.iter().all(is_constant),
+        Expr::Tuple(node) => node.elems.iter().all(is_constant),
+        Expr::Range(node) => node.start.iter().chain(&node.end).all(|bound| is_constant(bound)),
+        Expr::Call(node) => is_constant(&node.func) && node.args.iter().all(is_constant),
+        Expr::Struct(node) => node.rest.is_none() && node.fields.iter().all(|field| is_constant(&field.expr)),
+        _ => false,
+    }
+}
+
+pub(super) fn holds_let(expression: &Expr) -> bool {
+    match expression {
+        Expr::Let(_) => true,
+        Expr::Binary(node) => matches!(node.op, BinOp::And(_)) && (holds_let(&node.right) || holds_let(&node.left)),
+        _ => false,
+    }
+}
+
+/// Whether a reference to `left` can be held while `right` is evaluated, which `self.at < self.next()` rules out.
+pub(super) fn can_borrow_both(left: &Expr, right: &Expr) -> bool {
+    struct Mentions<'a>(&'a syn::Ident, bool);
+    impl Visit<'_> for Mentions<'_> {
+        fn visit_ident(&mut self, ident: &syn::Ident) {
+            self.1 |= ident == self.0;
+        }
+        fn visit_expr(&mut self, expression: &Expr) {
+            // Held over an `await`, the reference would also have to be `Send`.
+            self.1 |= matches!(expression, Expr::Await(_) | Expr::Macro(_));
+            visit::visit_expr(self, expression);
+        }
+    }
+    is_quiet(right)
+        || variable_of(left).is_none_or(|variable| {
+            let mut mentions = Mentions(variable, false);
+            mentions.visit_expr(right);
+            !mentions.1
+        })
+}
+
+/// The variable that a place such as `*self.items[0]` lies in.
+fn variable_of(place: &Expr) -> Option<&syn::Ident> {
+    match place {
+        Expr::Path(node) => node.path.get_ident(),
+        Expr::Field(node) => variable_of(&node.base),
+        Expr::Index(node) => variable_of(&node.expr),
+        Expr::Paren(node) => variable_of(&node.expr),
+        Expr::Unary(node) if matches!(node.op, UnOp::Deref(_)) => variable_of(&node.expr),
+        _ => None,
+    }
+}
+
+pub(super) const COMPARISON: u8 = 3;
+
+/// Higher binds tighter. Assignments are 0.
+pub(super) fn precedence(symbol: &str) -> u8 {
+    match symbol {
+        "||" => 1,
+        "&&" => 2,
+        "==" | "!=" | "<" | "<=" | ">" | ">=" => COMPARISON,
+        "|" => 4,
+        "^" => 5,
+        "&" => 6,
+        "<<" | ">>" => 7,
+        "+" | "-" => 8,
+        "*" | "/" | "%" => 9,
+        _ => 0,
+    }
+}
+
+/// Every compound assignment is `=`.
+pub(super) fn symbol(operator: &BinOp) -> &'static str {
+    match operator {
+        BinOp::Or(_) => "||",
+        BinOp::And(_) => "&&",
+        BinOp::Eq(_) => "==",
+        BinOp::Ne(_) => "!=",
+        BinOp::Lt(_) => "<",
+        BinOp::Le(_) => "<=",
+        BinOp::Gt(_) => ">",
+        BinOp::Ge(_) => ">=",
+        BinOp::BitOr(_) => "|",
+        BinOp::BitXor(_) => "^",
+        BinOp::BitAnd(_) => "&",
+        BinOp::Shl(_) => "<<",
+        BinOp::Shr(_) => ">>",
+        BinOp::Add(_) => "+",
+        BinOp::Sub(_) => "-",
+        BinOp::Mul(_) => "*",
+        BinOp::Div(_) => "/",
+        BinOp::Rem(_) => "%",
+        _ => "=",
+    }
+}
