@@ -4,7 +4,9 @@
 
 pub mod cargo;
 pub mod cli;
+pub mod compile;
 pub mod config;
+pub mod execute;
 pub mod gate;
 pub mod git;
 pub mod hook;

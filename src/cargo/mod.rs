@@ -1,8 +1,12 @@
 //! The one door to Cargo.
 
+mod messages;
+mod toolchain;
 mod workspace;
 
-pub use workspace::Workspace;
+pub use messages::{BuildLog, Inputs, places_of};
+pub use toolchain::Toolchain;
+pub use workspace::{Workspace, uses_libtest};
 
 /// Cargo's own folder.
 pub fn home() -> Option<std::path::PathBuf> {

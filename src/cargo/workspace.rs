@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
-use cargo_metadata::{DependencyKind, MetadataCommand, Package};
+use cargo_metadata::{DependencyKind, MetadataCommand, Package, Target};
 
 #[derive(Clone, Debug)]
 pub struct Workspace {
@@ -56,6 +56,13 @@ impl Workspace {
         self.with_dependencies(roots)
     }
 
+    /// The members that are compiled when `packages` are tested.
+    pub fn needed_to_test(&self, packages: &BTreeSet<String>) -> BTreeSet<String> {
+        let tested = self.members.iter().filter(|member| packages.contains(member.name.as_str()));
+        let direct = tested.flat_map(|member| self.direct_dependencies(member, |_| true));
+        self.with_dependencies(direct.chain(packages.iter().cloned()).collect())
+    }
+
     /// The names of the locked packages that come from a registry or from git.
     pub fn downloaded_packages(&self) -> BTreeSet<String> {
         let lock: toml::Table = read_table(&self.root.join("Cargo.lock"));
@@ -81,6 +88,25 @@ impl Workspace {
         }
         found
     }
+}
+
+/// Whether a target's tests are libtest's, which `cargo metadata` does not say.
+pub fn uses_libtest(package: &Package, target: &Target) -> bool {
+    let manifest: toml::Table = read_table(&package.manifest_path);
+    let kinds = [
+        (target.is_bin(), "bin"),
+        (target.is_test(), "test"),
+        (target.is_example(), "example"),
+        (target.is_bench(), "bench"),
+    ];
+    let table: Option<&toml::Value> = match kinds.into_iter().find(|(is_kind, _)| *is_kind) {
+        Some((_, kind)) => {
+            let mut tables = manifest.get(kind).and_then(toml::Value::as_array).into_iter().flatten();
+            tables.find(|table| table.get("name").and_then(toml::Value::as_str) == Some(&target.name))
+        }
+        None => manifest.get("lib"),
+    };
+    table.and_then(|table| table.get("harness")?.as_bool()).unwrap_or(true)
 }
 
 /// A file that Cargo has read already, or will complain of itself.

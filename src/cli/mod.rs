@@ -105,6 +105,9 @@ pub fn run() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|argument| argument == process::WARDEN_ARGUMENT) {
         return process::serve();
     }
+    if let Some(done) = crate::compile::run_as_shim() {
+        return done.unwrap_or_else(|error| exit::no_verdict(error).into());
+    }
     for name in hook::REPOSITORY_VARIABLES {
         // SAFETY: no other thread has been started yet.
         unsafe { std::env::remove_var(name) };

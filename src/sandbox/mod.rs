@@ -32,6 +32,9 @@ use crate::model::{Event, Progress};
 use listing::{Content, Entry, Listing, Stamps};
 use replica::Replica;
 
+/// With fewer bytes than this left, a failure may be the disk's fault and proves nothing.
+pub const FULL_DISK: u64 = 16 << 20;
+
 pub struct Sandbox<'a> {
     folder: Utf8PathBuf,
     root: Utf8PathBuf,
@@ -60,6 +63,23 @@ impl<'a> Sandbox<'a> {
         }
         let build = Replica::open(&folder.join("build"), &settings.root).into();
         Ok(Sandbox { folder, root: settings.root.clone(), listing, build, progress, _lock: lock })
+    }
+
+    /// Gives every copy a `target/debug` that leads to our build, for tests that look for binaries there.
+    pub fn link_target(&mut self, users_target: &Utf8Path) {
+        let Ok(inside) = users_target.as_std_path().strip_prefix(&self.root) else { return };
+        let is_folder = |path: &std::path::Path| path == "" || matches!(self.listing.get(path), Some(Entry::Folder));
+        if inside.parent().is_some_and(is_folder) && (is_folder(inside) || !self.listing.contains_key(inside)) {
+            self.listing.insert(inside.to_owned(), Entry::Folder);
+            self.listing.insert(inside.join("debug"), Entry::Link(self.target_dir().join("debug").into()));
+        }
+    }
+
+    /// The user's absolute path for one that was seen from the build tree. Others stay as they are.
+    pub fn original(&self, path: &Utf8Path) -> Utf8PathBuf {
+        let mirror: Utf8PathBuf = self.folder.join("build");
+        let top: &Utf8Path = self.root.ancestors().last().unwrap_or(&self.root);
+        path.strip_prefix(mirror).map_or_else(|_| path.to_owned(), |rest| top.join(rest))
     }
 
     /// Makes the build tree equal to the user's. Files that have not changed keep their times.

@@ -74,6 +74,16 @@ impl Schemata<'_> {
         degraded + settled.len() + retreating.len() > 0
     }
 
+    /// Whether some error lies in a function that has switches.
+    pub fn could_cause(&self, errors: &[CompileError]) -> bool {
+        errors.iter().flat_map(|error| &error.spans).any(|(file, bytes)| match self.owner_of(file, bytes) {
+            Some(Owner::Function(function)) => {
+                self.units[function].mutants.iter().any(|mutant| self.dropped(*mutant).is_none())
+            }
+            owner => owner.is_some(),
+        })
+    }
+
     fn owner_of(&self, path: &Utf8PathBuf, bytes: &Range<usize>) -> Option<Owner> {
         let regions = self.files.iter().find(|file| file.source.path == *path)?.regions.iter();
         let around = regions.filter(|(region, _)| region.start <= bytes.start && bytes.end <= region.end);

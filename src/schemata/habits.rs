@@ -11,6 +11,8 @@ pub struct Habits {
     /// Ports and locks, which another test may want at the same moment.
     pub shared: bool,
     pub threads: bool,
+    /// Has Cargo build and run the project, and that build has no switches.
+    pub runs_cargo: bool,
 }
 
 static SIGNS: LazyLock<RegexSet> = LazyLock::new(|| {
@@ -19,6 +21,7 @@ static SIGNS: LazyLock<RegexSet> = LazyLock::new(|| {
         r"::now(_utc|_local|_v7)?\(|\.elapsed\(|\b(sleep|timeout|recv_timeout|wait_timeout)\(",
         r"\bbind\(|\b(TcpListener|TcpStream|UdpSocket|UnixListener)::|\b(flock|try_lock_exclusive)\(",
         r"\bspawn(_blocking|_local)?\(|\bpar_iter|\binto_par_iter\(|\bselect!",
+        r#"(?s)"(cargo|CARGO)".{0,200}"run"|\bCargoBuild::"#,
     ];
     RegexSetBuilder::new(patterns).unicode(false).build().expect("the patterns are valid")
 });
@@ -31,6 +34,7 @@ impl Habits {
             clock: signs.matched(1),
             shared: signs.matched(2),
             threads: signs.matched(3),
+            runs_cargo: signs.matched(4),
         }
     }
 
@@ -40,6 +44,7 @@ impl Habits {
             clock: self.clock || other.clock,
             shared: self.shared || other.shared,
             threads: self.threads || other.threads,
+            runs_cargo: self.runs_cargo || other.runs_cargo,
         }
     }
 }
@@ -52,6 +57,8 @@ fn calls_count_and_mere_words_do_not() {
         ("SystemTime::now()", Habits { clock: true, ..none }),
         ("TcpListener::bind(address)", Habits { shared: true, ..none }),
         ("thread::spawn(|| ())", Habits { threads: true, ..none }),
+        (r#"Command::new(env!("CARGO")).args(["run", "-q"])"#, Habits { runs_cargo: true, ..none }),
+        (r#"Command::new("cargo").arg("fmt")"#, none),
         ("// random access, for now\nlet operand = brand::name(); unbind(x)", none),
     ];
     for (code, expected) in cases {

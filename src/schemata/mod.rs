@@ -19,13 +19,13 @@ use rayon::prelude::*;
 pub use blame::CompileError;
 pub use habits::Habits;
 pub use outline::Function;
-pub use record::{Nearest, Record, Trace};
+pub use record::{Nearest, Record, Trace, Visit};
 
 use crate::model::{Mutant, Outcome, Reason, Status, digest};
 use crate::scope::{Role, SourceFile};
 use crate::syntax;
 use outline::Outline;
-use place::Site;
+use place::{Form, Site};
 
 /// Starts the names of the variables by which a build shows which code `cfg` let through.
 pub const MARKER_PREFIX: &str = "__DEPLOYPROOF_COMPILED_";
@@ -212,6 +212,24 @@ impl<'a> Schemata<'a> {
     /// Why a mutant has no switch, if it has none.
     pub fn dropped(&self, mutant: usize) -> Option<&Outcome> {
         if let Placement::Dropped(outcome) = &self.switches[mutant].placement { Some(outcome) } else { None }
+    }
+
+    /// The text of the comparison that a mutant changes.
+    pub fn comparison(&self, mutant: usize) -> Option<&str> {
+        let switch: &Switch = &self.switches[mutant];
+        let Placement::At(Site { range, form: Form::Operands { compares: true, .. }, .. }) = &switch.placement else {
+            return None;
+        };
+        Some(&self.files.iter().find(|file| file.source.path == switch.mutant.file)?.source.text[range.clone()])
+    }
+
+    /// Gives up a mutant's switch, for a reason that is already known.
+    pub fn drop_switch(&mut self, mutant: usize, outcome: Outcome) {
+        self.switches[mutant].placement = Placement::Dropped(Box::new(outcome));
+    }
+
+    pub fn mutant(&self, mutant: usize) -> &'a Mutant {
+        self.switches[mutant].mutant
     }
 
     pub fn functions(&self) -> &[Function] {

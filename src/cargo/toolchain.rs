@@ -1,0 +1,40 @@
+//! The compiler that the user's own `cargo test` would get.
+
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use camino::{Utf8Path, Utf8PathBuf};
+
+#[derive(Clone, Debug)]
+pub struct Toolchain {
+    /// All that `rustc -vV` prints.
+    pub version: String,
+    pub host: String,
+    pub sysroot: Utf8PathBuf,
+}
+
+impl Toolchain {
+    /// Asked in the user's `folder`, because rustup can tie a toolchain to a path that the sandbox does not have.
+    pub fn of(folder: &Utf8Path) -> Result<Toolchain> {
+        let ask = |argument: &str| -> Result<String> {
+            let rustc = std::env::var_os("RUSTC").unwrap_or_else(|| "rustc".into());
+            let output = Command::new(rustc).arg(argument).current_dir(folder).output().context("cannot run rustc")?;
+            ensure!(output.status.success(), "rustc does not run: {}", String::from_utf8_lossy(&output.stderr).trim());
+            Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+        };
+        let (version, sysroot) = rayon::join(|| ask("-vV"), || ask("--print=sysroot"));
+        let version: String = version?;
+        let host: &str = version.lines().find_map(|line| line.strip_prefix("host: ")).context("rustc names no host")?;
+        Ok(Toolchain { host: host.to_owned(), sysroot: sysroot?.into(), version })
+    }
+
+    /// Its name, if rustup manages it.
+    pub fn rustup_name(&self) -> Option<&str> {
+        self.sysroot.file_name().filter(|_| self.sysroot.parent().is_some_and(|parent| parent.ends_with("toolchains")))
+    }
+
+    /// The variable that tells Cargo what to start the host's test binaries with.
+    pub fn runner_variable(&self) -> String {
+        format!("CARGO_TARGET_{}_RUNNER", self.host.to_uppercase().replace(['-', '.'], "_"))
+    }
+}

@@ -1,0 +1,13 @@
+//! Builds the tests in the sandbox, and finds out how Cargo would run them.
+
+mod binaries;
+mod builder;
+mod doctests;
+mod invocation;
+mod shims;
+
+pub use binaries::{Harness, TestBinary};
+pub use builder::{Builder, SuiteFailure, Targets};
+pub use doctests::doctest_filter;
+pub use invocation::CargoSetup;
+pub use shims::{Shim, run_as_shim};

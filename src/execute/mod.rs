@@ -1,0 +1,16 @@
+//! Runs tests: once with no mutant to learn what each reaches, then against the mutants that it could notice.
+
+mod case;
+mod control;
+mod explain;
+mod judge;
+mod pool;
+mod trust;
+mod widen;
+mod worker;
+
+pub use case::{Case, Coverage, Needs, Test, list_tests};
+pub use control::{Control, control, passes_plain, record_again};
+pub use explain::missed;
+pub use judge::{Judge, Judgement, Kill};
+pub use pool::{Pool, Site};

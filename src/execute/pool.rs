@@ -1,0 +1,85 @@
+//! The workers: one thread, tree and warden each.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError, RwLock};
+
+use anyhow::Result;
+
+use super::worker::Worker;
+use crate::config::RunOptions;
+use crate::sandbox::Sandbox;
+use crate::schemata::Schemata;
+
+pub struct Pool<'a> {
+    threads: rayon::ThreadPool,
+    /// Set up when first needed.
+    workers: Vec<Mutex<Option<Worker<'a>>>>,
+    site: &'a Site<'a>,
+}
+
+/// What all workers share.
+pub struct Site<'a> {
+    pub(super) sandbox: &'a Sandbox<'a>,
+    pub(super) options: &'a RunOptions,
+    /// Held shared by every running test, and exclusively by one that must run alone.
+    pub(super) floor: RwLock<()>,
+    pub(super) probes: usize,
+    pub(super) switches: usize,
+}
+
+impl<'a> Site<'a> {
+    pub fn new(sandbox: &'a Sandbox, options: &'a RunOptions, schemata: &Schemata) -> Site<'a> {
+        Site {
+            sandbox,
+            options,
+            floor: RwLock::new(()),
+            probes: schemata.probe_count(),
+            switches: schemata.switch_count(),
+        }
+    }
+}
+
+impl<'a> Pool<'a> {
+    pub fn new(site: &'a Site<'a>) -> Result<Pool<'a>> {
+        let count: usize = site.options.workers.max(1);
+        let threads = rayon::ThreadPoolBuilder::new().num_threads(count).build()?;
+        Ok(Pool { threads, workers: (0..count).map(|_| Mutex::new(None)).collect(), site })
+    }
+
+    /// Starts the items in their order, and returns the results in that order. The first error ends the work.
+    pub(super) fn map<T: Sync, R: Send>(
+        &self,
+        items: &[T],
+        work: impl Fn(&mut Worker, &T) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        let next = AtomicUsize::new(0);
+        let take_items = |index: usize| -> Result<Vec<(usize, R)>> {
+            let mut results: Vec<(usize, R)> = Vec::new();
+            let mut slot = self.workers[index].lock().unwrap_or_else(PoisonError::into_inner);
+            if slot.is_none() && index < items.len() {
+                *slot = Some(Worker::new(self.site, index)?);
+            }
+            while let Some(worker) = slot.as_mut()
+                && let at = next.fetch_add(1, Ordering::Relaxed)
+                && at < items.len()
+            {
+                results.push((at, work(worker, &items[at])?));
+            }
+            Ok(results)
+        };
+        let shares = self
+            .threads
+            .broadcast(|thread| take_items(thread.index()).inspect_err(|_| next.store(items.len(), Ordering::Relaxed)));
+        let mut results: Vec<(usize, R)> =
+            shares.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+        results.sort_unstable_by_key(|(at, _)| *at);
+        Ok(results.into_iter().map(|(_, result)| result).collect())
+    }
+}
+
+impl Drop for Pool<'_> {
+    /// Closing a watch takes the kernel a while, so all workers leave at once.
+    fn drop(&mut self) {
+        self.threads.broadcast(|thread| drop(self.workers[thread.index()].lock().map(|mut slot| slot.take())));
+    }
+}

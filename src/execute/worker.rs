@@ -1,0 +1,183 @@
+//! Runs tests in one worker's copy, under limits, and says how they ended.
+
+use std::sync::PoisonError;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::case::{Needs, Test};
+use super::pool::Site;
+use crate::compile::{Harness, TestBinary};
+use crate::model::Reason;
+use crate::process::{self, Ending, Finished, Job, Limits, Warden};
+use crate::sandbox::{self, Workplace};
+use crate::schemata::{Record, Trace};
+
+/// Four times libtest's usual stack for a test, because switches enlarge every frame.
+const THREAD_STACK: u64 = 8 << 20;
+const FILE_SIZE: u64 = 256 << 20;
+/// At this much `Needs::room`, memory and files have no limit.
+pub(super) const UNLIMITED_ROOM: u32 = 3;
+
+pub(super) struct Worker<'a> {
+    pub site: &'a Site<'a>,
+    place: Workplace,
+    warden: Warden,
+    record: Record,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Conditions<'a> {
+    pub needs: &'a Needs,
+    pub alone: bool,
+    pub switch: Option<u32>,
+    pub recording: bool,
+    pub time: Duration,
+    pub steps: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Verdict {
+    Passed,
+    Failed(Reason),
+    Overran,
+}
+
+pub(super) struct Run {
+    pub verdict: Verdict,
+    pub finished: Finished,
+    pub trace: Trace,
+}
+
+impl Run {
+    pub fn passed(&self) -> bool {
+        self.verdict == Verdict::Passed
+    }
+
+    /// The first test that libtest says has failed, or else the one that it had started when it died.
+    pub fn culprit(&self) -> Option<&str> {
+        let results =
+            || self.finished.output.lines().filter_map(|line| line.strip_prefix("test ")?.split_once(" ... "));
+        let failed = results().find(|(_, result)| result.starts_with("FAILED")).or_else(|| results().next_back());
+        failed.map(|(name, _)| name.trim_end_matches(" - should panic"))
+    }
+}
+
+impl<'a> Worker<'a> {
+    pub fn new(site: &'a Site<'a>, index: usize) -> Result<Worker<'a>> {
+        let record =
+            Record::create(&site.sandbox.scratch().join(format!("record{index}")), site.probes, site.switches)?;
+        Ok(Worker { site, place: site.sandbox.workplace(index)?, warden: Warden::start()?, record })
+    }
+
+    /// How `--list` ended, and what it printed.
+    pub fn list(&mut self, binary: &TestBinary) -> Result<(Finished, String)> {
+        let list: Utf8PathBuf = self.record.path().with_extension("list");
+        let mut job: Job = self.job(binary, &Needs::default()).with(["--list", "--format=terse"]);
+        job.limits = Limits { time: Some(self.site.options.timeout.saturating_mul(30)), ..Limits::default() };
+        job.stdout_file = Some(list.clone());
+        let finished: Finished = self.warden.run(&job)?;
+        Ok((finished, String::from_utf8_lossy(&std::fs::read(list)?).into_owned()))
+    }
+
+    /// Runs tests of one binary in one process, up to the first that fails.
+    pub fn run(&mut self, tests: &[&Test], conditions: Conditions) -> Result<Run> {
+        let binary: &TestBinary = &tests[0].binary;
+        let mut job: Job = self.job(binary, conditions.needs);
+        if binary.harness == Harness::Libtest && tests[0].name.is_some() {
+            job = job
+                .with(["--test-threads=1", "--color=never", "--exact", "--"])
+                .with(tests.iter().map(|test| test.label()));
+        }
+        if conditions.switch.is_some() && (tests.len() > 1 || binary.harness == Harness::MergedDoctests) {
+            job.stop_at = Some(" ... FAILED\n".to_owned());
+        }
+        job.limits.time = Some(conditions.time);
+        self.record.arm(&mut job, conditions.switch, conditions.recording, conditions.steps);
+
+        let finished: Finished = if conditions.alone || conditions.needs.alone {
+            let _floor = self.site.floor.write().unwrap_or_else(PoisonError::into_inner);
+            let finished: Finished = self.warden.run(&job)?;
+            if conditions.needs.build_tree {
+                self.site.sandbox.sync()?;
+            }
+            finished
+        } else {
+            let _floor = self.site.floor.read().unwrap_or_else(PoisonError::into_inner);
+            self.warden.run(&job)?
+        };
+        let trace: Trace = self.record.take();
+        let verdict: Verdict = verdict_of(binary.harness, &finished, &trace);
+        self.place.restore()?;
+        let disk_is_full = || process::free_bytes(self.place.temp()).is_ok_and(|free| free < sandbox::FULL_DISK);
+        ensure!(
+            verdict == Verdict::Passed || !disk_is_full(),
+            "the disk that holds {} is full",
+            self.site.sandbox.folder()
+        );
+        Ok(Run { verdict, finished, trace })
+    }
+
+    fn job(&self, binary: &TestBinary, needs: &Needs) -> Job {
+        let sandbox = self.site.sandbox;
+        let (shared, own): (Utf8PathBuf, &Utf8Path) = (sandbox.tree(), self.place.tree());
+        let relocate = |path: &str| -> String {
+            match Utf8Path::new(path).strip_prefix(&shared) {
+                Ok(_) if !needs.build_tree => format!("{own}{}", &path[shared.as_str().len()..]),
+                _ => path.to_owned(),
+            }
+        };
+        let mut job = Job::new(binary.program.clone(), relocate(binary.folder.as_str()).as_str().into());
+        // Printing a backtrace takes far longer than most tests do.
+        job.set("RUST_BACKTRACE", "0");
+        job.environment
+            .extend(binary.environment.iter().map(|(name, value)| (name.clone(), value.as_deref().map(relocate))));
+        sandbox::isolate(&mut job, self.place.temp());
+        job.set("CARGO_TARGET_DIR", self.place.target_dir());
+        job.set("DEPLOYPROOF_WORKER", "1");
+        job.unset("RUST_TEST_NOCAPTURE");
+        if binary.harness == Harness::MergedDoctests {
+            job.set("RUSTDOC_DOCTEST_BIN_PATH", &binary.program);
+            job.set("RUST_TEST_THREADS", "1");
+        }
+
+        let scaled = |bytes: u64| bytes.saturating_mul(4u64.pow(needs.room));
+        let limited = |bytes: u64| (needs.room < UNLIMITED_ROOM).then(|| scaled(bytes));
+        let asked = binary
+            .environment
+            .get("RUST_MIN_STACK")
+            .cloned()
+            .flatten()
+            .or_else(|| std::env::var("RUST_MIN_STACK").ok());
+        let stack: u64 =
+            asked.and_then(|bytes| bytes.parse::<u64>().ok()).map_or(THREAD_STACK, |bytes| bytes.saturating_mul(4));
+        job.set("RUST_MIN_STACK", scaled(stack));
+        let mut writable: Vec<Utf8PathBuf> =
+            vec![own.into(), self.place.temp().into(), self.place.target_dir(), self.record.path().into()];
+        writable
+            .extend(needs.build_tree.then(|| [shared.clone(), sandbox.target_dir().join("tmp")]).into_iter().flatten());
+        writable.extend(needs.writable.iter().cloned());
+        job.limits = Limits {
+            time: None,
+            memory_bytes: limited(self.site.options.memory_limit_mb.saturating_mul(1 << 20)),
+            file_bytes: limited(FILE_SIZE),
+            stack_bytes: Some(scaled(4 * THREAD_STACK)),
+            writable: (!needs.unconfined).then_some(writable),
+        };
+        job
+    }
+}
+
+fn verdict_of(harness: Harness, finished: &Finished, trace: &Trace) -> Verdict {
+    let should_panic: bool = harness == Harness::Doctest { should_panic: true };
+    match finished.ending {
+        _ if trace.ran_away => Verdict::Failed(Reason::Runaway),
+        Ending::TimedOut => Verdict::Overran,
+        Ending::FileTooLarge => Verdict::Failed(Reason::Runaway),
+        Ending::Signalled(_) if finished.output.contains("memory allocation of ") => Verdict::Failed(Reason::Runaway),
+        _ if finished.succeeded() != should_panic => Verdict::Passed,
+        Ending::Signalled(_) => Verdict::Failed(Reason::Crashed),
+        Ending::Exited(_) | Ending::Stopped => Verdict::Failed(Reason::TestFailed),
+    }
+}
