@@ -49,6 +49,8 @@ pub struct Case {
     pub habits: Habits,
     /// Another run may take another path, so what it reached once prunes nothing.
     pub unpredictable: bool,
+    /// Whether a second control run has checked that.
+    pub recorded_again: bool,
     pub(super) trust: Mutex<Trust>,
 }
 
@@ -81,6 +83,20 @@ impl Test {
 impl Case {
     pub fn is_cheap(&self) -> bool {
         self.duration < CHEAP
+    }
+
+    /// Whether a later run may count on it to enter the same functions.
+    pub fn is_repeatable(&self) -> bool {
+        !self.habits.random && self.doubts() == 0
+    }
+
+    /// Takes in a result of `record_again`.
+    pub fn take_in(&mut self, entered: Option<Vec<u32>>) {
+        self.recorded_again = true;
+        self.unpredictable |= entered.is_some();
+        self.probes.extend(entered.into_iter().flatten());
+        self.probes.sort_unstable();
+        self.probes.dedup();
     }
 
     pub(super) fn trust(&self) -> MutexGuard<'_, Trust> {

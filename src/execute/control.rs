@@ -23,8 +23,8 @@ const PATIENT_FAILURES: usize = 20;
 pub enum Control {
     Passed(Box<Case>),
     Ignored,
-    /// With its output.
-    Failed(String),
+    /// With the functions that it entered.
+    Failed(Vec<u32>),
 }
 
 pub(super) fn conditions<'a>(worker: &Worker, needs: &'a Needs) -> Conditions<'a> {
@@ -55,7 +55,7 @@ pub fn control(
             let hopeful: bool = failures.load(Ordering::Relaxed) < PATIENT_FAILURES;
             let Some((found, passing)) = hopeful.then(|| widen::find_needs(worker, test)).transpose()?.flatten() else {
                 failures.fetch_add(1, Ordering::Relaxed);
-                return Ok(Control::Failed(failure_message(&run)));
+                return Ok(Control::Failed(run.trace.probes));
             };
             if found == (Needs { alone: true, ..needs }) {
                 trust = Trust::after_unexplained_failure(worker, test, &found, passing.finished.duration)?;
@@ -76,6 +76,7 @@ pub fn control(
             probes: run.trace.probes,
             habits,
             unpredictable: habits.random || habits.clock,
+            recorded_again: false,
             trust: Mutex::new(trust),
         })))
     })

@@ -60,7 +60,7 @@ impl<'a> Judge<'a> {
         pool: &Pool,
         mutants: &[usize],
         candidates: impl Fn(usize) -> Vec<u32> + Sync,
-        done: impl Fn(usize, Judgement) + Sync,
+        done: impl Fn(usize, Judgement) -> Result<()> + Sync,
     ) -> Result<()> {
         // The longest work first, so that no worker is left with it at the end.
         let cost =
@@ -84,8 +84,7 @@ impl<'a> Judge<'a> {
                 Ok(None) => Judgement::Missed { executed_by: trial.executed_by },
                 Err(error) => process::check_interrupt().map(|()| Judgement::Fault(format!("{error:#}")))?,
             };
-            done(*mutant, judgement);
-            Ok(())
+            done(*mutant, judgement)
         };
         pool.map(&order, judge).map(drop)
     }

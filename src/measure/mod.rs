@@ -1,22 +1,40 @@
 //! Takes a plan through sandbox, build and tests to a `Measurement`.
 
+mod choice;
+mod fast;
+mod inputs;
+mod lost;
+mod stopwatch;
+mod task;
+mod verdicts;
+
+use std::collections::{BTreeSet, HashMap};
+
+use anyhow::Result;
+
+use crate::compile::CargoSetup;
 use crate::config::Settings;
-use crate::model::{Analyzer, Measurement, Progress};
+use crate::model::{Analyzer, Judged, LostKill, Measurement, Mutant, Outcome, Progress, Reason};
 use crate::mutate::Plan;
-use crate::scope::{Project, Scope};
+use crate::process;
+use crate::sandbox::{Overlay, Sandbox};
+use crate::scope::{self, Project, Scope};
+use lost::OldKill;
+use stopwatch::Stopwatch;
+use task::{Findings, Task};
 
-/// Judges the plan's mutants. A suite that does not build or pass is the measurement's `error`.
-pub fn measure(_: &Settings, _: &Scope, _: &[Project], _: &Plan, _: Progress) -> Measurement {
-    Measurement { error: Some("the engine is not built yet".to_owned()), ..Measurement::default() }
-}
+/// Rises when a release changes operators, filters, ids or budgets.
+const ANALYZER_VERSION: u32 = 1;
+/// The purpose of the sandbox that checks use.
+pub const SANDBOX: &str = "check";
 
-/// All in `settings` that decides which mutants exist and how they are judged. Lists of equal meaning are equal.
+/// All that decides which mutants exist and how they are judged.
 pub fn analyzer(settings: &Settings) -> Analyzer {
-    fn sorted<T: Ord + Clone>(values: &[T]) -> Vec<T> {
-        std::collections::BTreeSet::from_iter(values).into_iter().cloned().collect()
+    fn sorted<T: Ord + Clone>(items: &[T]) -> Vec<T> {
+        items.iter().cloned().collect::<BTreeSet<T>>().into_iter().collect()
     }
     Analyzer {
-        version: 1,
+        version: ANALYZER_VERSION,
         tier: settings.run.tier,
         operators: sorted(&settings.selection.operators),
         exclude: sorted(&settings.selection.exclude),
@@ -27,4 +45,98 @@ pub fn analyzer(settings: &Settings) -> Analyzer {
         timeout: settings.run.timeout.as_secs_f64(),
         memory_limit_mb: settings.run.memory_limit_mb,
     }
+}
+
+/// Judges the plan's mutants. A suite that does not build or pass is the measurement's `error`.
+pub fn measure(
+    settings: &Settings,
+    scope: &Scope,
+    projects: &[Project],
+    plan: &Plan,
+    progress: Progress,
+) -> Measurement {
+    let watch = Stopwatch::new(progress);
+    let mut measurement = Measurement {
+        tier: settings.run.tier,
+        analyzer: analyzer(settings),
+        shard: settings.selection.shard,
+        ..Measurement::default()
+    };
+    let mut outcomes: HashMap<String, Outcome> = HashMap::new();
+    let ended: Result<()> = scope::tree_digest(settings).and_then(|tree| {
+        measurement.tree = tree;
+        projects.iter().try_for_each(|project| {
+            measure_project(settings, scope, project, plan, &watch, &mut measurement, &mut outcomes)
+        })
+    });
+    measurement.complete = ended.is_ok();
+    measurement.error = process::check_interrupt().and(ended).err().map(|error| format!("{error:#}"));
+
+    let judged = |mutant: &Mutant| Judged {
+        outcome: outcomes
+            .remove(&mutant.id)
+            .unwrap_or_else(|| Outcome::skipped(Reason::NotRun, "the run ended before its turn")),
+        mutant: mutant.clone(),
+    };
+    measurement.mutants = plan.mutants.iter().map(judged).chain(plan.skipped.iter().cloned()).collect();
+    measurement.mutants.sort_by(|left, right| left.mutant.order().cmp(&right.mutant.order()));
+    measurement.timings = watch.finish();
+    measurement
+}
+
+fn measure_project(
+    settings: &Settings,
+    scope: &Scope,
+    project: &Project,
+    plan: &Plan,
+    watch: &Stopwatch,
+    measurement: &mut Measurement,
+    outcomes: &mut HashMap<String, Outcome>,
+) -> Result<()> {
+    let is_own = |mutant: &&Mutant| project.source(&mutant.file).is_some() && !outcomes.contains_key(&mutant.id);
+    let mut mutants: Vec<&Mutant> = plan.mutants.iter().filter(is_own).collect();
+    let old_kills: Vec<OldKill> = lost::old_kills(settings, scope, project, watch).or_else(|error| {
+        let cause: String = format!("{error:#}").lines().take(3).collect::<Vec<&str>>().join(" ");
+        measurement.notices.push(format!("Tests changed, and what their old form caught was not measured: {cause}"));
+        process::check_interrupt().map(|()| Vec::new())
+    })?;
+    let planned: BTreeSet<&str> = mutants.iter().map(|mutant| mutant.id.as_str()).collect();
+    mutants.extend(old_kills.iter().map(|kill| &kill.mutant).filter(|mutant| !planned.contains(mutant.id.as_str())));
+    if mutants.is_empty() {
+        return Ok(());
+    }
+
+    let task = Task { settings, project, mutants: &mutants, focus: None, watch };
+    let mut findings = Findings::for_task(&task);
+    let ended: Result<()> = judge(task, &mut findings);
+    outcomes.extend(
+        mutants.iter().zip(findings.outcomes).filter_map(|(mutant, outcome)| Some((mutant.id.clone(), outcome?))),
+    );
+    measurement.reused_verdicts += findings.reused;
+    measurement.tests_count += findings.remarks.tests_count;
+    measurement.no_tests |= findings.remarks.no_tests && !planned.is_empty();
+    measurement.test_notes.extend(findings.remarks.notes);
+    measurement.notices.extend(
+        findings.remarks.notices.into_iter().filter(|notice| !measurement.notices.contains(notice)).collect::<Vec<_>>(),
+    );
+    measurement.disagreements.extend(findings.disagreements);
+
+    let is_lost = |kill: &&OldKill| outcomes.get(&kill.mutant.id).is_some_and(|outcome| outcome.status.is_missed());
+    measurement.lost_kills.extend(old_kills.iter().filter(is_lost).map(|kill| LostKill {
+        mutant: kill.mutant.clone(),
+        was_killed_by: kill.killed_by.clone(),
+        accepted: settings.run.accept_lost_kills.then(|| "--accept-lost-kills".to_owned()),
+    }));
+    ended
+}
+
+fn judge(task: Task, findings: &mut Findings) -> Result<()> {
+    task.watch.phase("Preparing the sandbox", None);
+    let open = || Sandbox::open(task.settings, SANDBOX, &Overlay::new(), task.watch.progress);
+    let (cargo, sandbox) = std::thread::scope(|threads| {
+        let cargo = threads.spawn(|| CargoSetup::new(task.settings, &task.project.workspace));
+        let sandbox: Result<Sandbox> = open();
+        (cargo.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), sandbox)
+    });
+    fast::judge(task, &cargo?, &mut sandbox?, findings)
 }

@@ -113,10 +113,9 @@ impl<'a> Sandbox<'a> {
         surroundings::mirror(&self.folder.join("build"), path)
     }
 
-    /// The content digest of each file and link, by path from the root. Git's files are left out.
+    /// The content digest of each file and link, by path from the root.
     pub fn digests(&self) -> impl Iterator<Item = (&std::path::Path, String)> {
-        let outside_git = self.listing.iter().filter(|(path, _)| !path.iter().any(|part| part == ".git"));
-        outside_git.filter_map(|(path, entry)| match entry {
+        self.listing.iter().filter_map(|(path, entry)| match entry {
             Entry::File { digest, .. } => Some((path.as_path(), digest.clone())),
             Entry::Link(target) => Some((path.as_path(), target.to_string_lossy().into_owned())),
             Entry::Folder => None,

@@ -92,6 +92,10 @@ pub struct Compiled {
 
 impl<'a> Schemata<'a> {
     pub fn new(sources: &[&'a SourceFile], mutants: &[&'a Mutant], numbers: &mut ProbeNumbers) -> Schemata<'a> {
+        // A damaged table would give two functions one number.
+        if !numbers.values().copied().collect::<BTreeSet<u32>>().into_iter().eq(0..numbers.len() as u32) {
+            numbers.clear();
+        }
         let mut by_file: HashMap<&Utf8Path, Vec<usize>> = HashMap::new();
         for (index, mutant) in mutants.iter().enumerate() {
             by_file.entry(&mutant.file).or_default().push(index);
