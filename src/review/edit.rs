@@ -222,9 +222,15 @@ impl Edit {
 
     /// What it does and where, to follow the word "broke".
     pub(super) fn describe(&self) -> String {
+        let flat =
+            |lines: &[String]| lines.iter().flat_map(|line| line.split_whitespace()).collect::<Vec<&str>>().join(" ");
+        let (old, new): (String, String) = (flat(self.difference().1), flat(self.difference().2));
+        // A long line is shown from a little before where it changes.
+        let same: usize = old.chars().zip(new.chars()).take_while(|(old, new)| old == new).count();
+        let skipped: usize = if same > 70 { same - 30 } else { 0 };
         let quote = |lines: &[String]| {
-            let words: Vec<&str> = lines.iter().flat_map(|line| line.split_whitespace()).collect();
-            format!("`{}`", redact::clip(&words.join(" "), 100))
+            let rest: String = flat(lines).chars().skip(skipped).collect();
+            format!("`{}{}`", if skipped > 0 { "…" } else { "" }, redact::clip(&rest, 100))
         };
         let file: &Utf8Path = &self.file;
         match (self.action, self.difference()) {
@@ -277,6 +283,13 @@ mod tests {
             let found = edits[0].locate(&mut Sources::new(&root));
             assert_eq!(found.ok().map(|lines| lines.start + 1), line, "{old:?} -> {new:?}");
         }
+    }
+
+    #[test]
+    fn a_long_line_is_described_where_it_changes() {
+        let (start, shown) = ("é".repeat(200), "é".repeat(30));
+        let edits = edits(&format!("{start}<"), &format!("{start}>"));
+        assert_eq!(edits[0].describe(), format!("`…{shown}<` at f.rs:1 (now `…{shown}>`)"));
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! Reading the user's files: paths that stay inside the tree, and text of a bounded size.
 
 use std::fs;
+use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -11,9 +12,14 @@ const SIZE_LIMIT_MB: u64 = 16;
 pub(super) const BYTE_ORDER_MARK: char = '\u{feff}';
 
 pub(super) fn read_bytes(path: &Utf8Path) -> Result<Vec<u8>> {
-    let size: u64 = fs::metadata(path).with_context(|| format!("cannot read {path}"))?.len();
-    ensure!(size <= SIZE_LIMIT_MB << 20, "cannot read {path}: it is larger than the limit of {SIZE_LIMIT_MB} MB");
-    fs::read(path).with_context(|| format!("cannot read {path}"))
+    let mut bytes: Vec<u8> = Vec::new();
+    let read = fs::File::open(path).and_then(|file| file.take((SIZE_LIMIT_MB << 20) + 1).read_to_end(&mut bytes));
+    let size: usize = read.with_context(|| format!("cannot read {path}"))?;
+    ensure!(
+        size as u64 <= SIZE_LIMIT_MB << 20,
+        "cannot read {path}: it is larger than the limit of {SIZE_LIMIT_MB} MB"
+    );
+    Ok(bytes)
 }
 
 pub(super) fn read_text(path: &Utf8Path) -> Result<String> {

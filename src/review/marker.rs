@@ -18,11 +18,12 @@ pub(super) fn markers<'a>(source: &str, edits: impl Iterator<Item = (&'a Edit, &
         let Some(parsed) = &parsed else { return Vec::new() };
         let mut search = Search { parsed, source, target: first_difference(source, edit), spot: None };
         search.visit_file(&parsed.file);
-        // The flag keeps a hot loop from making the file again and again. `extern crate` serves `no_std` too.
+        // The flag keeps a hot loop from making the file again and again. `extern crate` serves `no_std` too, and
+        // relative paths without `use` serve edition 2015.
         let code: String = format!(
-            "{{ extern crate std as __std; use __std::sync::atomic::{{AtomicBool, Ordering}}; \
-             static RAN: AtomicBool = AtomicBool::new(false); \
-             if !RAN.swap(true, Ordering::Relaxed) {{ let _ = __std::fs::File::create({:?}); }} }}",
+            "{{ extern crate std as __std; \
+             static RAN: __std::sync::atomic::AtomicBool = __std::sync::atomic::AtomicBool::new(false); \
+             if !RAN.swap(true, __std::sync::atomic::Ordering::Relaxed) {{ let _ = __std::fs::File::create({:?}); }} }}",
             sign.as_str()
         );
         match search.spot {

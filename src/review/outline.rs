@@ -1,10 +1,11 @@
 //! The shape of a source file in any language: which lines nest in which, and what they define.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use rayon::prelude::*;
 
 use super::files;
 use super::lexer::{Language, Lexed, Lexer, Within};
@@ -199,7 +200,7 @@ fn is_fence(line: &Line) -> bool {
 /// The outlines of a tree's files, each read once.
 pub(super) struct Sources<'a> {
     pub root: &'a Utf8Path,
-    outlines: HashMap<Utf8PathBuf, Option<Rc<Outline>>>,
+    outlines: HashMap<Utf8PathBuf, Option<Arc<Outline>>>,
 }
 
 impl<'a> Sources<'a> {
@@ -208,14 +209,20 @@ impl<'a> Sources<'a> {
     }
 
     /// `None` for a file that is gone or cannot be read.
-    pub fn get(&mut self, path: &Utf8Path) -> Option<Rc<Outline>> {
-        let read = || {
-            let full: Utf8PathBuf =
-                Some(self.root.join(path)).filter(|full| files::is_plain(path) && full.is_file())?;
-            Some(Rc::new(Outline::new(path, &String::from_utf8_lossy(&files::read_bytes(&full).ok()?))))
-        };
-        self.outlines.entry(path.to_owned()).or_insert_with(read).clone()
+    pub fn get(&mut self, path: &Utf8Path) -> Option<Arc<Outline>> {
+        self.outlines.entry(path.to_owned()).or_insert_with(|| read(self.root, path)).clone()
     }
+
+    /// Reads these files now, on all cores.
+    pub fn preload(&mut self, paths: BTreeSet<&Utf8PathBuf>) {
+        let root: &Utf8Path = self.root;
+        self.outlines.par_extend(paths.into_par_iter().map(|path| (path.clone(), read(root, path))));
+    }
+}
+
+fn read(root: &Utf8Path, path: &Utf8Path) -> Option<Arc<Outline>> {
+    let full: Utf8PathBuf = Some(root.join(path)).filter(|full| files::is_plain(path) && full.is_file())?;
+    Some(Arc::new(Outline::new(path, &String::from_utf8_lossy(&files::read_bytes(&full).ok()?))))
 }
 
 #[cfg(test)]

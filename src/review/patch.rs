@@ -116,6 +116,7 @@ impl Overlay<'_> {
     /// A name in a patch may or may not have a prefix such as `a/`, and starts at the root or the current folder.
     fn resolve(&self, name: &str) -> Result<Utf8PathBuf> {
         let Settings { root, current_dir, .. } = self.settings;
+        let name: &str = name.trim_end();
         let mut names: Vec<&str> = vec![name];
         match name.split_once('/') {
             Some(("a" | "b" | "c" | "i" | "w", rest)) => names.insert(0, rest),
@@ -207,6 +208,7 @@ mod tests {
             plain.clone(),
             git.clone(),
             plain.trim_end().to_owned(),
+            git.replace(".txt\n", ".txt \n"),
             format!("\u{feff}{}\r\n\r\n", git.replace('\n', "\r\n")),
             format!("From 1 Mon\nSubject: x\n\n- why\n---\n a | 2\n\n{git}-- \n2.47.0\n"),
             format!("--- src/a b.txt.orig\t2026-01-01 10:00:00\n+++ src/a b.txt\t2026-01-01 10:00:01\n{HUNK}"),

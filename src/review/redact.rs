@@ -31,7 +31,7 @@ pub(super) fn lines(lines: &[&str]) -> Vec<String> {
     kept
 }
 
-/// A command's output as a terminal would leave it: without colours, and with plain line ends.
+/// Text as a terminal would leave it: without colours, and with plain line ends.
 pub(super) fn plain(output: &str) -> String {
     anstream::adapter::strip_str(output).to_string().replace("\r\n", "\n").replace('\r', "\n")
 }

@@ -10,7 +10,7 @@ use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 use regex::Regex;
 use serde::Serialize;
 
-use super::files;
+use super::{files, redact};
 use crate::config::{CONFIG_FILE, Settings};
 use crate::model::digest;
 
@@ -104,8 +104,9 @@ struct Block {
 }
 
 pub(super) fn parse(file: &Utf8Path, markdown: &str) -> Vec<Requirement> {
-    let markdown: String =
-        markdown.trim_start_matches(files::BYTE_ORDER_MARK).replace("\r\n", "\n").replace('\r', "\n");
+    // What pasting brings along would hide a list marker or an id from the parser, and not from a reader.
+    let markdown: String = redact::plain(markdown).replace(['\u{a0}', '\u{202f}', '\u{3000}'], " ");
+    let markdown: String = markdown.replace([files::BYTE_ORDER_MARK, '\u{200b}'], "");
     let blocks: Vec<Block> = blocks(&markdown);
     let line_ends: Vec<usize> = markdown.match_indices('\n').map(|(at, _)| at).collect();
     let mut requirements: Vec<Requirement> = Vec::new();
@@ -234,6 +235,7 @@ mod tests {
             "- **[EDIT-1]** Only admins MUST edit.",
             "- (EDIT-1) Only admins MUST edit.",
             "- `EDIT-1` — Only admins MUST edit.",
+            "-\u{a0}\u{200b}EDIT-1 Only admins MUST edit.",
             "- EDIT-1. Only admins MUST edit.",
             "- EDIT-1 - Only admins MUST edit.",
             "- EDIT‑1\u{a0}Only admins MUST edit.",

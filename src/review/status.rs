@@ -60,6 +60,9 @@ pub fn standings<'a>(settings: &Settings, requirements: &'a [Requirement], recor
         newest.entry(key(&stored.record.requirement)).or_default().insert(criterion, stored);
     }
     let mut sources = Sources::new(&settings.root);
+    let counting = || newest.values().flat_map(BTreeMap::values).map(|stored| &stored.record.observation);
+    let mutated = counting().flat_map(|seen| &seen.mutation).map(|edit| &edit.file);
+    sources.preload(mutated.chain(counting().flat_map(|seen| &seen.tests).map(|test| &test.file)).collect());
     let standing = |requirement: &'a Requirement| {
         let criterion = |Stored { path, record, .. }: &'a Stored| {
             let problems: Vec<Problem> = problems(settings, requirement, record, &mut sources);

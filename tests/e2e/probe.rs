@@ -80,6 +80,15 @@ fn a_deleted_guard_is_killed_and_its_record_satisfies_the_check() {
 }
 
 #[test]
+fn the_marker_builds_in_edition_2015_without_std_and_under_strict_lints() {
+    let source = "#![no_std]\n#![forbid(warnings)]\npub mod sign {\n    pub fn of(n: i8) -> i8 {\n        match n {\n            \
+                  0 => 0,\n            _ => 1,\n        }\n    }\n}\n#[test]\nfn zero() { sign::of(0); }\n";
+    let project = Fixture::library(source);
+    project.write("Cargo.toml", manifest("demo").replace("2024", "2015") + "[lib]\ndoctest = false\n");
+    says(&probe(&project, "src/lib.rs:7", "1", "2", &[]).exits(1).stdout, &["The line never ran (src/lib.rs:7)"]);
+}
+
+#[test]
 fn dependents_are_tested_and_unrelated_members_are_not() {
     let user = manifest("user") + "[dependencies]\nbase = { path = \"../base\" }\n";
     let project = Fixture::repository(&[
@@ -176,6 +185,15 @@ mod with_a_shell {
             let run = project.deployproof(&["probe", "--patch", "p.diff", "--", "sh", "test.sh"]).exits(code);
             says(&run.stdout, &[&format!("broke {file} (deleted)")]);
         }
+    }
+
+    #[test]
+    fn a_mutated_script_stays_executable_and_one_that_is_removed_fails() {
+        let project = script("#!/bin/sh\nexit 0\n");
+        Run::of(project.program("chmod").args(["+x", "test.sh"])).exits(0);
+        probe(&project, "test.sh:2", "exit 0", "true", &["--", "./test.sh"]).exits(1);
+        project.write("p.diff", "--- a/test.sh\n+++ /dev/null\n@@ -1,2 +0,0 @@\n-#!/bin/sh\n-exit 0\n");
+        says(&project.deployproof(&["probe", "--patch", "p.diff", "--", "./test.sh"]).exits(0).stdout, &["status 127"]);
     }
 
     #[test]

@@ -28,6 +28,13 @@ pub fn build_error(output: &str, failures: &[Failure], mutated: &[&str]) -> Opti
     if let Some(error) = syntax_error(&lines, mutated) {
         return Some(error);
     }
+    // A name that an import no longer finds is what a compiler would have refused.
+    let is_unlinked = |line: &&&str| {
+        line.starts_with("ImportError: cannot import name") || line.contains("does not provide an export named")
+    };
+    if let Some(line) = lines.iter().find(is_unlinked) {
+        return Some(line.trim_start_matches("# ").to_owned());
+    }
     if let Some(first) = failures.first() {
         return failures.iter().all(|failure| failure.never_ran).then(|| format!("{}: {}", first.name, first.message));
     }
@@ -74,6 +81,7 @@ mod tests {
             ("  File \"/p/a.py\", line 1\n    def x(:\n     ^\nSyntaxError: invalid", "  File \"/p/a.py\", line 1"),
             ("ERROR t.py - ImportError: no\n", "t.py: ImportError: no"),
             ("./a.sh: line 3: syntax error: unexpected end", "./a.sh: line 3: syntax error: unexpected end"),
+            ("ImportError: cannot import name 'f'", "ImportError: cannot import name 'f'"),
             ("a.c:3:1: error: expected ';'", "a.c:3:1: error: expected ';'"),
         ] {
             assert_eq!(error(output).unwrap().lines().next(), Some(first_line));
