@@ -147,6 +147,13 @@ mod tests {
         }
     }
 
+    #[cfg(unix)]
+    #[test]
+    fn a_file_that_cannot_be_read_is_an_error_that_names_it() {
+        let name = "n".repeat(5000);
+        assert!(read("/".into(), name.as_str().into()).unwrap_err().to_string().contains(&name));
+    }
+
     #[test]
     fn text_is_read_in_the_encodings_that_editors_save() {
         let cases: [(&[u8], Option<&str>); 5] = [

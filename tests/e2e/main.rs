@@ -11,6 +11,6 @@ mod list;
 mod probe;
 mod scan_files;
 mod scan_lookups;
-mod server;
 mod scope;
+mod server;
 pub mod support;

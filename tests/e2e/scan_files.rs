@@ -217,3 +217,21 @@ fn this_repository_passes_its_own_scan() {
     command.current_dir(env!("CARGO_MANIFEST_DIR"));
     Run::of(command.args(["check", "--no-mutation", "--full-repo", "--history-depth", "0", "-o"]).arg(report)).exits(0);
 }
+
+#[test]
+fn a_secret_in_a_mutants_lines_is_hidden_even_when_its_name_is_on_another_line() {
+    let value = &token(4)[4..];
+    let project = Fixture::library(&format!(
+        "pub fn check(given: &str) -> bool {{\n    let api_key =\n        \"{value}\"; given == api_key\n}}\n\
+         #[test]\nfn runs() {{\n    check(\"\");\n}}\n"
+    ));
+    let run = project.deployproof(&["check", "--json"]).exits(1);
+    assert_ne!(run.json()["mutation_testing"]["survived_mutants_count"], 0, "{run}");
+    let mut shown = format!("{run}{}{}", project.deployproof(&["check"]), project.deployproof(&["list", "--json"]));
+    for file in walkdir::WalkDir::new(project.cache()).into_iter().flatten() {
+        if file.path().extension().is_some_and(|kind| kind == "json") {
+            shown += &std::fs::read_to_string(file.path()).unwrap();
+        }
+    }
+    assert!(!shown.contains(&value[4..16]), "{shown}");
+}

@@ -36,7 +36,7 @@ const DIVERGING: &str = "panic unreachable todo unimplemented bail";
 const INFALLIBLE: &str = "unwrap unwrap_err unwrap_or unwrap_or_else unwrap_or_default expect expect_err clone len \
     insert remove pop pop_front pop_back next take get get_mut replace iter into_iter collect count to_string \
     to_owned into as_ref as_mut new default from drop black_box is_ok is_err is_some is_none entry or_insert \
-    drain swap fetch_add fetch_sub load from_raw into_raw size_of";
+    drain swap fetch_add fetch_sub load from_raw into_raw size_of arg args env envs";
 
 pub(super) fn check_statement(context: &mut Context, statement: &Stmt) {
     let fault: Option<&Fault> = match statement {
@@ -74,7 +74,11 @@ fn discarded(context: &Context, value: &Expr) -> Option<&'static Fault> {
             !name.starts_with(char::is_uppercase) && may_fail(name)
         }),
         Expr::Macro(write) if is_one_of(&macro_name(&write.mac), "write writeln") => {
-            macro_arguments(&write.mac).first().is_some_and(|target| !context.facts(target).is_string)
+            // Writing to a string cannot fail, and it is what `fmt::Write` is imported for.
+            let imports = |name: &str| context.declared.imports.values().any(|path| path.ends_with(name));
+            let writes_strings: bool = imports("fmt::Write") && !imports("io::Write");
+            !writes_strings
+                && macro_arguments(&write.mac).first().is_some_and(|target| !context.facts(target).is_string)
         }
         _ => false,
     };

@@ -169,6 +169,7 @@ fn swallowed_errors() {
                 "let _ = name; let _ = save()?; let _ = map.insert(1, 2); let _guard = lock(); let found = get().ok();",
                 "",
             ),
+            (r#"use std::fmt::Write as _; let _ = write!(self.text, "a");"#, ""),
             ("fn size() -> u8 { 1 } let _ = size();", ""),
             (r#"let mut text = String::new(); let _ = write!(text, "a");"#, ""),
             ("match save() { Err(e) if e.is_gone() => {} Err(Error::Gone) => {} Err(e) => return Err(e) }", ""),

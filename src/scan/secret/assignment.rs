@@ -105,6 +105,8 @@ fn looks_generated(value: &str) -> bool {
     value.len() >= SHORTEST
         && words::entropy(value) >= LEAST_ENTROPY
         && !is_template
+        // Escapes throughout are a test of an encoder.
+        && value.matches('%').count() * 6 < value.len()
         && !words::is_placeholder(value)
         && !words::is_phrase(value.trim_start_matches(['$', '~']))
         && !words::is_camel_case(value)

@@ -119,6 +119,7 @@ fn ordinary_code_about_credentials_is_not_found() {
         "let secret = \"UnexpectedClosingBraceKind\";",
         "const API_KEY: &str = \"MY_SERVICE_JWT_AUTH_KEY\";",
         "private_key = \"~/.config/quartz/id_ed25519.pem\"",
+        "\"password\": \"%20!%22$%&'()*+,-.%3B%3C%3D%3E%40%5B%5D%5E_%60%7B%7C%7D~\"",
         "Token::Ident => \"@\"",
     ];
     for place in places {
