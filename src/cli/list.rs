@@ -57,7 +57,7 @@ struct Entry {
 pub fn run(arguments: Arguments) -> Result<Exit> {
     let settings: Settings = setup::settings(&[&arguments.scope, &arguments.mutants, &arguments.cargo])?;
     let Planned { scope, plan, .. } = setup::plan(&settings)?;
-    let listing: Listing = listing(plan);
+    let listing: Listing = listing(&settings, plan);
     if arguments.json {
         output::print_json(&listing);
     } else {
@@ -70,7 +70,7 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     Ok(if listing.errors.is_empty() { Exit::Passed } else { Exit::NoVerdict })
 }
 
-fn listing(plan: Plan) -> Listing {
+fn listing(settings: &Settings, plan: Plan) -> Listing {
     let entry = |mutant: Mutant, outcome: Option<Outcome>| Entry {
         mutant,
         status: outcome.as_ref().map(|outcome| outcome.status),
@@ -81,7 +81,7 @@ fn listing(plan: Plan) -> Listing {
     let skipped = plan.skipped.into_iter().map(|Judged { mutant, outcome }| entry(mutant, Some(outcome)));
     let mut mutants: Vec<Entry> = plan.mutants.into_iter().map(|mutant| entry(mutant, None)).chain(skipped).collect();
     mutants.sort_by(|one, other| one.mutant.order().cmp(&other.mutant.order()));
-    gate::redact_mutants(mutants.iter_mut().map(|entry| &mut entry.mutant).collect());
+    gate::redact_mutants(&settings.root, mutants.iter_mut().map(|entry| &mut entry.mutant).collect());
     Listing {
         version: env!("CARGO_PKG_VERSION"),
         mutants,

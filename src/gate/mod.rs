@@ -16,6 +16,8 @@ pub use redact::redact_mutants;
 
 use std::time::Duration;
 
+use camino::Utf8Path;
+
 use crate::config::Settings;
 use crate::model::{
     Gate, GateName, GateStatus, Measurement, MutationTesting, REPORT_FORMAT, Report, Scans, ScopeOrigin, ScopeRecord,
@@ -52,49 +54,60 @@ pub fn assemble(settings: &Settings, scope: &Scope, results: Results) -> Report 
         Origin::Uncommitted => (ScopeOrigin::Uncommitted, None),
         Origin::LastCommit => (ScopeOrigin::LastCommit, None),
     };
-    redact_and_judge(Report {
-        summary: Summary {
-            strict_mocks_active: settings.scans.strict_mocks,
-            strict_error_handling_active: settings.scans.strict_error_handling,
-            ..Summary::default()
+    redact_and_judge(
+        Some(&settings.root),
+        Report {
+            summary: Summary {
+                strict_mocks_active: settings.scans.strict_mocks,
+                strict_error_handling_active: settings.scans.strict_error_handling,
+                ..Summary::default()
+            },
+            scope: ScopeRecord {
+                target_files: plan.target_files,
+                origin: Some(origin),
+                base_ref,
+                base_commit: scope.base.map(|commit| commit.to_string()),
+                files_count: scope.files.len() + scope.deleted.len(),
+                selected_mutants: settings.selection.mutants.clone(),
+                notices: scope.notices.clone(),
+            },
+            mutation_testing: MutationTesting {
+                collection_error: (!errors.is_empty()).then(|| errors.join("\n")),
+                threshold: settings.threshold,
+                duration_seconds: duration.as_millis() as f64 / 1000.0,
+                skipped_constructs: plan.skipped_constructs,
+                pruned_equivalent_mutants: plan.pruned,
+                synthesized_tests,
+                enabled,
+                unhealed,
+                measurement,
+                ..MutationTesting::default()
+            },
+            scans,
+            ..Report::default()
         },
-        scope: ScopeRecord {
-            target_files: plan.target_files,
-            origin: Some(origin),
-            base_ref,
-            base_commit: scope.base.map(|commit| commit.to_string()),
-            files_count: scope.files.len() + scope.deleted.len(),
-            selected_mutants: settings.selection.mutants.clone(),
-            notices: scope.notices.clone(),
-        },
-        mutation_testing: MutationTesting {
-            collection_error: (!errors.is_empty()).then(|| errors.join("\n")),
-            threshold: settings.threshold,
-            duration_seconds: duration.as_millis() as f64 / 1000.0,
-            skipped_constructs: plan.skipped_constructs,
-            pruned_equivalent_mutants: plan.pruned,
-            synthesized_tests,
-            enabled,
-            unhealed,
-            measurement,
-            ..MutationTesting::default()
-        },
-        scans,
-        ..Report::default()
-    })
+    )
 }
 
 /// The report of a run that failed before it had anything to judge.
 pub fn failure(threshold: f64, message: &str) -> Report {
     let collection_error: Option<String> = Some(message.to_owned());
-    redact_and_judge(Report {
-        mutation_testing: MutationTesting { collection_error, threshold, enabled: true, ..MutationTesting::default() },
-        ..Report::default()
-    })
+    redact_and_judge(
+        None,
+        Report {
+            mutation_testing: MutationTesting {
+                collection_error,
+                threshold,
+                enabled: true,
+                ..MutationTesting::default()
+            },
+            ..Report::default()
+        },
+    )
 }
 
-fn redact_and_judge(mut report: Report) -> Report {
-    redact::redact(&mut report);
+fn redact_and_judge(root: Option<&Utf8Path>, mut report: Report) -> Report {
+    redact::redact(&mut report, root);
     judge(report)
 }
 

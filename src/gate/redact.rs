@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 use std::collections::HashSet;
+use std::fs;
 
+use camino::Utf8Path;
 use rayon::prelude::*;
 
 use crate::model::{Judged, Measurement, Mutant, MutationTesting, Report};
@@ -11,9 +13,9 @@ use crate::scan::Redactor;
 /// Stands in for a description, which may quote a secret cut too short to be recognised.
 const HIDDEN_CHANGE: &str = "Change code that holds a secret";
 
-pub(super) fn redact(report: &mut Report) {
+pub(super) fn redact(report: &mut Report, root: Option<&Utf8Path>) {
     let testing: &mut MutationTesting = &mut report.mutation_testing;
-    let redactor: Redactor = learn(testing);
+    let redactor: Redactor = learn(root, testing);
     let measurement: &mut Measurement = &mut testing.measurement;
     measurement.mutants.par_iter_mut().for_each(|Judged { mutant, outcome }| {
         hide_in_mutant(&redactor, mutant);
@@ -40,22 +42,29 @@ pub(super) fn redact(report: &mut Report) {
 }
 
 /// Hides the secrets in mutants that are shown without a report.
-pub fn redact_mutants(mutants: Vec<&mut Mutant>) {
-    let redactor: Redactor = learn_from(mutants.iter().map(|mutant| mutant.original_code.as_str()).collect());
+pub fn redact_mutants(root: &Utf8Path, mutants: Vec<&mut Mutant>) {
+    let redactor: Redactor =
+        learn_from(Some(root), mutants.iter().map(|mutant| (mutant.file.as_str(), &*mutant.original_code)));
     mutants.into_par_iter().for_each(|mutant| hide_in_mutant(&redactor, mutant));
 }
 
-/// A literal alone, or in a test's output, lacks the name that shows it to be a secret. Its source line has it.
-fn learn(testing: &MutationTesting) -> Redactor {
+/// A literal alone, or in a test's output, lacks the name that shows it to be a secret. Its source has it.
+fn learn(root: Option<&Utf8Path>, testing: &MutationTesting) -> Redactor {
     let judged = testing.measurement.mutants.iter().map(|judged| &judged.mutant);
     let lost = testing.measurement.lost_kills.iter().map(|lost| &lost.mutant);
-    let pruned = testing.pruned_equivalent_mutants.iter().map(|pruned| pruned.original_code.as_str());
-    learn_from(judged.chain(lost).map(|mutant| mutant.original_code.as_str()).chain(pruned).collect())
+    let pruned = testing.pruned_equivalent_mutants.iter().map(|pruned| (pruned.file.as_str(), &*pruned.original_code));
+    learn_from(root, judged.chain(lost).map(|mutant| (mutant.file.as_str(), &*mutant.original_code)).chain(pruned))
 }
 
-fn learn_from(code: HashSet<&str>) -> Redactor {
+/// Takes the file and the code of each mutant. The file is read too, since rustfmt may put a name on the line above.
+fn learn_from<'a>(root: Option<&Utf8Path>, quoted: impl Iterator<Item = (&'a str, &'a str)>) -> Redactor {
+    let (files, code): (HashSet<&str>, HashSet<&str>) = quoted.unzip();
     let mut redactor = Redactor::default();
     code.into_iter().for_each(|code| redactor.learn(code));
+    files
+        .into_iter()
+        .filter_map(|file| fs::read_to_string(root?.join(file)).ok())
+        .for_each(|text| redactor.learn(&text));
     redactor
 }
 

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::model::digest;
+use crate::scan::Redactor;
 
 /// A file with more lines than this is rewritten with the newest half.
 const MOST_LINES: usize = 200_000;
@@ -34,6 +35,8 @@ pub struct Verdicts {
     saved: HashMap<String, Line>,
     /// `None` if the cache is switched off.
     file: Option<File>,
+    /// A verdict may quote the compiler or a test, and with them a secret.
+    pub redactor: Redactor,
 }
 
 fn seal(name: &str, inputs: &str, value: &RawValue) -> String {
@@ -42,7 +45,8 @@ fn seal(name: &str, inputs: &str, value: &RawValue) -> String {
 
 impl Verdicts {
     pub fn open(path: &Utf8Path, enabled: bool) -> Result<Verdicts> {
-        let mut verdicts = Verdicts { path: path.to_owned(), saved: HashMap::new(), file: None };
+        let mut verdicts =
+            Verdicts { path: path.to_owned(), saved: HashMap::new(), file: None, redactor: Redactor::default() };
         if !enabled {
             return Ok(verdicts);
         }
@@ -80,7 +84,9 @@ impl Verdicts {
 
     pub fn put(&self, name: &str, value: &impl Serialize, inputs: &[&str], probes: &[u32]) -> Result<()> {
         let Some(mut file) = self.file.as_ref() else { return Ok(()) };
-        let value: Box<RawValue> = serde_json::value::to_raw_value(value)?;
+        let json: String = self.redactor.redact(&serde_json::to_string(value)?).into_owned();
+        // Redaction can cut an escape in two. Such a verdict is reached again next time.
+        let Ok(value) = RawValue::from_string(json) else { return Ok(()) };
         let seals: Vec<String> = inputs.iter().map(|inputs| seal(name, inputs, &value)).collect();
         // The newline comes first, to end whatever a killed run left unfinished.
         let mut text: Vec<u8> = vec![b'\n'];
@@ -101,4 +107,16 @@ fn a_verdict_holds_only_for_its_inputs_and_only_undamaged() {
 
     fs::write(&path, fs::read_to_string(&path).unwrap().replace("survived", "killed")).unwrap();
     assert_eq!(get("these"), None);
+}
+
+#[test]
+fn a_secret_that_a_verdict_quotes_is_not_saved() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = Utf8Path::from_path(folder.path()).unwrap().join("verdicts");
+    let value = ('a'..='z').rev().collect::<String>();
+    let mut verdicts = Verdicts::open(&path, true).unwrap();
+    verdicts.redactor.learn(&format!("let password = \"{value}\";"));
+    verdicts.put("mutant", &format!("left: \"{value}\""), &["these"], &[]).unwrap();
+    let saved = Verdicts::open(&path, true).unwrap().get::<String>("mutant", |_| "these".to_owned());
+    assert_eq!(saved.as_deref(), Some("left: \"zy****************ba\""));
 }

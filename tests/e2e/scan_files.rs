@@ -229,7 +229,7 @@ fn a_secret_in_a_mutants_lines_is_hidden_even_when_its_name_is_on_another_line()
     assert_ne!(run.json()["mutation_testing"]["survived_mutants_count"], 0, "{run}");
     let mut shown = format!("{run}{}{}", project.deployproof(&["check"]), project.deployproof(&["list", "--json"]));
     for file in walkdir::WalkDir::new(project.cache()).into_iter().flatten() {
-        if file.path().extension().is_some_and(|kind| kind == "json") {
+        if file.path().extension().is_some_and(|kind| kind == "json" || kind == "jsonl") {
             shown += &std::fs::read_to_string(file.path()).unwrap();
         }
     }

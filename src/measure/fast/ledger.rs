@@ -47,7 +47,8 @@ impl<'a> Ledger<'a> {
     ) -> Result<Ledger<'a>> {
         let outside: BTreeSet<Utf8PathBuf> = sandbox::load(&sandbox.folder().join("outside.json"));
         let file: &str = if task.focus.is_some() { "base-verdicts.jsonl" } else { "verdicts.jsonl" };
-        let saved = Verdicts::open(&sandbox.folder().join(file), task.settings.run.cache)?;
+        let mut saved = Verdicts::open(&sandbox.folder().join(file), task.settings.run.cache)?;
+        sources.iter().for_each(|source| saved.redactor.learn(&source.text));
         let inputs: Inputs = inputs(&task, cargo, sandbox, sources, &outside);
         Ok(Ledger { task, cargo, sandbox, sources, outside, inputs, frame: String::new(), saved })
     }
