@@ -76,6 +76,7 @@ pub(super) fn spelled(node: impl ToTokens) -> String {
         (",)", ")"),
         (" ;", ";"),
         ("& ", "&"),
+        ("* ", "*"),
     ];
     TIGHTER.iter().fold(node.to_token_stream().to_string(), |text, (loose, tight)| text.replace(loose, tight))
 }

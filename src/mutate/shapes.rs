@@ -127,7 +127,10 @@ pub(super) fn handed_over(statements: &[Stmt]) -> HashSet<String> {
         fn visit_expr(&mut self, expression: &Expr) {
             match expression {
                 Expr::Call(call) => self.0.extend(call.args.iter().filter_map(variable)),
-                Expr::MethodCall(call) => self.0.extend(call.args.iter().filter_map(variable)),
+                Expr::MethodCall(call) => {
+                    let consumed = call.method.to_string().starts_with("into").then_some(&*call.receiver);
+                    self.0.extend(call.args.iter().chain(consumed).filter_map(variable));
+                }
                 Expr::Struct(literal) => self.0.extend(literal.fields.iter().filter_map(|field| variable(&field.expr))),
                 Expr::Assign(assignment) => self.0.extend(variable(&assignment.right)),
                 _ => {}

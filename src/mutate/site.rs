@@ -99,7 +99,10 @@ impl<'a> Site<'a> {
     pub fn swap(&self, operator: Operator, what: &str, token: impl Spanned, replacement: &str) -> Edit {
         let bytes: Range<usize> = self.range(token);
         let original: String = self.file.text[bytes.clone()].to_owned();
-        let description: String = format!("Replace {what} '{original}' with '{replacement}'");
+        let description: String = match original.contains(['"', '\'']) {
+            true => format!("Replace {what} {original} with {replacement}"),
+            false => format!("Replace {what} '{original}' with '{replacement}'"),
+        };
         Edit { operator, bytes, original, replacement: replacement.to_owned(), description }
     }
 }

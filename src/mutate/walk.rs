@@ -141,6 +141,14 @@ impl Walker<'_> {
             Expr::Call(call) if matches!(shapes::callee(expression).as_deref(), Some("Some" | "Ok" | "Err")) => {
                 call.args.iter().for_each(|argument| self.expression(argument, part));
             }
+            // Methods often take any kind of range, where functions as a rule name one.
+            Expr::Call(call) if !matches!(shapes::callee(expression).as_deref(), Some("from_iter" | "zip")) => {
+                self.expression(&call.func, Place::Inferred);
+                for argument in &call.args {
+                    let is_range: bool = matches!(argument, Expr::Range(_));
+                    self.expression(argument, if is_range { Place::Declared } else { Place::Inferred });
+                }
+            }
             Expr::Repeat(repeat) => {
                 self.expression(&repeat.expr, part);
                 // Another length would be another type.

@@ -20,8 +20,8 @@ fn list_shows_the_mutants_of_the_changed_lines_and_builds_nothing() {
     assert_eq!(
         lines,
         [
-            "src/lib.rs:1:25  f: Replace body of 'f' with 'true'",
             "src/lib.rs:1:25  f: Replace body of 'f' with 'false'",
+            "src/lib.rs:1:25  f: Replace body of 'f' with 'true'",
             "src/lib.rs:3:7  f: Replace comparison '!=' with '=='",
             "src/lib.rs:3:10  f: Replace numeric constant '1' with '2'",
         ]

@@ -54,22 +54,46 @@ fn is_integer_zero(expression: &Expr) -> bool {
 pub(super) fn ties(site: &Site) -> Vec<Dropped> {
     let Some(Expr::If(branch)) = site.expression() else { return Vec::new() };
     let Expr::Binary(comparison) = &*branch.cond else { return Vec::new() };
-    let boundary: &str = match comparison.op {
-        BinOp::Lt(_) => "<=",
-        BinOp::Le(_) => "<",
-        BinOp::Gt(_) => ">=",
-        BinOp::Ge(_) => ">",
-        _ => return Vec::new(),
-    };
+    let Some(boundary) = other_boundary(comparison.op) else { return Vec::new() };
     let (one, other): (&Expr, &Expr) = match (only_expression(&branch.then_branch), &branch.else_branch) {
         (Some(Expr::Assign(assignment)), None) => (&assignment.left, &assignment.right),
         (Some(value), Some((_, otherwise))) => (value, bare(otherwise)),
         _ => return Vec::new(),
     };
-    let (left, right): (&Expr, &Expr) = (&comparison.left, &comparison.right);
-    let is_tie: bool = [one, other, left, right].into_iter().all(is_place_or_literal)
-        && ((same(one, left) && same(other, right)) || (same(one, right) && same(other, left)));
+    let is_tie: bool = is_same_pair([one, other], [&comparison.left, &comparison.right]);
     is_tie.then(|| Dropped::exactly(site.range(comparison.op), boundary, Filter::Tie)).into_iter().collect()
+}
+
+/// The boundary in `if a != b { return a < b; }`, which a tie never reaches.
+pub(super) fn excluded_ties(site: &Site) -> Vec<Dropped> {
+    let Some(Expr::If(branch)) = site.expression() else { return Vec::new() };
+    let first: Option<&Expr> = match only_expression(&branch.then_branch) {
+        Some(Expr::Return(jump)) => jump.expr.as_deref(),
+        value => value,
+    };
+    if let (Expr::Binary(outer), Some(Expr::Binary(inner))) = (&*branch.cond, first)
+        && let (BinOp::Ne(_), Some(boundary)) = (outer.op, other_boundary(inner.op))
+        && is_same_pair([&outer.left, &outer.right], [&inner.left, &inner.right])
+    {
+        return vec![Dropped::exactly(site.range(inner.op), boundary, Filter::Tie)];
+    }
+    Vec::new()
+}
+
+fn other_boundary(comparison: BinOp) -> Option<&'static str> {
+    match comparison {
+        BinOp::Lt(_) => Some("<="),
+        BinOp::Le(_) => Some("<"),
+        BinOp::Gt(_) => Some(">="),
+        BinOp::Ge(_) => Some(">"),
+        _ => None,
+    }
+}
+
+/// Whether both pairs are the same two plain values, in either order.
+fn is_same_pair([one, other]: [&Expr; 2], [left, right]: [&Expr; 2]) -> bool {
+    [one, other, left, right].into_iter().all(is_place_or_literal)
+        && ((same(one, left) && same(other, right)) || (same(one, right) && same(other, left)))
 }
 
 fn only_expression(block: &Block) -> Option<&Expr> {

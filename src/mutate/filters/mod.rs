@@ -14,6 +14,7 @@ use crate::model::{Outcome, Reason};
 pub(super) const ALL: &[fn(&Site) -> Vec<Dropped>] = &[
     equivalent::identities,
     equivalent::ties,
+    equivalent::excluded_ties,
     equivalent::redundant_arms,
     equivalent::dead_code,
     equivalent::duplicates,

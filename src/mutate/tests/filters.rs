@@ -19,6 +19,8 @@ fn each_filter_drops_its_own_kind_and_no_more() {
         ("if a < b { a } else { b }", &["tie: < → <="]),
         ("if a.n >= most { most = a.n; }", &["tie: >= → >"]),
         ("if a < b { a } else { c }", &[]),
+        ("if a.n != b { return b > a.n; }", &["tie: > → >="]),
+        ("if a != b { return a > c; }", &[]),
         ("match a { A => b, B => { c } _ => c }", &["redundant arm: B => { c } →"]),
         ("match a { A(c) => c, _ => c }", &[]),
         ("return; !a", &["dead code: ! →"]),

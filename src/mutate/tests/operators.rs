@@ -105,6 +105,7 @@ fn ranges_gain_or_lose_their_end() {
         &[
             ("for _ in a..b {} x[..=c]", &[".. → ..=", "..= → .."]),
             ("x[a..] + x[..]", &[]),
+            ("g(a..b) + v.drain(a..b)", &[".. → ..="]),
             ("S { span: a..b, ..rest }", &[]),
             ("return Some(a..b);", &[]),
         ],
@@ -125,6 +126,7 @@ fn statements_are_deleted_unless_the_code_needs_them() {
             ("if a { n += 1; continue; } y", &["n += 1; →", "continue; →"]),
             ("let a = if b { c } else { fail(); }; fail();", &[]),
             ("#[cfg(test)] count(); x", &[]),
+            ("if a { let _ = b.into_inner(); return x; } y", &[]),
         ],
     );
 }

@@ -21,6 +21,7 @@ fn standard_types_get_values_that_name_nothing_new() {
         ("(usize, f32)", "(0, 0.0) | (1, 1.0) | (1, -1.0)"),
         ("[u8; N]", "[0; N] | [1; N]"),
         ("Cow<'_, [u8]>", "Cow::Borrowed(&[]) | Cow::Borrowed(&[0]) | Cow::Borrowed(&[1])"),
+        ("Vec<&[u8]>", "Vec::new()"),
         ("HashMap<K, V>", "Default::default()"),
         ("Option<Mystery>", "None"),
         ("cmp::Ordering", "cmp::Ordering::Less | cmp::Ordering::Equal | cmp::Ordering::Greater"),

@@ -220,7 +220,9 @@ impl Writer<'_> {
             }
             ("Vec", _) => {
                 let single: String = path.map_or("[_].into()".to_owned(), |path| format!("{path}::from([_])"));
-                [member(Level::Constant, "new()"), wrapped(Level::RunTime, &single, self.values(inner))].concat()
+                // There, a reference to an array would not become a slice.
+                let elements = self.values(inner).into_iter().filter(|element| !element.code.contains("&["));
+                [member(Level::Constant, "new()"), wrapped(Level::RunTime, &single, elements.collect())].concat()
             }
             ("Cow" | "Box" | "Rc" | "Arc", _) if is_text => listed(Level::RunTime, &["\"\".into()", "\"XX\".into()"]),
             ("Box" | "Rc" | "Arc", _) if matches!(inner, Shape::Slice(_)) => listed(Level::RunTime, &["[].into()"]),
