@@ -9,6 +9,7 @@ mod evidence;
 mod hook;
 mod list;
 mod probe;
+mod ratchet;
 mod scan_files;
 mod scan_lookups;
 mod scope;
