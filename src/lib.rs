@@ -23,5 +23,6 @@ pub mod scan;
 pub mod schemata;
 pub mod scope;
 pub mod syntax;
+pub mod transcript;
 
 pub use cli::run;

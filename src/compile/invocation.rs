@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::shims::{self, RUSTDOC_VARIABLE, Shim};
+use super::shims::{self, RESTRAINT_VARIABLE, RUSTDOC_VARIABLE, Restraint, Shim};
 use crate::cargo::{Toolchain, Workspace};
 use crate::config::Settings;
-use crate::process::Job;
+use crate::process::{Job, Limits};
 
 pub struct CargoSetup<'a> {
     pub settings: &'a Settings,
@@ -70,6 +70,23 @@ impl<'a> CargoSetup<'a> {
 
     /// Has Cargo start every test binary through `runner`.
     pub fn use_runner(&self, job: &mut Job, runner: Shim) {
+        self.use_host_runner(job, runner);
+        // For a configured target other than the host.
+        let path = toml::Value::from(runner.path(&self.shims).as_str());
+        job.arguments.insert(0, format!("--config=target.'cfg(all())'.runner=[{path}]"));
+    }
+
+    /// Puts the tests that the job's Cargo starts under `limits`, and leaves the compiler free.
+    pub fn limit_tests(&self, job: &mut Job, limits: &Limits) -> Result<()> {
+        let variable: String = self.toolchain.runner_variable();
+        let users_runner: String = std::env::var(&variable).unwrap_or_default();
+        let runner: Vec<String> = users_runner.split_whitespace().map(str::to_owned).collect();
+        job.set(RESTRAINT_VARIABLE, serde_json::to_string(&Restraint { limits: limits.clone(), variable, runner })?);
+        self.use_host_runner(job, Shim::LimitTest);
+        Ok(())
+    }
+
+    fn use_host_runner(&self, job: &mut Job, runner: Shim) {
         let path: Utf8PathBuf = runner.path(&self.shims);
         if path.as_str().contains(char::is_whitespace) {
             // Cargo splits the variable at blanks.
@@ -80,7 +97,5 @@ impl<'a> CargoSetup<'a> {
         } else {
             job.set(self.toolchain.runner_variable(), &path);
         }
-        // For a configured target other than the host.
-        job.arguments.insert(0, format!("--config=target.'cfg(all())'.runner=[{}]", toml::Value::from(path.as_str())));
     }
 }

@@ -21,6 +21,8 @@ use crate::schemata::runtime;
 pub(super) const CALLS_VARIABLE: &str = "__DEPLOYPROOF_CALLS__";
 /// The user's own rustdoc, which ours hands over to.
 pub(super) const RUSTDOC_VARIABLE: &str = "__DEPLOYPROOF_RUSTDOC__";
+/// A `Restraint`, as JSON.
+pub(super) const RESTRAINT_VARIABLE: &str = "__DEPLOYPROOF_RESTRAINT__";
 /// Printed with a doctest's number, so that rustdoc's report of its failure tells us its name.
 pub(super) const DOCTEST_TAG: &str = "deployproof-kept-doctest ";
 /// Lints must cost no mutants, and debug information costs most of a small crate's link.
@@ -38,6 +40,17 @@ pub enum Shim {
     NoteTest,
     /// Keeps a doctest's binary, which rustdoc is about to delete.
     KeepDoctest,
+    /// Runs a test binary under limits.
+    LimitTest,
+}
+
+/// How `Shim::LimitTest` starts a test binary.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Restraint {
+    pub limits: Limits,
+    /// The variable that made the shim Cargo's runner, and the words that the user had in it.
+    pub variable: String,
+    pub runner: Vec<String>,
 }
 
 /// How Cargo or rustdoc asked for a binary to be run.
@@ -50,13 +63,14 @@ pub(super) struct Call {
 }
 
 impl Shim {
-    const ALL: [Shim; 6] = [
+    const ALL: [Shim; 7] = [
         Shim::SwitchedRustc,
         Shim::PlainRustc,
         Shim::SwitchedRustdoc,
         Shim::PlainRustdoc,
         Shim::NoteTest,
         Shim::KeepDoctest,
+        Shim::LimitTest,
     ];
 
     fn file_name(self) -> String {
@@ -100,6 +114,7 @@ pub fn run_as_shim() -> Option<Result<ExitCode>> {
             rustdoc(&arguments, (shim == Shim::SwitchedRustdoc).then_some(folder))
         }
         Shim::NoteTest | Shim::KeepDoctest => note_call(&arguments, shim == Shim::KeepDoctest),
+        Shim::LimitTest => limit_test(&arguments),
     })
 }
 
@@ -174,6 +189,23 @@ fn rustdoc(arguments: &[OsString], runtime_home: Option<&Path>) -> Result<ExitCo
         }
     }
     Ok(process::hand_over(command, &Limits::default())?)
+}
+
+fn limit_test(arguments: &[OsString]) -> Result<ExitCode> {
+    let restraint: Restraint = serde_json::from_str(&std::env::var(RESTRAINT_VARIABLE)?)?;
+    let binary: &Path = arguments.first().context("Cargo named no binary")?.as_ref();
+    let words: Vec<OsString> = restraint.runner.iter().map(Into::into).chain(arguments.iter().cloned()).collect();
+    let mut command = Command::new(&words[0]);
+    command.args(&words[1..]);
+    // They would mislead a Cargo that the test starts.
+    for variable in [RESTRAINT_VARIABLE, &restraint.variable, "RUSTC_WORKSPACE_WRAPPER", "RUSTDOC"] {
+        command.env_remove(variable);
+    }
+    if binary.file_stem().is_some_and(|name| name == "rust_out") {
+        // Behind a runner, merged doctests would otherwise share one process.
+        command.env("RUSTDOC_DOCTEST_BIN_PATH", binary);
+    }
+    Ok(process::hand_over(command, &restraint.limits)?)
 }
 
 fn note_call(arguments: &[OsString], keep: bool) -> Result<ExitCode> {

@@ -7,6 +7,7 @@ mod lost;
 mod stopwatch;
 mod task;
 mod verdicts;
+mod verified;
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -14,7 +15,7 @@ use anyhow::Result;
 
 use crate::compile::CargoSetup;
 use crate::config::Settings;
-use crate::model::{Analyzer, Judged, LostKill, Measurement, Mutant, Outcome, Progress, Reason};
+use crate::model::{Analyzer, Judged, LostKill, Measurement, Mutant, Outcome, Progress, Reason, Tier};
 use crate::mutate::Plan;
 use crate::process;
 use crate::sandbox::{Overlay, Sandbox};
@@ -138,5 +139,6 @@ fn judge(task: Task, findings: &mut Findings) -> Result<()> {
         let sandbox: Result<Sandbox> = open();
         (cargo.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), sandbox)
     });
-    fast::judge(task, &cargo?, &mut sandbox?, findings)
+    let judge = if task.settings.run.tier == Tier::Fast { fast::judge } else { verified::judge };
+    judge(task, &cargo?, &mut sandbox?, findings)
 }

@@ -17,7 +17,6 @@ mod lexer;
 mod marker;
 mod mutation;
 mod outline;
-mod output;
 mod patch;
 mod redact;
 mod runner;

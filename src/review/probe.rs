@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 use super::command::{TestCommand, quoted};
 use super::edit::{Action, Edit};
 use super::mutation::{FileChange, Mutation};
-use super::output::{self, Failure};
 use super::runner::{Cost, Run, Runner};
 use super::test_code::{Finder, TestCode};
 use super::{files, marker, redact};
@@ -18,6 +17,7 @@ use crate::model::{Event, Progress};
 use crate::report::harmless_lines;
 use crate::sandbox::{Overlay, Sandbox};
 use crate::scan::Redactor;
+use crate::transcript::{self, Failure};
 use crate::{process, scope};
 
 const MESSAGE_LINES: usize = 12;
@@ -137,7 +137,7 @@ fn observe(
     let mut notes: Vec<String> = Vec::new();
     if mutated.succeeded {
         seen.outcome = Some(Verdict::Survived);
-        if output::passed(&mutated.output) == Some(0) {
+        if transcript::passed(&mutated.output) == Some(0) {
             notes.push("The command ran no test at all.".to_owned());
         }
         if mutated.failures.len() > control.failures.len() {
@@ -151,7 +151,7 @@ fn observe(
 
     ensure!(!mutated.output.contains("No space left on device"), "no verdict: the disk is full; free some space");
     let names: Vec<&str> = mutation.paths().filter_map(Utf8Path::file_name).collect();
-    let build_error: Option<String> = output::build_error(&mutated.output, &mutated.failures, &names);
+    let build_error: Option<String> = transcript::build_error(&mutated.output, &mutated.failures, &names);
     if let Some(error) = build_error
         .map(|error| excerpts.head(&error, OUTPUT_LINES))
         .or_else(|| mutated.in_build.then(|| excerpts.tail(&mutated.output)))

@@ -31,11 +31,6 @@ pub(super) fn lines(lines: &[&str]) -> Vec<String> {
     kept
 }
 
-/// Text as a terminal would leave it: without colours, and with plain line ends.
-pub(super) fn plain(output: &str) -> String {
-    anstream::adapter::strip_str(output).to_string().replace("\r\n", "\n").replace('\r', "\n")
-}
-
 pub(super) fn clip(text: &str, characters: usize) -> String {
     text.char_indices().nth(characters).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
 }
@@ -55,10 +50,5 @@ mod tests {
         assert!(
             !is_secret("KEYBOARD", "correct horse") && !is_secret("TOKEN", "1") && !is_secret("KEY_FILE", "/etc/a/key")
         );
-    }
-
-    #[test]
-    fn output_loses_its_colours() {
-        assert_eq!(plain("\x1b[31mred\x1b[0m\x1b]0;title\x07\r\nnext"), "red\nnext");
     }
 }

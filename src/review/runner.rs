@@ -7,19 +7,17 @@ use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::command::{self, ROOT, TestCommand, replace_path};
+use super::files;
 use super::mutation::{FileChange, Mutation};
-use super::output::{self, Failure};
-use super::{files, redact};
-use crate::cargo::{self, Workspace};
+use crate::cargo::Workspace;
 use crate::config::Settings;
 use crate::process::{self, Ending, Finished, Job, Limits, Warden};
 use crate::sandbox::{self, Sandbox, Workplace};
+use crate::transcript::{self, Failure};
 
 const FILE_LIMIT: u64 = 2 << 30;
 /// The unchanged run gets this many times the timeout.
 const CONTROL_FACTOR: u32 = 60;
-/// Folders in the home folder that test runners write to.
-const TOOL_CACHES: [&str; 4] = [".npm", ".m2", ".gradle", ".rustup"];
 
 /// What a run of the command gave.
 pub(super) struct Run {
@@ -70,11 +68,7 @@ impl<'a> Runner<'a> {
         }
         let user_target = workspace.and_then(|it| Some(it.root.strip_prefix(&settings.root).ok()?.join("target")));
 
-        let in_home = TOOL_CACHES.map(|name| Some(dirs::home_dir()?.join(name)));
-        let caches = in_home.into_iter().chain([dirs::cache_dir(), cargo::home(), Some("/dev/shm".into())]).flatten();
-        let caches = caches.filter_map(|folder| Utf8PathBuf::try_from(dunce::canonicalize(folder).ok()?).ok());
-        let caches = caches.filter(|folder| !settings.root.starts_with(folder) && !folder.starts_with(&settings.root));
-        let writable = Some(caches.chain([sandbox.folder().to_owned()]).collect());
+        let writable = Some([sandbox::tool_caches(&settings.root), vec![sandbox.folder().to_owned()]].concat());
         Ok(Runner { settings, command, mutation, warden: Warden::start()?, workplace, user_target, writable })
     }
 
@@ -190,11 +184,12 @@ impl<'a> Runner<'a> {
         let relative = |text: &str| {
             text.replace(&format!("file://{tree}/"), "").replace(&format!("{tree}/"), "").replace(tree.as_str(), ".")
         };
-        let output: String = relative(&redact::plain(&finished.output));
-        let mut failures: Vec<Failure> = output::failures(&output);
+        let output: String = relative(&transcript::plain(&finished.output));
+        let mut failures: Vec<Failure> = transcript::failures(&output);
         if failures.is_empty() && !finished.succeeded() {
             let reports = self.new_reports(job, start).into_iter().filter_map(|path| files::read_text(&path).ok());
-            failures.extend(reports.chain([output.clone()]).flat_map(|report| output::junit::read(&relative(&report))));
+            failures
+                .extend(reports.chain([output.clone()]).flat_map(|report| transcript::junit::read(&relative(&report))));
         }
         let status: String = match finished.ending {
             Ending::Exited(code) => format!("exited with status {code}"),

@@ -25,7 +25,7 @@ pub use cache::{clean, load, save};
 pub use listing::{Overlay, stamp_of};
 pub use replica::remove;
 pub use seed::seed_target;
-pub use workplace::{Workplace, isolate};
+pub use workplace::{Workplace, isolate, tool_caches};
 
 use crate::config::Settings;
 use crate::model::{Event, Progress};
@@ -141,8 +141,22 @@ impl<'a> Sandbox<'a> {
 
     /// Worker `index`'s own copy of the build tree.
     pub fn workplace(&self, index: usize) -> Result<Workplace> {
-        let tree: Utf8PathBuf = self.tree();
+        self.copy(index, self.listing.clone())
+    }
+
+    /// The same for a worker that builds, whose `target/debug` has to lead to its own binaries.
+    pub fn building_workplace(&self, index: usize) -> Result<Workplace> {
         let mut listing: Listing = self.listing.clone();
+        for entry in listing.values_mut() {
+            if matches!(entry, Entry::Link(target) if *target == self.target_dir().join("debug")) {
+                *entry = Entry::Link(self.folder.join(format!("w{index}/target/debug")).into());
+            }
+        }
+        self.copy(index, listing)
+    }
+
+    fn copy(&self, index: usize, mut listing: Listing) -> Result<Workplace> {
+        let tree: Utf8PathBuf = self.tree();
         listing.extend(self.build().generated()?);
         for (path, entry) in &mut listing {
             // The user may go on editing; the build tree holds still.

@@ -29,6 +29,9 @@ const SNAPSHOT_SWITCHES: [&str; 10] = [
 const GIT_POINTERS: [&str; 6] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"];
 
+/// Folders in the home folder that test runners write to.
+const TOOL_CACHES: [&str; 4] = [".npm", ".m2", ".gradle", ".rustup"];
+
 pub struct Workplace {
     folder: Utf8PathBuf,
     temp: Utf8PathBuf,
@@ -50,6 +53,15 @@ pub fn isolate(job: &mut Job, temp: &Utf8Path) {
     }
 }
 
+/// Where build tools keep their caches, apart from any folder that would open the user's tree at `root`.
+pub fn tool_caches(root: &Utf8Path) -> Vec<Utf8PathBuf> {
+    let in_home = TOOL_CACHES.map(|name| Some(dirs::home_dir()?.join(name)));
+    let caches =
+        in_home.into_iter().chain([dirs::cache_dir(), crate::cargo::home(), Some("/dev/shm".into())]).flatten();
+    let caches = caches.filter_map(|folder| Utf8PathBuf::try_from(dunce::canonicalize(folder).ok()?).ok());
+    caches.filter(|folder| !root.starts_with(folder) && !folder.starts_with(root)).collect()
+}
+
 impl Workplace {
     pub(super) fn open(folder: Utf8PathBuf, root: &Utf8Path, listing: Listing, temp: Utf8PathBuf) -> Result<Workplace> {
         let mirror: Utf8PathBuf = folder.join("tree");
@@ -69,6 +81,11 @@ impl Workplace {
     /// Where an absolute path of the user's lies, seen from this copy.
     pub fn locate(&self, path: &Utf8Path) -> Utf8PathBuf {
         surroundings::mirror(&self.folder.join("tree"), path)
+    }
+
+    /// Holds its tree and its target folder.
+    pub fn folder(&self) -> &Utf8Path {
+        &self.folder
     }
 
     pub fn temp(&self) -> &Utf8Path {

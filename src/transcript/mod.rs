@@ -1,7 +1,7 @@
 //! Reads what a test runner printed: which tests failed, and what each said.
 
 mod build;
-pub(super) mod junit;
+pub mod junit;
 mod libtest;
 mod nextest;
 mod node;
@@ -13,10 +13,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-pub(super) use build::build_error;
+pub use build::build_error;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(super) struct Failure {
+pub struct Failure {
     pub name: String,
     pub message: String,
     /// The names of the modules or suites around the test, and last its own.
@@ -29,8 +29,13 @@ pub(super) struct Failure {
     pub never_ran: bool,
 }
 
+/// Text as a terminal would leave it: without colours, and with plain line ends.
+pub fn plain(output: &str) -> String {
+    anstream::adapter::strip_str(output).to_string().replace("\r\n", "\n").replace('\r', "\n")
+}
+
 /// The failures in plain output, once each. One command may run several runners.
-pub(super) fn failures(output: &str) -> Vec<Failure> {
+pub fn failures(output: &str) -> Vec<Failure> {
     let readers = [nextest::read, libtest::read, pytest::read, tap::read, node::read];
     let mut seen: HashSet<(String, Option<String>)> = HashSet::new();
     let all = readers.into_iter().flat_map(|read| read(output));
@@ -38,7 +43,7 @@ pub(super) fn failures(output: &str) -> Vec<Failure> {
 }
 
 /// How many tests passed, if the runner said so.
-pub(super) fn passed(output: &str) -> Option<usize> {
+pub fn passed(output: &str) -> Option<usize> {
     static COUNT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)\b([0-9]+) passed\b|^[#ℹ] pass +([0-9]+)$"));
     let counts = COUNT.captures_iter(output).filter_map(|found| found.extract::<1>().1[0].parse::<usize>().ok());
     counts.reduce(usize::saturating_add)
@@ -84,6 +89,11 @@ mod tests {
         assert_eq!(passed("test result: ok. 2 passed; 0 failed\ntest result: ok. 1 passed; 0 failed"), Some(3));
         assert_eq!(passed("# tests 0\n# pass 0\n"), Some(0));
         assert_eq!(passed("all good"), None);
+    }
+
+    #[test]
+    fn colours_and_titles_are_dropped() {
+        assert_eq!(plain("\x1b[31mred\x1b[0m\x1b]0;title\x07\r\nnext"), "red\nnext");
     }
 
     #[test]

@@ -1,0 +1,182 @@
+//! One worker's copy of the tree with a target folder of its own, and the runs of the suite in it.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::reading::{self, FAILURE_SIGN, Failure, Section, TestName};
+use super::suite::{self, Step};
+use crate::compile::CargoSetup;
+use crate::process::{self, Ending, Finished, Job, Limits, Warden};
+use crate::sandbox::{self, Sandbox, Workplace};
+use crate::transcript;
+
+/// A run with a mutant may take this many times as long as one without, if that is more than `--timeout`.
+const SLOWDOWN: u32 = 4;
+/// A build may take this many times `--timeout`. Evaluating a mutated constant can go on for ever.
+const BUILD_TIMEOUTS: u32 = 12;
+/// A run with no mutant may take this many times `--timeout`.
+const BASELINE_TIMEOUTS: u32 = 360;
+const FILE_SIZE: u64 = 256 << 20;
+/// How much higher the limits are for a suite that needs room.
+const ROOM: u64 = 16;
+
+/// What holds a test back, strictest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Guard {
+    Confined,
+    /// Confined, with higher limits on memory and file size.
+    Roomy,
+    /// It may write anywhere.
+    Unconfined,
+    /// Cargo starts it as it would for the user.
+    Absent,
+}
+
+/// How the steps are to be run.
+#[derive(Clone, Copy)]
+pub(super) struct Terms<'a> {
+    pub guard: Guard,
+    /// Tests whose failure counts for nothing.
+    pub excused: &'a BTreeSet<TestName>,
+    /// The run that the limits on time will follow from.
+    pub is_baseline: bool,
+}
+
+pub(super) enum Attempt {
+    Passed(Vec<Passed>),
+    /// With the compiler's words.
+    Unbuilt(String),
+    /// With the index of the step.
+    Failed(usize, Failure),
+}
+
+pub(super) struct Passed {
+    pub took: (Duration, Duration),
+    pub output: String,
+}
+
+pub(super) struct Bench<'a> {
+    pub cargo: &'a CargoSetup<'a>,
+    place: Workplace,
+    warden: Warden,
+}
+
+impl<'a> Bench<'a> {
+    pub fn new(cargo: &'a CargoSetup, sandbox: &Sandbox, index: usize) -> Result<Bench<'a>> {
+        let place: Workplace = sandbox.building_workplace(index)?;
+        std::fs::create_dir_all(place.target_dir())?;
+        sandbox::seed_target(cargo.workspace, &sandbox.target_dir(), &place.target_dir())?;
+        Ok(Bench { cargo, place, warden: Warden::start()? })
+    }
+
+    /// Runs the steps up to the first that fails, in a fresh tree that has `text` at `path`.
+    pub fn attempt(&mut self, (path, text): (&Utf8Path, &str), steps: &[Step], terms: Terms) -> Result<Attempt> {
+        self.place.restore()?;
+        self.place.edit(path, text)?;
+        let attempt: Attempt = self.run_steps(steps, terms)?;
+        let is_full = || process::free_bytes(self.place.tree()).is_ok_and(|free| free < sandbox::FULL_DISK);
+        ensure!(
+            matches!(attempt, Attempt::Passed(_)) || !is_full(),
+            "the disk that holds {} is full",
+            self.place.tree()
+        );
+        Ok(attempt)
+    }
+
+    fn run_steps(&mut self, steps: &[Step], terms: Terms) -> Result<Attempt> {
+        let timeout: Duration = self.cargo.settings.run.timeout;
+        let mut passed: Vec<Passed> = Vec::new();
+        for (index, step) in steps.iter().enumerate() {
+            let step: Step = if terms.excused.is_empty() { step.clone() } else { step.to_the_end() };
+            let mut build_time = Duration::ZERO;
+            if !step.build.is_empty() {
+                let time: Duration = timeout.saturating_mul(BUILD_TIMEOUTS).max(step.usual.0 * SLOWDOWN);
+                let time: Option<Duration> = (!terms.is_baseline).then_some(time.max(Duration::from_secs(60)));
+                let built: Finished = self.run(&step.build, terms.guard, time, false)?;
+                if !built.succeeded() {
+                    return Ok(self.unbuilt(&built));
+                }
+                build_time = built.duration;
+            }
+            let time: Duration = match terms.is_baseline {
+                true => timeout.saturating_mul(BASELINE_TIMEOUTS),
+                false => timeout.max(step.usual.1 * SLOWDOWN),
+            };
+            let ran: Finished = self.run(&step.run, terms.guard, Some(time), step.stops_early && !terms.is_baseline)?;
+            if !ran.succeeded() {
+                let failure: Option<Failure> =
+                    reading::failure(&ran, &self.sections(&ran.output), self.cargo.workspace, terms.excused);
+                match failure {
+                    Some(_) if reading::is_build_failure(&ran.output) => return Ok(self.unbuilt(&ran)),
+                    Some(failure) => return Ok(Attempt::Failed(index, failure)),
+                    None => {}
+                }
+            }
+            passed.push(Passed { took: (build_time, ran.duration), output: ran.output });
+        }
+        Ok(Attempt::Passed(passed))
+    }
+
+    fn unbuilt(&self, built: &Finished) -> Attempt {
+        if built.ending == Ending::TimedOut {
+            return Attempt::Unbuilt(format!("error: the build had not ended after {} s", built.duration.as_secs()));
+        }
+        let errors: Vec<&str> = built.output.lines().skip_while(|line| !line.starts_with("error")).take(40).collect();
+        let text: String = if errors.is_empty() { built.tail(30) } else { errors.join("\n") };
+        Attempt::Unbuilt(text.replace(self.place.tree().as_str(), self.cargo.settings.root.as_str()))
+    }
+
+    pub fn sections<'t>(&self, output: &'t str) -> Vec<Section<'a, 't>> {
+        reading::sections(output, self.cargo.workspace, &self.place.target_dir())
+    }
+
+    pub fn run(&mut self, words: &[String], guard: Guard, time: Option<Duration>, stops: bool) -> Result<Finished> {
+        let mut job: Job = self.job(words, guard)?;
+        job.limits.time = time;
+        job.stop_at = stops.then(|| FAILURE_SIGN.to_owned());
+        let finished: Finished = self.warden.run(&job)?;
+        Ok(Finished { output: transcript::plain(&finished.output), ..finished })
+    }
+
+    fn job(&self, words: &[String], guard: Guard) -> Result<Job> {
+        let (settings, place) = (self.cargo.settings, &self.place);
+        // A path into the user's tree would lead to code that the edit has not reached.
+        let mut words = words.iter().map(|word| match Utf8Path::new(word) {
+            path if path.starts_with(&settings.root) => place.locate(path).into_string(),
+            _ => word.clone(),
+        });
+        let program: String = words.next().unwrap_or_default();
+        let mut job: Job = self.cargo.job(&program, |path| place.locate(path), &place.target_dir(), false).with(words);
+        if suite::is_configured(settings) {
+            job.folder = place.locate(&self.cargo.workspace.root);
+        }
+        sandbox::isolate(&mut job, place.temp());
+        // Printing a backtrace takes far longer than most tests do.
+        job.set("RUST_BACKTRACE", "0");
+        job.set("DEPLOYPROOF_WORKER", "1");
+        // The output is read for the names of targets and tests.
+        job.set("CARGO_TERM_QUIET", "false");
+        job.set("CARGO_TERM_VERBOSE", "false");
+        job.unset("RUST_TEST_NOCAPTURE");
+        if guard == Guard::Absent {
+            return Ok(job);
+        }
+
+        let own: Vec<Utf8PathBuf> = vec![place.folder().to_owned(), place.temp().to_owned()];
+        let is_confined: bool = guard != Guard::Unconfined;
+        // Macros and build scripts run mutated code too.
+        job.limits.writable = is_confined.then(|| [own.clone(), sandbox::tool_caches(&settings.root)].concat());
+        let scale: u64 = if guard == Guard::Roomy { ROOM } else { 1 };
+        let limits = Limits {
+            memory_bytes: Some(settings.run.memory_limit_mb.saturating_mul(scale << 20)),
+            file_bytes: Some(FILE_SIZE * scale),
+            writable: is_confined.then_some(own),
+            ..Limits::default()
+        };
+        self.cargo.limit_tests(&mut job, &limits)?;
+        Ok(job)
+    }
+}

@@ -1,0 +1,56 @@
+//! Keeps the verified tier's verdicts and remarks, so that an interrupted run goes on where it stopped.
+
+use std::collections::BTreeSet;
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::Result;
+
+use crate::compile::CargoSetup;
+use crate::measure::inputs::inputs;
+use crate::measure::task::{Remarks, Task};
+use crate::measure::verdicts::Verdicts;
+use crate::model::{Mutant, Outcome, Status};
+use crate::sandbox::{self, Sandbox};
+use crate::scope::SourceFile;
+
+const REMARKS: &str = "remarks";
+
+pub(super) struct Ledger {
+    saved: Verdicts,
+    /// Nothing is known of what a test depends on, so any change voids every verdict.
+    inputs: String,
+    remarks: Mutex<Remarks>,
+}
+
+impl Ledger {
+    pub fn open(task: &Task, cargo: &CargoSetup, sandbox: &Sandbox) -> Result<Ledger> {
+        let saved = Verdicts::open(&sandbox.folder().join("verified.jsonl"), task.settings.run.cache)?;
+        let sources: Vec<&SourceFile> = task.project.sources.iter().collect();
+        let outside: BTreeSet<_> = sandbox::load(&sandbox.folder().join("outside.json"));
+        let inputs: String = inputs(task, cargo, sandbox, &sources, &outside).everything;
+        let remarks: Remarks = saved.get(REMARKS, |_| inputs.clone()).unwrap_or_default();
+        Ok(Ledger { saved, inputs, remarks: remarks.into() })
+    }
+
+    pub fn recall(&self, mutant: &Mutant) -> Option<Outcome> {
+        self.saved.get(&mutant.id, |_| self.inputs.clone()).filter(|outcome: &Outcome| outcome.status != Status::Error)
+    }
+
+    pub fn keep(&self, mutant: &Mutant, outcome: &Outcome) -> Result<()> {
+        self.saved.put(&mutant.id, outcome, &[&self.inputs], &[])
+    }
+
+    pub fn remarks(&self) -> Remarks {
+        self.remarks.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub fn remark(&self, change: impl FnOnce(&mut Remarks)) -> Result<()> {
+        let mut remarks = self.remarks.lock().unwrap_or_else(PoisonError::into_inner);
+        change(&mut remarks);
+        self.saved.put(REMARKS, &*remarks, &[&self.inputs], &[])
+    }
+
+    pub fn notice(&self, notice: &str) -> Result<()> {
+        self.remark(|remarks| remarks.notices.extend([notice.to_owned()]))
+    }
+}

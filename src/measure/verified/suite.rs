@@ -1,0 +1,178 @@
+//! The commands that build and run the tests of some packages.
+
+use std::collections::{BTreeSet, HashMap};
+use std::time::Duration;
+
+use cargo_metadata::Target;
+
+use super::bench::Guard;
+use super::reading::TestName;
+use crate::compile::{CargoSetup, doctest_filter};
+use crate::config::Settings;
+use crate::measure::task::Task;
+use crate::model::Outcome;
+use crate::scope::Role;
+
+/// One command that runs tests. Each has its own time limit, so slow doctests do not prolong the wait for a unit test.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Step {
+    /// Builds what `run` needs. Empty where Cargo has no such command.
+    pub build: Vec<String>,
+    pub run: Vec<String>,
+    /// How long the two took with no mutant.
+    pub usual: (Duration, Duration),
+    /// The first failure that it prints is final, so the rest need not be waited for.
+    pub stops_early: bool,
+}
+
+pub(super) struct Suite {
+    pub steps: Vec<Step>,
+    /// The arguments that choose packages and features.
+    pub selection: Vec<String>,
+    pub guard: Guard,
+    /// Whether a test target can be built and run without the others.
+    pub divisible: bool,
+    /// For each test that the baseline ran, the arguments that choose its target.
+    pub targets: HashMap<TestName, Vec<String>>,
+}
+
+/// Whether the user has chosen a command other than a plain `cargo test`.
+pub(super) fn is_configured(settings: &Settings) -> bool {
+    !settings.run.test_command.is_empty() && settings.run.test_command != ["cargo", "test"]
+}
+
+pub(super) fn words(words: &[&str]) -> Vec<String> {
+    words.iter().map(|word| (*word).to_owned()).collect()
+}
+
+/// The arguments that make Cargo test this target.
+pub(super) fn target_arguments(target: &Target) -> Vec<String> {
+    let kinds = [
+        (target.is_bin(), "bin"),
+        (target.is_test(), "test"),
+        (target.is_example(), "example"),
+        (target.is_bench(), "bench"),
+    ];
+    let kind = kinds.into_iter().find(|(is_kind, _)| *is_kind);
+    vec![kind.map_or_else(|| "--lib".to_owned(), |(_, kind)| format!("--{kind}={}", target.name))]
+}
+
+impl Step {
+    /// `cargo test` for the `targets`, with `filters` for the harness.
+    pub fn cargo(selection: &[String], targets: &[String], filters: &[String]) -> Step {
+        let start: Vec<String> = [&words(&["cargo", "test"]), selection, targets].concat();
+        Step {
+            build: if targets == ["--doc"] { Vec::new() } else { [&start[..], &words(&["--no-run"])].concat() },
+            run: if filters.is_empty() { start } else { [&start[..], &words(&["--"]), filters].concat() },
+            stops_early: true,
+            ..Step::default()
+        }
+    }
+
+    /// A command that we know gets the packages and features that it does not choose itself.
+    fn configured(command: &[String], selection: &[String]) -> Step {
+        let Some(length) = known_start(command) else {
+            return Step { build: Step::cargo(selection, &[], &[]).build, run: command.to_vec(), ..Step::default() };
+        };
+        let (start, rest) = command.split_at(length);
+        let own = || rest.iter().take_while(|word| *word != "--");
+        let has = |flags: &[&str]| own().any(|word| flags.contains(&word.split('=').next().unwrap_or(word)));
+        let chooses_packages: bool =
+            has(&["--package", "--workspace", "--all", "--manifest-path"]) || own().any(|word| word.starts_with("-p"));
+        let is_wanted =
+            |word: &&String| if word.starts_with("--package=") { !chooses_packages } else { !rest.contains(word) };
+        let start: Vec<String> = start.iter().chain(selection.iter().filter(is_wanted)).cloned().collect();
+        let mut build: Vec<String> = [&start[..], &words(&["--no-run"])].concat();
+        // nextest refuses these beside `--no-run`.
+        build.extend(own().filter(|word| !word.ends_with("fail-fast")).cloned());
+        Step {
+            build: if has(&["--doc", "--no-run"]) { Vec::new() } else { build },
+            run: [&start[..], rest].concat(),
+            // nextest may try a failed test again.
+            stops_early: command[length - 1] == "test",
+            ..Step::default()
+        }
+    }
+
+    /// The same, going on past a test whose failure will not count.
+    pub fn to_the_end(&self) -> Step {
+        let mut run: Vec<String> = self.run.clone();
+        if let Some(length) = known_start(&run).filter(|_| !run.iter().any(|word| word.ends_with("fail-fast"))) {
+            run.insert(length, "--no-fail-fast".to_owned());
+        }
+        Step { run, stops_early: false, ..self.clone() }
+    }
+}
+
+/// How many words say `cargo test` or `cargo nextest run`, if the command starts so.
+fn known_start(command: &[String]) -> Option<usize> {
+    let toolchain: usize = command.get(1).is_some_and(|word| word.starts_with('+')).into();
+    let rest: Vec<&str> = command.iter().skip(1 + toolchain).map(String::as_str).collect();
+    match (command.first()?.as_str(), &rest[..]) {
+        ("cargo", ["test", ..]) => Some(2 + toolchain),
+        ("cargo", ["nextest", "run", ..]) => Some(3 + toolchain),
+        _ => None,
+    }
+}
+
+impl Suite {
+    pub fn new(task: &Task, cargo: &CargoSetup, packages: &BTreeSet<String>) -> Suite {
+        let (workspace, selection) = (&task.project.workspace, cargo.selection(packages));
+        let mut sources = task.project.sources.iter();
+        // Tests may start the examples, and an example may be the one user of a macro.
+        let needs_examples: bool = !workspace.build_time_members().is_disjoint(packages)
+            || sources.any(|source| source.role == Role::Test && source.text.contains("examples"));
+        let divisible: bool = !needs_examples && !is_configured(task.settings);
+        let mut steps: Vec<Step> = Vec::new();
+        if is_configured(task.settings) {
+            steps.push(Step::configured(&task.settings.run.test_command, &selection));
+        } else {
+            steps.push(Step::cargo(&selection, &words(&["--tests"]), &[]));
+            if needs_examples {
+                steps[0].build = Step::cargo(&selection, &[], &[]).build;
+            }
+            // `--doc` would overrule a package's `doctest = false`.
+            let mut documented: BTreeSet<String> = packages.clone();
+            documented.retain(|name| workspace.member(name).is_some_and(|it| it.targets.iter().any(|it| it.doctest)));
+            if !documented.is_empty() {
+                steps.push(Step::cargo(&cargo.selection(&documented), &words(&["--doc"]), &[]));
+            }
+        }
+        Suite { steps, selection, guard: Guard::Confined, divisible, targets: HashMap::new() }
+    }
+
+    /// The part of the suite that holds the fast tier's killer. If that fails, the rest need not even be built.
+    pub fn likeliest_part(&self, fast: &Outcome) -> Option<Step> {
+        let test = TestName { package: fast.killed_in.clone()?, name: fast.killed_by.first()?.clone() };
+        let targets: &Vec<String> = self.targets.get(&test).filter(|_| self.divisible)?;
+        if targets != &["--doc"] {
+            return Some(Step { usual: self.steps.first()?.usual, ..Step::cargo(&self.selection, targets, &[]) });
+        }
+        let mut step: Step = self.steps.last()?.clone();
+        step.run.extend(words(&["--", doctest_filter(&test.name)?]));
+        Some(step)
+    }
+}
+
+#[test]
+fn a_known_command_gets_what_it_does_not_choose_itself() {
+    let split = |text: &str| text.split(' ').map(str::to_owned).collect::<Vec<String>>();
+    let cases = [
+        (
+            "cargo nextest run --no-fail-fast",
+            "cargo nextest run --package=a --all-features --no-run",
+            "cargo nextest run --package=a --all-features --no-fail-fast",
+        ),
+        (
+            "cargo +beta test --workspace -- --ignored",
+            "cargo +beta test --all-features --no-run --workspace",
+            "cargo +beta test --all-features --workspace -- --ignored",
+        ),
+        ("cargo test -pb --all-features --doc", "", "cargo test -pb --all-features --doc"),
+        ("make test", "cargo test --package=a --all-features --no-run", "make test"),
+    ];
+    for (command, build, run) in cases {
+        let step = Step::configured(&split(command), &split("--package=a --all-features"));
+        assert_eq!((step.build.join(" "), step.run.join(" ")), (build.to_owned(), run.to_owned()));
+    }
+}
