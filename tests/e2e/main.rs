@@ -2,12 +2,16 @@
 
 #[cfg(unix)]
 mod action;
+mod cache;
 mod command_line;
 mod config;
 mod evidence;
+mod flags;
 #[cfg(unix)]
 mod hook;
+mod interruption;
 mod list;
+mod misbehaviour;
 mod probe;
 mod ratchet;
 mod scan_files;
@@ -15,3 +19,4 @@ mod scan_lookups;
 mod scope;
 mod server;
 pub mod support;
+mod trust;

@@ -1,0 +1,125 @@
+//! Mutants and tests that loop, allocate, print, write, read and leave processes behind harm nothing.
+#![cfg(target_os = "linux")]
+
+use std::fs;
+use std::sync::LazyLock;
+
+use serde_json::Value;
+
+use crate::flags::{check, note, project, verdict};
+
+const TESTS: &str = r#"
+#[test] fn looping() { while loops() {} }
+#[test] fn allocating() { if allocates() { let _ = std::iter::repeat_with(|| vec![1u8; 1 << 20]).collect::<Vec<_>>(); } }
+#[test] fn recursing() {
+    fn down(depth: u64) -> u64 { if recurses() { down(depth + 1) + 1 } else { depth } }
+    down(0);
+}
+#[test] fn writing() {
+    let file = fs::File::create(env::temp_dir().join("big")).unwrap();
+    if fills_disk() { file.set_len(1 << 40).unwrap(); }
+}
+#[test] fn printing() { if prints() { copy(&mut repeat(0xff), &mut stdout()).unwrap(); } }
+#[test] fn reading() { if reads() { assert_eq!(read_to_string(stdin()).unwrap(), ""); } }
+#[test] fn leaving_a_child() {
+    leaves_child();
+    let script = format!("trap '' TERM; exec -a '{OUTSIDE}/orphan' sleep 60");
+    Command::new("setsid").args(["bash", "-c", &script]).spawn().unwrap();
+}
+#[test] fn deleting() {
+    if deletes() || deletes_too() { fs::remove_dir_all("src").unwrap(); fs::write("Cargo.toml", "").unwrap(); }
+    else { assert!(fs::read_to_string("Cargo.toml").unwrap().contains("demo")); }
+    assert!(!fs::exists("left-behind").unwrap());
+    fs::write("left-behind", "").unwrap();
+}
+#[test] fn deleting_outside() {
+    if escapes() { let _ = fs::remove_dir_all(OUTSIDE); let _ = fs::remove_dir_all(format!("{OUTSIDE}/../project/src")); }
+}
+#[test] fn writing_outside() { assert!(!logs()); fs::write(format!("{OUTSIDE}/logs/out"), "").unwrap(); }
+"#;
+
+struct Outcome {
+    report: Value,
+    tree_is_clean: bool,
+    outside_is_whole: bool,
+    orphans: usize,
+}
+
+static RUN: LazyLock<Outcome> = LazyLock::new(|| {
+    let flags = "loops allocates recurses fills_disk prints reads leaves_child deletes deletes_too escapes logs";
+    let fixture = project(&flags.split(' ').collect::<Vec<_>>(), TESTS);
+    let outside = fixture.root.with_file_name("beside");
+    fs::create_dir(outside.join("logs")).unwrap();
+    fs::write(outside.join("precious"), "").unwrap();
+    fixture.commit("all");
+    let report = check(&fixture, &["--timeout=1", "--memory-limit=200"]).json();
+    let commands =
+        fs::read_dir("/proc").unwrap().flatten().filter_map(|entry| fs::read(entry.path().join("cmdline")).ok());
+    Outcome {
+        report,
+        tree_is_clean: fixture.git(&["status", "--porcelain"]).is_empty(),
+        outside_is_whole: outside.join("precious").exists(),
+        orphans: commands
+            .filter(|command| String::from_utf8_lossy(command).contains(outside.to_str().unwrap()))
+            .count(),
+    }
+});
+
+/// False on a kernel without Landlock, where the report says so.
+fn is_confined() -> bool {
+    !RUN.report["mutation_testing"]["notices"].to_string().contains("cannot confine")
+}
+
+#[test]
+fn an_endless_loop_runs_out_of_steps() {
+    assert_eq!(verdict(&RUN.report, "loops"), "killed:runaway");
+}
+
+#[test]
+fn endless_allocation_meets_the_memory_cap() {
+    assert_eq!(verdict(&RUN.report, "allocates"), "killed:runaway");
+}
+
+#[test]
+fn endless_recursion_is_a_crash() {
+    assert_eq!(verdict(&RUN.report, "recurses"), "killed:crashed");
+}
+
+#[test]
+fn a_file_cannot_grow_without_end() {
+    assert_eq!(verdict(&RUN.report, "fills_disk"), "killed:runaway");
+}
+
+#[test]
+fn endless_output_that_is_not_text_is_drained() {
+    assert_eq!(verdict(&RUN.report, "prints"), "timed_out");
+}
+
+#[test]
+fn standard_input_is_empty() {
+    assert_eq!(verdict(&RUN.report, "reads"), "survived:not_asserted");
+}
+
+#[test]
+fn a_child_that_leaves_its_group_and_holds_the_pipe_is_ended() {
+    assert_eq!(verdict(&RUN.report, "leaves_child"), "survived:not_asserted");
+    assert_eq!(RUN.orphans, 0);
+}
+
+#[test]
+fn what_one_mutant_deletes_or_leaves_does_not_reach_the_next() {
+    assert_eq!(verdict(&RUN.report, "deletes"), "survived:not_asserted");
+    assert_eq!(verdict(&RUN.report, "deletes_too"), "survived:not_asserted");
+}
+
+#[test]
+fn a_mutant_cannot_delete_outside_its_sandbox_where_the_kernel_can_confine() {
+    assert_eq!(RUN.outside_is_whole && RUN.tree_is_clean, is_confined());
+}
+
+#[test]
+fn a_test_that_writes_outside_gets_that_folder_alone() {
+    assert_eq!(verdict(&RUN.report, "logs"), "killed:test_failed");
+    let widened = note(&RUN.report, "writing_outside", "widened");
+    assert_eq!(widened.is_some_and(|message| message.contains("/beside/logs")), is_confined(), "{widened:?}");
+}
