@@ -90,24 +90,25 @@ impl Case {
     }
 
     pub(super) fn runs_alone(&self) -> bool {
-        self.needs.alone || self.trust().standing != Standing::Sound
+        let trust = self.trust();
+        self.needs.alone || (trust.standing != Standing::Sound && !trust.wavered_alone)
     }
 
     /// Whether its timing can decide what it does.
     pub(super) fn is_timing_dependent(&self) -> bool {
-        self.habits.clock || self.habits.threads
+        self.habits.timing || self.habits.threads
     }
 
     pub(super) fn proof_for(&self, failure: &Run) -> Proof {
         let output: &str = &failure.finished.output;
         let met_the_system: bool = output.contains("os error") || output.contains("Os {");
-        let exposed: bool = met_the_system || self.habits.shared || self.habits.clock;
+        let exposed: bool = met_the_system || self.habits.shared || self.habits.timing;
         let cheap: bool = self.is_cheap();
         let trust = self.trust();
         let (first, early): (bool, bool) = (trust.confirmed_kills == 0, trust.confirmed_kills < 3);
         match trust.standing {
-            Standing::Sound if self.habits.random => {
-                Proof { repeats: if cheap { 4 } else { 2 }, clean_run: cheap || early, alone: exposed }
+            Standing::Sound if self.habits.random || self.habits.clock => {
+                Proof { repeats: if cheap && early { 4 } else { 2 }, clean_run: early, alone: exposed }
             }
             Standing::Sound if exposed => Proof { repeats: 1, clean_run: cheap || early, alone: true },
             Standing::Sound if cheap && first => Proof { repeats: 2, clean_run: true, alone: false },
@@ -116,7 +117,9 @@ impl Case {
                 clean_run: cheap && early,
                 alone: false,
             },
-            Standing::Wavering | Standing::Flaky => Proof { repeats: 4, clean_run: true, alone: true },
+            Standing::Wavering | Standing::Flaky => {
+                Proof { repeats: 4, clean_run: cheap, alone: exposed || !trust.wavered_alone }
+            }
         }
     }
 

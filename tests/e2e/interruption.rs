@@ -33,7 +33,7 @@ fn start(fixture: &Fixture) -> Child {
 
 fn wait_for<T>(mut found: impl FnMut() -> Option<T>) -> T {
     let pause = |_| std::thread::sleep(Duration::from_millis(20));
-    (0..6000).map(pause).find_map(|()| found()).expect("it did not happen within two minutes")
+    (0..3000).map(pause).find_map(|()| found()).expect("it did not happen within a minute")
 }
 
 fn scratch_folders(fixture: &Fixture) -> Vec<PathBuf> {

@@ -10,7 +10,7 @@ use crate::flags::{check, note, project, verdict};
 
 const TESTS: &str = r#"
 #[test] fn looping() { while loops() {} }
-#[test] fn allocating() { if allocates() { let _ = std::iter::repeat_with(|| vec![1u8; 1 << 20]).collect::<Vec<_>>(); } }
+#[test] fn allocating() { if allocates() { let _ = std::iter::repeat_with(|| vec![1u8; 1 << 20]).filter(|_| true).collect::<Vec<_>>(); } }
 #[test] fn recursing() {
     fn down(depth: u64) -> u64 { if recurses() { down(depth + 1) + 1 } else { depth } }
     down(0);
