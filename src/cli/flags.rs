@@ -113,7 +113,8 @@ pub struct CargoFlags {
 
 impl Flags for CargoFlags {
     fn give(&self, given: &mut Given) {
-        given.packages = self.packages.clone();
+        // As in Cargo, --workspace overrules -p.
+        given.packages = if self.workspace { Vec::new() } else { self.packages.clone() };
         given.workspace = self.workspace;
         given.manifest_path = self.manifest_path.clone();
         given.keys.features = listed(&self.features);
@@ -278,6 +279,15 @@ impl Flags for HealFlags {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_whole_workspace_overrules_a_named_package() {
+        for (workspace, kept) in [(false, 1), (true, 0)] {
+            let mut given = Given::default();
+            CargoFlags { packages: vec!["core".to_owned()], workspace, ..CargoFlags::default() }.give(&mut given);
+            assert_eq!(given.packages.len(), kept);
+        }
+    }
 
     #[test]
     fn shards_count_from_one() {
