@@ -19,8 +19,8 @@ pub fn print_raw(content: impl AsRef<[u8]>) {
 }
 
 pub fn print_json(document: &impl Serialize) {
-    match serde_json::to_string_pretty(document) {
-        Ok(json) => print_raw(json + "\n"),
+    match crate::report::json::render(document) {
+        Ok(json) => print_raw(json),
         Err(cause) => error(&format!("cannot write JSON: {cause}")),
     }
 }

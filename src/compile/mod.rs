@@ -10,4 +10,4 @@ pub use binaries::{Harness, TestBinary};
 pub use builder::{Builder, SuiteFailure, Targets};
 pub use doctests::doctest_filter;
 pub use invocation::CargoSetup;
-pub use shims::{Shim, run_as_shim};
+pub use shims::run_as_shim;

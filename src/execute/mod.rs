@@ -12,5 +12,5 @@ mod worker;
 pub use case::{Case, Coverage, Needs, Test, list_tests};
 pub use control::{Control, control, passes_plain, record_again};
 pub use explain::missed;
-pub use judge::{Judge, Judgement, Kill};
+pub use judge::{Judge, Judgement};
 pub use pool::{Pool, Site};

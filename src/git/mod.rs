@@ -17,4 +17,4 @@ pub use hooks::HooksFolder;
 pub use private::private_files;
 pub use push::{Outgoing, RefUpdate};
 pub use repository::{Commit, Repository};
-pub use working_tree::{CommittedFile, ContentHasher, ContentId, Difference, DifferenceKind, TrackedFile, added_lines};
+pub use working_tree::{ContentHasher, ContentId, Difference, DifferenceKind, TrackedFile, added_lines};

@@ -33,17 +33,25 @@ fn files_of(repository: &Repository) -> Result<BTreeMap<PathBuf, Vec<u8>>, git2:
     Ok(files)
 }
 
-/// The repository's own settings, without those that point at the user's folders.
+/// The repository's own settings, without those that point at the user's folders or may hold a token.
 fn config_of(repository: &Repository) -> Result<String, git2::Error> {
     let quoted = |text: &str| format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"));
-    let pointers =
-        ["core.worktree", "core.bare", "core.hookspath", "core.fsmonitor", "extensions.worktreeconfig", "include"];
+    let left_out = [
+        "core.worktree",
+        "core.bare",
+        "core.hookspath",
+        "core.fsmonitor",
+        "extensions.worktreeconfig",
+        "include",
+        "http",
+        "credential",
+    ];
     let mut text = String::new();
     repository.config()?.open_level(ConfigLevel::Local)?.entries(None)?.for_each(|entry| {
         let name = String::from_utf8_lossy(entry.name_bytes());
         let value = if entry.has_value() { String::from_utf8_lossy(entry.value_bytes()) } else { "true".into() };
         if let Some((section, key)) = name.rsplit_once('.')
-            && !pointers.iter().any(|pointer| name.starts_with(pointer))
+            && !left_out.iter().any(|prefix| name.starts_with(prefix))
         {
             let header: String = match section.split_once('.') {
                 Some((section, subsection)) => format!("{section} {}", quoted(subsection)),

@@ -23,8 +23,11 @@ impl<'a> Choice<'a> {
     pub fn keep(&mut self, mut tests: Vec<Test>) -> Vec<Test> {
         let patterns: &[String] = &self.task.settings.run.tests;
         let mut chosen: Vec<bool> = vec![patterns.is_empty(); tests.len()];
+        // A flag's path is typed from the current folder, and a config's from the root.
+        let starts = [&self.task.settings.current_dir, &self.task.settings.root];
         for pattern in patterns {
-            let path: Option<Utf8PathBuf> = self.task.settings.current_dir.join(pattern).canonicalize_utf8().ok();
+            let path: Option<Utf8PathBuf> =
+                starts.iter().find_map(|start| start.join(pattern).canonicalize_utf8().ok());
             let is_target: bool = tests.iter().any(|test| test.binary.name == *pattern);
             for (test, chosen) in tests.iter().zip(&mut chosen) {
                 let matches: bool = match &path {

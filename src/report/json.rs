@@ -12,9 +12,10 @@ use crate::model::{REPORT_FORMAT, Report};
 /// Room for about half a million mutants.
 const MAX_BYTES: u64 = 1 << 30;
 
-pub fn render(report: &Report) -> Result<String> {
+/// A report, or any other document that a command prints.
+pub fn render(document: &impl serde::Serialize) -> Result<String> {
     // GitHub's runner obeys `##[` anywhere in a line. It can only occur in a string, where this spells the same text.
-    Ok(serde_json::to_string_pretty(report)?.replace("##[", "##\\u005b") + "\n")
+    Ok(serde_json::to_string_pretty(document)?.replace("##[", "##\\u005b") + "\n")
 }
 
 pub fn read(path: &Utf8Path) -> Result<Report> {

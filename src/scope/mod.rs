@@ -24,7 +24,7 @@ pub use cascade::{changes_since, resolve};
 pub use change::{ChangedFile, Lines, Origin, Scope};
 pub use digest::tree_digest;
 pub use exclusions::Exclusions;
-pub use overlay::{Overlay, base_overlay};
+pub use overlay::base_overlay;
 pub use project::{Project, Role, SourceFile};
 pub use weakened::{ChangedTests, changed_tests};
 pub use workspaces::projects;

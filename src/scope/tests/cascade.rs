@@ -314,7 +314,7 @@ fn the_overlay_turns_the_working_tree_into_the_base() {
     project.edit("src/a.rs", 1);
     project.rename("src/b.rs", "src/b/mod.rs");
     project.write("Cargo.lock", "");
-    let expected = Overlay::from([
+    let expected = crate::scope::overlay::Overlay::from([
         ("src/a.rs".into(), Some(functions("a").into_bytes())),
         ("src/b.rs".into(), Some(functions("b").into_bytes())),
         ("src/b/mod.rs".into(), None),
