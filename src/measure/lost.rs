@@ -1,16 +1,18 @@
 //! Finds what the old form of changed tests used to kill, so that today's suite can be held to it.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use camino::Utf8Path;
 
-use super::fast;
 use super::stopwatch::Stopwatch;
 use super::task::{Findings, Task};
-use crate::compile::CargoSetup;
+use super::{fast, verified};
+use crate::compile::{CargoSetup, SuiteFailure};
 use crate::config::{Selection, Settings};
-use crate::model::{Mutant, Status};
-use crate::mutate;
+use crate::model::{Mutant, Outcome, Reason, Tier};
+use crate::mutate::{self, Plan};
+use crate::process;
 use crate::sandbox::Sandbox;
 use crate::scope::{self, ChangedFile, ChangedTests, Lines, Origin, Project, Role, Scope};
 
@@ -20,11 +22,27 @@ pub struct OldKill {
     pub killed_by: Vec<String>,
 }
 
-/// Empty, at no cost, if the change only adds tests.
-pub fn old_kills(settings: &Settings, scope: &Scope, project: &Project, watch: &Stopwatch) -> Result<Vec<OldKill>> {
+#[derive(Default)]
+pub struct OldTests {
+    pub kills: Vec<OldKill>,
+    /// What was left out of the comparison.
+    pub notices: Vec<String>,
+}
+
+/// Empty, at no cost, if the change only adds tests. Old tests that cannot be run leave a notice.
+pub fn old_tests(settings: &Settings, scope: &Scope, project: &Project, watch: &Stopwatch) -> Result<OldTests> {
+    measure(settings, scope, project, watch).or_else(|error| {
+        let cause: String = SuiteFailure::headline(&error);
+        let notice: String = format!("Tests changed, and what their old form caught was not measured: {cause}");
+        process::check_interrupt().map(|()| OldTests { kills: Vec::new(), notices: vec![notice] })
+    })
+}
+
+fn measure(settings: &Settings, scope: &Scope, project: &Project, watch: &Stopwatch) -> Result<OldTests> {
     let changed: Vec<ChangedTests> = scope::changed_tests(settings, scope, project)?;
+    let mut found = OldTests::default();
     if changed.is_empty() {
-        return Ok(Vec::new());
+        return Ok(found);
     }
     watch.phase("Measuring the old tests", None);
     // The usual sandbox, so that its dependencies and incremental state serve both versions.
@@ -34,21 +52,72 @@ pub fn old_kills(settings: &Settings, scope: &Scope, project: &Project, watch: &
     let tested: BTreeSet<String> = changed.iter().map(|tests| tests.package.clone()).collect();
     let packages: BTreeSet<String> = old_project.workspace.needed_to_test(&tested);
 
-    let mut today: HashMap<String, Mutant> =
-        all_mutants(settings, project, &packages)?.into_iter().map(|mutant| (mutant.id.clone(), mutant)).collect();
-    let old: Vec<Mutant> = all_mutants(settings, &old_project, &packages)?;
-    let mutants: Vec<&Mutant> = old.iter().filter(|mutant| today.contains_key(&mutant.id)).collect();
-    if mutants.is_empty() {
-        return Ok(Vec::new());
+    let moves: HashMap<&Utf8Path, &Utf8Path> =
+        scope.files.iter().filter_map(|file| Some((file.old_path.as_deref()?, file.path.as_path()))).collect();
+    let id_today = |old: &Mutant| {
+        let file: &Utf8Path = moves.get(old.file.as_path()).copied().unwrap_or(&old.file);
+        old.identity.id(file.as_str(), &old.function, old.operator)
+    };
+    // By id, since the two versions list different mutants.
+    let is_in_shard = |old: &Mutant| {
+        let lot: usize = usize::from_str_radix(&old.id[..7], 16).unwrap_or_default();
+        settings.selection.shard.is_none_or(|shard| lot % shard.count + 1 == shard.index)
+    };
+    let mut old: Vec<Mutant> = whole_plan(settings, &old_project, &packages)?.mutants;
+    old.retain(is_in_shard);
+    let plan: Plan = whole_plan(settings, project, &packages)?;
+    let today: HashMap<&str, &Mutant> = plan.mutants.iter().map(|mutant| (mutant.id.as_str(), mutant)).collect();
+
+    // A marked mutant is never run, so whether it is still killed stays unknown.
+    let marked = plan.skipped.iter().filter(|judged| judged.outcome.reason == Some(Reason::Marker));
+    let marked: HashSet<&str> = marked.map(|judged| judged.mutant.id.as_str()).collect();
+    let excused: usize = old.iter().filter(|old| marked.contains(id_today(old).as_str())).count();
+    if excused > 0 {
+        let mutants: String = mutants(excused);
+        found
+            .notices
+            .push(format!("Tests changed, and new skip markers leave out {mutants} that they may have caught."));
     }
-    let task = Task { settings, project: &old_project, mutants: &mutants, focus: Some(&changed), watch };
+
+    let shared: Vec<&Mutant> = old.iter().filter(|old| today.contains_key(id_today(old).as_str())).collect();
+    if shared.is_empty() {
+        return Ok(found);
+    }
+    let task = Task { settings, project: &old_project, mutants: &shared, focus: Some(&changed), watch };
+    let outcomes: Vec<Option<Outcome>> = judge(task, &mut sandbox)?;
+    let unreached: usize = outcomes.iter().flatten().filter(|outcome| needs_verify(outcome)).count();
+    found.notices.extend((unreached > 0).then(|| unreached_notice(unreached)));
+    found.kills.extend(shared.iter().zip(outcomes).filter_map(|(old, outcome)| {
+        let killed_by: Vec<String> = outcome.filter(|outcome| outcome.status.is_detected())?.killed_by;
+        Some(OldKill { mutant: today[id_today(old).as_str()].clone(), killed_by })
+    }));
+    Ok(found)
+}
+
+/// Whatever the tier, literal edits are spent only on what no switch reaches.
+fn judge(task: Task, sandbox: &mut Sandbox) -> Result<Vec<Option<Outcome>>> {
+    let cargo = CargoSetup::new(task.settings, &task.project.workspace)?;
     let mut findings = Findings::for_task(&task);
-    fast::judge(task, &CargoSetup::new(settings, &old_project.workspace)?, &mut sandbox, &mut findings)?;
-    let kills = mutants.iter().zip(findings.outcomes).filter_map(|(mutant, outcome)| {
-        let outcome = outcome.filter(|outcome| outcome.status == Status::Killed)?;
-        Some(OldKill { mutant: today.remove(&mutant.id)?, killed_by: outcome.killed_by })
-    });
-    Ok(kills.collect())
+    fast::judge(task, &cargo, sandbox, &mut findings)?;
+    if task.settings.run.tier != Tier::Fast {
+        let is_due = |mutant: &usize| findings.outcomes[*mutant].as_ref().is_some_and(needs_verify);
+        let due: Vec<usize> = (0..task.mutants.len()).filter(is_due).collect();
+        verified::recheck(task, &cargo, sandbox, &due, &mut findings)?;
+    }
+    Ok(findings.outcomes)
+}
+
+pub fn needs_verify(outcome: &Outcome) -> bool {
+    outcome.reason == Some(Reason::NeedsVerify)
+}
+
+/// For mutants that the fast tier cannot judge, on either side of the change.
+pub fn unreached_notice(count: usize) -> String {
+    format!("Tests changed, and a lost kill would go unseen for {} that only --verify can judge.", mutants(count))
+}
+
+fn mutants(count: usize) -> String {
+    format!("{count} mutant{}", if count == 1 { "" } else { "s" })
 }
 
 /// The workspace as the sandbox now has it, under the user's paths.
@@ -57,7 +126,8 @@ fn old_project(settings: &Settings, project: &Project, sandbox: &Sandbox) -> Res
     there.root = sandbox.tree();
     there.current_dir = sandbox.locate(&project.workspace.root);
     there.cargo.manifest_path = Some(there.current_dir.join("Cargo.toml"));
-    let mut old: Project = scope::projects(&there, &whole_files(Vec::new()))?.swap_remove(0);
+    let mut old: Project =
+        scope::projects(&there, &whole_files(Vec::new()))?.pop().context("the base has no such workspace")?;
     old.workspace.root = sandbox.original(&old.workspace.root);
     old.workspace.target_dir = project.workspace.target_dir.clone();
     for member in &mut old.workspace.members {
@@ -78,19 +148,15 @@ fn whole_files(files: Vec<ChangedFile>) -> Scope {
     }
 }
 
-/// Those that a marker or an exclude drops are not among them, which is one way to accept a loss.
-fn all_mutants(settings: &Settings, project: &Project, packages: &BTreeSet<String>) -> Result<Vec<Mutant>> {
+/// Every mutant of the packages, changed or not.
+fn whole_plan(settings: &Settings, project: &Project, packages: &BTreeSet<String>) -> Result<Plan> {
     let wanted = project
         .sources
         .iter()
         .filter(|source| source.role == Role::Product && source.packages.iter().any(|name| packages.contains(name)));
     let files: Vec<ChangedFile> =
         wanted.map(|source| ChangedFile { path: source.path.clone(), old_path: None, lines: Lines::All }).collect();
-    let Selection { exclude, operators, shard, .. } = settings.selection.clone();
+    let Selection { exclude, operators, .. } = settings.selection.clone();
     let settings = Settings { selection: Selection { exclude, operators, ..Selection::default() }, ..settings.clone() };
-    let mut mutants: Vec<Mutant> = mutate::plan(&settings, &whole_files(files), std::slice::from_ref(project))?.mutants;
-    // By id, since the two versions list different mutants.
-    let lot = |mutant: &Mutant| usize::from_str_radix(&mutant.id[..7], 16).unwrap_or_default();
-    mutants.retain(|mutant| shard.is_none_or(|shard| lot(mutant) % shard.count + 1 == shard.index));
-    Ok(mutants)
+    mutate::plan(&settings, &whole_files(files), std::slice::from_ref(project))
 }

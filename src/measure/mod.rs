@@ -20,7 +20,7 @@ use crate::mutate::Plan;
 use crate::process;
 use crate::sandbox::{Overlay, Sandbox};
 use crate::scope::{self, Project, Scope};
-use lost::OldKill;
+use lost::{OldKill, OldTests};
 use stopwatch::Stopwatch;
 use task::{Findings, Task};
 
@@ -96,11 +96,8 @@ fn measure_project(
 ) -> Result<()> {
     let is_own = |mutant: &&Mutant| project.source(&mutant.file).is_some() && !outcomes.contains_key(&mutant.id);
     let mut mutants: Vec<&Mutant> = plan.mutants.iter().filter(is_own).collect();
-    let old_kills: Vec<OldKill> = lost::old_kills(settings, scope, project, watch).or_else(|error| {
-        let cause: String = format!("{error:#}").lines().take(3).collect::<Vec<&str>>().join(" ");
-        measurement.notices.push(format!("Tests changed, and what their old form caught was not measured: {cause}"));
-        process::check_interrupt().map(|()| Vec::new())
-    })?;
+    let OldTests { kills: old_kills, notices } = lost::old_tests(settings, scope, project, watch)?;
+    measurement.notices.extend(notices);
     let planned: BTreeSet<&str> = mutants.iter().map(|mutant| mutant.id.as_str()).collect();
     mutants.extend(old_kills.iter().map(|kill| &kill.mutant).filter(|mutant| !planned.contains(mutant.id.as_str())));
     if mutants.is_empty() {
@@ -122,6 +119,9 @@ fn measure_project(
     );
     measurement.disagreements.extend(findings.disagreements);
 
+    let unreached =
+        old_kills.iter().filter_map(|kill| outcomes.get(&kill.mutant.id)).filter(|it| lost::needs_verify(it));
+    measurement.notices.extend(Some(unreached.count()).filter(|count| *count > 0).map(lost::unreached_notice));
     let is_lost = |kill: &&OldKill| outcomes.get(&kill.mutant.id).is_some_and(|outcome| outcome.status.is_missed());
     measurement.lost_kills.extend(old_kills.iter().filter(is_lost).map(|kill| LostKill {
         mutant: kill.mutant.clone(),

@@ -24,7 +24,8 @@ pub(super) struct Ledger {
 
 impl Ledger {
     pub fn open(task: &Task, cargo: &CargoSetup, sandbox: &Sandbox) -> Result<Ledger> {
-        let saved = Verdicts::open(&sandbox.folder().join("verified.jsonl"), task.settings.run.cache)?;
+        let file: &str = if task.focus.is_some() { "base-verified.jsonl" } else { "verified.jsonl" };
+        let saved = Verdicts::open(&sandbox.folder().join(file), task.settings.run.cache)?;
         let sources: Vec<&SourceFile> = task.project.sources.iter().collect();
         let outside: BTreeSet<_> = sandbox::load(&sandbox.folder().join("outside.json"));
         let inputs: String = inputs(task, cargo, sandbox, &sources, &outside).everything;

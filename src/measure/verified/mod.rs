@@ -27,14 +27,26 @@ use trial::{Doubts, Trials};
 
 pub fn judge(task: Task, cargo: &CargoSetup, sandbox: &mut Sandbox, findings: &mut Findings) -> Result<()> {
     run_fast_tier(task, cargo, sandbox, findings)?;
-    let fast: Vec<Option<Outcome>> = findings.outcomes.clone();
+    let fast: &[Option<Outcome>] = &findings.outcomes;
     let due: Vec<usize> = (0..fast.len()).filter(|mutant| is_due(&task, fast[*mutant].as_ref())).collect();
     findings.reused = findings.reused.saturating_sub(due.len());
     if task.settings.run.tier == Tier::Verified {
         // The others tell how the fast tier ran a test.
         findings.remarks.notes.retain(|note| matches!(note.kind, TestNoteKind::Flaky | TestNoteKind::SetAside));
     }
+    findings.remarks.notes.retain(|note| !note.message.contains("--verify"));
+    recheck(task, cargo, sandbox, &due, findings)
+}
 
+/// Replaces the fast tier's verdicts on the `due` mutants with those of literal edits.
+pub fn recheck(
+    task: Task,
+    cargo: &CargoSetup,
+    sandbox: &Sandbox,
+    due: &[usize],
+    findings: &mut Findings,
+) -> Result<()> {
+    let fast: Vec<Option<Outcome>> = findings.outcomes.clone();
     let ledger = Ledger::open(&task, cargo, sandbox)?;
     let mut verified: BTreeMap<usize, Outcome> =
         due.iter().filter_map(|mutant| Some((*mutant, ledger.recall(task.mutants[*mutant])?))).collect();
@@ -48,7 +60,7 @@ pub fn judge(task: Task, cargo: &CargoSetup, sandbox: &mut Sandbox, findings: &m
     findings.remarks.tests_count = findings.remarks.tests_count.max(learnt.tests_count);
     findings.remarks.no_tests &= !suite::is_configured(task.settings);
 
-    for mutant in due {
+    for &mutant in due {
         let (fast, verified): (Option<&Outcome>, Option<Outcome>) = (fast[mutant].as_ref(), verified.remove(&mutant));
         if let (Some(fast), Some(verified)) = (fast.map(|it| it.status), verified.as_ref().map(|it| it.status))
             && (fast.is_detected() && verified.is_missed() || fast.is_missed() && verified.is_detected())
@@ -76,8 +88,7 @@ fn run_fast_tier(task: Task, cargo: &CargoSetup, sandbox: &mut Sandbox, findings
     if is_final {
         return Err(error);
     }
-    let cause: String = error.downcast_ref::<SuiteFailure>().map_or_else(|| format!("{error:#}"), |it| it.0.clone());
-    let cause: &str = cause.lines().next().unwrap_or_default().trim_end_matches(':');
+    let cause: String = SuiteFailure::headline(&error);
     findings
         .remarks
         .notices
@@ -112,7 +123,6 @@ impl Session<'_> {
             return Ok(());
         }
         let (task, workspace) = (self.task, &self.task.project.workspace);
-        task.watch.phase("Running the test command", None);
         self.sandbox.sync()?;
         sandbox::seed_target(workspace, &workspace.target_dir, &self.sandbox.target_dir())?;
         let doubts = Doubts::new(notes.iter().chain(&self.ledger.remarks().notes));
@@ -125,7 +135,8 @@ impl Session<'_> {
             }
             let mut suite = Suite::new(&task, self.cargo, &packages);
             chosen::narrow(&task, &mut suite, &mut benches[0], self.ledger)?;
-            let sample = task.source_of(task.mutants[mutants[0]]).context("a mutant lies outside the workspace")?;
+            let sample =
+                task.project.source(&task.mutants[mutants[0]].file).context("a mutant lies outside the workspace")?;
             let count: usize = baseline::establish(&mut suite, &mut benches[..count], sample, &doubts, self.ledger)?;
             let trials = Trials::new(task, &suite, &doubts, self.ledger);
             let mut due: Vec<usize> = mutants.clone();
@@ -150,7 +161,7 @@ impl Session<'_> {
         let all: BTreeSet<String> = self.task.tested_packages();
         let mut groups: BTreeMap<BTreeSet<String>, Vec<usize>> = BTreeMap::new();
         for mutant in mutants {
-            let source = self.task.source_of(self.task.mutants[*mutant]).filter(|_| !together);
+            let source = self.task.project.source(&self.task.mutants[*mutant].file).filter(|_| !together);
             groups.entry(source.map_or_else(|| all.clone(), |it| self.task.witnesses(it))).or_default().push(*mutant);
         }
         groups

@@ -121,7 +121,8 @@ impl<'a> Trials<'a> {
     }
 
     pub fn judge(&self, bench: &mut Bench, mutant: &Mutant, fast: Option<&Outcome>) -> Result<Outcome> {
-        let source: &SourceFile = self.task.source_of(mutant).context("a mutant lies outside the workspace")?;
+        let source: &SourceFile =
+            self.task.project.source(&mutant.file).context("a mutant lies outside the workspace")?;
         let mut trial = Trial { trials: self, bench, mutant, source, fast };
         let caught: Option<&Outcome> = fast.filter(|fast| fast.status.is_detected());
         let likeliest: Option<Step> = caught.and_then(|fast| self.suite.likeliest_part(fast));
