@@ -19,7 +19,7 @@ pub(super) fn gate(section: &Section) -> Gate {
     let mut found: String = counted(section.findings.len(), finding);
     // The verdict is the last line of a long report, so it says where to look.
     if let Some(first) = section.findings.iter().find(|finding| finding.fails_gate) {
-        found += &format!("{} in {}", if section.findings.len() > 1 { ", one" } else { "" }, first.file);
+        found += &format!("{} at {}", if section.findings.len() > 1 { ", one" } else { "" }, first.file);
     }
     let coverage: ScanStatus = section.coverage.status;
     let status: GateStatus = match section.findings.iter().map(|finding| finding.fails_gate).max() {

@@ -14,6 +14,7 @@ mod list;
 mod misbehaviour;
 mod probe;
 mod ratchet;
+mod report;
 mod scan_files;
 mod scan_lookups;
 mod scope;
