@@ -156,9 +156,10 @@ fn verdict(gates: &[Gate]) -> (Verdict, String) {
     }
     if !failures.is_empty() {
         let alarming: [GateName; 3] = [GateName::Secrets, GateName::HistorySecrets, GateName::Symlinks];
-        let alert: bool = failures.iter().any(|gate| alarming.contains(&gate.name));
-        let opening: &str = if alert { "SECURITY ALERT" } else { "Pre-check FAILED" };
-        return (Verdict::Failed, format!("{opening}: {}.", details(&failures)));
+        let (alerts, others): (Vec<&Gate>, Vec<&Gate>) =
+            failures.iter().partition(|gate| alarming.contains(&gate.name));
+        let opening: &str = if alerts.is_empty() { "Pre-check FAILED" } else { "SECURITY ALERT" };
+        return (Verdict::Failed, format!("{opening}: {}.", details(&[alerts, others].concat())));
     }
     let told: Vec<&Gate> =
         gates.iter().filter(|gate| gate.name == GateName::Mutation || gate.status != GateStatus::Passed).collect();

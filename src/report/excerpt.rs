@@ -2,7 +2,7 @@
 
 use unicode_width::UnicodeWidthStr;
 
-use super::harmless::harmless;
+use super::harmless::{harmless, no_inline_command};
 use crate::model::Mutant;
 
 const MAX_LINES: usize = 4;
@@ -24,7 +24,7 @@ impl Excerpt {
         let start: usize = offset(mutant.column);
         let end: usize = if mutant.end_line == mutant.line { offset(mutant.end_column).max(start) } else { line.len() };
         let skip: usize = if line.len() > MAX_CHARACTERS { start.saturating_sub(CONTEXT) } else { 0 };
-        let width = |characters: &[char]| harmless(&String::from_iter(characters)).width();
+        let width = |characters: &[char]| no_inline_command(&harmless(&String::from_iter(characters))).width();
         let head: String = String::from_iter(&line[..start]) + mutant.replacement.lines().next().unwrap_or_default();
         let carets: Option<String> = mutant.mutated_code.starts_with(head.trim()).then(|| {
             let before: usize = usize::from(skip > 0) + width(&line[skip..start]);
@@ -48,7 +48,7 @@ fn cut(code: &str, skip: usize, indent: usize) -> Vec<String> {
         let mut rest = line.chars().skip(if index == 0 { skip } else { blanks });
         let text: String = rest.by_ref().take(MAX_CHARACTERS).collect();
         let opening: &str = if index == 0 && skip > 0 { "…" } else { "" };
-        lines.push(format!("{opening}{}{}", harmless(&text), rest.next().map_or("", |_| "…")));
+        lines.push(format!("{opening}{}{}", no_inline_command(&harmless(&text)), rest.next().map_or("", |_| "…")));
     }
     lines.extend((count > shown).then(|| format!("… {} more lines", count - shown)));
     lines

@@ -55,12 +55,16 @@ pub fn harmless_lines(text: &str) -> String {
 
 /// GitHub's runner obeys a line that starts with `::`, after any blanks, or that has `##[` anywhere.
 pub(super) fn no_command(line: &str) -> String {
-    let line: String = line.replace("##[", "## [");
+    let line: String = no_inline_command(line);
     if !line.chars().filter(char::is_ascii_graphic).take(2).eq([':', ':']) {
         return line;
     }
     let text: &str = line.trim_start();
     format!("{}| {text}", &line[..line.len() - text.len()])
+}
+
+pub(super) fn no_inline_command(line: &str) -> String {
+    line.replace("##[", "## [")
 }
 
 #[cfg(test)]

@@ -86,7 +86,7 @@ fn markdown_and_annotations_of_an_eventful_run() {
 #[test]
 fn carets_mark_the_exact_columns() {
     let long = format!("{} a < b {}", "x".repeat(300), "y".repeat(300));
-    for source in ["a < b", "\t\tif\ta < b {", "\"é\u{7}\"; a < b", &long] {
+    for source in ["a < b", "\"##[\"; a < b", "\t\tif\ta < b {", "\"é\u{7}\"; a < b", &long] {
         let Excerpt { original, mutated, carets } = Excerpt::of(&mutant(source, "f", Operator::Comparison, "<", "<="));
         let at = carets.unwrap().find('^').unwrap();
         assert_eq!(original[0].chars().nth(at), Some('<'), "{source}");

@@ -108,6 +108,7 @@ pub(super) fn advice(Judged { mutant, outcome }: &Judged) -> &'static str {
         Operator::MatchArm => "assert on a result that only this arm gives",
         Operator::FunctionBody => "assert on what this function returns or changes, in a case where that differs",
         Operator::LoopControl => "test an input where the loop has more to do after this point",
+        Operator::NumberLiteral => "test an input for which this exact number matters, and check the result",
         _ if uninfected => "test an input for which the two forms differ",
         _ => "assert on a result that depends on this value",
     }

@@ -28,14 +28,15 @@ fn one_run_writes_every_format_and_its_saved_report_gives_the_same_again() {
     assert!(std::fs::read_to_string(&summary).unwrap().contains("DeployProof Verification: FAILED"));
     assert!(!project.git(&["status", "--short"]).contains(".deployproof"));
 
+    let before: Value = serde_json::from_str(&project.read(".deployproof/report.json")).unwrap();
+    let id = before["mutation_testing"]["surviving_mutants"][0]["id"].as_str().unwrap();
     Run::of(project.program(BINARY).arg("report").args(flags("second"))).exits(1);
     for format in formats {
-        assert!(project.read(&format!("first/{format}")).contains("total >"), "{format}");
+        assert!(project.read(&format!("first/{format}")).contains(&id[..10]), "{format}");
         assert_eq!(project.read(&format!("first/{format}")), project.read(&format!("second/{format}")));
     }
 
     // The files just written are no part of the next run.
-    let before: Value = serde_json::from_str(&project.read(".deployproof/report.json")).unwrap();
     let after = project.deployproof(&[&CHECK[..], &["--json", "--ci"]].concat()).exits(1).json();
     assert_eq!(before["mutation_testing"]["tree"], after["mutation_testing"]["tree"]);
 
