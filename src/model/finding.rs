@@ -54,7 +54,6 @@ pub struct Finding {
 #[derive(Clone, Debug)]
 pub struct Section<'a> {
     pub scanner: Scanner,
-    pub clean: bool,
     /// How many of [`Scanner::unit`].
     pub scanned: usize,
     pub coverage: &'a Coverage,
@@ -117,7 +116,7 @@ impl Scans {
     pub fn sections(&self) -> Vec<Section<'_>> {
         let dependencies = self.dependencies.as_ref().map(|scan| {
             // A failed lookup is told once, in `not_checked`, rather than for every package.
-            let mut section = Section::new(scan.clean, scan.total_scanned, &scan.coverage, &scan.findings);
+            let mut section = Section::new(scan.total_scanned, &scan.coverage, &scan.findings);
             section.findings.retain(|finding| finding.severity != Severity::Unknown);
             section
         });
@@ -126,10 +125,10 @@ impl Scans {
         let sections = [
             self.symlinks.as_ref().map(Section::of_files),
             self.secrets.as_ref().map(Section::of_files),
-            history.map(|scan| Section::new(scan.clean, scan.commits_scanned, &scan.coverage, &scan.findings)),
+            history.map(|scan| Section::new(scan.commits_scanned, &scan.coverage, &scan.findings)),
             self.sast.as_ref().map(Section::of_files),
             dependencies,
-            advisories.map(|scan| Section::new(scan.clean, scan.packages_checked, &scan.coverage, &scan.advisories)),
+            advisories.map(|scan| Section::new(scan.packages_checked, &scan.coverage, &scan.advisories)),
             self.mocks.as_ref().map(Section::of_strict),
             self.control_flow.as_ref().map(Section::of_strict),
         ];
@@ -142,16 +141,16 @@ impl Scans {
 }
 
 impl<'a> Section<'a> {
-    fn new<F: ToFinding>(clean: bool, scanned: usize, coverage: &'a Coverage, findings: &[F]) -> Section<'a> {
-        Section { scanner: F::SCANNER, clean, scanned, coverage, findings: findings.iter().map(F::finding).collect() }
+    fn new<F: ToFinding>(scanned: usize, coverage: &'a Coverage, findings: &[F]) -> Section<'a> {
+        Section { scanner: F::SCANNER, scanned, coverage, findings: findings.iter().map(F::finding).collect() }
     }
 
     fn of_files<F: ToFinding>(scan: &'a FileScan<F>) -> Section<'a> {
-        Section::new(scan.clean, scan.files_scanned, &scan.coverage, &scan.findings)
+        Section::new(scan.files_scanned, &scan.coverage, &scan.findings)
     }
 
     fn of_strict<F: ToFinding>(scan: &'a StrictScan<F>) -> Section<'a> {
-        let mut section = Section::new(scan.clean, scan.files_scanned, &scan.coverage, &scan.findings);
+        let mut section = Section::new(scan.files_scanned, &scan.coverage, &scan.findings);
         for finding in &mut section.findings {
             finding.fails_gate = scan.strict_gate_triggered;
         }

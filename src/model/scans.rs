@@ -251,6 +251,7 @@ pub struct ControlFlowFinding {
     pub fingerprint: String,
 }
 
+#[cfg(test)]
 impl Coverage {
     pub fn not_checked(reason: impl Into<String>) -> Coverage {
         Coverage { status: ScanStatus::NotChecked, not_checked: vec![reason.into()], ..Coverage::default() }
