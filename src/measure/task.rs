@@ -40,10 +40,6 @@ pub struct Remarks {
 }
 
 impl<'a> Task<'a> {
-    pub fn source_of(&self, mutant: &Mutant) -> Option<&'a SourceFile> {
-        self.project.source(&mutant.file)
-    }
-
     /// The packages whose tests can run a file's code.
     pub fn witnesses(&self, source: &SourceFile) -> BTreeSet<String> {
         source.packages.iter().flat_map(|package| self.project.workspace.dependents(package)).collect()
