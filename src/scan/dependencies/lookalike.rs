@@ -13,7 +13,7 @@ const WELL_KNOWN: &str = "\
     futures-channel futures-core futures-io futures-lite futures-util generic-array getopts getrandom git2 glob \
     globset globwalk handlebars hashbrown headers heapless heck hmac home http http-body http-body-util httparse \
     httpmock humantime hyper hyper-rustls hyper-tls hyper-util idna ignore image indexmap indicatif indoc insta \
-    ipnet itertools itoa jiff js-sys jsonwebtoken lazy_static lettre libc libloading libm lock_api memchr memmap \
+    inotify ipnet itertools itoa jiff js-sys jsonwebtoken lazy_static lettre libc libloading libm lock_api memchr memmap \
     memmap2 metrics miette mimalloc mime mime_guess minijinja mockall mockito mongodb mysql nalgebra nanoid \
     native-tls ndarray notify num-bigint num-derive num-integer num-traits num_cpus num_enum oauth2 once_cell \
     openssl openssl-sys opentelemetry ordered-float owo-colors parking_lot paste pastey pbkdf2 percent-encoding pest \
