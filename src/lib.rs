@@ -9,6 +9,7 @@ mod config;
 mod execute;
 mod gate;
 mod git;
+mod heal;
 mod hook;
 mod measure;
 mod model;

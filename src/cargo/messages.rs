@@ -11,6 +11,7 @@ use cargo_metadata::{Artifact, Message};
 pub struct BuildLog {
     pub artifacts: Vec<Artifact>,
     pub errors: Vec<Diagnostic>,
+    pub warnings: Vec<Diagnostic>,
     /// Whether Cargo got as far as running tests.
     pub built: bool,
     /// The lines that are not Cargo's own messages, which is what rustdoc printed.
@@ -28,6 +29,7 @@ impl BuildLog {
                 {
                     log.errors.push(said.message);
                 }
+                Message::CompilerMessage(said) => log.warnings.push(said.message),
                 Message::BuildFinished(finished) => log.built = finished.success,
                 Message::TextLine(line) => log.text += &(line + "\n"),
                 _ => {}

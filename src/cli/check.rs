@@ -9,11 +9,13 @@ use super::exit::{self, Exit};
 use super::flags::{CargoFlags, Flags, GateFlags, HealFlags, MutantFlags, RunFlags, ScanFlags, ScopeFlags};
 use super::publish::{self, ReportFlags};
 use super::setup::{self, Planned};
-use super::{output, pre_push, progress};
+use super::{healing, output, pre_push, progress};
 use crate::config::{Given, Settings};
 use crate::gate::{self, Results};
+use crate::heal::{self, Healing};
 use crate::hook::Push;
-use crate::model::{Progress, Report};
+use crate::model::{Progress, Report, SynthesizedTest};
+use crate::scope::Project;
 use crate::{measure, ratchet, scan};
 
 #[derive(clap::Args)]
@@ -71,8 +73,13 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
 /// `home` is the user's root. It differs from that of `settings` when a pushed commit is checked in the cache.
 fn check(arguments: &Arguments, settings: &Settings, home: &Utf8Path) -> Result<Exit> {
     arguments.report.check_paths(home, &[])?;
+    heal::chosen_file(settings)?;
     match progress::watch(|progress| judge(arguments, settings, home, progress)) {
-        Ok(report) => publish::publish(home, &arguments.report, &report),
+        Ok(Checked { report, projects, tests }) => {
+            let exit: Exit = publish::publish(home, &arguments.report, &report)?;
+            Ok(healing::deliver(settings, &projects, &tests, &report)
+                .map_or_else(|error| exit::late_failure(&error), |()| exit))
+        }
         Err(error) => {
             let report: Report = exit::failure_report(settings.threshold, &format!("{error:#}"));
             publish::overwrite_earlier(home, &arguments.report, &report);
@@ -81,7 +88,14 @@ fn check(arguments: &Arguments, settings: &Settings, home: &Utf8Path) -> Result<
     }
 }
 
-fn judge(arguments: &Arguments, settings: &Settings, home: &Utf8Path, progress: Progress) -> Result<Report> {
+struct Checked {
+    report: Report,
+    projects: Vec<Project>,
+    /// For survivors, with nothing in them hidden.
+    tests: Vec<SynthesizedTest>,
+}
+
+fn judge(arguments: &Arguments, settings: &Settings, home: &Utf8Path, progress: Progress) -> Result<Checked> {
     let started: Instant = Instant::now();
     let Planned { scope, mut projects, plan } =
         if arguments.no_mutation { setup::without_mutants(settings)? } else { setup::plan(settings)? };
@@ -96,6 +110,13 @@ fn judge(arguments: &Arguments, settings: &Settings, home: &Utf8Path, progress: 
     if let Some(measurement) = &mut measurement {
         ratchet::mark_admitted(&settings.root, measurement)?;
     }
-    let results = Results { plan, measurement, scans, duration: started.elapsed(), ..Results::default() };
-    Ok(gate::assemble(settings, &scope, results))
+    let Healing { tests, unhealed } = match &measurement {
+        Some(measurement) if measurement.complete && healing::is_wanted(settings) => {
+            heal::heal(settings, &projects, measurement, progress)?
+        }
+        _ => Healing::default(),
+    };
+    let results =
+        Results { plan, measurement, scans, synthesized_tests: tests.clone(), unhealed, duration: started.elapsed() };
+    Ok(Checked { report: gate::assemble(settings, &scope, results), projects, tests })
 }

@@ -43,6 +43,12 @@ pub(super) fn no_verdict(error: anyhow::Error) -> Exit {
     Exit::NoVerdict
 }
 
+/// For an error after the report is out, since `--json` must stay one document.
+pub(super) fn late_failure(error: &anyhow::Error) -> Exit {
+    output::error(&format!("{error:#}"));
+    Exit::NoVerdict
+}
+
 /// Clap reports `--help` and `--version` as errors too.
 pub(super) fn not_parsed(error: clap::Error) -> Exit {
     if !error.use_stderr() {

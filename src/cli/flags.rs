@@ -266,6 +266,9 @@ pub struct HealFlags {
     /// Ask about each test before appending it
     #[arg(short, long)]
     pub interactive: bool,
+    /// How long to search for those tests, builds apart [default: 20]
+    #[arg(long, value_name = "SECONDS")]
+    pub heal_budget: Option<Seconds>,
 }
 
 impl Flags for HealFlags {
@@ -273,6 +276,7 @@ impl Flags for HealFlags {
         given.suggest_tests = self.suggest_tests;
         given.keys.generate_tests = self.generate_tests.clone();
         given.keys.interactive = on(self.interactive);
+        given.keys.heal_budget = self.heal_budget;
     }
 }
 

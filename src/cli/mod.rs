@@ -13,6 +13,7 @@ mod clean;
 mod completions;
 mod config;
 mod evidence;
+mod healing;
 mod init;
 mod list;
 mod man;

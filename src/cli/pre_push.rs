@@ -30,7 +30,7 @@ pub fn run(push: &Push, flags: &dyn Flags, check: impl Fn(&Settings, &Utf8Path) 
         settings.selection.full_repo = checkout.base.is_none();
         settings.scans.history_depth = settings.scans.history_depth.max(outgoing.count);
         // A hook neither asks questions nor changes what is being pushed.
-        settings.heal = HealOptions { suggest: settings.heal.suggest, ..HealOptions::default() };
+        settings.heal = HealOptions { write_to: None, interactive: false, ..settings.heal };
         let exit: Exit = check(&settings, &home.root)?;
         if exit != Exit::Passed {
             output::note("deployproof: the push was stopped. Commit a fix, or skip this with `git push --no-verify`.");

@@ -10,7 +10,7 @@ use cargo_metadata::diagnostic::Diagnostic;
 use super::binaries::{TestBinary, read_calls, test_binaries};
 use super::doctests::doctest_binaries;
 use super::invocation::CargoSetup;
-use super::shims::{CALLS_VARIABLE, Call, Shim};
+use super::shims::{CALLS_VARIABLE, Call, LINTS_VARIABLE, Shim};
 use crate::cargo::{self, BuildLog, Inputs};
 use crate::process::{self, Finished, Job, Warden};
 use crate::sandbox::{self, Sandbox};
@@ -48,6 +48,18 @@ pub enum Targets<'a> {
     Everything,
     /// Those that match a filter, or all if there is none.
     Doctests { filters: &'a [String] },
+    /// The tests that these arguments of Cargo's choose, with warnings on.
+    Chosen(&'a [String]),
+}
+
+/// How one build of texts that we wrote went.
+pub struct Trial {
+    /// `None` if it failed.
+    pub binaries: Option<Vec<TestBinary>>,
+    pub errors: Vec<CompileError>,
+    pub warnings: Vec<CompileError>,
+    /// The first errors, as the compiler put them.
+    pub cause: String,
 }
 
 pub struct Builder<'a> {
@@ -112,6 +124,16 @@ impl<'a> Builder<'a> {
         self.binaries(attempt, targets)
     }
 
+    /// Builds the `chosen` tests once, with `texts` in place of those files.
+    pub fn try_texts(&mut self, texts: &BTreeMap<Utf8PathBuf, String>, chosen: &[String]) -> Result<Trial> {
+        let attempt: Attempt = self.attempt(Some(texts), Targets::Chosen(chosen))?;
+        let translate = |all: &[Diagnostic]| all.iter().map(|diagnostic| self.translate(diagnostic)).collect();
+        let (errors, warnings) = (translate(&attempt.log.errors), translate(&attempt.log.warnings));
+        let cause: String = self.cause(&attempt);
+        let binaries = attempt.log.built.then(|| self.binaries(attempt, Targets::Chosen(chosen))).transpose()?;
+        Ok(Trial { binaries, errors, warnings, cause })
+    }
+
     /// Finds the first function whose instrumentation breaks the build, when no error points at it.
     fn bisect(&mut self, schemata: &mut Schemata, targets: Targets) -> Result<()> {
         let (mut builds_below, mut fails_below): (usize, usize) = (0, schemata.functions().len());
@@ -142,13 +164,19 @@ impl<'a> Builder<'a> {
         job = job.with(["test", "--no-fail-fast", "--message-format=json"]);
         job = match targets {
             Targets::Tests => job.with(self.cargo.selection(self.tested)).with(["--tests"]),
+            Targets::Chosen(chosen) => {
+                job.set(LINTS_VARIABLE, "1");
+                job.with(self.cargo.selection(self.tested)).with(chosen)
+            }
             Targets::Everything => job.with(self.cargo.selection(self.tested)).with(["--no-run"]),
             Targets::Doctests { filters } => {
                 job.with(self.cargo.selection(self.tested)).with(["--doc", "--"]).with(filters)
             }
         };
-        self.cargo
-            .use_runner(&mut job, if matches!(targets, Targets::Tests) { Shim::NoteTest } else { Shim::KeepDoctest });
+        self.cargo.use_runner(
+            &mut job,
+            if matches!(targets, Targets::Tests | Targets::Chosen(_)) { Shim::NoteTest } else { Shim::KeepDoctest },
+        );
 
         // A plain build has artifacts of its own, and leaves those with switches as they are.
         let unbuilt = |path: &str| texts.is_none() || self.unbuilt.contains(path);
@@ -166,7 +194,9 @@ impl<'a> Builder<'a> {
 
     fn binaries(&self, attempt: Attempt, targets: Targets) -> Result<Vec<TestBinary>> {
         match targets {
-            Targets::Tests => test_binaries(self.cargo.workspace, self.sandbox, &attempt.log.artifacts, attempt.calls),
+            Targets::Tests | Targets::Chosen(_) => {
+                test_binaries(self.cargo.workspace, self.sandbox, &attempt.log.artifacts, attempt.calls)
+            }
             Targets::Everything => Ok(Vec::new()),
             Targets::Doctests { .. } => {
                 ensure!(

@@ -7,7 +7,7 @@ mod invocation;
 mod shims;
 
 pub use binaries::{Harness, TestBinary};
-pub use builder::{Builder, SuiteFailure, Targets};
+pub use builder::{Builder, SuiteFailure, Targets, Trial};
 pub use doctests::doctest_filter;
 pub use invocation::CargoSetup;
 pub use shims::run_as_shim;

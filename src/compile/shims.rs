@@ -23,6 +23,8 @@ pub(super) const CALLS_VARIABLE: &str = "__DEPLOYPROOF_CALLS__";
 pub(super) const RUSTDOC_VARIABLE: &str = "__DEPLOYPROOF_RUSTDOC__";
 /// A `Restraint`, as JSON.
 pub(super) const RESTRAINT_VARIABLE: &str = "__DEPLOYPROOF_RESTRAINT__";
+/// If set, lints warn instead of keeping quiet.
+pub(super) const LINTS_VARIABLE: &str = "__DEPLOYPROOF_LINTS__";
 /// Printed with a doctest's number, so that rustdoc's report of its failure tells us its name.
 pub(super) const DOCTEST_TAG: &str = "deployproof-kept-doctest ";
 /// Lints must cost no mutants, and debug information costs most of a small crate's link.
@@ -124,7 +126,7 @@ fn value_of<'a>(arguments: &'a [OsString], flag: &str) -> Option<&'a OsString> {
 
 fn cap_lints(command: &mut Command, arguments: &[OsString]) {
     if !arguments.iter().any(|argument| argument.to_string_lossy().starts_with("--cap-lints")) {
-        command.arg("--cap-lints=allow");
+        command.arg(if std::env::var_os(LINTS_VARIABLE).is_some() { "--cap-lints=warn" } else { "--cap-lints=allow" });
     }
 }
 

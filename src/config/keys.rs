@@ -72,6 +72,8 @@ pub struct Keys {
     pub generate_tests: Option<Utf8PathBuf>,
     /// Ask about each test for a survivor before appending it.
     pub interactive: Option<bool>,
+    /// How long, in seconds, to search for tests for survivors.
+    pub heal_budget: Option<Seconds>,
     /// Globs, from the repository root, of the Markdown files that hold requirements.
     pub requirements: Option<Vec<Glob>>,
     /// Let an author's own probe count as evidence, for a project of one.
@@ -121,6 +123,7 @@ impl Keys {
             accepted_findings: Some(scans.accepted_findings),
             generate_tests: heal.write_to,
             interactive: Some(heal.interactive),
+            heal_budget: Some(Seconds(heal.budget.as_secs_f64())),
             requirements: globs(review.requirements),
             allow_self_review: Some(review.allow_self_review),
         }
@@ -161,6 +164,7 @@ impl Keys {
         set(&mut scans.accepted_findings, self.accepted_findings);
         set(&mut heal.write_to, self.generate_tests.map(Some));
         set(&mut heal.interactive, self.interactive);
+        set(&mut heal.budget, self.heal_budget.map(|seconds| Duration::from_secs_f64(seconds.0)));
         set(&mut review.requirements, self.requirements.map(patterns));
         set(&mut review.allow_self_review, self.allow_self_review);
     }

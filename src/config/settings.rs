@@ -129,7 +129,7 @@ impl Default for ScanOptions {
 pub const HEALED_TESTS: &str = "tests/test_deployproof_healed.rs";
 
 /// What to do about tests for survivors.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct HealOptions {
     /// Show them.
     pub suggest: bool,
@@ -137,6 +137,14 @@ pub struct HealOptions {
     pub write_to: Option<Utf8PathBuf>,
     /// Ask about each one.
     pub interactive: bool,
+    /// The longest that the search for them may run.
+    pub budget: Duration,
+}
+
+impl Default for HealOptions {
+    fn default() -> HealOptions {
+        HealOptions { suggest: false, write_to: None, interactive: false, budget: Duration::from_secs(20) }
+    }
 }
 
 #[derive(Clone, Debug, Default)]

@@ -22,9 +22,9 @@ pub(super) const UNLIMITED_ROOM: u32 = 3;
 
 pub(super) struct Worker<'a> {
     pub site: &'a Site<'a>,
-    place: Workplace,
-    warden: Warden,
-    record: Record,
+    pub place: Workplace,
+    pub warden: Warden,
+    pub record: Record,
 }
 
 #[derive(Clone, Copy)]
@@ -119,7 +119,7 @@ impl<'a> Worker<'a> {
         Ok(Run { verdict, finished, trace })
     }
 
-    fn job(&self, binary: &TestBinary, needs: &Needs) -> Job {
+    pub fn job(&self, binary: &TestBinary, needs: &Needs) -> Job {
         let sandbox = self.site.sandbox;
         let (shared, own): (Utf8PathBuf, &Utf8Path) = (sandbox.tree(), self.place.tree());
         let relocate = |path: &str| -> String {

@@ -19,7 +19,7 @@ use rayon::prelude::*;
 pub use blame::CompileError;
 pub use habits::Habits;
 pub use outline::Function;
-pub use record::{Nearest, Record, Trace, Visit};
+pub use record::{LastCall, Nearest, Record, Trace, Visit};
 
 use crate::model::{Mutant, Outcome, Reason, Status, digest};
 use crate::scope::{Role, SourceFile};
@@ -255,6 +255,11 @@ impl<'a> Schemata<'a> {
     /// The probe of the function that holds a mutant.
     pub fn probe_of(&self, mutant: usize) -> Option<u32> {
         self.switches[mutant].function.map(|function| self.units[function].probe)
+    }
+
+    /// The probe of the function at this index in `functions`, unless it had to be built without one.
+    pub fn probe_at(&self, function: usize) -> Option<u32> {
+        self.units[function].probed.then_some(self.units[function].probe)
     }
 
     /// Digest of all the code whose use no probe can see. The bodies in files for which `whole` holds are part of it.

@@ -22,7 +22,7 @@ pub struct Function {
     pub digest: String,
     pub habits: Habits,
     pub is_test_code: bool,
-    pub(super) body: Range<usize>,
+    pub body: Range<usize>,
     /// Where a first statement can go. `None` if the body is not a block.
     pub(super) entry: Option<usize>,
     pub(super) loop_heads: Vec<usize>,

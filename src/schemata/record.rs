@@ -45,6 +45,13 @@ pub struct Nearest {
     pairs: [Option<(u64, u64)>; 3],
 }
 
+/// What a search was doing when its process ended.
+#[derive(Clone, Copy, Debug)]
+pub struct LastCall {
+    pub switch: Option<u32>,
+    pub operation: Option<usize>,
+}
+
 impl Record {
     pub fn create(path: &Utf8Path, probes: usize, switches: usize) -> Result<Record> {
         let (function_words, mutant_words) = (probes.div_ceil(8), (switches + 1).div_ceil(8));
@@ -74,6 +81,19 @@ impl Record {
         job.environment.insert(name(MUTANT_VARIABLE), switch.map(|switch| switch.to_string()));
         job.set(name(RECORD_VARIABLE), &self.path);
         job.inherited_file = Some((self.path.clone(), RECORD_DESCRIPTOR));
+    }
+
+    /// After `arm`, lets the test switch mutants itself, and keeps it out of the functions with these probes.
+    pub fn allow_steering(&mut self, barred: &[u32]) {
+        self.write(STEERED, 1);
+        for &probe in barred {
+            self.memory[HEADER_WORDS * 8 + probe as usize] = BARRED;
+        }
+    }
+
+    pub fn last_call(&self) -> LastCall {
+        let switch: Option<u32> = Some(self.read(ACTIVE) as u32).filter(|switch| *switch != 0);
+        LastCall { switch, operation: (self.read(NOTE) as usize).checked_sub(1) }
     }
 
     /// Reads what the run left, and clears it.

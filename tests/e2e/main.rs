@@ -7,6 +7,7 @@ mod command_line;
 mod config;
 mod evidence;
 mod flags;
+mod heal;
 #[cfg(unix)]
 mod hook;
 mod interruption;

@@ -16,12 +16,22 @@ pub const STEP_BUDGET: usize = 2;
 pub const RECORDING: usize = 3;
 pub const FUNCTION_WORDS: usize = 4;
 pub const MUTANT_WORDS: usize = 5;
+/// Set for a search, where a runaway is a panic and functions can be barred.
+pub const STEERED: usize = 6;
 pub const STEPS: usize = 8;
 /// Set when the steps ran out.
 pub const RAN_AWAY: usize = 9;
 /// Set when the active mutant's code has run.
 pub const EXECUTED: usize = 10;
+/// Set when a search came to a barred function.
+#[allow(dead_code)] // Only the runtime reads it.
+pub const MET_BAR: usize = 11;
+/// What a search was calling last.
+pub const NOTE: usize = 12;
 pub const HEADER_WORDS: usize = 16;
+
+/// In the byte of a function that a search must not enter.
+pub const BARRED: u8 = 2;
 
 /// How often the switch was passed.
 pub const HITS: usize = 0;

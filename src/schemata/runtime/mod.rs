@@ -3,6 +3,8 @@
 pub(super) mod layout;
 // Compiled here as well, so that lints and tests see them.
 #[cfg(test)]
+pub mod steering;
+#[cfg(test)]
 mod switches;
 #[cfg(test)]
 mod system;
@@ -12,9 +14,12 @@ pub const CRATE_NAME: &str = "__deployproof";
 /// The crate as one file of edition 2018.
 pub fn source() -> String {
     let (layout, system) = (include_str!("layout.rs"), include_str!("system.rs"));
-    let switches: &str = include_str!("switches.rs");
-    format!("#![no_std]\nmod layout {{{layout}}}\nmod system {{{system}}}\nmod switches {{{switches}}}\npub use switches::*;\n")
-        .replace("unsafe extern", "extern")
+    let (switches, steering) = (include_str!("switches.rs"), include_str!("steering.rs"));
+    format!(
+        "#![no_std]\nmod layout {{{layout}}}\nmod system {{{system}}}\nmod switches {{{switches}}}\n\
+         mod steering {{{steering}}}\npub use steering::*;\npub use switches::*;\n"
+    )
+    .replace("unsafe extern", "extern")
 }
 
 #[test]

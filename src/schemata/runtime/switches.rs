@@ -11,11 +11,11 @@ static RECORD: AtomicPtr<u64> = AtomicPtr::new(core::ptr::null_mut());
 static mut SPARE: [u64; HEADER_WORDS] = [0; HEADER_WORDS];
 
 #[derive(Clone, Copy)]
-struct Record(*mut u64);
+pub(super) struct Record(*mut u64);
 
 impl Record {
     #[inline(always)]
-    fn get() -> Record {
+    pub(super) fn get() -> Record {
         let start: *mut u64 = RECORD.load(Acquire);
         if start.is_null() { Record::open() } else { Record(start) }
     }
@@ -36,11 +36,11 @@ impl Record {
         unsafe { &*(self.0.add(index) as *const AtomicU64) }
     }
 
-    fn read(self, index: usize) -> u64 {
+    pub(super) fn read(self, index: usize) -> u64 {
         self.word(index).load(Relaxed)
     }
 
-    fn write(self, index: usize, value: u64) {
+    pub(super) fn write(self, index: usize, value: u64) {
         self.word(index).store(value, Relaxed)
     }
 
@@ -59,9 +59,25 @@ impl Record {
         let steps: u64 = self.read(STEPS).wrapping_add(1);
         self.write(STEPS, steps);
         if steps > self.read(STEP_BUDGET).wrapping_sub(1) {
-            self.write(RAN_AWAY, 1);
+            self.stop(RAN_AWAY);
+        }
+    }
+
+    /// Ends the process, or in a search only the call.
+    #[cold]
+    fn stop(self, cause: usize) -> ! {
+        self.write(cause, 1);
+        if self.read(STEERED) == 0 {
             system::exit();
         }
+        // Destructors take steps too, and a second panic would abort.
+        self.write(STEPS, 0);
+        panic!("stopped by deployproof")
+    }
+
+    fn is_barred(self, function: u32) -> bool {
+        let (word, byte) = (function as usize / 8, function as usize % 8);
+        word < self.read(FUNCTION_WORDS) as usize && self.read(HEADER_WORDS + word).to_ne_bytes()[byte] == BARRED
     }
 
     /// The first word of a mutant's slot, in a control run.
@@ -97,6 +113,9 @@ impl Record {
 #[inline(never)]
 pub fn enter(function: u32) {
     let record = Record::get();
+    if record.read(STEERED) != 0 && record.is_barred(function) {
+        record.stop(MET_BAR);
+    }
     record.flag(HEADER_WORDS, record.read(FUNCTION_WORDS) as usize, function);
     record.step();
 }

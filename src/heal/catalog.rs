@@ -1,0 +1,350 @@
+//! Lists what a test could call in one crate: functions, methods, constructors, constants and fields.
+
+use quote::ToTokens;
+use syn::{Attribute, Fields, FnArg, Generics, ImplItem, Item, ItemImpl, ReceiverKind, Safety, Signature, Type};
+
+use super::names::{self, Names, Path, child, is_public};
+use super::operation::{CRATE, Operation, Parameter, Role, STD};
+use super::types::{Choice, Types, arguments_of, concrete};
+
+/// Operators and the traits behind them. Those for assignment follow from these.
+const OPERATORS: [(&str, &str); 10] = [
+    ("Add", "+"),
+    ("Sub", "-"),
+    ("Mul", "*"),
+    ("Div", "/"),
+    ("Rem", "%"),
+    ("BitAnd", "&"),
+    ("BitOr", "|"),
+    ("BitXor", "^"),
+    ("Shl", "<<"),
+    ("Shr", ">>"),
+];
+const FORMATS: [(&str, &str); 5] =
+    [("Debug", "?"), ("Binary", "b"), ("Octal", "o"), ("LowerHex", "x"), ("UpperHex", "X")];
+/// Their methods need no import.
+const PRELUDE: &str = "Iterator DoubleEndedIterator ExactSizeIterator IntoIterator Extend Clone PartialEq PartialOrd \
+    Ord Default From Into AsRef ToString";
+
+/// How the project's tests drive a future.
+#[derive(Clone, Copy)]
+pub struct Executor {
+    pub block_on: &'static str,
+    /// Makes a test `async`. Without one, the test calls `block_on` too.
+    pub attribute: Option<&'static str>,
+}
+
+const TOKIO: &str = "tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on";
+
+impl Executor {
+    pub fn used_in<'a>(texts: impl Iterator<Item = &'a str> + Clone) -> Option<Executor> {
+        let known = [
+            ("tokio::test", TOKIO, Some("#[tokio::test]")),
+            ("async_std::test", "async_std::task::block_on", Some("#[async_std::test]")),
+            ("futures::executor", "futures::executor::block_on", None),
+            ("futures_executor", "futures_executor::block_on", None),
+            ("futures_lite", "futures_lite::future::block_on", None),
+            ("pollster", "pollster::block_on", None),
+            ("smol::block_on", "smol::block_on", None),
+        ];
+        let (_, block_on, attribute) =
+            known.into_iter().find(|(sign, ..)| texts.clone().any(|it| it.contains(sign)))?;
+        Some(Executor { block_on, attribute })
+    }
+}
+
+/// An item as a test names it.
+struct Spelling {
+    text: String,
+    public: bool,
+}
+
+struct Page<'a> {
+    types: Types<'a>,
+    executor: Option<Executor>,
+    operations: Vec<Operation>,
+}
+
+pub fn operations(names: &Names, executor: Option<Executor>) -> Vec<Operation> {
+    let mut all: Vec<Operation> = Vec::new();
+    for module in &names.modules {
+        let mut page = Page { types: Types { names, module }, executor, operations: Vec::new() };
+        for item in &module.items {
+            let first: usize = page.operations.len();
+            page.item(item);
+            let gates = module.conditions.iter().cloned().chain(names::conditions(names::attributes(item)));
+            let gates: Vec<String> = gates.collect();
+            page.operations[first..].iter_mut().for_each(|operation| operation.conditions.extend(gates.clone()));
+        }
+        let mut standard: Vec<Operation> = Vec::new();
+        for parameter in page.operations.iter().flat_map(|operation| &operation.parameters) {
+            for operation in page.types.standard(&parameter.ty, 0) {
+                if !standard.contains(&operation) {
+                    standard.push(operation);
+                }
+            }
+        }
+        let placed = |it| Operation { file: module.file.source.path.clone(), inline: module.inline.clone(), ..it };
+        all.extend(page.operations.into_iter().chain(standard).map(placed));
+    }
+    all
+}
+
+fn has(attributes: &[Attribute], name: &str) -> bool {
+    attributes.iter().any(|attribute| attribute.path().is_ident(name))
+}
+
+/// The options of a format string that a `Display` seems to heed.
+fn format_options(call: &Operation, body: &syn::Block) -> Vec<&'static str> {
+    let signs = [("pad", "^24"), ("pad", "24"), ("width", ">24"), ("alternate", "#"), ("precision", ".1")];
+    let code: String = if call.name == "to_string" { body.to_token_stream().to_string() } else { String::new() };
+    signs.into_iter().filter(|(sign, _)| code.contains(sign)).map(|(_, options)| options).collect()
+}
+
+fn slots(range: std::ops::Range<usize>) -> String {
+    range.map(|index| format!("${index}")).collect::<Vec<String>>().join(", ")
+}
+
+impl Page<'_> {
+    fn spell(&self, path: &Path) -> Spelling {
+        let module = self.types.module;
+        let file_module: &[String] = &module.path[..module.path.len() - module.inline.len()];
+        let (text, public) = match (self.types.names.export(path), path.strip_prefix(file_module)) {
+            (Some(export), _) => (format!("{CRATE}::{}", export.join("::")), true),
+            (None, Some(within)) => (format!("super::{}", within.join("::")), false),
+            _ if matches!(path[0].as_str(), "core" | "alloc") => (format!("std::{}", path[1..].join("::")), true),
+            _ => (path.join("::"), path[0] != "crate"),
+        };
+        Spelling { text, public }
+    }
+
+    /// For an expression, so with a turbofish.
+    fn spell_type(&self, ty: &Type) -> Spelling {
+        match ty {
+            Type::Reference(it) => self.spell_type(&it.elem),
+            Type::Path(it) => {
+                let mut spelling: Spelling = self.spell(&self.types.resolve(&it.path));
+                let inner: Vec<String> =
+                    arguments_of(&it.path).into_iter().map(|ty| self.spell_type(ty).text).collect();
+                if !inner.is_empty() {
+                    spelling.text += &format!("::<{}>", inner.join(", ").replace(STD, "std"));
+                }
+                spelling
+            }
+            _ => Spelling { text: format!("<{}>", concrete(ty, &Choice::new())), public: true },
+        }
+    }
+
+    fn item(&mut self, item: &Item) {
+        let own = |name: &syn::Ident| self.spell(&child(&self.types.module.path, name));
+        match item {
+            Item::Fn(it) if it.sig.ident != "main" => {
+                let Spelling { text, public } = own(&it.sig.ident);
+                for choice in self.types.choices(&[&it.sig.generics]) {
+                    let arguments: String = slots(0..it.sig.inputs.len());
+                    let call = Operation {
+                        template: format!("{text}({arguments})"),
+                        body: format!("{}({arguments})", it.sig.ident),
+                        function: self.types.module.file.parsed.range(it),
+                        private: !public,
+                        ..Operation::default()
+                    };
+                    self.call(call, &it.sig, &it.attrs, &choice);
+                }
+            }
+            Item::Impl(block) => self.block(block),
+            Item::Struct(it) => self.data(&it.ident, &it.generics, &it.attrs, &[(None, &it.attrs, &it.fields)]),
+            Item::Enum(it) => {
+                let cases: Vec<_> = it.variants.iter().map(|it| (Some(&it.ident), &it.attrs[..], &it.fields)).collect();
+                self.data(&it.ident, &it.generics, &it.attrs, &cases);
+            }
+            _ => {}
+        }
+    }
+
+    fn call(&mut self, mut call: Operation, signature: &Signature, attributes: &[Attribute], choice: &Choice) {
+        let parameter = |input: &FnArg| match input {
+            FnArg::Typed(typed) => self.types.parameter(&typed.ty, choice),
+            FnArg::Receiver(receiver) => {
+                let written: Type = match &receiver.kind {
+                    ReceiverKind::Value => syn::parse_quote!(Self),
+                    ReceiverKind::Reference(_, _, mutable) => syn::parse_quote!(&#mutable Self),
+                    ReceiverKind::Typed(_, ty) => (**ty).clone(),
+                    _ => return None,
+                };
+                self.types.parameter(&written, choice)
+            }
+        };
+        let used = signature.inputs.iter().enumerate().filter(|(index, _)| call.body.contains(&format!("${index}")));
+        let Some(parameters) = used.map(|(_, input)| parameter(input)).collect::<Option<Vec<Parameter>>>() else {
+            return;
+        };
+        if matches!(signature.safety, Safety::Unsafe(_)) || has(attributes, "deprecated") || parameters.len() > 9 {
+            return;
+        }
+        if signature.asyncness.is_some() {
+            let Some(Executor { block_on, attribute }) = self.executor else { return };
+            call.body = format!("{block_on}({})", call.body);
+            call.template =
+                if attribute.is_some() { call.template + ".await" } else { format!("{block_on}({})", call.template) };
+        }
+        if call.name.is_empty() {
+            call.name = signature.ident.to_string();
+        }
+        self.operations.push(Operation { parameters, ..call });
+    }
+
+    fn block(&mut self, block: &ItemImpl) {
+        for item in &block.items {
+            let generics: Vec<&Generics> = match item {
+                ImplItem::Fn(it) => vec![&block.generics, &it.sig.generics],
+                ImplItem::Const(_) if block.trait_.is_none() => vec![&block.generics],
+                _ => continue,
+            };
+            for mut choice in self.types.choices(&generics) {
+                let own: String = concrete(&block.self_ty, &choice);
+                let Ok(parsed) = syn::parse_str::<Type>(&own) else { continue };
+                let owner: Spelling = self.spell_type(&parsed);
+                choice.insert("Self".to_owned(), own.clone());
+                match item {
+                    ImplItem::Fn(it) => {
+                        let Some(call) = self.method(block, it, &owner, &choice) else { continue };
+                        let conditions: Vec<String> = names::conditions(&it.attrs).collect();
+                        let function = self.types.module.file.parsed.range(it);
+                        let mut call = Operation { conditions, function, ..call };
+                        if ["new", "default", "from"].iter().any(|name| it.sig.ident == name) {
+                            call.name =
+                                own.split('<').next().and_then(|path| path.rsplit(':').next()).unwrap_or("").into();
+                        }
+                        for options in format_options(&call, &it.block) {
+                            let template: String = format!("format!(\"{{:{options}}}\", $0)");
+                            let body: String = format!("{STD}::{template}");
+                            self.call(Operation { template, body, ..call.clone() }, &it.sig, &it.attrs, &choice);
+                        }
+                        self.call(call, &it.sig, &it.attrs, &choice);
+                    }
+                    ImplItem::Const(it) => self.operations.push(Operation {
+                        template: format!("{}::{}", owner.text, it.ident),
+                        body: format!("<{own}>::{}", it.ident),
+                        private: !owner.public || !is_public(&it.vis, &it.attrs),
+                        conditions: names::conditions(&it.attrs).collect(),
+                        ..Operation::default()
+                    }),
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    fn method(&self, block: &ItemImpl, it: &syn::ImplItemFn, owner: &Spelling, choice: &Choice) -> Option<Operation> {
+        let (name, count, own, ty) = (&it.sig.ident, it.sig.inputs.len(), &choice["Self"], &owner.text);
+        let all: String = slots(0..count);
+        let plain: String = match it.sig.receiver() {
+            Some(_) => format!("$0.{name}({})", slots(1..count)),
+            None => format!("{ty}::{name}({all})"),
+        };
+        let Some((path, _)) = &block.trait_ else {
+            let private: bool = !owner.public || !is_public(&it.vis, &it.attrs);
+            return Some(Operation {
+                template: plain,
+                body: format!("<{own}>::{name}({all})"),
+                private,
+                ..Operation::default()
+            });
+        };
+        let resolved: Path = self.types.resolve(path);
+        let (contract, last) = (self.spell(&resolved), resolved[resolved.len() - 1].as_str());
+        let mut call = Operation {
+            body: format!("<{own} as {}>::{name}({all})", concrete(path, choice)),
+            private: !owner.public || !contract.public,
+            ..Operation::default()
+        };
+        let symbol = |name: &str| OPERATORS.iter().find(|it| it.0 == name).map(|it| it.1);
+        call.template = match last {
+            _ if resolved[0] == "crate" && it.sig.receiver().is_some() => format!("{}::{name}({all})", contract.text),
+            _ if resolved[0] == "crate" => format!("<{ty} as {}>::{name}({all})", contract.text),
+            // A hash is no behaviour to pin, and the others cannot be called or give nothing to look at.
+            "Hash" | "Drop" | "Error" | "DerefMut" | "IndexMut" => return None,
+            "Display" => {
+                (call.name, call.body) = ("to_string".to_owned(), "$0.to_string()".to_owned());
+                call.body.clone()
+            }
+            _ if let Some((_, letter)) = FORMATS.iter().find(|it| it.0 == last) => {
+                call.body = format!("{STD}::format!(\"{{:{letter}}}\", $0)");
+                format!("format!(\"{{:{letter}}}\", $0)")
+            }
+            "FromStr" => {
+                call.name = "parse".to_owned();
+                format!("$0.parse::<{ty}>()")
+            }
+            "FromIterator" => format!("$0.into_iter().collect::<{ty}>()"),
+            "TryFrom" => format!("<{ty} as std::convert::TryFrom<_>>::try_from($0)"),
+            "Deref" => "std::ops::Deref::deref($0)".to_owned(),
+            "Index" => "std::ops::Index::index($0, $1)".to_owned(),
+            "Neg" => "-$0".to_owned(),
+            "Not" => "!$0".to_owned(),
+            _ if let Some(symbol) = symbol(last) => format!("$0 {symbol} $1"),
+            _ if let Some(symbol) = last.strip_suffix("Assign").and_then(symbol) => format!("$0 {symbol}= $1"),
+            _ if PRELUDE.split_whitespace().any(|name| name == last) => plain,
+            _ => format!("<{ty} as {}>::{name}({all})", contract.text),
+        };
+        Some(call)
+    }
+
+    /// Literals of a struct or of an enum's variants, a derived `default`, and a struct's fields.
+    fn data(
+        &mut self,
+        name: &syn::Ident,
+        generics: &Generics,
+        attributes: &[Attribute],
+        cases: &[(Option<&syn::Ident>, &[Attribute], &Fields)],
+    ) {
+        let Some(mut choice) = self.types.choices(&[generics]).into_iter().next() else { return };
+        let own: String = format!("{name}{}", concrete(&generics.split_for_impl().1, &choice));
+        choice.insert("Self".to_owned(), own.clone());
+        let Spelling { text, public } = self.spell(&child(&self.types.module.path, name));
+        let derives =
+            |it: &Attribute| it.path().is_ident("derive") && it.to_token_stream().to_string().contains("Default");
+        if attributes.iter().any(derives) {
+            let (template, body) = (format!("{text}::default()"), format!("<{own} as Default>::default()"));
+            self.operations.push(Operation { template, body, private: !public, ..Operation::default() });
+        }
+        for &(variant, attributes, fields) in cases.iter().filter(|case| !has(case.1, "deprecated")) {
+            let members: Vec<String> = fields.members().map(|member| member.to_token_stream().to_string()).collect();
+            let is_open = |field: &syn::Field| variant.is_some() || is_public(&field.vis, &field.attrs);
+            for (member, field) in members.iter().zip(fields).filter(|_| variant.is_none()) {
+                self.operations.push(Operation {
+                    role: Role::View,
+                    name: member.clone(),
+                    template: format!("$0.{member}"),
+                    body: format!("&$0.{member}"),
+                    parameters: vec![Parameter { ty: own.clone(), mode: "Shared", generic: false }],
+                    private: !public || !is_open(field),
+                    conditions: names::conditions(&field.attrs).collect(),
+                    ..Operation::default()
+                });
+            }
+            let named = members.iter().enumerate().map(|(index, member)| format!("{member}: ${index}"));
+            let rest: String = variant.map(|variant| format!("::{variant}")).unwrap_or_default()
+                + &match fields {
+                    Fields::Named(_) => format!(" {{ {} }}", named.collect::<Vec<String>>().join(", ")),
+                    Fields::Unnamed(_) => format!("({})", slots(0..fields.len())),
+                    Fields::Unit => String::new(),
+                };
+            let parameters: Option<Vec<Parameter>> =
+                fields.iter().map(|it| self.types.parameter(&it.ty, &choice)).collect();
+            let is_sealed: bool = has(attributes, "non_exhaustive") || !fields.iter().all(is_open);
+            // Hidden fields of a public type keep its invariants, and a value that breaks them proves nothing.
+            if let Some(parameters) = parameters.filter(|all| all.len() < 10 && !(public && is_sealed)) {
+                self.operations.push(Operation {
+                    template: format!("{text}{rest}"),
+                    body: format!("{{ let value: {own} = {name}{rest}; value }}"),
+                    parameters,
+                    private: !public,
+                    conditions: names::conditions(attributes).collect(),
+                    ..Operation::default()
+                });
+            }
+        }
+    }
+}

@@ -1,0 +1,124 @@
+// Makes a term that tells a mutant from the original as simple as it can be.
+
+use super::evaluate::{Evaluator, Seen};
+use super::grammar::{Grammar, Term};
+use super::literals::{Dice, Form, Literal};
+use super::table::{Role, Table};
+
+const MOST_TRIES: usize = 2500;
+
+/// Roughly, how much a person has to read.
+fn weight(term: &Term, table: &Table) -> usize {
+    let of_part = |part: &Term| match part {
+        Term::Call(way, _) => 60 + 10 * table.ways[*way].steps.len() + 20 * table.operation(*way).home.min(1),
+        Term::Literal(kind, Literal::Whole(number)) if table.kinds[*kind].name == "char" => {
+            usize::from(*number != 'a' as i128)
+        }
+        Term::Literal(_, Literal::Whole(number)) => {
+            4 * number.to_string().len() + number.unsigned_abs().min(3) as usize + usize::from(number % 10 != 0)
+        }
+        Term::Literal(_, Literal::Float(number)) => 4 * number.to_string().len(),
+        Term::Literal(_, Literal::Text(text)) => {
+            text.chars().map(|letter| if "a1".contains(letter) { 4 } else { 4 + letter.escape_default().len() }).sum()
+        }
+    };
+    term.parts().into_iter().map(of_part).sum()
+}
+
+/// A plain value is better to assert on than the debug text of a struct, and both are better than a panic.
+fn burden(seen: &Seen) -> usize {
+    match seen {
+        Seen::Shown(text) => text.len() + if text.contains(" { ") { 150 } else { 0 },
+        _ => 300,
+    }
+}
+
+fn simpler_literals(literal: &Literal, form: Form) -> Vec<Literal> {
+    match (literal, form) {
+        (Literal::Whole(_), Form::Character) => vec![Literal::Whole('a' as i128)],
+        (Literal::Whole(number), Form::Integer(least, most)) => {
+            let smaller = [0, 1, 2, number / 10, number / 2, number - number % 10, number - number / 8];
+            smaller.iter().filter(|it| (least..=most).contains(*it)).map(|it| Literal::Whole(*it)).collect()
+        }
+        (Literal::Whole(_), _) => vec![Literal::Whole(0)],
+        (Literal::Float(number), _) => {
+            [0.0, 1.0, number.trunc(), (number * 10.0).round() / 10.0].iter().map(|it| Literal::Float(*it)).collect()
+        }
+        (Literal::Text(text), _) => {
+            let letters: Vec<char> = text.chars().collect();
+            let edited = |start: usize, span: usize, new: &str| {
+                let (before, after) = (letters[..start].iter(), letters.iter().skip(start + span));
+                Literal::Text(before.copied().chain(new.chars()).chain(after.copied()).collect())
+            };
+            let mut simpler: Vec<Literal> = Vec::new();
+            let mut span: usize = letters.len();
+            while span > 0 {
+                let stride: usize = if span < 4 { 1 } else { span };
+                simpler.extend((0..letters.len()).step_by(stride).map(|start| edited(start, span, "")));
+                span = if span == 3 { 2 } else { span / 2 };
+            }
+            let plain = |at: usize| if letters[at].is_ascii_digit() { "1" } else { "a" };
+            simpler.extend((0..letters.len()).map(|at| edited(at, 1, plain(at))));
+            simpler
+        }
+    }
+}
+
+/// Terms that differ from `term` at `part`.
+fn neighbours(term: &Term, part: &Term, table: &Table, grammar: &Grammar, dice: &mut Dice) -> Vec<Term> {
+    let kind: usize = part.kind(table);
+    let mut whole: Vec<Term> = Vec::new();
+    let mut parts: Vec<Term> = Vec::new();
+    match part {
+        Term::Literal(_, literal) => {
+            let simpler = grammar.forms[kind].into_iter().flat_map(|form| simpler_literals(literal, form));
+            parts.extend(simpler.map(|literal| Term::Literal(kind, literal)));
+        }
+        Term::Call(way, arguments) => {
+            whole.extend(grammar.siblings(part));
+            whole.extend((0..30).filter_map(|_| grammar.pass_on(part, dice)));
+            parts.extend(part.parts().into_iter().skip(1).filter(|below| below.kind(table) == kind).cloned());
+            parts.extend((0..6).filter_map(|_| grammar.make(kind, 0, dice)));
+            if table.operation(*way).role == Role::List {
+                let without = |at: usize| Term::Call(*way, [&arguments[..at], &arguments[at + 1..]].concat());
+                parts.extend((0..arguments.len()).map(without));
+            }
+        }
+    }
+    whole.retain(|term| grammar.can_show(term));
+    parts.iter().map(|new| term.with(part, new)).chain(whole).collect()
+}
+
+pub fn shrink(
+    (mut term, mut seen): (Term, Seen),
+    mutant: u32,
+    evaluator: &mut Evaluator,
+    grammar: &Grammar,
+    dice: &mut Dice,
+) -> (Term, Seen) {
+    let table: &Table = evaluator.table;
+    let (mut tries, mut at, mut unchanged): (usize, usize, usize) = (0, 0, 0);
+    while tries < MOST_TRIES && unchanged < term.parts().len() {
+        let cost: usize = weight(&term, table) + burden(&seen);
+        let candidates: Vec<Term> = neighbours(&term, term.parts()[at % term.parts().len()], table, grammar, dice);
+        let better = candidates.into_iter().filter(|it| weight(it, table) < cost).find_map(|candidate| {
+            tries += 1;
+            let original: Seen = evaluator.original(&candidate, false);
+            let is_better: bool = original.can_be_pinned()
+                && weight(&candidate, table) + burden(&original) < cost
+                && original.tells_from(&evaluator.mutated(&candidate, mutant, false));
+            if is_better { Some((candidate, original)) } else { None }
+        });
+        match better {
+            Some(better) => {
+                (term, seen) = better;
+                unchanged = 0;
+            }
+            None => {
+                at += 1;
+                unchanged += 1;
+            }
+        }
+    }
+    (term, seen)
+}

@@ -1,0 +1,113 @@
+//! Finds the functions that the search must stay out of, since it calls code with invented arguments.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use proc_macro2::{TokenStream, TokenTree};
+use quote::ToTokens;
+use regex::Regex;
+use syn::visit::{self, Visit};
+
+use super::names::{File, imports};
+
+/// Modules and crates that lead to files, processes or the network.
+const PLACES: &str = "fs|fs_err|process|env|libc|nix|rustix|winapi|windows_sys|tempfile|walkdir|glob|git2|duct|xshell|\
+    reqwest|ureq|hyper|curl|isahc|surf|tonic|socket2|mio|lettre|ssh2|tungstenite|tokio_tungstenite|rusqlite|sqlx|diesel|\
+    postgres|tokio_postgres|mysql|mongodb|redis|sled|rdkafka|lapin|aws_\\w+";
+const THINGS: &str = "File|OpenOptions|DirBuilder|Tcp\\w+|UdpSocket|Unix(Stream|Listener|Datagram)|ToSocketAddrs|stdin";
+const METHODS: &str = "exists|try_exists|is_file|is_dir|is_symlink|read_dir|read_link|canonicalize|symlink_metadata|\
+    to_socket_addrs|lookup_host";
+
+static SIGNS: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = format!(r"\b({PLACES}) ::|\b({THINGS}) (::|\()|(\.|::) ({METHODS}) \(");
+    Regex::new(&pattern).expect("the pattern is valid")
+});
+
+/// Names that stand for such things in one file: imports, types that hold them, macros, and foreign functions.
+#[derive(Default)]
+pub struct Effects(BTreeSet<String>);
+
+/// Identifiers and punctuation with one blank between them. Comments and the insides of strings are gone.
+fn words(tokens: TokenStream) -> String {
+    let word = |token: TokenTree| match token {
+        TokenTree::Group(group) => format!("( {}) ", words(group.stream())),
+        TokenTree::Literal(_) => String::new(),
+        other => format!("{other} "),
+    };
+    tokens.into_iter().map(word).collect::<String>().replace(": :", "::")
+}
+
+impl Effects {
+    /// `files` are all of the workspace's, since macros and foreign functions are used far from their definitions.
+    pub fn by_file(files: &[File]) -> Vec<Effects> {
+        let mut shared = Definitions(Effects::default());
+        let imported = |file: &File| {
+            let mut found = Imports(Effects::default());
+            found.visit_file(&file.parsed.file);
+            found.0
+        };
+        let mut all: Vec<Effects> = files.iter().map(imported).collect();
+        for (file, own) in files.iter().zip(&all) {
+            let mut defined = Definitions(Effects(own.0.clone()));
+            defined.visit_file(&file.parsed.file);
+            shared.0.0.extend(defined.0.0.difference(&own.0).cloned());
+        }
+        all.iter_mut().for_each(|own| own.0.extend(shared.0.0.iter().cloned()));
+        all
+    }
+
+    /// Whether this code itself may touch the outside. Text that does not lex is taken to.
+    pub fn touch(&self, code: &str) -> bool {
+        code.parse().map_or(true, |tokens| self.are_in(tokens))
+    }
+
+    fn are_in(&self, tokens: TokenStream) -> bool {
+        let text: String = words(tokens);
+        SIGNS.is_match(&text) || text.split(' ').any(|word| self.0.contains(word))
+    }
+}
+
+struct Imports(Effects);
+
+impl Visit<'_> for Imports {
+    fn visit_item_use(&mut self, item: &syn::ItemUse) {
+        for (name, path) in imports(&item.tree, &[]) {
+            if !SIGNS.is_match(&(path.join(" :: ") + " ::")) || matches!(path[0].as_str(), "crate" | "self" | "super") {
+                continue;
+            }
+            let from_glob = "read read_to_string write copy rename remove_file remove_dir remove_dir_all create_dir \
+                create_dir_all hard_link set_permissions metadata Command exit abort";
+            self.0.0.extend(if name == "*" { from_glob } else { &name }.split_whitespace().map(str::to_owned));
+        }
+    }
+}
+
+struct Definitions(Effects);
+
+impl Visit<'_> for Definitions {
+    fn visit_item(&mut self, item: &syn::Item) {
+        if !crate::syntax::is_test_code(super::names::attributes(item)) {
+            visit::visit_item(self, item);
+        }
+    }
+
+    fn visit_foreign_item_fn(&mut self, item: &syn::ForeignItemFn) {
+        self.0.0.insert(item.sig.ident.to_string());
+    }
+
+    fn visit_item_struct(&mut self, item: &syn::ItemStruct) {
+        let holding = item.fields.iter().filter(|field| self.0.are_in(field.ty.to_token_stream()));
+        let fields: Vec<String> = holding.filter_map(|field| Some(field.ident.as_ref()?.to_string())).collect();
+        self.0.0.extend(fields);
+    }
+
+    fn visit_item_macro(&mut self, item: &syn::ItemMacro) {
+        if self.0.are_in(item.mac.tokens.clone()) {
+            // What a macro defines has no probe, so its callers are barred instead.
+            let text: String = words(item.mac.tokens.clone());
+            let defined = text.split("fn ").skip(1).filter_map(|rest| rest.split(' ').next());
+            let names = defined.filter(|name| name.starts_with(char::is_alphabetic)).map(str::to_owned);
+            self.0.0.extend(names.chain(item.ident.iter().map(ToString::to_string)));
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! Tests for survivors: found, proved, written and asked about.
+
+use crate::support::{Fixture, Run, manifest};
+
+const HEALED: &str = "tests/test_deployproof_healed.rs";
+const COMPARISONS: [&str; 4] = ["check", "--full-repo", "--operators", "comparison"];
+
+/// Three boundaries that no test stands on.
+const BOUNDARIES: &str = "pub fn adult(age: u8) -> bool {\n    age >= 18\n}\n\n\
+    pub fn heavy(grams: u32) -> bool {\n    grams > 2500\n}\n\n\
+    pub fn long(word: &str) -> bool {\n    word.len() > 6\n}\n\n\
+    #[test]\nfn far_from_the_boundaries() {\n    assert!(adult(40) && heavy(9000) && long(\"lengthy words\"));\n    \
+    assert!(!adult(5) && !heavy(1) && !long(\"\"));\n}\n";
+
+fn check(project: &Fixture, more: &[&str]) -> Run {
+    project.deployproof(&[&COMPARISONS, more].concat())
+}
+
+#[test]
+fn a_suggestion_writes_nothing_and_healing_writes_once() {
+    let project = Fixture::library(BOUNDARIES);
+    let report = check(&project, &["--suggest-tests", "--json", "-i"]).exits(1);
+    assert!(report.stderr.contains("not a terminal"), "{report}");
+    let tests = report.json()["mutation_testing"]["synthesized_tests"].clone();
+    assert_eq!(tests[0]["test_name"], "adult_of_18_is_true", "{tests}");
+    assert!(!project.root.join("tests").exists());
+
+    project.write(HEALED, "// Mine.");
+    check(&project, &["--heal-tests"]).exits(1);
+    let healed = project.read(HEALED);
+    assert!(healed.starts_with("// Mine.\n\n// Kills "), "{healed}");
+    for line in ["assert!(demo::adult(18));", "assert!(!demo::heavy(2500));", "assert!(!demo::long(\"aaaaaa\"));"] {
+        assert!(healed.contains(line), "{healed}");
+    }
+    check(&project, &["--heal-tests", "--no-cache", "--threshold", "100"]).exits(0);
+    assert_eq!((project.read(HEALED), project.read("src/lib.rs").as_str()), (healed, BOUNDARIES));
+}
+
+#[test]
+fn an_old_crate_without_std_gets_private_and_listed_tests() {
+    let source = "#![no_std]\n#![deny(warnings)]\n\npub struct Gauge {\n    level: u8,\n}\n\nimpl Gauge {\n    \
+        pub fn new(level: u8) -> Gauge {\n        Gauge { level }\n    }\n\n    \
+        pub fn is_low(&self) -> bool {\n        self.level < 10\n    }\n}\n\n\
+        #[allow(dead_code)]\nfn is_even(number: u8) -> bool {\n    number % 2 == 0\n}\n\n\
+        #[cfg(test)]\nmod tests {\n    #[test]\n    fn runs() {\n        assert!(super::Gauge::new(1).is_low());\n    }\n}\n";
+    let old = manifest("demo").replace("edition = \"2024\"", "autotests = false");
+    let project = Fixture::repository(&[("Cargo.toml", &old), ("src/lib.rs", &source.replace('\n', "\r\n"))]);
+    check(&project, &["--heal-tests"]).exits(1);
+
+    let changed = project.read("src/lib.rs");
+    assert!(changed.starts_with(source.strip_suffix("}\n").unwrap().replace('\n', "\r\n").as_str()), "{changed}");
+    assert!(changed.contains("super::is_even(") && !changed.replace("\r\n", "").contains('\n'), "{changed}");
+    assert!(project.read(HEALED).contains("demo::Gauge::new(10)"));
+    assert!(project.read("Cargo.toml").starts_with(&old));
+    check(&project, &["--no-cache", "--threshold", "100"]).exits(0);
+    Run::of(project.program("cargo").args(["fmt", "--check"])).exits(0);
+}
+
+#[test]
+fn the_search_stays_out_of_the_file_system_and_outlives_a_crash() {
+    let source = "use std::fs::remove_file;\n\n\
+        fn discard(name: &str) -> bool { remove_file(name).is_ok() }\n\
+        pub fn tidy(name: &str) -> bool { discard(name) || name.len() > 3 }\n\
+        pub unsafe fn peek(at: usize) -> bool { at > 3 }\n\
+        pub fn deep(depth: u64) -> Vec<u8> { vec![0; if depth > 1 { 1 << 50 } else { 1 }] }\n\
+        pub fn spin(mut n: u8) -> bool { while n > 200 { n |= 1; } n == 7 }\n\
+        #[test]\nfn runs() { assert!(spin(7)); }\n";
+    let report = check(&Fixture::library(source), &["--suggest-tests", "--json", "--heal-budget", "4"]).exits(1).json();
+    let testing = &report["mutation_testing"];
+    let tests = testing["synthesized_tests"].as_array().unwrap();
+    assert!(tests.iter().any(|test| test["function_name"] == "spin"), "{tests:?}");
+    assert!(tests.iter().all(|test| test["function_name"] != "tidy" && test["function_name"] != "peek"), "{tests:?}");
+    assert!(testing["unhealed"].to_string().contains("no safe call"), "{}", testing["unhealed"]);
+}
+
+#[test]
+fn tests_are_not_written_outside_the_repository() {
+    let project = Fixture::library(BOUNDARIES);
+    for path in ["../healed.rs", "tests/notes.txt"] {
+        let run = check(&project, &["--generate-tests", path]).exits(2);
+        assert!(run.stderr.contains("name a .rs file inside the repository"), "{run}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn each_answer_at_a_terminal_does_what_it_says() {
+    use std::fs::File;
+    use std::io::Write;
+    use std::os::fd::FromRawFd;
+    use std::ptr::null_mut;
+
+    let project = Fixture::library(BOUNDARIES);
+    let cases: [(&str, usize, &[&str]); 5] = [
+        ("q\n", 1, &[]),
+        ("n\nwhat\nY\n\n", 4, &["heavy", "long"]),
+        ("y\nq\n", 2, &["adult"]),
+        ("n\nall\n", 2, &["heavy", "long"]),
+        ("\n\x04", 2, &["adult"]),
+    ];
+    for (typed, prompts, expected) in cases {
+        let (mut keyboard, mut terminal) = (0, 0);
+        // SAFETY: `openpty` fills in two descriptors, which nothing else owns.
+        let (mut keyboard, terminal) = unsafe {
+            assert_eq!(libc::openpty(&mut keyboard, &mut terminal, null_mut(), null_mut(), null_mut()), 0);
+            (File::from_raw_fd(keyboard), File::from_raw_fd(terminal))
+        };
+        keyboard.write_all(typed.as_bytes()).unwrap();
+        let run = Run::of(project.program(crate::support::BINARY).args(COMPARISONS).arg("-i").stdin(terminal)).exits(1);
+        assert_eq!(run.stderr.matches("[Y/n/q/all]").count(), prompts, "{typed:?}: {run}");
+        let healed = std::fs::read_to_string(project.root.join(HEALED)).unwrap_or_default();
+        let written: Vec<&str> = ["adult", "heavy", "long"].into_iter().filter(|name| healed.contains(name)).collect();
+        assert_eq!(written, expected, "{typed:?}: {run}");
+        std::fs::remove_dir_all(project.root.join("tests")).ok();
+    }
+}
