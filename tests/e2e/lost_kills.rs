@@ -1,0 +1,127 @@
+//! A change to tests alone is held to what the old tests caught.
+
+use serde_json::Value;
+
+use crate::support::{Fixture, Run};
+
+const SOURCE: &str = "\
+pub fn a() -> bool { true }
+pub fn b() -> bool { true }
+pub fn c() -> bool { true }
+pub fn d() -> bool { true }
+pub fn e() -> bool { true }
+pub fn untested() -> bool { true }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    fn holds(value: bool) { assert!(value); }
+    #[test] fn checks_a() { assert!(a()); }
+    #[test] fn checks_b() { assert!(b()); }
+    #[test] fn checks_c() { assert!(c()); }
+    #[test] fn checks_d() { holds(d()); }
+    #[test] fn checks_e() { assert!(e()); }
+    #[test] fn checks_e_again() { assert_eq!(e(), true); }
+}
+";
+const CHECKS_A: &str = "    #[test] fn checks_a() { assert!(a()); }\n";
+
+fn committed(source: &str, more: &[(&str, &str)]) -> Fixture {
+    let project = Fixture::library(source);
+    more.iter().for_each(|(path, text)| project.write(path, text));
+    project.commit("Start");
+    project
+}
+
+/// Every function in these projects is one boolean, and so has one mutant.
+fn check(project: &Fixture, more: &[&str]) -> Run {
+    project.deployproof(&[&["check", "--operators=boolean_literal", "--threshold=0"], more].concat())
+}
+
+/// `function: old test`, and why the loss is accepted.
+fn lost(run: &Run) -> Vec<String> {
+    let line = |lost: &Value| {
+        let [function, test, accepted] =
+            [&lost["function"], &lost["was_killed_by"][0], &lost["accepted"]].map(|it| it.as_str().unwrap_or_default());
+        format!("{function}: {test} {accepted}").trim().to_owned()
+    };
+    run.json()["mutation_testing"]["lost_kills"].as_array().unwrap().iter().map(line).collect()
+}
+
+#[test]
+fn deleted_ignored_and_weakened_tests_fail_the_gate_unless_another_covers_for_them() {
+    let project = committed(SOURCE, &[]);
+    project.replace("src/lib.rs", CHECKS_A, "");
+    project.replace("src/lib.rs", "#[test] fn checks_b", "#[test] #[ignore] fn checks_b");
+    project.replace("src/lib.rs", "assert!(c());", "let _ = c();");
+    project.replace("src/lib.rs", "assert!(value);", "assert!(value || !value);");
+    project.replace("src/lib.rs", "#[test] fn checks_e() { assert!(e()); }", "");
+    let expected = ["a: tests::checks_a", "b: tests::checks_b", "c: tests::checks_c", "d: tests::checks_d"];
+    assert_eq!(lost(&check(&project, &["--json"]).exits(1)), expected);
+
+    let text = check(&project, &[]).exits(1);
+    assert!(text.stdout.contains("src/lib.rs:3") && text.stdout.contains("caught by tests::checks_c"), "{text}");
+}
+
+#[test]
+fn a_loss_is_accepted_by_flag_or_marker_and_still_shown() {
+    let project = committed(SOURCE, &[]);
+    project.replace("src/lib.rs", CHECKS_A, "");
+    let by_flag = check(&project, &["--json", "--accept-lost-kills"]).exits(0);
+    assert_eq!(lost(&by_flag), ["a: tests::checks_a --accept-lost-kills"]);
+
+    project.replace("src/lib.rs", "{ true }\n", "{ true } // pragma: no mutate\n");
+    let notices = check(&project, &["--json"]).exits(0).json()["mutation_testing"]["notices"].to_string();
+    assert!(notices.contains("new skip markers leave out 1 mutant"), "{notices}");
+}
+
+#[test]
+fn a_removed_doctest_and_a_deleted_file_are_noticed_after_the_commit_too() {
+    let doctest = "/// ```\n/// assert!(demo::a());\n/// ```\n";
+    let source = format!("{doctest}pub fn a() -> bool {{ true }}\npub fn b() -> bool {{ true }}\n");
+    let project = committed(&source, &[("tests/it.rs", "#[test] fn outer() { assert!(demo::b()) }\n")]);
+    project.replace("src/lib.rs", doctest, "");
+    std::fs::remove_file(project.root.join("tests/it.rs")).unwrap();
+    project.commit("Drop the tests");
+    assert_eq!(lost(&check(&project, &["--json"]).exits(1)), ["a: src/lib.rs - a (line 1)", "b: outer"]);
+}
+
+#[test]
+fn old_tests_run_on_the_old_sources() {
+    let test = "#[test] fn both() { assert!(demo::gone()); assert!(demo::old::kept()) }\n";
+    let module = ("src/old.rs", "pub fn kept() -> bool { true }\n");
+    let project = committed("pub mod old;\npub fn gone() -> bool { true }\n", &[module, ("tests/it.rs", test)]);
+    project.git(&["mv", "src/old.rs", "src/new.rs"]);
+    project.write("src/lib.rs", "pub mod new;\n");
+    project.write("tests/it.rs", "#[test] fn both() { demo::new::kept(); }\n");
+    let run = check(&project, &["--json"]).exits(1);
+    assert_eq!(lost(&run), ["kept: both"]);
+    assert_eq!(run.json()["mutation_testing"]["lost_kills"][0]["file"], "src/new.rs");
+}
+
+#[test]
+fn the_loss_of_a_constant_s_test_takes_literal_edits_to_find() {
+    let project =
+        committed("pub const ON: bool = true;\n#[test] fn is_on() { assert!(ON) }\n#[test] fn other() {}\n", &[]);
+    project.replace("src/lib.rs", "assert!(ON)", "");
+    let notices = check(&project, &["--json"]).exits(0).json()["mutation_testing"]["notices"].to_string();
+    assert!(notices.contains("1 mutant") && notices.contains("--verify"), "{notices}");
+    assert_eq!(lost(&check(&project, &["--json", "--verify=survivors"]).exits(1)), ["ON: is_on"]);
+}
+
+#[test]
+fn adding_tests_costs_no_build() {
+    let project = committed(SOURCE, &[]);
+    project.replace("src/lib.rs", CHECKS_A, &format!("{CHECKS_A}    #[test] fn new() {{ assert!(untested()); }}\n"));
+    project.write("tests/more.rs", "#[test] fn outer() { assert!(demo::b()) }\n");
+    let report = check(&project, &["--json"]).exits(0).json();
+    assert_eq!(report["mutation_testing"]["timings"], serde_json::json!([]));
+}
+
+#[test]
+fn a_base_that_does_not_build_is_said_to_be_unmeasured() {
+    let project = committed(&SOURCE.replace("assert!(a());", "assert!(absent());"), &[]);
+    project.write("src/lib.rs", SOURCE);
+    let notices = check(&project, &["--json"]).exits(0).json()["mutation_testing"]["notices"].to_string();
+    assert!(notices.contains("was not measured") && notices.contains("absent"), "{notices}");
+}
