@@ -63,6 +63,12 @@ impl Workspace {
         self.with_dependencies(direct.chain(packages.iter().cloned()).collect())
     }
 
+    /// Those of `packages` whose doctests `cargo test` runs. `--doc` would overrule the others' `doctest = false`.
+    pub fn with_doctests(&self, packages: &BTreeSet<String>) -> BTreeSet<String> {
+        let members = packages.iter().filter_map(|name| self.member(name));
+        members.filter(|it| it.targets.iter().any(|target| target.doctest)).map(|it| it.name.to_string()).collect()
+    }
+
     /// The names of the locked packages that come from a registry or from git.
     pub fn downloaded_packages(&self) -> BTreeSet<String> {
         let lock: toml::Table = read_table(&self.root.join("Cargo.lock"));

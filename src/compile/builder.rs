@@ -26,7 +26,8 @@ impl SuiteFailure {
         let cause: String =
             error.downcast_ref::<SuiteFailure>().map_or_else(|| format!("{error:#}"), |it| it.0.clone());
         let mut lines = cause.lines();
-        let first: Option<&str> = lines.clone().find(|line| line.starts_with("error")).or(lines.next());
+        let first: Option<&str> =
+            lines.clone().find(|line| line.starts_with("error") || line.ends_with(':')).or(lines.next());
         first.unwrap_or_default().trim_end_matches(':').to_owned()
     }
 }
@@ -169,9 +170,10 @@ impl<'a> Builder<'a> {
                 job.with(self.cargo.selection(self.tested)).with(chosen)
             }
             Targets::Everything => job.with(self.cargo.selection(self.tested)).with(["--no-run"]),
-            Targets::Doctests { filters } => {
-                job.with(self.cargo.selection(self.tested)).with(["--doc", "--"]).with(filters)
-            }
+            Targets::Doctests { filters } => job
+                .with(self.cargo.selection(&self.cargo.workspace.with_doctests(self.tested)))
+                .with(["--doc", "--"])
+                .with(filters),
         };
         self.cargo.use_runner(
             &mut job,

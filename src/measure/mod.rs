@@ -122,7 +122,13 @@ fn measure_project(
     let unreached =
         old_kills.iter().filter_map(|kill| outcomes.get(&kill.mutant.id)).filter(|it| lost::needs_verify(it));
     measurement.notices.extend(Some(unreached.count()).filter(|count| *count > 0).map(lost::unreached_notice));
-    let is_lost = |kill: &&OldKill| outcomes.get(&kill.mutant.id).is_some_and(|outcome| outcome.status.is_missed());
+    // The old kills are `cargo test`'s. One that a configured command leaves out, as nextest does doctests, is not lost.
+    let is_left_out = |id: &String| {
+        verified::is_configured(settings) && measurement.disagreements.iter().any(|tiers| tiers.id == *id)
+    };
+    let is_lost = |kill: &&OldKill| {
+        outcomes.get(&kill.mutant.id).is_some_and(|outcome| outcome.status.is_missed()) && !is_left_out(&kill.mutant.id)
+    };
     measurement.lost_kills.extend(old_kills.iter().filter(is_lost).map(|kill| LostKill {
         mutant: kill.mutant.clone(),
         was_killed_by: kill.killed_by.clone(),

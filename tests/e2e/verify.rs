@@ -157,6 +157,25 @@ fn a_macro_is_judged_by_the_tests_of_its_users() {
 }
 
 #[test]
+fn doctests_that_a_member_switches_off_stay_off() {
+    let user = "[lib]\ndoctest = false\ntest = false\n[dependencies]\nbase = { path = \"../base\" }\n";
+    let project = workspace(
+        r#""base", "user""#,
+        &[
+            ("base/Cargo.toml", &manifest("base")),
+            (
+                "base/src/lib.rs",
+                "/// ```text\n/// prose\n/// ```\npub fn untested() -> bool { true }\n#[test] fn idle() {}\n",
+            ),
+            ("user/Cargo.toml", &(manifest("user") + user)),
+            ("user/src/lib.rs", "//! ```\n//! not Rust\n//! ```\n"),
+        ],
+    );
+    let found = testing(check(&project, &["--verify"]));
+    assert_eq!((verdicts(&found), &found["notices"]), (vec!["untested: no_coverage".into()], &serde_json::json!([])));
+}
+
+#[test]
 fn a_configured_command_decides_and_disagreements_are_named() {
     let project = library(
         "\

@@ -23,6 +23,7 @@ use crate::{process, syntax};
 use bench::Bench;
 use ledger::Ledger;
 use suite::Suite;
+pub use suite::is_configured;
 use trial::{Doubts, Trials};
 
 pub fn judge(task: Task, cargo: &CargoSetup, sandbox: &mut Sandbox, findings: &mut Findings) -> Result<()> {

@@ -37,7 +37,7 @@ pub(super) struct Suite {
 }
 
 /// Whether the user has chosen a command other than a plain `cargo test`.
-pub(super) fn is_configured(settings: &Settings) -> bool {
+pub fn is_configured(settings: &Settings) -> bool {
     !settings.run.test_command.is_empty() && settings.run.test_command != ["cargo", "test"]
 }
 
@@ -131,9 +131,7 @@ impl Suite {
             if needs_examples {
                 steps[0].build = Step::cargo(&selection, &[], &[]).build;
             }
-            // `--doc` would overrule a package's `doctest = false`.
-            let mut documented: BTreeSet<String> = packages.clone();
-            documented.retain(|name| workspace.member(name).is_some_and(|it| it.targets.iter().any(|it| it.doctest)));
+            let documented: BTreeSet<String> = workspace.with_doctests(packages);
             if !documented.is_empty() {
                 steps.push(Step::cargo(&cargo.selection(&documented), &words(&["--doc"]), &[]));
             }
