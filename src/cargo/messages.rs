@@ -91,6 +91,10 @@ fn dependency_file(artifact: &Artifact) -> Option<Utf8PathBuf> {
         let names = [stem, stem.strip_prefix("lib").unwrap_or(stem)];
         names.into_iter().map(|name| output.with_file_name(format!("{name}.d"))).find(|path| path.exists())
     };
+    if artifact.target.is_custom_build() {
+        let outputs = artifact.filenames.first()?.parent()?.read_dir_utf8().ok()?.flatten();
+        return outputs.map(|entry| entry.into_path()).find(|path| path.extension() == Some("d"));
+    }
     let is_in_place = |output: &&Utf8PathBuf| output.parent().is_some_and(|folder| !folder.ends_with("debug"));
     if let Some(output) = artifact.filenames.iter().find(is_in_place) {
         return beside(output);

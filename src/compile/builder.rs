@@ -12,9 +12,11 @@ use super::doctests::doctest_binaries;
 use super::invocation::CargoSetup;
 use super::shims::{CALLS_VARIABLE, Call, LINTS_VARIABLE, Shim};
 use crate::cargo::{self, BuildLog, Inputs};
+use crate::model::Status;
 use crate::process::{self, Finished, Job, Warden};
 use crate::sandbox::{self, Sandbox};
 use crate::schemata::{CompileError, Compiled, MARKER_PREFIX, Schemata};
+use crate::scope::SourceFile;
 
 /// The user's tests do not build or pass, with no mutant involved.
 #[derive(Debug)]
@@ -116,6 +118,17 @@ impl<'a> Builder<'a> {
                 self.bisect(schemata, targets).with_context(|| self.cause(&attempt))?;
             }
         }
+    }
+
+    /// Unit tests alone do not compile what is under `cfg(not(test))`, which `cargo test` does and users run.
+    pub fn may_have_missed_plain_library(&self, schemata: &Schemata, sources: &[&SourceFile]) -> bool {
+        let mut verdicts =
+            (0..schemata.switch_count()).filter_map(|mutant| schemata.verdict_without_tests(mutant, &self.compiled));
+        verdicts.any(|outcome| outcome.status == Status::NotCompiled)
+            && sources
+                .iter()
+                .flat_map(|source| source.text.lines())
+                .any(|line| line.contains("cfg(") && (line.contains("not(test)") || line.contains("not(any(test")))
     }
 
     /// Builds the user's code as it is.
@@ -249,7 +262,10 @@ impl<'a> Builder<'a> {
                     continue;
                 }
                 match path.strip_prefix(&self.cargo.settings.root) {
-                    Ok(inside) => self.compiled.files.insert(inside.to_owned()),
+                    Ok(inside) => {
+                        self.compiled.script_files.extend(artifact.target.is_custom_build().then(|| inside.to_owned()));
+                        self.compiled.files.insert(inside.to_owned())
+                    }
                     Err(_) => self.outside_files.insert(path),
                 };
             }

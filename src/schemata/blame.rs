@@ -3,7 +3,7 @@
 //! A switch that fails is not yet an unviable mutant: the fault may lie in the switch. So it first retreats to a copy
 //! of the whole function body, which compiles exactly when the literal edit does.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use camino::Utf8PathBuf;
@@ -16,8 +16,8 @@ use crate::model::{Outcome, Reason, Status};
 /// Errors that mutated code earns wherever it stands: no such operator, method, trait or name, or a misplaced `break`.
 const OWN_FAULTS: [&str; 9] = ["E0277", "E0368", "E0369", "E0412", "E0425", "E0433", "E0571", "E0599", "E0600"];
 const MISMATCHED_TYPES: &str = "E0308";
-/// Errors that a second copy of a body earns by repeating the items in it.
-const REPEATED_ITEMS: [&str; 3] = ["E0119", "E0592", "E0034"];
+/// Errors that a second copy of a body earns by repeating the items in it, or its inner attributes.
+const COPY_FAULTS: [&str; 4] = ["E0119", "E0592", "E0034", "E0658"];
 /// The most text that copies of one body may add.
 const COPIES_LIMIT: usize = 4 << 20;
 
@@ -32,7 +32,7 @@ pub struct CompileError {
 impl Schemata<'_> {
     /// Acts on all of one build's errors. False if none of them points at anything that we inserted.
     pub fn absorb(&mut self, errors: &[CompileError]) -> bool {
-        let mut settled: BTreeSet<usize> = BTreeSet::new();
+        let mut verdicts: BTreeMap<usize, Outcome> = BTreeMap::new();
         let mut retreating: BTreeSet<usize> = BTreeSet::new();
         let mut functions: BTreeSet<usize> = BTreeSet::new();
         for error in errors {
@@ -45,11 +45,7 @@ impl Schemata<'_> {
                 .flat_map(|owner| if let Some(Owner::Switch(mutants)) = owner { &mutants[..] } else { &[] });
             if let Some(mutant) = owners.iter().find_map(mutated) {
                 match self.verdict(mutant, error, mutated(&owners[0]) == Some(mutant)) {
-                    _ if settled.contains(&mutant) => {}
-                    Some(outcome) => {
-                        self.switches[mutant].placement = Placement::Dropped(Box::new(outcome));
-                        settled.insert(mutant);
-                    }
+                    Some(outcome) => drop(verdicts.entry(mutant).or_insert(outcome)),
                     None => drop(retreating.insert(mutant)),
                 }
             } else if switches.clone().next().is_some() {
@@ -62,6 +58,21 @@ impl Schemata<'_> {
                 );
             }
         }
+        // A switch that gives a value two types may have made the compiler infer the wrong one for its neighbours.
+        let misled: BTreeSet<Option<usize>> = (retreating.iter().filter(|mutant| !verdicts.contains_key(mutant)))
+            .filter(|mutant| self.may_mislead(**mutant))
+            .map(|mutant| self.switches[*mutant].function)
+            .collect();
+        let mut settled: BTreeSet<usize> = BTreeSet::new();
+        for (mutant, outcome) in verdicts {
+            let switch = &mut self.switches[mutant];
+            if matches!(switch.placement, Placement::At(_)) && misled.contains(&switch.function) {
+                retreating.insert(mutant);
+            } else {
+                switch.placement = Placement::Dropped(Box::new(outcome));
+                settled.insert(mutant);
+            }
+        }
         // One fault often raises a second error nearby, so see first whether mending the first was enough.
         let touched = settled.union(&retreating).filter_map(|mutant| self.switches[*mutant].function);
         let functions: Vec<usize> = functions.difference(&touched.collect()).copied().collect();
@@ -72,6 +83,10 @@ impl Schemata<'_> {
         }
         let degraded: usize = functions.into_iter().filter(|function| self.degrade(*function)).count();
         degraded + settled.len() + retreating.len() > 0
+    }
+
+    fn may_mislead(&self, mutant: usize) -> bool {
+        matches!(&self.switches[mutant].placement, Placement::At(site) if matches!(site.form, Form::Either(_)))
     }
 
     /// Whether some error lies in a function that has switches.
@@ -101,7 +116,7 @@ impl Schemata<'_> {
                 let type_is_fixed: bool = matches!(site.form, Form::Either(Position::Statement | Position::Condition));
                 (own_fault || (is_main_span && type_is_fixed && code == MISMATCHED_TYPES)).then_some(unviable)
             }
-            _ if REPEATED_ITEMS.contains(&code) => Some(unswitchable()),
+            _ if COPY_FAULTS.contains(&code) => Some(unswitchable()),
             _ if !own_fault && switch.function.is_some_and(|function| self.functions[function].opaque) => {
                 Some(unswitchable())
             }
@@ -131,8 +146,9 @@ impl Schemata<'_> {
             with(|placement| matches!(placement, Placement::Body { .. })),
         );
         let affordable: bool = fine.len() * self.functions[function].body.len() <= COPIES_LIMIT;
-        // A deleted statement is the likeliest cause of an error far from its switch.
-        let Some(next) = [deletions, fine, copied].into_iter().find(|step| !step.is_empty()) else {
+        // The likeliest cause of an error far from any switch is a second type for `impl Trait`, then a deletion.
+        let second_types: Vec<usize> = if self.functions[function].opaque { copied.clone() } else { Vec::new() };
+        let Some(next) = [second_types, deletions, fine, copied].into_iter().find(|step| !step.is_empty()) else {
             return std::mem::replace(&mut self.units[function].probed, false);
         };
         for mutant in next {

@@ -9,6 +9,8 @@ mod render;
 pub mod runtime;
 mod shape;
 mod splice;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
@@ -87,6 +89,8 @@ enum Placement {
 pub struct Compiled {
     /// From the root.
     pub files: BTreeSet<Utf8PathBuf>,
+    /// Those of them that are part of a build script.
+    pub script_files: BTreeSet<Utf8PathBuf>,
     pub markers: BTreeSet<usize>,
 }
 
@@ -199,7 +203,8 @@ impl<'a> Schemata<'a> {
     pub fn verdict_without_tests(&self, mutant: usize, compiled: &Compiled) -> Option<Outcome> {
         let switch: &Switch = &self.switches[mutant];
         let marked: bool = switch.function.is_none_or(|function| self.units[function].probed);
-        let markers = switch.marker.filter(|_| marked).into_iter().chain(switch.marks_itself.then_some(mutant));
+        let markers =
+            switch.marker.filter(|_| marked).into_iter().chain(switch.marks_itself.then(|| self.own_marker(mutant)));
         let hidden: bool = if compiled.files.contains(&switch.mutant.file) {
             !markers.into_iter().all(|marker| compiled.markers.contains(&marker))
         } else {
@@ -211,6 +216,11 @@ impl<'a> Schemata<'a> {
             _ => hidden
                 .then(|| Outcome::new(Status::NotCompiled, None).explained("`cfg` or a feature leaves this code out")),
         }
+    }
+
+    /// Apart from the markers of functions and constants, which are the indices of their first mutants.
+    fn own_marker(&self, mutant: usize) -> usize {
+        self.switches.len() + mutant
     }
 
     /// Why a mutant has no switch, if it has none.

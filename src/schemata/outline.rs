@@ -124,7 +124,9 @@ impl Walk<'_> {
                 |attribute: &Attribute| attribute.path().segments.last().is_some_and(|last| last.ident == "test");
             let own: Range<usize> = if attributes.iter().any(is_test) { start..body.end } else { body.clone() };
             let returned: Range<usize> = self.parsed.range(signature.paren_token.span.close()).end..body.start;
-            let opaque: bool = self.source.text[returned].contains("impl");
+            let opaque: bool = self.source.text[returned]
+                .split(|character: char| !character.is_alphanumeric())
+                .any(|word| word == "impl");
             let function: &mut Function = self.add(signature.ident.to_string(), start, own, body);
             (function.entry, function.opaque) = (Some(entry), opaque);
         }

@@ -57,7 +57,7 @@ pub(super) fn sites(parsed: &Parsed, mutants: &[&Mutant]) -> HashMap<usize, Site
     }
     let mut starts: Vec<usize> = mutants.iter().map(|mutant| mutant.bytes.start).collect();
     starts.sort_unstable();
-    let mut search = Search { parsed, mutants, edits, starts, found: HashMap::new() };
+    let mut search = Search { parsed, mutants, edits, starts, in_unsafe: false, found: HashMap::new() };
     Walk { search: &mut search, parent: None, statement: None }.visit_file(&parsed.file);
     search.found
 }
@@ -67,6 +67,7 @@ struct Search<'a> {
     mutants: &'a [&'a Mutant],
     edits: HashMap<Range<usize>, Vec<usize>>,
     starts: Vec<usize>,
+    in_unsafe: bool,
     found: HashMap<usize, Site>,
 }
 
@@ -119,8 +120,13 @@ impl Walk<'_, '_> {
         if !self.holds_edit(&whole) {
             return;
         }
-        // A `let` must stay where its bindings are seen.
-        let position: Position = if holds_let(expression) { Position::Inner } else { position };
+        let position: Position = match position {
+            // A `let` must stay where its bindings are seen.
+            _ if holds_let(expression) => Position::Inner,
+            // A switch around it would be compiled even where its `cfg` is false.
+            Position::Inner if has_cfg(syntax::expression_attributes(expression)) => Position::Whole,
+            _ => position,
+        };
         let frame = Frame {
             expression,
             range: self.start_of(expression, whole.start)..whole.end,
@@ -144,6 +150,11 @@ impl Walk<'_, '_> {
                 inner.expression(&node.right, Position::Condition);
             }
             Expr::Closure(node) => inner.expression(&node.body, Position::Whole),
+            Expr::Unsafe(node) => {
+                let outer: bool = std::mem::replace(&mut inner.search.in_unsafe, true);
+                inner.visit_block(&node.block);
+                inner.search.in_unsafe = outer;
+            }
             Expr::Macro(node) => {
                 syntax::macro_arguments(&node.mac).iter().for_each(|argument| inner.visit_expr(argument))
             }
@@ -164,7 +175,8 @@ impl Walk<'_, '_> {
         match expression {
             Expr::Binary(node) => {
                 let operator: Range<usize> = parsed.range(node.op);
-                self.claim(&operator, |replacement| binary(frame, node, &operator, replacement));
+                let in_unsafe: bool = self.search.in_unsafe;
+                self.claim(&operator, |replacement| binary(frame, node, &operator, replacement, in_unsafe));
             }
             Expr::Unary(node) => self.claim(&parsed.range(node.op), |_| Some(either(frame, is_quiet(expression)))),
             Expr::Range(node) => self.claim(&parsed.range(node.limits), |_| Some(either(frame, false))),
@@ -177,6 +189,10 @@ impl Walk<'_, '_> {
             _ => {}
         }
     }
+}
+
+fn has_cfg(attributes: &[syn::Attribute]) -> bool {
+    attributes.iter().any(|attribute| attribute.path().is_ident("cfg"))
 }
 
 /// Whether its surroundings may use the expression in place, or for as long as they last.
@@ -194,6 +210,7 @@ fn binary(
     node: &syn::ExprBinary,
     operator: &Range<usize>,
     replacement: &str,
+    in_unsafe: bool,
 ) -> Option<(Range<usize>, Form)> {
     let (old, new): (u8, u8) = (precedence(symbol(&node.op)), precedence(replacement));
     if holds_let(frame.expression) {
@@ -214,7 +231,7 @@ fn binary(
     let compares: bool = old == COMPARISON;
     if old < COMPARISON {
         Some(either(frame, old > 0))
-    } else if is_constant(frame.expression) || (compares && !can_borrow_both(&node.left, &node.right)) {
+    } else if is_constant(frame.expression) || (compares && !can_borrow_both(&node.left, &node.right, in_unsafe)) {
         Some(either(frame, is_constant(frame.expression)))
     } else {
         Some((frame.range.clone(), Form::Operands { operator: operator.clone(), compares }))
@@ -272,7 +289,17 @@ fn either(mut frame: &Frame, mut self_contained: bool) -> (Range<usize>, Form) {
 
 impl Visit<'_> for Walk<'_, '_> {
     fn visit_item(&mut self, item: &syn::Item) {
+        let outer: bool = self.search.in_unsafe;
         visit::visit_item(&mut Walk { search: self.search, parent: None, statement: None }, item);
+        self.search.in_unsafe = outer;
+    }
+
+    fn visit_signature(&mut self, signature: &syn::Signature) {
+        self.search.in_unsafe = matches!(signature.safety, syn::Safety::Unsafe(_));
+    }
+
+    fn visit_field_value(&mut self, field: &syn::FieldValue) {
+        self.expression(&field.expr, if has_cfg(&field.attrs) { Position::Whole } else { Position::Inner });
     }
 
     fn visit_expr(&mut self, expression: &Expr) {

@@ -33,8 +33,8 @@ pub(super) fn render(schemata: &Schemata, file: &File) -> (String, Vec<(Range<us
 }
 
 /// The compiler lists this variable in its dependency file exactly if `cfg` lets it see the statement.
-fn mark(mutant: usize) -> String {
-    format!("let _ = option_env!(\"{MARKER_PREFIX}{mutant}\");")
+fn mark(marker: usize) -> String {
+    format!("let _ = option_env!(\"{MARKER_PREFIX}{marker}\");")
 }
 
 /// The orderings for which a comparison holds.
@@ -108,7 +108,7 @@ impl Page<'_> {
     /// The switch's number, as an argument.
     fn number(&self, mutant: usize) -> String {
         if self.schemata.switches[mutant].marks_itself {
-            format!("{{ {} {} }}", mark(mutant), mutant + 1)
+            format!("{{ {} {} }}", mark(self.schemata.own_marker(mutant)), mutant + 1)
         } else {
             (mutant + 1).to_string()
         }

@@ -36,7 +36,7 @@ pub(super) fn is_constant(expression: &Expr) -> bool {
         Expr::Unary(node) => !matches!(node.op, UnOp::Deref(_)) && is_constant(&node.expr),
         Expr::Paren(node) => is_constant(&node.expr),
         Expr::Cast(node) => is_constant(&node.expr),
-        Expr::Reference(node) => is_constant(&node.expr),
+        Expr::Reference(node) => node.mutability.is_none() && is_constant(&node.expr),
         Expr::Repeat(node) => is_constant(&node.expr),
         Expr::Array(node) => node.elems.iter().all(is_constant),
         Expr::Tuple(node) => node.elems.iter().all(is_constant),
@@ -56,7 +56,9 @@ pub(super) fn holds_let(expression: &Expr) -> bool {
 }
 
 /// Whether a reference to `left` can be held while `right` is evaluated, which `self.at < self.next()` rules out.
-pub(super) fn can_borrow_both(left: &Expr, right: &Expr) -> bool {
+///
+/// In unsafe code `right` may change `left` without naming it, through a pointer or a `static mut`.
+pub(super) fn can_borrow_both(left: &Expr, right: &Expr, in_unsafe: bool) -> bool {
     struct Mentions<'a>(&'a syn::Ident, bool);
     impl Visit<'_> for Mentions<'_> {
         fn visit_ident(&mut self, ident: &syn::Ident) {
@@ -68,12 +70,12 @@ pub(super) fn can_borrow_both(left: &Expr, right: &Expr) -> bool {
             visit::visit_expr(self, expression);
         }
     }
-    is_quiet(right)
-        || variable_of(left).is_none_or(|variable| {
-            let mut mentions = Mentions(variable, false);
-            mentions.visit_expr(right);
-            !mentions.1
-        })
+    let is_unmentioned = |variable: &syn::Ident| {
+        let mut mentions = Mentions(variable, false);
+        mentions.visit_expr(right);
+        !mentions.1
+    };
+    is_quiet(right) || (!in_unsafe && variable_of(left).is_none_or(is_unmentioned))
 }
 
 /// The variable that a place such as `*self.items[0]` lies in.

@@ -96,6 +96,9 @@ impl Session<'_> {
         }
         let binaries: Vec<TestBinary> = self.build(Targets::Tests)?;
         self.note_unbuilt_targets(tested, &binaries);
+        if self.builder.may_have_missed_plain_library(&self.schemata, sources) {
+            self.build(Targets::Everything)?;
+        }
 
         self.task.watch.phase("Control run", None);
         let tests: Vec<Test> = self.choice.keep(execute::list_tests(&self.pool, binaries)?);
@@ -139,7 +142,9 @@ impl Session<'_> {
                 continue;
             }
             let beyond_switches: Option<String> = match runs_cargo {
-                _ if build_time.contains(&self.schemata.mutant(mutant).package) => {
+                _ if build_time.contains(&self.schemata.mutant(mutant).package)
+                    || self.builder.compiled.script_files.contains(&self.schemata.mutant(mutant).file) =>
+                {
                     Some("this code also runs while other code compiles".to_owned())
                 }
                 _ if self.schemata.probe_of(mutant).is_some_and(|probe| self.unseen.contains(&probe)) => {

@@ -24,7 +24,8 @@ impl Record {
     fn open() -> Record {
         let mapped = system::map_record().map(Record).filter(|record| record.read(MAGIC) == SIGNATURE);
         let record: Record = mapped.unwrap_or_else(|| {
-            let spare = Record(core::ptr::addr_of_mut!(SPARE).cast());
+            #[allow(unused_unsafe)] // Older compilers need it.
+            let spare = Record(unsafe { core::ptr::addr_of_mut!(SPARE) }.cast());
             spare.write(ACTIVE, system::number_in(MUTANT_VARIABLE));
             spare
         });
