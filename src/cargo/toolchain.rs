@@ -33,8 +33,27 @@ impl Toolchain {
         self.sysroot.file_name().filter(|_| self.sysroot.parent().is_some_and(|parent| parent.ends_with("toolchains")))
     }
 
+    /// What makes rustdoc start doctests through a runner, where Cargo is too old to pass its own runner on.
+    pub fn doctest_runner_flag(&self) -> Option<&'static str> {
+        match self.version.split('.').nth(1)?.parse::<u32>().ok()? {
+            ..88 => Some("--runtool"),
+            88 => Some("--test-runtool"),
+            _ => None,
+        }
+    }
+
     /// The variable that tells Cargo what to start the host's test binaries with.
     pub fn runner_variable(&self) -> String {
         format!("CARGO_TARGET_{}_RUNNER", self.host.to_uppercase().replace(['-', '.'], "_"))
+    }
+}
+
+#[test]
+fn only_older_toolchains_need_a_flag_for_their_doctests() {
+    for (release, flag) in
+        [("1.63.0", Some("--runtool")), ("1.88.0-nightly", Some("--test-runtool")), ("1.100.1", None)]
+    {
+        let toolchain = Toolchain { version: format!("rustc {release} (0)"), host: String::new(), sysroot: "".into() };
+        assert_eq!(toolchain.doctest_runner_flag(), flag);
     }
 }

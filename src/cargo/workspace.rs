@@ -35,6 +35,23 @@ impl Workspace {
         self.members.iter().find(|member| member.name == name)
     }
 
+    /// Whether the absolute `folder` is the workspace's own or a member's.
+    pub fn has_manifest_in(&self, folder: &Utf8Path) -> bool {
+        self.root == folder || self.members.iter().any(|member| member.manifest_path.parent() == Some(folder))
+    }
+
+    /// The members for which `--features` takes this `name` or `package/name`.
+    pub fn members_with_feature(&self, feature: &str) -> BTreeSet<String> {
+        let takes = |member: &&Package| match feature.split_once('/') {
+            Some((package, _)) => {
+                let mut names = member.dependencies.iter().map(|used| used.rename.as_ref().unwrap_or(&used.name));
+                member.name == package || names.any(|name| name == package)
+            }
+            None => member.features.contains_key(feature),
+        };
+        self.members.iter().filter(takes).map(|member| member.name.to_string()).collect()
+    }
+
     /// The members whose tests can run code of `package`: itself, and those that depend on it.
     pub fn dependents(&self, package: &str) -> BTreeSet<String> {
         let linked = |member: &&Package| {

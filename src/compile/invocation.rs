@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::shims::{self, RESTRAINT_VARIABLE, RUSTDOC_VARIABLE, Restraint, Shim};
+use super::shims::{self, RESTRAINT_VARIABLE, RUNTOOL_VARIABLE, RUSTDOC_VARIABLE, Restraint, Shim};
 use crate::cargo::{Toolchain, Workspace};
-use crate::config::Settings;
+use crate::config::{CargoOptions, Settings};
 use crate::process::{Job, Limits};
 
 pub struct CargoSetup<'a> {
@@ -21,7 +21,10 @@ pub struct CargoSetup<'a> {
 
 impl<'a> CargoSetup<'a> {
     pub fn new(settings: &'a Settings, workspace: &'a Workspace) -> Result<CargoSetup<'a>> {
+        // A folder inside the workspace may belong to another, such as that of the fuzz targets.
+        let nearest = settings.current_dir.ancestors().find(|folder| folder.join("Cargo.toml").is_file());
         let is_inside: bool = settings.current_dir.starts_with(&workspace.root)
+            && nearest.is_some_and(|folder| workspace.has_manifest_in(folder))
             && !settings.current_dir.starts_with(&workspace.target_dir);
         let start: Utf8PathBuf = if is_inside { settings.current_dir.clone() } else { workspace.root.clone() };
         let toolchain = Toolchain::of(&start)?;
@@ -65,12 +68,21 @@ impl<'a> CargoSetup<'a> {
         let chosen =
             packages.iter().filter_map(|name| self.workspace.member(name)).filter(|_| self.workspace.members.len() > 1);
         let chosen = chosen.map(|member| format!("--package={}@{}", member.name, member.version));
-        chosen.chain(self.settings.cargo.feature_arguments()).collect()
+        // Cargo refuses a feature that belongs only to members which are not chosen.
+        let mut options: CargoOptions = self.settings.cargo.clone();
+        options.features.retain(|feature| {
+            let owners: BTreeSet<String> = self.workspace.members_with_feature(feature);
+            owners.is_empty() || !owners.is_disjoint(packages)
+        });
+        chosen.chain(options.feature_arguments()).collect()
     }
 
     /// Has Cargo start every test binary through `runner`.
     pub fn use_runner(&self, job: &mut Job, runner: Shim) {
         self.use_host_runner(job, runner);
+        if let Some(flag) = self.toolchain.doctest_runner_flag() {
+            job.set(RUNTOOL_VARIABLE, format!("{flag}={}", runner.path(&self.shims)));
+        }
         // For a configured target other than the host.
         let path = toml::Value::from(runner.path(&self.shims).as_str());
         job.arguments.insert(0, format!("--config=target.'cfg(all())'.runner=[{path}]"));

@@ -25,6 +25,8 @@ pub(super) const RUSTDOC_VARIABLE: &str = "__DEPLOYPROOF_RUSTDOC__";
 pub(super) const RESTRAINT_VARIABLE: &str = "__DEPLOYPROOF_RESTRAINT__";
 /// If set, lints warn instead of keeping quiet.
 pub(super) const LINTS_VARIABLE: &str = "__DEPLOYPROOF_LINTS__";
+/// The argument that gives an older rustdoc our runner.
+pub(super) const RUNTOOL_VARIABLE: &str = "__DEPLOYPROOF_RUNTOOL__";
 /// Printed with a doctest's number, so that rustdoc's report of its failure tells us its name.
 pub(super) const DOCTEST_TAG: &str = "deployproof-kept-doctest ";
 /// Lints must cost no mutants, and debug information costs most of a small crate's link.
@@ -185,6 +187,9 @@ fn rustdoc(arguments: &[OsString], runtime_home: Option<&Path>) -> Result<ExitCo
     if arguments.iter().any(|argument| argument == "--test") {
         command.args(CHEAP_BUILD);
         cap_lints(&mut command, arguments);
+        if let Some(runtool) = std::env::var_os(RUNTOOL_VARIABLE) {
+            command.env("RUSTC_BOOTSTRAP", "1").arg("-Zunstable-options").arg(runtool);
+        }
         let library: Option<PathBuf> = runtime_home.map(|home| runtime_library(home, value_of(arguments, "--target")));
         if let Some(library) = library.filter(|library| library.exists()) {
             command.arg("--extern").arg(format!("{}={}", runtime::CRATE_NAME, library.display()));

@@ -118,7 +118,7 @@ impl Case {
                 alone: false,
             },
             Standing::Wavering | Standing::Flaky => {
-                Proof { repeats: 4, clean_run: cheap, alone: exposed || !trust.wavered_alone }
+                Proof { repeats: 4, clean_run: true, alone: exposed || !trust.wavered_alone }
             }
         }
     }

@@ -24,6 +24,11 @@ fn sandboxes(settings: &Settings) -> Utf8PathBuf {
     settings.cache_dir.join("sandboxes")
 }
 
+/// Whether some run made this folder, whichever cache it used.
+pub(super) fn is_sandbox(folder: &std::path::Path) -> bool {
+    folder.join(OWNER_FILE).exists()
+}
+
 /// Lock files lie beside their folders and are never removed, so that two runs cannot lock two files of one name.
 fn try_lock(folder: &Utf8Path) -> Result<Option<File>> {
     let path: Utf8PathBuf = folder.with_extension("lock");

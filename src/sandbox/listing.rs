@@ -11,6 +11,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
+use super::cache::is_sandbox;
 use crate::{git, process};
 
 /// Files to write (`Some`) or leave out (`None`), by path from the root.
@@ -72,10 +73,13 @@ pub(super) fn survey(
                     add_bytes(&mut listing, &path.join(name), &bytes);
                 }
             } else if kind.is_symlink() {
-                listing.insert(path, Entry::Link(fs::read_link(&source)?));
+                // Through a link to the user's build output, tests would start stale binaries and write beside them.
+                if !is_build_output(&source) {
+                    listing.insert(path, Entry::Link(fs::read_link(&source)?));
+                }
             } else if kind.is_file() {
                 files.push((path, source));
-            } else if kind.is_dir() && source != cache && !is_build_output(&source) {
+            } else if kind.is_dir() && source != cache && !is_build_output(&source) && !is_sandbox(&source) {
                 listing.insert(path.clone(), Entry::Folder);
                 folders.push((path, source));
             }

@@ -103,8 +103,9 @@ impl Replica {
             }
             Entry::Link(target) => {
                 // An absolute link into the tree must lead into this copy of it.
-                let inside = target.strip_prefix(&self.root).map(|rest| self.tree.as_std_path().join(rest));
-                let target: PathBuf = inside.unwrap_or_else(|_| target.clone());
+                let copied = |path: &Path| Some(self.tree.as_std_path().join(path.strip_prefix(&self.root).ok()?));
+                let resolved = || dunce::canonicalize(target).ok().filter(|_| target.is_absolute());
+                let target: PathBuf = copied(target).or_else(|| copied(&resolved()?)).unwrap_or_else(|| target.clone());
                 if fs::read_link(&place).ok().as_ref() != Some(&target) {
                     remove(&place)?;
                     process::symlink(&target, &place)?;

@@ -51,6 +51,10 @@ pub fn isolate(job: &mut Job, temp: &Utf8Path) {
     for variable in ["TMPDIR", "TMP", "TEMP"] {
         job.set(variable, temp);
     }
+    // The cache may lie in a repository, which git would find from a temp folder or from a copy that has no `.git`.
+    if let Some(sandbox) = temp.ancestors().find(|folder| super::cache::is_sandbox(folder.as_std_path())) {
+        job.set("GIT_CEILING_DIRECTORIES", sandbox);
+    }
 }
 
 /// Where build tools keep their caches, apart from any folder that would open the user's tree at `root`.
@@ -68,6 +72,9 @@ impl Workplace {
         surroundings::link(root, &mirror)?;
         let replica = Replica::open(&mirror, root);
         let mut workplace = Workplace { folder, temp, listing, replica, watch: Watch::new() };
+        // A confined test may write in it, but could not create it.
+        fs::create_dir_all(workplace.target_dir())
+            .with_context(|| format!("cannot create {}", workplace.target_dir()))?;
         workplace.sync()?;
         workplace.replica.save()?;
         Ok(workplace)

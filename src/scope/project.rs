@@ -18,12 +18,6 @@ impl Project {
     pub fn source(&self, path: &Utf8Path) -> Option<&SourceFile> {
         self.sources.binary_search_by(|source| source.path.as_path().cmp(path)).ok().map(|at| &self.sources[at])
     }
-
-    /// Whether the absolute `folder` is the workspace's own or a member's.
-    pub(super) fn has_manifest_in(&self, folder: &Utf8Path) -> bool {
-        let mut members = self.workspace.members.iter();
-        self.workspace.root == folder || members.any(|member| member.manifest_path.parent() == Some(folder))
-    }
 }
 
 #[derive(Clone, Debug)]

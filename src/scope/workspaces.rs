@@ -39,7 +39,7 @@ impl Workspaces<'_> {
     pub fn projects(&mut self, scope: &Scope) -> Result<Vec<Project>> {
         let mut projects: Vec<Project> = Vec::new();
         for folder in self.manifest_folders(scope) {
-            if !projects.iter().any(|project| project.has_manifest_in(&folder)) {
+            if !projects.iter().any(|project| project.workspace.has_manifest_in(&folder)) {
                 projects.push(self.load(&folder)?);
             }
         }
@@ -118,7 +118,7 @@ impl Workspaces<'_> {
     pub fn is_in_member(&self, project: &Project, path: &Utf8Path) -> bool {
         self.packages_around(&self.settings.root.join(path))
             .next()
-            .is_some_and(|folder| project.has_manifest_in(&folder))
+            .is_some_and(|folder| project.workspace.has_manifest_in(&folder))
     }
 
     /// A notice for each package outside `projects` that has Rust files in scope.
