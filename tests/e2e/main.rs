@@ -3,6 +3,7 @@
 #[cfg(unix)]
 mod action;
 mod cache;
+mod checked;
 mod command_line;
 mod config;
 mod evidence;
@@ -15,6 +16,8 @@ mod list;
 mod lost_kills;
 mod misbehaviour;
 mod probe;
+#[cfg(unix)]
+mod project_shapes;
 mod ratchet;
 mod report;
 mod scan_files;
@@ -22,5 +25,6 @@ mod scan_lookups;
 mod scope;
 mod server;
 pub mod support;
+mod switches;
 mod trust;
 mod verify;
