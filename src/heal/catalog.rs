@@ -153,6 +153,7 @@ impl Page<'_> {
                 }
             }
             Item::Impl(block) => self.block(block),
+            Item::Trait(it) => self.provided(it),
             Item::Struct(it) => self.data(&it.ident, &it.generics, &it.attrs, &[(None, &it.attrs, &it.fields)]),
             Item::Enum(it) => {
                 let cases: Vec<_> = it.variants.iter().map(|it| (Some(&it.ident), &it.attrs[..], &it.fields)).collect();
@@ -192,6 +193,29 @@ impl Page<'_> {
             call.name = signature.ident.to_string();
         }
         self.operations.push(Operation { parameters, ..call });
+    }
+
+    /// The methods that a trait itself has bodies for, on the first types that implement it.
+    fn provided(&mut self, contract: &syn::ItemTrait) {
+        let path: Path = child(&self.types.module.path, &contract.ident);
+        let Spelling { text, public } = self.spell(&path);
+        for item in &contract.items {
+            let syn::TraitItem::Fn(it @ syn::TraitItemFn { default: Some(_), .. }) = item else { continue };
+            let (name, all) = (&it.sig.ident, slots(0..it.sig.inputs.len()));
+            let choices: Vec<Choice> = self.types.choices(&[&contract.generics, &it.sig.generics]);
+            for (own, mut choice) in self.types.implementors(&path).into_iter().take(2).zip(choices.into_iter().cycle())
+            {
+                let call = Operation {
+                    template: format!("{text}::{name}({all})"),
+                    body: format!("<{own} as {}>::{name}({all})", contract.ident),
+                    function: self.types.module.file.parsed.range(it),
+                    private: !public,
+                    ..Operation::default()
+                };
+                choice.insert("Self".to_owned(), own);
+                self.call(call, &it.sig, &it.attrs, &choice);
+            }
+        }
     }
 
     fn block(&mut self, block: &ItemImpl) {

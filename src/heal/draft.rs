@@ -94,18 +94,21 @@ impl Drafter<'_> {
         let mut calls: Vec<&str> =
             self.used(find).iter().map(|it| it.name.as_str()).filter(|it| !it.is_empty()).collect();
         calls.dedup();
-        let subject: Vec<String> = calls[calls.len().saturating_sub(2)..].iter().map(|name| slug(name)).collect();
+        let subject: Vec<String> =
+            calls[calls.len().saturating_sub(2)..].iter().map(|name| slug(name, usize::MAX)).collect();
         let mut name: String = subject.join("_then_");
         if !name.starts_with(|letter: char| letter.is_ascii_alphabetic()) {
             name = format!("value_{name}");
         }
-        let input: String = slug(&find.literals);
+        let input: String = slug(&find.literals, LONGEST_NAME_PART);
         if !input.is_empty() && find.literals.len() < LONGEST_NAME_PART {
             name += &format!("_of_{input}");
         }
         // Bytes show as numbers, which say nothing in a name.
-        let result: String =
-            slug(find.seen.split(|letter| letter == '[' && find.ty.contains("u8")).next().unwrap_or(""));
+        let result: String = slug(
+            find.seen.split(|letter| letter == '[' && find.ty.contains("u8")).next().unwrap_or(""),
+            LONGEST_NAME_PART,
+        );
         name += &match result.as_str() {
             _ if find.panics => "_panics".to_owned(),
             "" if find.seen.len() <= 2 => "_is_empty".to_owned(),
@@ -117,7 +120,7 @@ impl Drafter<'_> {
 }
 
 /// The first words of `text`, in snake case.
-fn slug(text: &str) -> String {
+fn slug(text: &str, longest: usize) -> String {
     let mut spaced = String::new();
     let mut letters = text.strip_prefix("r#").unwrap_or(text).chars().peekable();
     let mut previous: char = ' ';
@@ -125,7 +128,9 @@ fn slug(text: &str) -> String {
         match letter {
             '\\' => spaced.extend(letters.next().map(|_| ' ')),
             'b' if letters.peek() == Some(&'"') && !previous.is_alphanumeric() && previous != '"' => {}
-            '-' if previous == ' ' && letters.peek().is_some_and(char::is_ascii_digit) => spaced += "minus ",
+            '-' if !previous.is_alphanumeric() && letters.peek().is_some_and(char::is_ascii_digit) => {
+                spaced += " minus "
+            }
             'A'..='Z' if previous.is_ascii_lowercase() => spaced.extend([' ', letter.to_ascii_lowercase()]),
             _ => spaced.push(if letter.is_ascii_alphanumeric() { letter.to_ascii_lowercase() } else { ' ' }),
         }
@@ -133,7 +138,7 @@ fn slug(text: &str) -> String {
     }
     let mut slug = String::new();
     for word in spaced.split_whitespace() {
-        if slug.len() + word.len() > LONGEST_NAME_PART + 8 * usize::from(slug.is_empty()) {
+        if slug.len() + word.len() > longest {
             break;
         }
         slug += &format!("_{word}");

@@ -44,6 +44,8 @@ pub struct Haul {
     pub reached: BTreeSet<u32>,
     /// Mutants that took the search down with them.
     pub fatal: BTreeSet<u32>,
+    /// What one of those was last tried on.
+    trying: Option<Find>,
 }
 
 pub struct Expedition<'a> {
@@ -82,9 +84,10 @@ impl Expedition<'_> {
             let mut plan =
                 format!("seed {seed}\nmilliseconds {}\ntamed{}\nbanned{}\n", left.as_millis(), struck(1), struck(3));
             plan += self.dictionary;
-            for quarry in self.quarries.iter().filter(|quarry| !haul.fatal.contains(&quarry.switch)) {
+            for quarry in self.quarries {
                 let state: &str = if open.contains(&quarry.switch) { "open" } else { "other" };
                 plan += &format!("{state} {} {}", quarry.switch, quarry.plan);
+                plan += if haul.fatal.contains(&quarry.switch) { "fragile\n" } else { "" };
             }
             let Explored { finished, printed, last_call } =
                 explorer.run(self.test, PLAN_VARIABLE, &plan, self.barred, left + GRACE)?;
@@ -94,9 +97,11 @@ impl Expedition<'_> {
             open.retain(|switch| !haul.finds.iter().any(|find| find.kills.contains(switch)));
             match (last_call.switch, last_call.operation) {
                 _ if finished.succeeded() => break,
+                (Some(switch), _) if haul.fatal.insert(switch) => {}
                 (Some(switch), _) => {
+                    // A test that the mutant crashes kills it too. The proof will tell.
+                    haul.finds.extend(haul.trying.take().filter(|find| find.kills == [switch]));
                     open.remove(&switch);
-                    haul.fatal.insert(switch);
                 }
                 (None, Some(operation)) => *strikes.entry(operation).or_default() += 1,
                 (None, None) => anyhow::bail!("the search did not start: {}", finished.tail(5)),
@@ -114,8 +119,8 @@ impl Haul {
         let text = |hex: &str| String::from_utf8_lossy(&hex::decode(hex).unwrap_or_default()).into_owned();
         match *fields {
             ["reached", switch] => self.reached.extend(switch.parse::<u32>()),
-            [outcome, kills, operations, statements, expression, literals, ty, comparable, seen] => {
-                self.finds.push(Find {
+            [state, panics, kills, operations, statements, expression, literals, ty, comparable, seen] => {
+                let find = Find {
                     kills: numbers(kills),
                     operations: numbers(operations),
                     statements: text(statements),
@@ -123,9 +128,10 @@ impl Haul {
                     literals: text(literals),
                     ty: text(ty),
                     comparable: comparable == "true",
-                    panics: outcome == "panicked",
+                    panics: panics == "true",
                     seen: text(seen),
-                })
+                };
+                if state == "found" { self.finds.push(find) } else { self.trying = Some(find) }
             }
             _ => {}
         }

@@ -25,12 +25,14 @@ fn calls_are_spelled_as_a_test_would_write_them() {
     let cases: &[(&str, &[&str])] = &[
         ("pub fn f(a: u8, b: &str) {} fn g() {}", &["demo::f($0, $1)", "super::g()"]),
         ("mod m { pub fn f() {} } pub use m::f as g;", &["demo::g()"]),
-        ("pub unsafe fn f() {} #[deprecated] pub fn g() {} pub fn h(_: impl Fn()) {} pub async fn i() {}", &[]),
+        ("pub unsafe fn f() {} #[deprecated] pub fn g() {} pub fn h(_: impl Hasher) {} pub async fn i() {}", &[]),
         ("pub fn f<T: Ord>(a: Option<T>) {}", &["demo::f($0)", "None", "Some($0)"]),
         ("pub enum E { A, B(u8), C { x: u8 } }", &["demo::E::A", "demo::E::B($0)", "demo::E::C { x: $0 }"]),
         ("#[derive(Default)] pub struct S { x: u8 }", &["demo::S::default()", "$0.x"]),
         ("pub enum S {} impl FromStr for S { fn from_str(s: &str) {} }", &["$0.parse::<demo::S>()"]),
         ("pub enum S {} impl AddAssign<u8> for S { fn add_assign(&mut self, n: u8) {} }", &["$0 += $1"]),
+        ("pub fn f(keep: impl Fn(u8) -> bool) {}", &["demo::f($0)", "|_| true", "|_| false"]),
+        ("pub trait T { fn f(&self) {} } impl T for u8 {}", &["demo::T::f($0)"]),
         ("#[cfg(test)] mod tests { pub fn helper() {} }", &[]),
     ];
     for (source, expected) in cases {

@@ -117,14 +117,17 @@ impl Types<'_> {
                 "Read" | "BufRead" => "&[u8]".to_owned(),
                 "Write" if path.iter().any(|name| name == "fmt") => format!("{STD}::string::String"),
                 "Write" => format!("{STD}::vec::Vec<u8>"),
-                "Fn" | "FnMut" | "FnOnce" | "Hasher" | "Future" => return Vec::new(),
+                "Fn" | "FnMut" | "FnOnce" => {
+                    format!("fn{}", text(&bound.path.segments[bound.path.segments.len() - 1].arguments))
+                }
+                "Hasher" | "Future" => return Vec::new(),
                 _ => continue,
             }];
         }
         vec!["i32".to_owned()]
     }
 
-    fn implementors(&self, wanted: &Path) -> Vec<String> {
+    pub fn implementors(&self, wanted: &Path) -> Vec<String> {
         let mut found: Vec<String> = Vec::new();
         for module in &self.names.modules {
             let there = Types { module, ..*self };
@@ -196,6 +199,15 @@ impl Types<'_> {
         let mut made: Vec<Operation> = match &parsed {
             Type::Tuple(it) if (2..10).contains(&it.elems.len()) => {
                 vec![same(&format!("({})", slots(it.elems.len())), &it.elems.iter().map(text).collect::<Vec<_>>())]
+            }
+            Type::FnPtr(it) => {
+                let result: String = if let syn::ReturnType::Type(_, ty) = &it.output { text(ty) } else { "()".into() };
+                let results: &[&str] =
+                    if result.trim() == "bool" { &["true", "false"] } else { &["Default::default()"] };
+                let constant = |result: &&str| format!("|{}| {result}", vec!["_"; it.inputs.len()].join(", "));
+                let keeps: bool = it.inputs.len() == 1 && text(&it.inputs[0].ty) == result;
+                let closures = results.iter().map(constant).chain(keeps.then(|| "|value| value".to_owned()));
+                closures.map(|closure| same(&closure, &[])).collect()
             }
             Type::Array(it) => match text(&it.len).trim().parse::<usize>() {
                 Ok(count @ 1..10) => vec![same(&format!("[{}]", slots(count)), &vec![text(&it.elem); count])],

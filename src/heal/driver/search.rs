@@ -17,18 +17,22 @@ use super::table::Table;
 const STACK: usize = 128 << 20;
 const STUCK: Duration = Duration::from_secs(3);
 const MOST_PARTS: usize = 40;
+/// For a term that may have to be kept as it is.
+const MOST_UNSHRUNK_PARTS: usize = 8;
 const MOST_LEADS: usize = 24;
 /// A longer value would make a test that nobody reads.
 const LONGEST_PINNED: usize = 400;
 /// A stage ends after this many rounds with nothing new, for each mutant that is still open.
 const PATIENCE: usize = 4000;
 /// Enough runs to see the order of a hash map change.
-const REPEATS: usize = 12;
+const REPEATS: usize = 24;
 
 #[derive(Default)]
 struct Mutant {
     /// Whether this process is to look for it. It may kill the others in passing.
     open: bool,
+    /// It has ended an earlier search, so each term is reported before it is tried.
+    fragile: bool,
     home: usize,
     /// The operations that call its function.
     operations: Vec<usize>,
@@ -98,6 +102,7 @@ fn run(table: &Table, plan: &str, tag: &'static str) {
             "word" => dice.words.push(from_hex(value)),
             "number" => dice.numbers.extend(value.parse::<i128>()),
             "float" => dice.floats.extend(value.parse::<f64>()),
+            "fragile" => mutants.entry(last).or_default().fragile = true,
             "near-word" => near(Some(Literal::Text(from_hex(value)))),
             "near-number" => near(value.parse().ok().map(Literal::Whole)),
             "near-float" => near(value.parse().ok().map(Literal::Float)),
@@ -236,8 +241,15 @@ impl Search<'_> {
             // A mutant that nearly every term reaches, and none tells apart, must not take all the time.
             let is_due: bool = passage.infected() && (is_new || self.dice.one_in(1 + (mutant.tries / 150).min(30)));
             mutant.tries += usize::from(is_due);
+            let is_fragile: bool = mutant.fragile;
             if is_first {
                 self.say(&["reached".to_owned(), passage.switch.to_string()]);
+            }
+            if is_due && is_fragile {
+                if term.parts().len() > MOST_UNSHRUNK_PARTS {
+                    continue;
+                }
+                self.report("trying", &term, &seen, &[passage.switch]);
             }
             if is_due && seen.tells_from(&self.evaluator.mutated(&term, passage.switch, false)) {
                 is_new |= self.settle(&term, &seen, passage.switch, &grammars[&term.home(self.table)]);
@@ -257,9 +269,9 @@ impl Search<'_> {
             let small = shrink((term.clone(), seen.clone()), number, &mut self.evaluator, grammar, &mut self.dice);
             found = Some(small).filter(|small| steady(&mut self.evaluator, &small.0, &small.1));
         }
-        let (term, outcome, text) = match found {
-            Some((term, Seen::Shown(text))) if text.len() <= LONGEST_PINNED => (term, "shown", text),
-            Some((term, Seen::Panicked(text))) => (term, "panicked", text),
+        let term: Term = match found {
+            Some((term, Seen::Shown(text))) if text.len() <= LONGEST_PINNED => term,
+            Some((term, Seen::Panicked(_))) => term,
             _ => {
                 self.mutants.entry(number).or_default().tries += 1000;
                 return false;
@@ -268,19 +280,31 @@ impl Search<'_> {
         let (seen, passages, _) = self.trace(&term);
         let mut kills: Vec<u32> = vec![number];
         for switch in passages.iter().filter(|it| it.infected() && it.switch != number).map(|it| it.switch) {
-            if self.mutants.contains_key(&switch) && seen.tells_from(&self.evaluator.mutated(&term, switch, true)) {
+            let is_sturdy: bool = self.mutants.get(&switch).is_some_and(|mutant| !mutant.fragile);
+            if is_sturdy && seen.tells_from(&self.evaluator.mutated(&term, switch, true)) {
                 kills.push(switch);
             }
         }
         for kill in &kills {
             self.mutants.entry(*kill).or_default().open = false;
         }
+        self.report("found", &term, &seen, &kills);
+        true
+    }
+
+    fn report(&self, state: &str, term: &Term, seen: &Seen, kills: &[u32]) {
+        let (panics, text): (bool, &str) = match seen {
+            Seen::Shown(text) => (false, text),
+            Seen::Panicked(text) => (true, text),
+            _ => return,
+        };
         let mut script = Script::new(self.table);
-        let expression: String = script.expression(&term, false);
+        let expression: String = script.expression(term, false);
         let kind = &self.table.kinds[term.kind(self.table)];
         let list = |numbers: Vec<String>| numbers.join(" ");
         self.say(&[
-            outcome.to_owned(),
+            state.to_owned(),
+            panics.to_string(),
             list(kills.iter().map(u32::to_string).collect()),
             list(script.operations.iter().map(usize::to_string).collect()),
             to_hex(&script.statements.join("\n")),
@@ -288,8 +312,7 @@ impl Search<'_> {
             to_hex(&script.literals.join(" ")),
             to_hex(kind.name),
             kind.comparable.to_string(),
-            to_hex(&text),
+            to_hex(text),
         ]);
-        true
     }
 }

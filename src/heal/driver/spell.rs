@@ -49,12 +49,12 @@ impl<'a> Script<'a> {
                 Term::Literal(..) => !is_receiver || table.kinds[parameter.kind].name == "&str",
                 Term::Call(inner, _) if parameter.mode == Mode::Owned => {
                     let template: &str = table.operation(*inner).template;
-                    !is_receiver || template.ends_with(')') && !template.starts_with("$0 ")
+                    !is_receiver || template.ends_with([')', ']']) && !template.starts_with("$0 ")
                 }
                 Term::Call(inner, _) => parameter.mode == Mode::Slice && table.operation(*inner).role == Role::List,
             };
             let is_bound: bool = parameter.mode == Mode::Mutable || !is_simple;
-            let mut code: String = self.expression(term, parameter.generic || inherits || is_bound);
+            let mut code: String = self.expression(term, parameter.generic || inherits || is_bound || is_receiver);
             if is_bound {
                 code = self.bind(code, parameter.kind, parameter.mode == Mode::Mutable);
             }
