@@ -19,7 +19,8 @@ fn weight(term: &Term, table: &Table) -> usize {
         }
         Term::Literal(_, Literal::Float(number)) => 4 * number.to_string().len(),
         Term::Literal(_, Literal::Text(text)) => {
-            text.chars().map(|letter| if "a1".contains(letter) { 4 } else { 4 + letter.escape_default().len() }).sum()
+            let of_letter = |letter: char| "a1".find(letter).unwrap_or_else(|| 1 + letter.escape_default().len());
+            text.chars().map(|letter| 4 + of_letter(letter)).sum()
         }
     };
     term.parts().into_iter().map(of_part).sum()
@@ -57,8 +58,8 @@ fn simpler_literals(literal: &Literal, form: Form) -> Vec<Literal> {
                 simpler.extend((0..letters.len()).step_by(stride).map(|start| edited(start, span, "")));
                 span = if span == 3 { 2 } else { span / 2 };
             }
-            let plain = |at: usize| if letters[at].is_ascii_digit() { "1" } else { "a" };
-            simpler.extend((0..letters.len()).map(|at| edited(at, 1, plain(at))));
+            simpler.extend((0..letters.len()).map(|at| edited(at, 1, "a")));
+            simpler.extend((0..letters.len()).filter(|at| letters[*at].is_ascii_digit()).map(|at| edited(at, 1, "1")));
             simpler
         }
     }
