@@ -15,6 +15,7 @@ mod measure;
 mod model;
 mod mutate;
 mod net;
+mod paths;
 mod process;
 mod ratchet;
 mod report;
@@ -24,6 +25,7 @@ mod scan;
 mod schemata;
 mod scope;
 mod syntax;
+mod text;
 mod transcript;
 
 pub use cli::run;

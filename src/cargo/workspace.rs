@@ -113,17 +113,22 @@ impl Workspace {
     }
 }
 
-/// Whether a target's tests are libtest's, which `cargo metadata` does not say.
-pub fn uses_libtest(package: &Package, target: &Target) -> bool {
-    let manifest: toml::Table = read_table(&package.manifest_path);
+/// The word for a target in manifests and flags. `None` for a library.
+pub fn kind_of(target: &Target) -> Option<&'static str> {
     let kinds = [
         (target.is_bin(), "bin"),
         (target.is_test(), "test"),
         (target.is_example(), "example"),
         (target.is_bench(), "bench"),
     ];
-    let table: Option<&toml::Value> = match kinds.into_iter().find(|(is_kind, _)| *is_kind) {
-        Some((_, kind)) => {
+    kinds.into_iter().find_map(|(is_kind, kind)| is_kind.then_some(kind))
+}
+
+/// Whether a target's tests are libtest's, which `cargo metadata` does not say.
+pub fn uses_libtest(package: &Package, target: &Target) -> bool {
+    let manifest: toml::Table = read_table(&package.manifest_path);
+    let table: Option<&toml::Value> = match kind_of(target) {
+        Some(kind) => {
             let mut tables = manifest.get(kind).and_then(toml::Value::as_array).into_iter().flatten();
             tables.find(|table| table.get("name").and_then(toml::Value::as_str) == Some(&target.name))
         }

@@ -6,7 +6,9 @@ use anyhow::Result;
 use camino::Utf8Path;
 
 use super::exit::{self, Exit};
-use super::flags::{CargoFlags, Flags, GateFlags, HealFlags, MutantFlags, RunFlags, ScanFlags, ScopeFlags};
+use super::flags::{
+    CargoFlags, Flags, GateFlags, HealFlags, MutantFlags, NoConfigFiles, RunFlags, ScanFlags, ScopeFlags,
+};
 use super::publish::{self, ReportFlags};
 use super::setup::{self, Planned};
 use super::{healing, output, pre_push, progress};
@@ -66,14 +68,17 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     if let Some(push) = push {
         return pre_push::run(&push, &arguments, |settings, home| check(&arguments, settings, home));
     }
-    let settings: Settings = setup::settings(&[&arguments])?;
+    let settings: Settings = setup::settings(&[&arguments]).inspect_err(|error| {
+        if let Ok(plain) = setup::settings(&[&arguments, &NoConfigFiles]) {
+            record_failure(&arguments, &plain, &plain.root, error);
+        }
+    })?;
     check(&arguments, &settings, &settings.root)
 }
 
 /// `home` is the user's root. It differs from that of `settings` when a pushed commit is checked in the cache.
 fn check(arguments: &Arguments, settings: &Settings, home: &Utf8Path) -> Result<Exit> {
     arguments.report.check_paths(home, &[])?;
-    heal::chosen_file(settings)?;
     match progress::watch(|progress| judge(arguments, settings, home, progress)) {
         Ok(Checked { report, projects, tests }) => {
             let exit: Exit = publish::publish(home, &arguments.report, &report)?;
@@ -81,11 +86,15 @@ fn check(arguments: &Arguments, settings: &Settings, home: &Utf8Path) -> Result<
                 .map_or_else(|error| exit::late_failure(&error), |()| exit))
         }
         Err(error) => {
-            let report: Report = exit::failure_report(settings.threshold, &format!("{error:#}"));
-            publish::overwrite_earlier(home, &arguments.report, &report);
+            record_failure(arguments, settings, home, &error);
             Err(error)
         }
     }
+}
+
+fn record_failure(arguments: &Arguments, settings: &Settings, home: &Utf8Path, error: &anyhow::Error) {
+    let report: Report = exit::failure_report(settings.threshold, &format!("{error:#}"));
+    publish::overwrite_earlier(home, &arguments.report, &report);
 }
 
 struct Checked {
@@ -97,6 +106,7 @@ struct Checked {
 
 fn judge(arguments: &Arguments, settings: &Settings, home: &Utf8Path, progress: Progress) -> Result<Checked> {
     let started: Instant = Instant::now();
+    heal::chosen_file(settings)?;
     let Planned { scope, mut projects, plan } =
         if arguments.no_mutation { setup::without_mutants(settings)? } else { setup::plan(settings)? };
     // What the user has built seeds the sandbox, wherever the sources lie.
@@ -106,7 +116,7 @@ fn judge(arguments: &Arguments, settings: &Settings, home: &Utf8Path, progress: 
         }
     }
     let build = || (!arguments.no_mutation).then(|| measure::measure(settings, &scope, &projects, &plan, progress));
-    let (scans, mut measurement) = scan::around(settings, &scope, progress, build)?;
+    let (scans, mut measurement) = scan::alongside(settings, &scope, progress, build)?;
     if let Some(measurement) = &mut measurement {
         ratchet::mark_admitted(&settings.root, measurement)?;
     }

@@ -9,12 +9,12 @@ use super::probe::LimitFlags;
 use super::{output, progress, setup};
 use crate::config::Settings;
 use crate::process;
-use crate::report::harmless_lines;
 use crate::review::probe::{self, Probed, Verdict};
 use crate::review::record::{self, Stored};
 use crate::review::requirements::{self, Requirement};
 use crate::review::status::{self, Criterion, Standing, State};
 use crate::review::{render, touched};
+use crate::text::{counted, harmless_lines};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -138,7 +138,7 @@ fn replay(settings: &Settings, standings: &[Standing], as_json: bool) -> Result<
     } else {
         let [killed, survived, unknown] = [Exit::Passed, Exit::Failed, Exit::NoVerdict]
             .map(|kind| exits.iter().filter(|exit| **exit == kind).count());
-        let all: String = render::counted(exits.len(), "probe");
+        let all: String = counted(exits.len(), "probe");
         output::print(&format!("Replayed {all}: {killed} killed, {survived} survived, {unknown} without a verdict.\n"));
     }
     Ok(exit)

@@ -9,8 +9,8 @@ use crate::config::Settings;
 use crate::heal::{self, Written};
 use crate::model::{Report, SynthesizedTest};
 use crate::process;
-use crate::report::harmless_lines;
 use crate::scope::Project;
+use crate::text::harmless_lines;
 
 fn asks(settings: &Settings) -> bool {
     settings.heal.interactive && io::stdin().is_terminal()

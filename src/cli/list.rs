@@ -14,8 +14,8 @@ use crate::config::Settings;
 use crate::gate;
 use crate::model::{Judged, Mutant, Outcome, Reason, SkippedConstruct, Status};
 use crate::mutate::Plan;
-use crate::report::harmless_lines;
 use crate::scan::redact;
+use crate::text::harmless_lines;
 
 #[derive(Args)]
 pub struct Arguments {

@@ -7,9 +7,9 @@ use super::exit::Exit;
 use super::flags::{Flags, NoConfigFiles};
 use super::{output, progress, setup};
 use crate::config::{HealOptions, Settings};
-use crate::gate::counted;
 use crate::git::Repository;
 use crate::hook::{Checkout, Push};
+use crate::text::counted;
 
 /// Stops at the first ref that does not pass, since git then sends none of them.
 pub fn run(push: &Push, flags: &dyn Flags, check: impl Fn(&Settings, &Utf8Path) -> Result<Exit>) -> Result<Exit> {

@@ -11,11 +11,13 @@ use clap::Args;
 
 use super::exit::Exit;
 use super::output;
+use crate::config::CONFIG_FILE;
 use crate::model::{Report, Verdict};
+use crate::paths::OWN_FOLDER;
 use crate::report::sources::{self, Source};
-use crate::report::{github, harmless_lines, html, json, junit, markdown, sarif, stryker, text};
+use crate::report::{github, html, json, junit, markdown, sarif, stryker, text};
+use crate::text::harmless_lines;
 
-const FOLDER: &str = ".deployproof";
 /// Ledgers and evidence in the same folder are meant to be committed.
 const IGNORED: &str = "/.gitignore\n/report*\n";
 
@@ -55,7 +57,13 @@ pub struct ReportFlags {
 fn report_path(typed: &str) -> Result<Utf8PathBuf> {
     let path = Utf8PathBuf::from(typed);
     let kind: String = path.extension().unwrap_or_default().to_lowercase();
-    ensure!(!["rs", "toml", "lock"].contains(&kind.as_str()), "a report would overwrite this; choose another name");
+    let is_ours: bool = path.ends_with(CONFIG_FILE)
+        || path.ancestors().any(|folder| folder.ends_with(Utf8Path::new(OWN_FOLDER).join("evidence")))
+        || (kind == "jsonl" && path.iter().any(|part| part == OWN_FOLDER));
+    ensure!(
+        !is_ours && !["rs", "toml", "lock"].contains(&kind.as_str()),
+        "a report would overwrite this; choose another name"
+    );
     ensure!(path.file_name().is_some() && !typed.ends_with('/'), "name a file, not a folder");
     Ok(path)
 }
@@ -104,6 +112,9 @@ impl ReportFlags {
 
 /// Ends a run: prints and writes what the flags ask for, and without `-o` keeps a copy in `.deployproof/`.
 pub fn publish(root: &Utf8Path, flags: &ReportFlags, report: &Report) -> Result<Exit> {
+    if flags.output.is_some() {
+        overwrite_earlier(root, &ReportFlags::default(), report);
+    }
     Publisher::new(root, flags, report).run(flags.output.is_none())
 }
 
@@ -112,11 +123,9 @@ pub fn republish(root: &Utf8Path, flags: &ReportFlags, report: &Report) -> Resul
     Publisher::new(root, flags, report).run(false)
 }
 
-/// For a run that failed before it had a report to print: no earlier report may pass for this run's.
+/// For a run that keeps no copy, or failed before it had a report to print: no earlier report may pass for this run's.
 pub fn overwrite_earlier(root: &Utf8Path, flags: &ReportFlags, report: &Report) {
-    // With `json` set, nothing is announced on stdout.
-    let quiet = ReportFlags { json: true, ..ReportFlags::default() };
-    let publisher = Publisher::new(root, &quiet, report);
+    let publisher = Publisher::new(root, flags, report);
     let kept: Result<()> = if last_report(root).exists() { publisher.keep_copy() } else { Ok(()) };
     let named = flags.files().into_iter().map(|(format, path)| publisher.save(format, path));
     for error in named.chain([kept]).filter_map(Result::err) {
@@ -125,7 +134,7 @@ pub fn overwrite_earlier(root: &Utf8Path, flags: &ReportFlags, report: &Report) 
 }
 
 pub fn last_report(root: &Utf8Path) -> Utf8PathBuf {
-    root.join(FOLDER).join("report.json")
+    root.join(OWN_FOLDER).join("report.json")
 }
 
 struct Publisher<'a> {
@@ -148,8 +157,11 @@ impl<'a> Publisher<'a> {
             output::print(&text::render(report, flags.timings));
         }
         // A read-only checkout can still be checked; only a file that was asked for must be written.
-        if keep_copy && let Err(error) = self.keep_copy() {
-            output::warn(&format!("cannot keep a copy of the report in {FOLDER}: {error:#}"));
+        let name: &str = if flags.json { "report.json" } else { "report.txt" };
+        match keep_copy.then(|| self.keep_copy()) {
+            Some(Ok(())) => self.announce(flags.printed(), Utf8Path::new(&format!("{OWN_FOLDER}/{name}"))),
+            Some(Err(error)) => output::warn(&format!("cannot keep a copy of the report in {OWN_FOLDER}: {error:#}")),
+            None => {}
         }
         let mut exit: Exit = match report.status {
             Verdict::Passed => Exit::Passed,
@@ -160,6 +172,8 @@ impl<'a> Publisher<'a> {
             if let Err(error) = self.save(format, path) {
                 output::error(&format!("cannot write the report {path}: {error:#}"));
                 exit = Exit::NoVerdict;
+            } else {
+                self.announce(format, path);
             }
         }
         self.tell_github();
@@ -195,15 +209,12 @@ impl<'a> Publisher<'a> {
                 tempfile::Builder::new().prefix("report").make_in(&folder, |path| fs::File::create_new(path))?;
             draft.write_all(self.render(format)?.as_bytes())?;
             draft.persist(folder.join(name))?;
-            if format == self.flags.printed() {
-                self.announce(format, Utf8Path::new(&format!("{FOLDER}/{name}")));
-            }
         }
         Ok(())
     }
 
     fn own_folder(&self) -> Result<Utf8PathBuf> {
-        let folder: Utf8PathBuf = self.root.join(FOLDER);
+        let folder: Utf8PathBuf = self.root.join(OWN_FOLDER);
         fs::create_dir_all(&folder)?;
         if folder.join(".gitignore").symlink_metadata().is_err() {
             fs::write(folder.join(".gitignore"), IGNORED)?;
@@ -213,13 +224,11 @@ impl<'a> Publisher<'a> {
 
     fn save(&self, format: Format, path: &Utf8Path) -> Result<()> {
         let file: Utf8PathBuf = self.root.join(path);
-        if file.starts_with(self.root.join(FOLDER)) {
+        if file.starts_with(self.root.join(OWN_FOLDER)) {
             self.own_folder()?;
         }
         fs::create_dir_all(file.parent().context("it has no folder")?)?;
-        fs::write(&file, self.render(format)?)?;
-        self.announce(format, path);
-        Ok(())
+        Ok(fs::write(&file, self.render(format)?)?)
     }
 
     fn announce(&self, format: Format, path: &Utf8Path) {

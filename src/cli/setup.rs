@@ -11,6 +11,7 @@ use crate::cargo::Workspace;
 use crate::config::{self, CONFIG_FILE, Given, Resolved, Settings};
 use crate::git::Repository;
 use crate::mutate::{self, Plan};
+use crate::paths;
 use crate::scope::{self, Project, Scope};
 
 pub struct Planned {
@@ -78,7 +79,7 @@ fn resolve_with(
 ) -> Result<Resolved> {
     let mut given = Given::default();
     flags.iter().for_each(|group| group.give(&mut given));
-    let current_dir: Utf8PathBuf = real_path(folder).context("cannot read the current folder")?;
+    let current_dir: Utf8PathBuf = paths::real(folder).context("cannot read the current folder")?;
     given.manifest_path = given.manifest_path.as_deref().map(|typed| manifest(&current_dir, typed)).transpose()?;
     given.cache_dir = given.cache_dir.or_else(|| variable("DEPLOYPROOF_CACHE_DIR").map(Utf8PathBuf::from));
     given.no_cache |= variable("DEPLOYPROOF_DISABLE_CACHE").is_some();
@@ -98,13 +99,9 @@ fn variable(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.is_empty())
 }
 
-fn real_path(path: &Utf8Path) -> Result<Utf8PathBuf> {
-    Ok(Utf8PathBuf::try_from(dunce::canonicalize(path)?)?)
-}
-
 fn manifest(current_dir: &Utf8Path, typed: &Utf8Path) -> Result<Utf8PathBuf> {
     let path: Utf8PathBuf =
-        real_path(&current_dir.join(typed)).with_context(|| format!("cannot read --manifest-path {typed}"))?;
+        paths::real(current_dir.join(typed)).with_context(|| format!("cannot read --manifest-path {typed}"))?;
     ensure!(path.is_file() && path.ends_with("Cargo.toml"), "--manifest-path must name a Cargo.toml, not {typed}");
     Ok(path)
 }
@@ -114,5 +111,6 @@ fn workspace_root(start: &Utf8Path) -> Result<Utf8PathBuf> {
         return Ok(start.to_owned());
     };
     // A manifest that Cargo rejects is reported by whichever stage needs it; the scanners do not.
-    Workspace::load(&package.join("Cargo.toml")).map_or(Ok(package.to_owned()), |workspace| real_path(&workspace.root))
+    Workspace::load(&package.join("Cargo.toml"))
+        .map_or(Ok(package.to_owned()), |workspace| Ok(paths::real(&workspace.root)?))
 }

@@ -1,7 +1,7 @@
 //! Builds until the schemata compile, dropping what the compiler refuses.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::{fmt, fs};
+use std::fs;
 
 use anyhow::{Context, Result, bail, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -9,39 +9,16 @@ use cargo_metadata::diagnostic::Diagnostic;
 
 use super::binaries::{TestBinary, read_calls, test_binaries};
 use super::doctests::doctest_binaries;
+use super::failure::SuiteFailure;
 use super::invocation::CargoSetup;
 use super::shims::{CALLS_VARIABLE, Call, LINTS_VARIABLE, Shim};
 use crate::cargo::{self, BuildLog, Inputs};
 use crate::model::Status;
+use crate::paths;
 use crate::process::{self, Finished, Job, Warden};
 use crate::sandbox::{self, Sandbox};
 use crate::schemata::{CompileError, Compiled, MARKER_PREFIX, Schemata};
 use crate::scope::SourceFile;
-
-/// The user's tests do not build or pass, with no mutant involved.
-#[derive(Debug)]
-pub struct SuiteFailure(pub String);
-
-impl SuiteFailure {
-    /// The cause of any error in one line, for a run that goes on in spite of it.
-    pub fn headline(error: &anyhow::Error) -> String {
-        let cause: String =
-            error.downcast_ref::<SuiteFailure>().map_or_else(|| format!("{error:#}"), |it| it.0.clone());
-        let mut lines = cause.lines();
-        let first: Option<&str> =
-            lines.clone().find(|line| line.starts_with("error") || line.ends_with(':')).or(lines.next());
-        first.unwrap_or_default().trim_end_matches(':').to_owned()
-    }
-}
-
-impl fmt::Display for SuiteFailure {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let sentence = "Could not run test suite — tests failed to execute before any mutation testing began";
-        write!(formatter, "{sentence}\n{}", self.0)
-    }
-}
-
-impl std::error::Error for SuiteFailure {}
 
 #[derive(Clone, Copy)]
 pub enum Targets<'a> {
@@ -238,8 +215,7 @@ impl<'a> Builder<'a> {
     /// The user's absolute path of a file that the compiler names.
     fn users_path(&self, named: &Utf8Path) -> Utf8PathBuf {
         let path: Utf8PathBuf = self.sandbox.locate(&self.cargo.workspace.root).join(named);
-        let resolved = dunce::canonicalize(&path).ok().and_then(|path| Utf8PathBuf::try_from(path).ok());
-        self.sandbox.original(&resolved.unwrap_or(path))
+        self.sandbox.original(&paths::real(&path).unwrap_or(path))
     }
 
     fn translate(&self, error: &Diagnostic) -> CompileError {

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, bail};
 
 use super::binaries::{Harness, TestBinary};
-use super::builder::SuiteFailure;
+use super::failure::SuiteFailure;
 use super::shims::{Call, DOCTEST_TAG};
 use crate::cargo::Workspace;
 

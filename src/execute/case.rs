@@ -1,41 +1,15 @@
 //! A test, and what its control run showed.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
-use camino::Utf8PathBuf;
-use serde::{Deserialize, Serialize};
-
-use super::pool::Pool;
-use super::trust::Trust;
-use crate::compile::{Harness, SuiteFailure, TestBinary};
+use super::standing::Trust;
+use super::test::{Needs, Test};
 use crate::model::{TestNote, TestNoteKind};
 use crate::schemata::{Habits, Nearest, Visit};
 
 /// Below this, running a test again costs little more than starting a process.
 const CHEAP: Duration = Duration::from_millis(40);
-
-#[derive(Clone, Debug)]
-pub struct Test {
-    pub binary: Arc<TestBinary>,
-    /// `None` runs the whole binary.
-    pub name: Option<String>,
-}
-
-/// What a test needs beyond the usual conditions.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Needs {
-    /// No other test may run meanwhile.
-    pub alone: bool,
-    /// Runs in the build tree, which `env!` paths lead to, and may write there.
-    pub build_tree: bool,
-    /// More places that it may write to.
-    pub writable: Vec<Utf8PathBuf>,
-    pub unconfined: bool,
-    /// Each step is four times the memory, stack and file size.
-    pub room: u32,
-}
 
 pub struct Case {
     pub test: Test,
@@ -67,16 +41,6 @@ impl Coverage {
     pub fn add(&mut self, case: u32, visit: &Visit) {
         if visit.infected { &mut self.infecting } else { &mut self.harmless }.push(case);
         self.nearest.merge(&visit.nearest);
-    }
-}
-
-impl Test {
-    pub fn label(&self) -> &str {
-        self.name.as_deref().unwrap_or(&self.binary.name)
-    }
-
-    pub fn note(&self, kind: TestNoteKind, message: impl Into<String>) -> TestNote {
-        TestNote { package: self.binary.package.clone(), test: self.label().to_owned(), kind, message: message.into() }
     }
 }
 
@@ -126,22 +90,4 @@ impl Case {
         }
         notes
     }
-}
-
-/// Asks each binary for its tests. One that libtest does not drive is a single test.
-pub fn list_tests(pool: &Pool, binaries: Vec<TestBinary>) -> Result<Vec<Test>> {
-    let binaries: Vec<Arc<TestBinary>> = binaries.into_iter().map(Arc::new).collect();
-    let lists: Vec<Vec<Test>> = pool.map(&binaries, |worker, binary| {
-        if binary.harness != Harness::Libtest {
-            return Ok(vec![Test { binary: binary.clone(), name: None }]);
-        }
-        let (finished, list) = worker.list(binary)?;
-        ensure!(
-            finished.succeeded(),
-            SuiteFailure(format!("`{}` cannot list its tests:\n{}", binary.name, finished.tail(20)))
-        );
-        let names = list.lines().filter_map(|line| line.strip_suffix(": test").or(line.strip_suffix(": benchmark")));
-        Ok(names.map(|name| Test { binary: binary.clone(), name: Some(name.to_owned()) }).collect())
-    })?;
-    Ok(lists.concat())
 }

@@ -1,22 +1,20 @@
 //! The control run: each test in a process of its own, with no mutant on.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Duration;
+use std::sync::{Arc, Mutex};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
-use super::case::{Case, Needs, Test};
+use super::case::Case;
 use super::pool::Pool;
-use super::trust::Trust;
+use super::standing::Trust;
+use super::test::{Needs, Test};
 use super::widen;
-use super::worker::{Conditions, Run, Verdict, Worker};
-use crate::compile::SuiteFailure;
+use super::worker::{Run, Verdict, conditions};
+use crate::compile::{Harness, SuiteFailure, TestBinary};
 use crate::schemata::{Habits, Schemata, Trace, Visit};
 
-/// A control run may take this many times `--timeout`.
-const CONTROL_TIMEOUTS: u32 = 30;
 /// After this many tests that fail under any conditions, the rest get no second chance.
 const PATIENT_FAILURES: usize = 20;
 
@@ -25,11 +23,6 @@ pub enum Control {
     Ignored,
     /// With the functions that it entered.
     Failed(Vec<u32>),
-}
-
-pub(super) fn conditions<'a>(worker: &Worker, needs: &'a Needs) -> Conditions<'a> {
-    let time: Duration = worker.site.options.timeout.saturating_mul(CONTROL_TIMEOUTS).max(Duration::from_secs(20));
-    Conditions { needs, alone: false, switch: None, recording: true, time, steps: None }
 }
 
 /// Runs each test, starting from what it is known to need. `visited` gets each passing test's index and switches.
@@ -134,4 +127,22 @@ pub fn passes_plain(pool: &Pool, tests: &[Test]) -> Result<Vec<Option<String>>> 
         let run: Run = worker.run(&[test], conditions(worker, &widen::widest()))?;
         Ok((!run.passed()).then(|| failure_message(&run)))
     })
+}
+
+/// Asks each binary for its tests. One that libtest does not drive is a single test.
+pub fn list_tests(pool: &Pool, binaries: Vec<TestBinary>) -> Result<Vec<Test>> {
+    let binaries: Vec<Arc<TestBinary>> = binaries.into_iter().map(Arc::new).collect();
+    let lists: Vec<Vec<Test>> = pool.map(&binaries, |worker, binary| {
+        if binary.harness != Harness::Libtest {
+            return Ok(vec![Test { binary: binary.clone(), name: None }]);
+        }
+        let (finished, list) = worker.list(binary)?;
+        ensure!(
+            finished.succeeded(),
+            SuiteFailure(format!("`{}` cannot list its tests:\n{}", binary.name, finished.tail(20)))
+        );
+        let names = list.lines().filter_map(|line| line.strip_suffix(": test").or(line.strip_suffix(": benchmark")));
+        Ok(names.map(|name| Test { binary: binary.clone(), name: Some(name.to_owned()) }).collect())
+    })?;
+    Ok(lists.concat())
 }

@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::case::{Case, Needs, Test};
+use super::case::Case;
 use super::pool::Pool;
+use super::test::{Needs, Test};
 use super::trust::Proof;
 use super::worker::{Conditions, Run, Verdict, Worker};
 use crate::model::{Outcome, Reason, Status};

@@ -1,42 +1,17 @@
 //! The workers: one thread, tree and warden each.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, PoisonError, RwLock};
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
 
-use super::worker::Worker;
-use crate::config::RunOptions;
-use crate::sandbox::Sandbox;
-use crate::schemata::Schemata;
+use super::worker::{Site, Worker};
 
 pub struct Pool<'a> {
     threads: rayon::ThreadPool,
     /// Set up when first needed.
     workers: Vec<Mutex<Option<Worker<'a>>>>,
     site: &'a Site<'a>,
-}
-
-/// What all workers share.
-pub struct Site<'a> {
-    pub(super) sandbox: &'a Sandbox<'a>,
-    pub(super) options: &'a RunOptions,
-    /// Held shared by every running test, and exclusively by one that must run alone.
-    pub(super) floor: RwLock<()>,
-    pub(super) probes: usize,
-    pub(super) switches: usize,
-}
-
-impl<'a> Site<'a> {
-    pub fn new(sandbox: &'a Sandbox, options: &'a RunOptions, schemata: &Schemata) -> Site<'a> {
-        Site {
-            sandbox,
-            options,
-            floor: RwLock::new(()),
-            probes: schemata.probe_count(),
-            switches: schemata.switch_count(),
-        }
-    }
 }
 
 impl<'a> Pool<'a> {

@@ -5,8 +5,8 @@ use std::time::Duration;
 use anyhow::Result;
 use camino::Utf8PathBuf;
 
-use super::case::{Needs, Test};
 use super::pool::Pool;
+use super::test::{Needs, Test};
 use super::worker::{Conditions, Verdict, Worker};
 use crate::process::{Finished, Job};
 use crate::schemata::LastCall;

@@ -4,32 +4,14 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::case::{Case, Needs, Test};
-use super::control::conditions;
-use super::worker::{Conditions, Run, Worker};
-use crate::model::TestNoteKind;
+use super::case::Case;
+use super::standing::{Standing, Trust};
+use super::test::{Needs, Test};
+use super::worker::{Conditions, Run, Worker, conditions};
 
 /// What may be spent on finding out whether a test fails by itself, and the bounds on the number of runs.
 const INQUIRY_TIME: Duration = Duration::from_secs(1);
 const INQUIRY_RUNS: (u32, u32) = (3, 25);
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-enum Standing {
-    #[default]
-    Sound,
-    /// Gave two results for one mutant, or failed once, but passes steadily when it runs alone.
-    Wavering,
-    /// Fails now and then with no mutant on.
-    Flaky,
-}
-
-#[derive(Debug, Default)]
-pub(super) struct Trust {
-    standing: Standing,
-    /// It has wavered even when alone, so a clash is not the cause.
-    wavered_alone: bool,
-    confirmed_kills: u32,
-}
 
 /// What it takes to confirm one failure.
 pub(super) struct Proof {
@@ -51,26 +33,6 @@ impl Trust {
         // With one worker there was nothing to clash with.
         let flaky: bool = worker.site.options.workers == 1 || fails_by_itself(worker, test, needs, duration)?;
         Ok(Trust { standing: if flaky { Standing::Flaky } else { Standing::Wavering }, ..Trust::default() })
-    }
-
-    pub fn doubts(&self) -> u8 {
-        self.standing as u8
-    }
-
-    pub fn note(&self) -> Option<(TestNoteKind, &'static str)> {
-        match self.standing {
-            Standing::Sound => None,
-            Standing::Wavering if self.wavered_alone => Some((
-                TestNoteKind::Flaky,
-                "fails only some of the time with a mutant, so only its steady failures count",
-            )),
-            Standing::Wavering => {
-                Some((TestNoteKind::Serial, "failed beside other tests and passed alone, so it runs alone"))
-            }
-            Standing::Flaky => {
-                Some((TestNoteKind::Flaky, "fails some of the time on the unchanged code, so it earns no kill"))
-            }
-        }
     }
 }
 

@@ -5,9 +5,8 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::case::{Needs, Test};
-use super::control::conditions;
-use super::worker::{Conditions, Run, UNLIMITED_ROOM, Worker};
+use super::test::{Needs, Test};
+use super::worker::{Conditions, Run, UNLIMITED_ROOM, Worker, conditions};
 
 /// How long to spend on narrowing down where one test writes. After that it keeps the folders found so far.
 const SEARCH_TIME: Duration = Duration::from_secs(10);

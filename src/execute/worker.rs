@@ -1,24 +1,36 @@
 //! Runs tests in one worker's copy, under limits, and says how they ended.
 
-use std::sync::PoisonError;
+use std::sync::{PoisonError, RwLock};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::case::{Needs, Test};
-use super::pool::Site;
+use super::test::{Needs, Test};
 use crate::compile::{Harness, TestBinary};
+use crate::config::RunOptions;
 use crate::model::Reason;
 use crate::process::{self, Ending, Finished, Job, Limits, Warden};
-use crate::sandbox::{self, Workplace};
-use crate::schemata::{Record, Trace};
+use crate::sandbox::{self, Sandbox, Workplace};
+use crate::schemata::{Record, Schemata, Trace};
 
 /// Four times libtest's usual stack for a test, because switches enlarge every frame.
 const THREAD_STACK: u64 = 8 << 20;
+/// A control run may take this many times `--timeout`.
+const CONTROL_TIMEOUTS: u32 = 30;
 const FILE_SIZE: u64 = 256 << 20;
 /// At this much `Needs::room`, memory and files have no limit.
 pub(super) const UNLIMITED_ROOM: u32 = 3;
+
+/// What all workers share.
+pub struct Site<'a> {
+    pub(super) sandbox: &'a Sandbox<'a>,
+    pub(super) options: &'a RunOptions,
+    /// Held shared by every running test, and exclusively by one that must run alone.
+    pub(super) floor: RwLock<()>,
+    pub(super) probes: usize,
+    pub(super) switches: usize,
+}
 
 pub(super) struct Worker<'a> {
     pub site: &'a Site<'a>,
@@ -179,5 +191,22 @@ fn verdict_of(harness: Harness, finished: &Finished, trace: &Trace) -> Verdict {
         _ if finished.succeeded() != should_panic => Verdict::Passed,
         Ending::Signalled(_) => Verdict::Failed(Reason::Crashed),
         Ending::Exited(_) | Ending::Stopped => Verdict::Failed(Reason::TestFailed),
+    }
+}
+
+pub(super) fn conditions<'a>(worker: &Worker, needs: &'a Needs) -> Conditions<'a> {
+    let time: Duration = worker.site.options.timeout.saturating_mul(CONTROL_TIMEOUTS).max(Duration::from_secs(20));
+    Conditions { needs, alone: false, switch: None, recording: true, time, steps: None }
+}
+
+impl<'a> Site<'a> {
+    pub fn new(sandbox: &'a Sandbox, options: &'a RunOptions, schemata: &Schemata) -> Site<'a> {
+        Site {
+            sandbox,
+            options,
+            floor: RwLock::new(()),
+            probes: schemata.probe_count(),
+            switches: schemata.switch_count(),
+        }
     }
 }

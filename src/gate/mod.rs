@@ -174,12 +174,3 @@ fn verdict(gates: &[Gate]) -> (Verdict, String) {
     let opening: &str = if clean { "Pre-check clean" } else { "Pre-check PASSED" };
     (Verdict::Passed, format!("{opening}: {}.", details(&told)))
 }
-
-/// `1 mutant`, `2 mutants`.
-pub fn counted(count: usize, noun: &str) -> String {
-    match (count, noun.strip_suffix('y')) {
-        (1, _) => format!("1 {noun}"),
-        (_, Some(stem)) => format!("{count} {stem}ies"),
-        (_, None) => format!("{count} {noun}s"),
-    }
-}

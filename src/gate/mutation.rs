@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::counted;
 use crate::model::{
     Gate, GateName, GateStatus, Judged, Measurement, MutationTesting, Outcome, Reason, Status, SurvivingMutant,
 };
+use crate::text::counted;
 
 pub(super) struct Ruling {
     pub gate: Gate,

@@ -15,7 +15,7 @@ const HIDDEN_CHANGE: &str = "Change code that holds a secret";
 
 pub(super) fn redact(report: &mut Report, root: Option<&Utf8Path>) {
     let testing: &mut MutationTesting = &mut report.mutation_testing;
-    let redactor: Redactor = learn(root, testing);
+    let mut redactor: Redactor = learn(root, testing);
     let measurement: &mut Measurement = &mut testing.measurement;
     measurement.mutants.par_iter_mut().for_each(|Judged { mutant, outcome }| {
         hide_in_mutant(&redactor, mutant);
@@ -32,13 +32,15 @@ pub(super) fn redact(report: &mut Report, root: Option<&Utf8Path>) {
             pruned.description = HIDDEN_CHANGE.to_owned();
         }
     }
+    hide(&redactor, testing.skipped_constructs.iter_mut().flat_map(|one| [&mut one.construct, &mut one.reason]));
+    hide(&redactor, testing.synthesized_tests.iter_mut().map(|test| &mut test.test_code));
+    hide(&redactor, testing.unhealed.iter_mut().map(|unhealed| &mut unhealed.reason));
+    // These may quote what a test printed. In code, the same words are there by right.
+    redactor.learn_surroundings(root);
     hide(&redactor, measurement.test_notes.iter_mut().flat_map(|note| [&mut note.test, &mut note.message]));
     hide(&redactor, measurement.notices.iter_mut().chain(&mut report.scope.notices));
     hide(&redactor, &mut measurement.analyzer.test_command);
     hide(&redactor, &mut testing.collection_error);
-    hide(&redactor, testing.skipped_constructs.iter_mut().flat_map(|one| [&mut one.construct, &mut one.reason]));
-    hide(&redactor, testing.synthesized_tests.iter_mut().map(|test| &mut test.test_code));
-    hide(&redactor, testing.unhealed.iter_mut().map(|unhealed| &mut unhealed.reason));
 }
 
 /// Hides the secrets in mutants that are shown without a report.

@@ -1,9 +1,9 @@
 //! The scanners' gates, and their counts in the summary.
 
-use super::counted;
 use crate::model::{
     DependencyStatus, DependencySummary, Gate, GateStatus, ScanStatus, Scanner, Scans, Section, Summary,
 };
+use crate::text::counted;
 
 pub(super) fn gate(section: &Section) -> Gate {
     let (finding, subject) = match section.scanner {

@@ -5,6 +5,7 @@ use camino::Utf8PathBuf;
 use git2::{Config, ConfigLevel, ErrorCode, RepositoryOpenFlags};
 
 use super::Repository;
+use crate::paths;
 
 const HOOKS_PATH: &str = "core.hooksPath";
 
@@ -22,7 +23,7 @@ impl Repository {
         // Only a repository opened this way heeds GIT_CONFIG_GLOBAL and its kin, as git does.
         let config: Config =
             git2::Repository::open_ext(self.root(), RepositoryOpenFlags::FROM_ENV, [""; 0])?.config()?;
-        let git_folder = Utf8PathBuf::try_from(dunce::canonicalize(self.git.commondir())?)?;
+        let git_folder: Utf8PathBuf = paths::real(self.git.commondir())?;
         let level: ConfigLevel = match config.get_entry(HOOKS_PATH) {
             Err(error) if error.code() == ErrorCode::NotFound => {
                 return Ok(HooksFolder { path: git_folder.join("hooks"), shared: false, checked_in: false });

@@ -1,5 +1,6 @@
 //! Opening a repository, and finding commits and files in it.
 
+use crate::paths;
 use anyhow::{Context, Result, anyhow, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 use git2::{ErrorClass, ErrorCode};
@@ -20,7 +21,7 @@ impl Repository {
             Err(error) => return Err(explain(error, &format!("cannot open the git repository at {folder}"))),
         };
         let top = git.workdir().context("this git repository is bare; run deployproof in a checkout")?;
-        let root = Utf8PathBuf::try_from(dunce::canonicalize(top)?)?;
+        let root: Utf8PathBuf = paths::real(top)?;
         Ok(Some(Repository { git, root }))
     }
 

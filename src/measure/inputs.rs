@@ -9,6 +9,7 @@ use super::task::Task;
 use crate::cargo;
 use crate::compile::CargoSetup;
 use crate::model::digest;
+use crate::paths;
 use crate::sandbox::{self, Sandbox};
 use crate::scope::SourceFile;
 
@@ -74,7 +75,7 @@ pub fn inputs(
     let is_input = |path: &Path| {
         let in_git: bool = path.iter().any(|part| part == ".git");
         !instrumented.contains(path)
-            && !path.starts_with(".deployproof")
+            && !path.starts_with(paths::OWN_FOLDER)
             && (!in_git || asks_git && !path.ends_with("index"))
     };
     parts.extend(

@@ -15,6 +15,7 @@ use crate::mutate::{self, Plan};
 use crate::process;
 use crate::sandbox::Sandbox;
 use crate::scope::{self, ChangedFile, ChangedTests, Lines, Origin, Project, Role, Scope};
+use crate::text::counted;
 
 /// A mutant of today's code, and the old tests that killed it.
 pub struct OldKill {
@@ -73,7 +74,7 @@ fn measure(settings: &Settings, scope: &Scope, project: &Project, watch: &Stopwa
     let marked: HashSet<&str> = marked.map(|judged| judged.mutant.id.as_str()).collect();
     let excused: usize = old.iter().filter(|old| marked.contains(id_today(old).as_str())).count();
     if excused > 0 {
-        let mutants: String = mutants(excused);
+        let mutants: String = counted(excused, "mutant");
         found
             .notices
             .push(format!("Tests changed, and new skip markers leave out {mutants} that they may have caught."));
@@ -113,11 +114,10 @@ pub fn needs_verify(outcome: &Outcome) -> bool {
 
 /// For mutants that the fast tier cannot judge, on either side of the change.
 pub fn unreached_notice(count: usize) -> String {
-    format!("Tests changed, and a lost kill would go unseen for {} that only --verify can judge.", mutants(count))
-}
-
-fn mutants(count: usize) -> String {
-    format!("{count} mutant{}", if count == 1 { "" } else { "s" })
+    format!(
+        "Tests changed, and a lost kill would go unseen for {} that only --verify can judge.",
+        counted(count, "mutant")
+    )
 }
 
 /// The workspace as the sandbox now has it, under the user's paths.

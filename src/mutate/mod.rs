@@ -9,6 +9,7 @@ mod locals;
 mod markers;
 mod omission;
 mod operators;
+mod patch;
 mod planning;
 mod shapes;
 mod site;
@@ -17,7 +18,7 @@ mod tests;
 mod types;
 mod walk;
 
-pub use excerpt::patch;
+pub use patch::patch;
 pub use planning::plan;
 
 use crate::model::{Judged, Mutant, PrunedMutant, SkippedConstruct, TargetFile};

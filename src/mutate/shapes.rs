@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use syn::visit::{self, Visit};
-use syn::{BinOp, Block, Expr, Macro, Pat, Stmt};
+use syn::{Block, Expr, Macro, Pat, Stmt};
 
 use crate::syntax::macro_name;
 
@@ -21,19 +21,6 @@ pub(super) fn bare(mut expression: &Expr) -> &Expr {
             _ => return expression,
         };
     }
-}
-
-/// Whether a condition is a `let`, or a chain with one.
-pub(super) fn holds_let(mut condition: &Expr) -> bool {
-    while let Expr::Binary(chain) = condition
-        && matches!(chain.op, BinOp::And(_))
-    {
-        if matches!(*chain.right, Expr::Let(_)) {
-            return true;
-        }
-        condition = &chain.left;
-    }
-    matches!(condition, Expr::Let(_))
 }
 
 /// The name, if the expression is a plain variable.
@@ -74,13 +61,18 @@ pub(super) fn diverges(expression: &Expr) -> bool {
     match expression {
         Expr::Return(_) | Expr::Break(_) | Expr::Continue(_) => true,
         Expr::Macro(invocation) => macro_diverges(&invocation.mac),
-        Expr::Block(inner) => inner.label.is_none() && inner.block.stmts.last().is_some_and(statement_diverges),
+        Expr::Block(inner) => inner.label.is_none() && inner.block.stmts.last().is_some_and(always_diverges),
         Expr::Call(call) => {
             matches!(&*call.func, Expr::Path(path) if path.path.segments.iter().any(|segment| segment.ident == "process"))
                 && callee(expression).is_some_and(|name| name == "exit" || name == "abort")
         }
         _ => false,
     }
+}
+
+/// Whatever `cfg` says.
+pub(super) fn always_diverges(statement: &Stmt) -> bool {
+    statement_diverges(statement) && statement_attributes(statement).is_empty()
 }
 
 pub(super) fn statement_diverges(statement: &Stmt) -> bool {

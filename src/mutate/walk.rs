@@ -11,9 +11,9 @@ use super::locals::Locals;
 use super::markers::has_skip_attribute;
 use super::omission::Omission;
 use super::operators;
-use super::shapes::{self, holds_let};
+use super::shapes::{self};
 use super::site::{Edit, File, Loop, LoopKind, Node, Place, Site};
-use crate::syntax::{expression_attributes, is_test_code, macro_arguments, macro_name};
+use crate::syntax::{expression_attributes, holds_let, is_test_code, macro_arguments, macro_name};
 
 /// A list of this many plain values is data, not logic.
 const TABLE_LENGTH: usize = 32;

@@ -31,7 +31,8 @@ struct Failure {
 impl Client {
     /// Its deadline starts now.
     pub fn new(config: &CargoConfig) -> Result<Client, String> {
-        // ring builds in a fraction of the time of ureq's own choice. This fails only if it is installed already.
+        // This fails only if it is installed already.
+        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds far faster than aws-lc")]
         rustls::crypto::ring::default_provider().install_default().ok();
         let mut agent = Agent::config_builder()
             .http_status_as_error(false)

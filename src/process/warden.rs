@@ -1,7 +1,7 @@
 //! A warden is a small copy of this program that runs one job at a time and ends all that the job left behind.
 //!
-//! Being a process of its own, it can adopt a job's orphans without confusing them with another worker's, it forks
-//! cheaply however large we grow, and it still cleans up when we are killed outright: its input then closes.
+//! Being a process of its own, it can adopt a job's orphans without confusing them with another worker's, it can take
+//! on a job's limits for the child to inherit, and it still cleans up when we are killed outright: its input then closes.
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::process::{Child, ChildStdin, ChildStdout, Command, ExitCode, Stdio};

@@ -6,9 +6,12 @@ use std::sync::OnceLock;
 use anyhow::{Result, bail, ensure};
 use serde_json::Value;
 
+use super::names::Renames;
+use super::row::{Fate, STATUSES};
 use super::soundness::require_sound;
 use super::{Algorithm, Baseline, Kind, Row, analyzer_record};
-use crate::model::{Judged, Measurement, Reason, Status};
+use crate::model::{Judged, Measurement, Mutant, Reason, Status};
+use crate::scan;
 
 #[derive(Clone, Debug, Default)]
 pub struct Fresh {
@@ -69,4 +72,47 @@ impl Fresh {
 
 pub(super) fn by_id(rows: &[Row]) -> HashMap<&str, &Row> {
     rows.iter().map(|row| (row.id.as_str(), row)).collect()
+}
+
+impl Row {
+    /// A mutant outside the population gets the status `left_out`; such a row is never written.
+    pub fn new(mutant: &Mutant, status: Status) -> Row {
+        Row {
+            file: mutant.file.to_string(),
+            function: mutant.function.clone(),
+            change: without_strings(&mutant.description),
+            status: STATUSES.iter().find(|(known, _)| *known == status).map_or("left_out", |(_, name)| name).to_owned(),
+            outcome: if status == Status::Killed { Fate::Killed } else { Fate::NonKilled },
+            admitted: None,
+            module: mutant.module.clone(),
+            operator: mutant.operator.name(),
+            edit: mutant.identity.edit.clone(),
+            ordinal: mutant.identity.ordinal,
+            body: mutant.identity.body.chars().take(16).collect(),
+            context: Renames::default().context(mutant),
+            id: mutant.id.clone(),
+        }
+    }
+}
+
+/// Secrets live in string literals, and no scanner knows them all, so every literal goes.
+fn without_strings(description: &str) -> String {
+    let Some((before, rest)) = description.split_once('"') else {
+        return scan::redact(description).into_owned();
+    };
+    // All that follows goes too: it may be the inside of a literal that the description cut short.
+    let closed: &str = if rest.contains('"') { "\"" } else { "" };
+    format!("{}\"...{closed}", scan::redact(before))
+}
+
+#[test]
+fn a_row_keeps_no_string_literal() {
+    for (description, kept) in [
+        ("Replace comparison '>' with '<='", "Replace comparison '>' with '<='"),
+        (r#"Replace string '"hunter2"' with '""'"#, r#"Replace string '"...""#),
+        (r#"Delete 'login("me", "hunte...'"#, r#"Delete 'login("...""#),
+        (r#"Delete 'login("hunte...'"#, r#"Delete 'login("..."#),
+    ] {
+        assert_eq!(without_strings(description), kept);
+    }
 }

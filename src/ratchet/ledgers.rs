@@ -13,8 +13,7 @@ use serde_json::{Map, Value, json};
 use super::format::{self, Ledger, Merges};
 use super::{Admission, Certificate, Revocation, Row};
 use crate::git::{Commit, Repository};
-
-const FOLDER: &str = ".deployproof";
+use crate::paths::OWN_FOLDER;
 
 /// Room for over half a million rows.
 const MAX_BYTES: u64 = 256 << 20;
@@ -42,7 +41,7 @@ impl Kind {
 
     /// From the root.
     pub fn path(self) -> Utf8PathBuf {
-        format!("{FOLDER}/{}.jsonl", self.name()).into()
+        format!("{OWN_FOLDER}/{}.jsonl", self.name()).into()
     }
 }
 
@@ -194,7 +193,7 @@ impl Ledgers {
                 written.push(kind.path());
             }
         }
-        let attributes: Utf8PathBuf = format!("{FOLDER}/.gitattributes").into();
+        let attributes: Utf8PathBuf = format!("{OWN_FOLDER}/.gitattributes").into();
         if before.files.is_empty() && !written.is_empty() && !root.join(&attributes).exists() {
             replace(root, &attributes, ATTRIBUTES)?;
             written.push(attributes);
@@ -218,9 +217,9 @@ impl Ledgers {
 /// By renaming, so that an interrupted command leaves the old ledger whole and no link is written through.
 fn replace(root: &Utf8Path, path: &Utf8Path, text: &str) -> Result<()> {
     let write = || -> Result<()> {
-        fs::create_dir_all(root.join(FOLDER))?;
+        fs::create_dir_all(root.join(OWN_FOLDER))?;
         let create = |path: &std::path::Path| fs::File::create_new(path);
-        let mut file = tempfile::Builder::new().make_in(root.join(FOLDER), create)?;
+        let mut file = tempfile::Builder::new().make_in(root.join(OWN_FOLDER), create)?;
         file.write_all(text.as_bytes())?;
         file.persist(root.join(path))?;
         Ok(())

@@ -3,6 +3,7 @@
 //! Only `ledgers` does I/O. The rules and the edits are pure functions of base, candidate and fresh rows.
 
 mod admitted;
+mod change;
 mod edit;
 mod format;
 mod fresh;
@@ -24,13 +25,14 @@ mod cases;
 mod testing;
 
 pub use admitted::mark_admitted;
+pub use change::Change;
 pub use edit::{Request, admit, certify, revoke};
 pub use format::Merges;
 pub use fresh::Fresh;
 pub use ledgers::{Base, Baseline, Kind, Ledgers, Mode};
 pub use movement::Movement;
-pub use record::{Admission, Certificate, Class, Direction, Revocation};
-pub use row::{Algorithm, Grounds, Row, analyzer_difference, analyzer_record};
+pub use record::{Admission, Certificate, Direction, Revocation};
+pub use row::{Algorithm, Class, Grounds, Row, analyzer_difference, analyzer_record};
 pub use update::update;
-pub use verify::{Change, Ruling, verify};
+pub use verify::{Ruling, verify};
 pub use violation::{Rule, Violation};

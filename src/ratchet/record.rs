@@ -1,34 +1,11 @@
 //! What people put on record: admissions, a certificate, and revocations of either.
 
-use std::fmt;
-
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::{Map, Value};
 
 use super::row::canonical;
-use super::{Algorithm, Grounds, Row};
+use super::{Algorithm, Class, Grounds, Row};
 use crate::model::digest;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-#[value(rename_all = "SCREAMING_SNAKE_CASE")]
-pub enum Class {
-    /// No test can tell the mutant from the original
-    Equivalent,
-    /// The code cannot be reached
-    Unreachable,
-    /// A test could notice, but not one that can run here
-    #[value(alias = "tooling-limitation")]
-    ToolingLimitation,
-    /// The code is left out on purpose
-    Excluded,
-}
-
-impl fmt::Display for Class {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(formatter)
-    }
-}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

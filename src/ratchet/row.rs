@@ -5,13 +5,11 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Class;
-use super::names::Renames;
-use crate::model::{Analyzer, Mutant, Status, digest, mutant_id};
+use crate::model::{Analyzer, Status, digest, mutant_id};
 use crate::scan;
 
 /// The statuses that count in the score, as ledgers spell them.
-const STATUSES: [(Status, &str); 4] = [
+pub(super) const STATUSES: [(Status, &str); 4] = [
     (Status::Killed, "killed"),
     (Status::TimedOut, "timed_out"),
     (Status::Survived, "survived"),
@@ -82,25 +80,6 @@ impl fmt::Display for Grounds {
 }
 
 impl Row {
-    /// A mutant outside the population gets the status `left_out`; such a row is never written.
-    pub fn new(mutant: &Mutant, status: Status) -> Row {
-        Row {
-            file: mutant.file.to_string(),
-            function: mutant.function.clone(),
-            change: without_strings(&mutant.description),
-            status: STATUSES.iter().find(|(known, _)| *known == status).map_or("left_out", |(_, name)| name).to_owned(),
-            outcome: if status == Status::Killed { Fate::Killed } else { Fate::NonKilled },
-            admitted: None,
-            module: mutant.module.clone(),
-            operator: mutant.operator.name(),
-            edit: mutant.identity.edit.clone(),
-            ordinal: mutant.identity.ordinal,
-            body: mutant.identity.body.chars().take(16).collect(),
-            context: Renames::default().context(mutant),
-            id: mutant.id.clone(),
-        }
-    }
-
     pub fn is_killed(&self) -> bool {
         self.outcome == Fate::Killed
     }
@@ -140,16 +119,6 @@ impl Row {
         let changes: Vec<String> = pairs.map(|((name, old), (_, new))| format!("{name} {old}, now {new}")).collect();
         (!changes.is_empty()).then(|| changes.join("; "))
     }
-}
-
-/// Secrets live in string literals, and no scanner knows them all, so every literal goes.
-fn without_strings(description: &str) -> String {
-    let Some((before, rest)) = description.split_once('"') else {
-        return scan::redact(description).into_owned();
-    };
-    // All that follows goes too: it may be the inside of a literal that the description cut short.
-    let closed: &str = if rest.contains('"') { "\"" } else { "" };
-    format!("{}\"...{closed}", scan::redact(before))
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -199,6 +168,27 @@ pub fn analyzer_difference(old: &Value, new: &Value) -> Option<String> {
     (!changes.is_empty()).then(|| changes.join("; "))
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[value(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Class {
+    /// No test can tell the mutant from the original
+    Equivalent,
+    /// The code cannot be reached
+    Unreachable,
+    /// A test could notice, but not one that can run here
+    #[value(alias = "tooling-limitation")]
+    ToolingLimitation,
+    /// The code is left out on purpose
+    Excluded,
+}
+
+impl fmt::Display for Class {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -233,17 +223,5 @@ mod tests {
         random.shuffle(&mut rows);
         rows.iter_mut().for_each(|row| (row.change, row.body, row.context) = Default::default());
         assert_eq!(Algorithm::RawV1.digest(&json!({}), &rows), before);
-    }
-
-    #[test]
-    fn a_row_keeps_no_string_literal() {
-        for (description, kept) in [
-            ("Replace comparison '>' with '<='", "Replace comparison '>' with '<='"),
-            (r#"Replace string '"hunter2"' with '""'"#, r#"Replace string '"...""#),
-            (r#"Delete 'login("me", "hunte...'"#, r#"Delete 'login("...""#),
-            (r#"Delete 'login("hunte...'"#, r#"Delete 'login("..."#),
-        ] {
-            assert_eq!(without_strings(description), kept);
-        }
     }
 }

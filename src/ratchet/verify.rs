@@ -6,20 +6,10 @@ use super::fresh::by_id;
 use super::movement::Crossing;
 use super::soundness::malformed;
 use super::{
-    Algorithm, Base, Baseline, Direction, Fresh, Kind, Ledgers, Mode, Movement, Row, Rule, Violation,
-    analyzer_difference, strict,
+    Algorithm, Baseline, Change, Direction, Fresh, Kind, Mode, Movement, Row, Rule, Violation, analyzer_difference,
+    strict,
 };
 use crate::model::{Reason, Status};
-
-/// One change, as the rules see it.
-#[derive(Clone, Copy)]
-pub struct Change<'a> {
-    pub base: &'a Base,
-    pub candidate: &'a Ledgers,
-    pub fresh: &'a Fresh,
-    /// A source or test file that the change touches, if there is one. It matters only where there is `drift`.
-    pub touched: Option<&'a str>,
-}
 
 #[derive(Debug, Default)]
 pub struct Ruling {
@@ -49,32 +39,10 @@ pub fn verify(change: Change) -> Ruling {
             ruling.notices.push(format!("The ratchet starts here: {} has no baseline.", base.reference));
         }
     }
-    ruling.violations.iter_mut().for_each(|violation| violation.locate(fresh));
+    ruling.violations.iter_mut().for_each(|violation| locate(violation, fresh));
     ruling.violations.sort();
     ruling.violations.dedup();
     ruling
-}
-
-impl Change<'_> {
-    pub(super) fn update(&self) -> String {
-        format!("run `deployproof baseline update --base {}` and commit the result", self.base.reference)
-    }
-
-    /// How the analyzer and the mode differ from the base's, if they do.
-    pub fn drift(&self) -> Option<String> {
-        let baseline: &Baseline = self.base.ledgers.baseline.as_ref()?;
-        let mode =
-            self.candidate.baseline.as_ref().map(|candidate| candidate.mode).filter(|mode| *mode != baseline.mode);
-        let mode: Option<String> = mode.map(|mode| format!("mode {}, now {mode}", baseline.mode));
-        let analyzer: Option<String> = analyzer_difference(&baseline.analyzer, &self.fresh.analyzer);
-        analyzer.into_iter().chain(mode).reduce(|analyzer, mode| format!("{analyzer}; {mode}"))
-    }
-
-    /// Whether the change does nothing but record what another analyzer sees in the same code.
-    fn only_changes_analyzer(&self) -> bool {
-        let recorded = self.base.ledgers.baseline.as_ref().map(|baseline| &baseline.analyzer);
-        self.touched.is_none() && recorded.is_some_and(|recorded| *recorded != self.fresh.analyzer)
-    }
 }
 
 /// M22. A missing ledger counts as empty too, so the rules on its records apply as well.
@@ -210,4 +178,16 @@ fn not_admitted(Crossing { direction, now: row, .. }: Crossing, change: Change, 
     };
     let message: String = format!("the code is still there, but {cause} now keeps its row out of the baseline");
     Violation::at(Rule::M21, row, message, format!("undo that, or {}", admit(class)))
+}
+
+/// Rows have no line numbers and no code; the measurement does.
+fn locate(violation: &mut Violation, fresh: &Fresh) {
+    if let Some(judged) = violation.id.as_ref().and_then(|id| fresh.mutants.get(id)) {
+        let mutant = &judged.mutant;
+        (violation.file, violation.line, violation.column) =
+            (mutant.file.to_string(), Some(mutant.line), Some(mutant.column));
+        violation.change = Some(mutant.description.clone());
+        violation.original_code = Some(mutant.original_code.clone());
+        violation.mutated_code = Some(mutant.mutated_code.clone());
+    }
 }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Fresh, Kind, Row};
+use super::{Kind, Row};
 
 /// docs/ratchet-rules.md says what each one means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -75,17 +75,6 @@ impl Violation {
             function: Some(row.function.clone()),
             change: Some(row.change.clone()),
             ..Violation::in_ledger(rule, Kind::Baseline, message, fix)
-        }
-    }
-
-    /// Rows have no line numbers and no code; the measurement does.
-    pub(super) fn locate(&mut self, fresh: &Fresh) {
-        if let Some(judged) = self.id.as_ref().and_then(|id| fresh.mutants.get(id)) {
-            let mutant = &judged.mutant;
-            (self.file, self.line, self.column) = (mutant.file.to_string(), Some(mutant.line), Some(mutant.column));
-            self.change = Some(mutant.description.clone());
-            self.original_code = Some(mutant.original_code.clone());
-            self.mutated_code = Some(mutant.mutated_code.clone());
         }
     }
 }

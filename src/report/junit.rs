@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::harmless::markup;
 use super::wording;
 use crate::model::{Finding, Gate, GateName, GateStatus, Judged, LostKill, Mutant, Report};
+use crate::text::markup;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Ending {

@@ -11,11 +11,8 @@ pub mod stryker;
 pub mod text;
 
 mod excerpt;
-mod harmless;
 mod survivors;
 mod wording;
 
 #[cfg(test)]
 mod tests;
-
-pub use harmless::harmless_lines;

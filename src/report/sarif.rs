@@ -6,10 +6,9 @@ use anyhow::Result;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use super::harmless::harmless_text;
 use super::wording;
-use crate::gate::counted;
 use crate::model::{Finding, Judged, LostKill, Mutant, Report, Scanner, Severity, Status, Verdict};
+use crate::text::{counted, harmless_text};
 
 const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 /// GitHub rejects a run that has more.

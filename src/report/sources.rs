@@ -8,6 +8,8 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::model::{Judged, Mutant, Report};
+use crate::paths;
+use crate::scan::MASK;
 use crate::scan::Redactor;
 
 /// A damaged report could name any line, and the gap before it would have to be filled.
@@ -15,8 +17,6 @@ const MAX_LINE: usize = 2_000_000;
 const MAX_COLUMN: usize = 10_000;
 const LONG_LINE: usize = 400;
 const CHANGED: &str = "has changed since the report was made";
-/// What redaction leaves in place of a secret.
-const MASK: &str = "****************";
 
 /// A file that has mutants.
 pub struct Source<'a> {
@@ -52,7 +52,7 @@ pub fn read<'a>(root: &Utf8Path, report: &'a Report) -> Vec<Source<'a>> {
 
 /// A saved report may come from anywhere, so it cannot have a file outside the repository read.
 fn text_inside(root: &Utf8Path, file: &Utf8Path) -> Option<String> {
-    let path = Utf8PathBuf::try_from(dunce::canonicalize(root.join(file)).ok()?).ok()?;
+    let path: Utf8PathBuf = paths::real(root.join(file)).ok()?;
     (path.starts_with(root) && path.is_file()).then(|| fs::read_to_string(path).ok())?
 }
 

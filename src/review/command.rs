@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::mutation::Mutation;
-use crate::cargo::Workspace;
+use crate::cargo::{self, Workspace};
 use crate::config::Settings;
 
 /// Stands for the project's root in an argument.
@@ -53,12 +53,13 @@ impl TestCommand {
         Ok(command(&words, &workspace.root))
     }
 
-    /// For `cargo test`, the same command told only to build.
+    /// For `cargo test` and nextest, the same command told only to build.
     pub(super) fn build_step(&self) -> Option<Vec<String>> {
-        let [cargo, test, rest @ ..] = self.words.as_slice() else { return None };
-        let can_build: bool =
-            cargo == "cargo" && test == "test" && !rest.iter().any(|word| word == "--doc" || word == "--no-run");
-        can_build.then(|| [&self.words[..2], &["--no-run".to_owned()], rest].concat())
+        let (start, rest) = self.words.split_at(cargo::test_command_length(&self.words)?);
+        let can_build: bool = !rest.iter().any(|word| word == "--doc" || word == "--no-run");
+        // nextest refuses these beside `--no-run`.
+        let rest = rest.iter().filter(|word| !word.ends_with("fail-fast")).cloned();
+        can_build.then(|| start.iter().cloned().chain(["--no-run".to_owned()]).chain(rest).collect())
     }
 }
 

@@ -4,7 +4,8 @@ use std::fs;
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use crate::paths;
+use anyhow::{Context, Result, anyhow, ensure};
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 use walkdir::WalkDir;
 
@@ -31,22 +32,16 @@ pub(super) fn read_text(path: &Utf8Path) -> Result<String> {
 pub(super) fn inside(root: &Utf8Path, path: &Utf8Path) -> Result<Utf8PathBuf> {
     let full: Utf8PathBuf = root.join(path);
     let existing: &Utf8Path = full.ancestors().find(|part| part.symlink_metadata().is_ok()).unwrap_or(root);
-    let real = dunce::canonicalize(existing).with_context(|| format!("cannot follow {existing}"))?;
-    let real: Utf8PathBuf = Utf8PathBuf::try_from(real)?.join(full.strip_prefix(existing)?);
-    match real.strip_prefix(root) {
-        Ok(relative) if is_plain(relative) => Ok(with_slashes(relative)),
-        _ => bail!("{path} is not a file of the project at {root}"),
-    }
+    let real: Utf8PathBuf = paths::real(existing).with_context(|| format!("cannot follow {existing}"))?;
+    let real: Utf8PathBuf = real.join(full.strip_prefix(existing)?);
+    let relative: Option<Utf8PathBuf> = paths::from_root(root, &real).filter(|relative| is_plain(relative));
+    relative.with_context(|| format!("{path} is not a file of the project at {root}"))
 }
 
 /// Whether a path from the root names something below it, other than git's own files.
 pub(super) fn is_plain(path: &Utf8Path) -> bool {
     let plain = |part| matches!(part, Utf8Component::Normal(name) if !name.eq_ignore_ascii_case(".git"));
     !path.as_str().is_empty() && path.components().all(plain)
-}
-
-fn with_slashes(path: &Utf8Path) -> Utf8PathBuf {
-    path.iter().collect::<Vec<&str>>().join("/").into()
 }
 
 /// The files under `folder`, as sorted paths from the root, without entering dependencies or Cargo's output.
@@ -57,7 +52,7 @@ pub(super) fn walk(root: &Utf8Path, folder: &Utf8Path) -> impl Iterator<Item = U
         .filter_entry(|entry| entry.depth() == 0 || !entry.file_type().is_dir() || !is_foreign(entry.path()))
         .flatten()
         .filter(|entry| entry.path().is_file());
-    files.filter_map(move |entry| Some(with_slashes(Utf8Path::from_path(entry.path())?.strip_prefix(&root).ok()?)))
+    files.filter_map(move |entry| paths::with_slashes(entry.path().strip_prefix(&root).ok()?))
 }
 
 pub(super) fn is_foreign(folder: &Path) -> bool {
@@ -69,7 +64,7 @@ pub(super) fn is_foreign(folder: &Path) -> bool {
 #[cfg(test)]
 pub(super) fn tree(files: &[(&str, &str)]) -> (tempfile::TempDir, Utf8PathBuf) {
     let folder = tempfile::tempdir().unwrap();
-    let root = Utf8PathBuf::try_from(dunce::canonicalize(folder.path()).unwrap()).unwrap();
+    let root = paths::real(folder.path()).unwrap();
     for (path, text) in files {
         fs::create_dir_all(root.join(path).parent().unwrap()).unwrap();
         fs::write(root.join(path), text).unwrap();

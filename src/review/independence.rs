@@ -11,6 +11,7 @@ use super::mutation::Mutation;
 use crate::config::Settings;
 use crate::git::{Commit, Person, Repository};
 use crate::model::{Event, Progress};
+use crate::paths;
 use crate::scope::{self, Scope};
 
 pub struct Independence {
@@ -118,7 +119,7 @@ fn under_review(settings: &Settings, repository: &Repository, mutation: &Mutatio
 
 /// Committing records does not make a reviewer an author.
 fn is_review_work(path: &Utf8Path) -> bool {
-    path.starts_with(".deployproof") || matches!(path.extension(), Some("patch" | "diff"))
+    path.starts_with(paths::OWN_FOLDER) || matches!(path.extension(), Some("patch" | "diff"))
 }
 
 /// One address or one name is enough. A reviewer given by a bare name also matches the user of an address.

@@ -14,9 +14,9 @@ use super::test_code::{Finder, TestCode};
 use super::{files, marker, redact};
 use crate::config::Settings;
 use crate::model::{Event, Progress};
-use crate::report::harmless_lines;
 use crate::sandbox::{Overlay, Sandbox};
 use crate::scan::Redactor;
+use crate::text::{harmless_lines, listed};
 use crate::transcript::{self, Failure};
 use crate::{process, scope};
 
@@ -83,7 +83,7 @@ pub fn run(settings: &Settings, mutation: &Mutation, command: &TestCommand, prog
     process::check_interrupt()?;
     let tree_unchanged: bool = scope::tree_digest(settings)? == tree_digest;
     let (observation, notes) = observed.map_err(|error| {
-        anyhow::anyhow!("{}\n{}", harmless_lines(&format!("{error:#}")), super::render::tree_state(tree_unchanged))
+        anyhow::anyhow!("{}\n{}", harmless_lines(&format!("{error:#}")), tree_state(tree_unchanged))
     })?;
     Ok(Probed { observation, notes, tree_digest, tree_unchanged })
 }
@@ -119,8 +119,7 @@ fn observe(
     let control: Run = run_control(&mut runner, progress)?;
     if !control.succeeded {
         let names: Vec<&str> = control.failures.iter().map(|failure| failure.name.as_str()).collect();
-        let cause: String =
-            if names.is_empty() { control.status.clone() } else { format!("fails {}", super::render::listed(&names)) };
+        let cause: String = if names.is_empty() { control.status.clone() } else { format!("fails {}", listed(&names)) };
         let advice: &str = if cause.starts_with("timed out") { "raise --timeout" } else { "make it pass first" };
         bail!("no verdict: on the unchanged code, `{shown}` {cause}; {advice}\n{}", excerpts.tail(&control.output));
     }
@@ -243,12 +242,13 @@ impl Excerpts {
     fn new(root: &Utf8Path, mutation: &Mutation) -> Excerpts {
         let mut redactor = Redactor::default();
         let texts = mutation.changes.iter().flat_map(|change| [&change.old, &change.new]).flatten();
-        texts.chain(&files::read_text(&root.join(".env")).ok()).for_each(|text| redactor.learn(text));
+        texts.for_each(|text| redactor.learn(text));
+        redactor.learn_surroundings(Some(root));
         Excerpts(redactor)
     }
 
     fn lines(&self, text: &str) -> Vec<String> {
-        redact::secrets(&self.0.redact(text.trim_end())).lines().map(|line| redact::clip(line, 400)).collect()
+        self.0.redact(text.trim_end()).lines().map(|line| redact::clip(line, 400)).collect()
     }
 
     fn head(&self, text: &str, count: usize) -> String {
@@ -259,5 +259,27 @@ impl Excerpts {
     fn tail(&self, text: &str) -> String {
         let lines: Vec<String> = self.lines(text);
         lines[lines.len().saturating_sub(OUTPUT_LINES)..].join("\n")
+    }
+}
+
+impl Observation {
+    /// What was broken and what failed, on one line.
+    pub fn headline(&self) -> String {
+        let edits: Vec<String> = self.mutation.iter().map(Edit::describe).collect();
+        let names: Vec<&str> = self.failing_tests.iter().map(|test| test.name.as_str()).collect();
+        let result: String = match (&self.failure, names.len()) {
+            (Some(failure), 0) => format!("the command {}", failure.status),
+            (None, 0) => "no test failed".to_owned(),
+            (_, 1) => format!("test {} failed", listed(&names)),
+            _ => format!("tests {} failed", listed(&names)),
+        };
+        format!("broke {} → {result}", listed(&edits.iter().map(String::as_str).collect::<Vec<&str>>()))
+    }
+}
+
+pub(super) fn tree_state(is_unchanged: bool) -> &'static str {
+    match is_unchanged {
+        true => "The working tree is unchanged.",
+        false => "The working tree changed while the probe ran, and this result is about the tree as it was before.",
     }
 }

@@ -13,6 +13,7 @@ use super::probe::Observation;
 use super::requirements::Requirement;
 use super::{files, redact};
 use crate::model::digest;
+use crate::text::harmless_lines;
 
 pub(super) const FOLDER: &str = ".deployproof/evidence";
 const SCHEMA_VERSION: u32 = 1;
@@ -105,7 +106,7 @@ pub fn load(root: &Utf8Path) -> Result<Vec<Stored>> {
     ensure!(
         faults.is_empty(),
         "cannot read these records; restore them from git, or delete them and probe again\n{}",
-        crate::report::harmless_lines(&faults.join("\n"))
+        harmless_lines(&faults.join("\n"))
     );
     let mut records: Vec<Stored> = results.into_iter().flatten().collect();
     records.sort_by_key(|stored| stored.time);

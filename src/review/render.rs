@@ -3,45 +3,16 @@
 use camino::Utf8Path;
 
 use super::command::quoted;
-use super::edit::{Action, Edit};
-use super::probe::{Observation, Probed, Verdict};
+use super::edit::Action;
+use super::probe::{Observation, Probed, Verdict, tree_state};
 use super::record::{Record, Stored};
 use super::redact;
 use super::requirements::{Requirement, key};
 use super::status::{Standing, State};
-use crate::report::harmless_lines;
+use crate::text::{counted, harmless_lines};
 
 /// Further failures are named without their messages.
 const MESSAGES_SHOWN: usize = 20;
-
-/// `a`, `a and b`, or `a, b, c and 2 more`.
-pub(super) fn listed(names: &[&str]) -> String {
-    match names {
-        [] => String::new(),
-        [only] => (*only).to_owned(),
-        [first @ .., last] if names.len() <= 4 => format!("{} and {last}", first.join(", ")),
-        _ => format!("{} and {} more", names[..3].join(", "), names.len() - 3),
-    }
-}
-
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-impl Observation {
-    /// What was broken and what failed, on one line.
-    pub fn headline(&self) -> String {
-        let edits: Vec<String> = self.mutation.iter().map(Edit::describe).collect();
-        let names: Vec<&str> = self.failing_tests.iter().map(|test| test.name.as_str()).collect();
-        let result: String = match (&self.failure, names.len()) {
-            (Some(failure), 0) => format!("the command {}", failure.status),
-            (None, 0) => "no test failed".to_owned(),
-            (_, 1) => format!("test {} failed", listed(&names)),
-            _ => format!("tests {} failed", listed(&names)),
-        };
-        format!("broke {} → {result}", listed(&edits.iter().map(String::as_str).collect::<Vec<&str>>()))
-    }
-}
 
 impl State {
     fn word(self) -> &'static str {
@@ -62,13 +33,6 @@ fn page(lines: Vec<String>) -> String {
 
 fn indented(text: &str) -> impl Iterator<Item = String> {
     text.lines().map(|line| format!("    {line}"))
-}
-
-pub(super) fn tree_state(is_unchanged: bool) -> &'static str {
-    match is_unchanged {
-        true => "The working tree is unchanged.",
-        false => "The working tree changed while the probe ran, and this result is about the tree as it was before.",
-    }
 }
 
 pub fn probe(probed: &Probed) -> String {

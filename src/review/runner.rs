@@ -11,6 +11,7 @@ use super::files;
 use super::mutation::{FileChange, Mutation};
 use crate::cargo::Workspace;
 use crate::config::Settings;
+use crate::paths;
 use crate::process::{self, Ending, Finished, Job, Limits, Warden};
 use crate::sandbox::{self, Sandbox, Workplace};
 use crate::transcript::{self, Failure};
@@ -79,7 +80,7 @@ impl<'a> Runner<'a> {
     /// The copy, as it was before any run.
     pub fn unchanged_tree(&mut self) -> Result<Utf8PathBuf> {
         self.workplace.restore()?;
-        Ok(dunce::canonicalize(self.workplace.tree())?.try_into()?)
+        Ok(paths::real(self.workplace.tree())?)
     }
 
     pub fn run_unchanged(&mut self) -> Result<Run> {

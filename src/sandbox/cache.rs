@@ -9,9 +9,10 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::replica::remove;
+use super::removal::remove;
 use crate::config::Settings;
 use crate::model::{Event, Progress, digest};
+use crate::paths;
 use crate::process;
 
 /// The least recently used sandboxes beyond this many are removed.
@@ -44,7 +45,7 @@ pub(super) fn claim(settings: &Settings, purpose: &str, progress: Progress) -> R
     let parent: Utf8PathBuf = sandboxes(settings);
     fs::create_dir_all(&parent).with_context(|| format!("cannot create {parent}; choose a place with --cache-dir"))?;
     // Cargo reports paths with links resolved. The name is short because socket paths under it have a limit.
-    let parent = Utf8PathBuf::try_from(dunce::canonicalize(&parent)?)?;
+    let parent: Utf8PathBuf = paths::real(&parent)?;
     let folder: Utf8PathBuf = parent.join(&digest([settings.root.as_str(), purpose])[..12]);
     let mut lock: Option<File> = try_lock(&folder)?;
     if lock.is_none() {

@@ -74,12 +74,12 @@ pub(super) fn survey(
                 }
             } else if kind.is_symlink() {
                 // Through a link to the user's build output, tests would start stale binaries and write beside them.
-                if !is_build_output(&source) {
+                if !is_cargo_target(&source) {
                     listing.insert(path, Entry::Link(fs::read_link(&source)?));
                 }
             } else if kind.is_file() {
                 files.push((path, source));
-            } else if kind.is_dir() && source != cache && !is_build_output(&source) && !is_sandbox(&source) {
+            } else if kind.is_dir() && source != cache && !is_cargo_target(&source) && !is_sandbox(&source) {
                 listing.insert(path.clone(), Entry::Folder);
                 folders.push((path, source));
             }
@@ -110,7 +110,7 @@ pub(super) fn survey(
     Ok((listing, stamps))
 }
 
-fn is_build_output(folder: &Path) -> bool {
+fn is_cargo_target(folder: &Path) -> bool {
     let tagged_by_cargo = || fs::read_to_string(folder.join("CACHEDIR.TAG")).is_ok_and(|tag| tag.contains("by cargo"));
     let beside_manifest = || folder.ends_with("target") && folder.with_file_name("Cargo.toml").exists();
     let has_profile = || ["debug", "release"].iter().any(|profile| folder.join(profile).is_dir());

@@ -9,6 +9,7 @@
 
 mod cache;
 mod listing;
+mod removal;
 mod replica;
 mod seed;
 mod surroundings;
@@ -23,7 +24,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 pub use cache::{clean, load, save};
 pub use listing::{Overlay, stamp_of};
-pub use replica::remove;
+pub use removal::remove;
 pub use seed::seed_target;
 pub use workplace::{Workplace, isolate, tool_caches};
 

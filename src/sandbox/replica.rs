@@ -11,6 +11,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::listing::{Content, Entry, Listing, digest_file, stamp_of};
+use super::removal::{remove, unlock};
 use super::{cache, surroundings};
 use crate::model::digest;
 use crate::process;
@@ -19,11 +20,11 @@ pub(super) struct Replica {
     mirror: Utf8PathBuf,
     root: Utf8PathBuf,
     tree: Utf8PathBuf,
-    ledger: Ledger,
+    inventory: Inventory,
 }
 
 #[derive(Default, Serialize, Deserialize)]
-struct Ledger {
+struct Inventory {
     files: BTreeMap<String, Written>,
     /// What builds made in the tree. Cargo would not run their scripts again to replace it.
     generated: BTreeSet<String>,
@@ -43,8 +44,13 @@ fn key(path: &Path) -> String {
 
 impl Replica {
     pub(super) fn open(mirror: &Utf8Path, root: &Utf8Path) -> Replica {
-        let ledger: Ledger = cache::load(&mirror.with_extension("json"));
-        Replica { mirror: mirror.to_owned(), root: root.to_owned(), tree: surroundings::mirror(mirror, root), ledger }
+        let inventory: Inventory = cache::load(&mirror.with_extension("json"));
+        Replica {
+            mirror: mirror.to_owned(),
+            root: root.to_owned(),
+            tree: surroundings::mirror(mirror, root),
+            inventory,
+        }
     }
 
     pub(super) fn tree(&self) -> &Utf8Path {
@@ -52,20 +58,20 @@ impl Replica {
     }
 
     pub(super) fn save(&self) -> Result<()> {
-        cache::save(&self.mirror.with_extension("json"), &self.ledger)
+        cache::save(&self.mirror.with_extension("json"), &self.inventory)
     }
 
     pub(super) fn sync(&mut self, listing: &Listing) -> Result<()> {
         fs::create_dir_all(&self.tree).with_context(|| format!("cannot create {}", self.tree))?;
         for path in self.strays(listing)? {
-            if !self.ledger.generated.contains(&key(&path)) {
-                self.ledger.files.remove(&key(&path));
+            if !self.inventory.generated.contains(&key(&path)) {
+                self.inventory.files.remove(&key(&path));
                 remove(&self.tree.as_std_path().join(path))?;
             }
         }
         for (path, entry) in listing {
             process::check_interrupt()?;
-            self.ledger.generated.remove(&key(path));
+            self.inventory.generated.remove(&key(path));
             self.put(path, entry).with_context(|| format!("cannot copy {} into {}", path.display(), self.tree))?;
         }
         Ok(())
@@ -113,10 +119,10 @@ impl Replica {
             }
             Entry::File { digest, content } => {
                 let stamp: Option<String> = present.as_ref().map(stamp_of);
-                let written: Option<&Written> = self.ledger.files.get(&key(path));
+                let written: Option<&Written> = self.inventory.files.get(&key(path));
                 if !written.is_some_and(|written| written.digest == *digest && Some(&written.stamp) == stamp.as_ref()) {
                     let stamp: String = write(&place, content, None)?;
-                    self.ledger.files.insert(key(path), Written { digest: digest.clone(), stamp, shown: None });
+                    self.inventory.files.insert(key(path), Written { digest: digest.clone(), stamp, shown: None });
                 }
             }
         }
@@ -129,7 +135,7 @@ impl Replica {
     }
 
     pub(super) fn show(&mut self, texts: &BTreeMap<Utf8PathBuf, String>, unbuilt: impl Fn(&str) -> bool) -> Result<()> {
-        for (path, written) in &mut self.ledger.files {
+        for (path, written) in &mut self.inventory.files {
             let outdated: bool = written.shown.is_some() && !texts.contains_key(Utf8Path::new(path)) && !unbuilt(path);
             if outdated {
                 written.shown = None;
@@ -138,7 +144,7 @@ impl Replica {
         }
         for (path, text) in texts {
             let (place, shelf) = (self.tree.join(path), self.shelf(path));
-            let written: &mut Written = (self.ledger.files.get_mut(&key(path.as_std_path())))
+            let written: &mut Written = (self.inventory.files.get_mut(&key(path.as_std_path())))
                 .with_context(|| format!("{path} is not in the sandbox, since it lies in a folder of build output"))?;
             let shown: Option<String> = Some(digest([text]));
             let time: Option<SystemTime> =
@@ -159,7 +165,7 @@ impl Replica {
     ) -> Result<()> {
         for path in paths {
             let (place, shelf) = (self.tree.join(path), self.shelf(path));
-            if let Some(written) = self.ledger.files.get_mut(&key(path.as_std_path()))
+            if let Some(written) = self.inventory.files.get_mut(&key(path.as_std_path()))
                 && shelf.exists()
             {
                 let time: SystemTime = place.metadata().and_then(|shown| shown.modified()).unwrap_or(SystemTime::now());
@@ -168,14 +174,14 @@ impl Replica {
                 written.stamp = set_time(place.as_std_path(), time)?;
             }
         }
-        self.ledger.generated = self.strays(listing)?.iter().map(|path| key(path)).collect();
+        self.inventory.generated = self.strays(listing)?.iter().map(|path| key(path)).collect();
         Ok(())
     }
 
     /// What builds made in the tree.
     pub(super) fn generated(&self) -> Result<Listing> {
         let mut listing = Listing::new();
-        for path in &self.ledger.generated {
+        for path in &self.inventory.generated {
             let place: PathBuf = self.tree.join(path).into();
             let entry: Entry = match place.symlink_metadata() {
                 Ok(found) if found.is_dir() => Entry::Folder,
@@ -210,36 +216,4 @@ pub(super) fn set_time(place: &Path, time: SystemTime) -> io::Result<String> {
     let file: File = File::options().read(true).write(cfg!(windows)).open(place)?;
     file.set_modified(time)?;
     Ok(stamp_of(&file.metadata()?))
-}
-
-/// Gives back the owner's rights on a folder, which a test may have taken away.
-fn unlock(folder: &Path) -> io::Result<()> {
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::PermissionsExt;
-        let mode: u32 = folder.metadata()?.permissions().mode();
-        if mode & 0o700 != 0o700 {
-            fs::set_permissions(folder, fs::Permissions::from_mode(mode | 0o700))?;
-        }
-    }
-    Ok(())
-}
-
-/// Removes whatever is at `place`, without following links. It is no error if nothing is.
-pub fn remove(place: &Path) -> Result<()> {
-    let Ok(present) = place.symlink_metadata() else {
-        return Ok(());
-    };
-    let failed = || format!("cannot remove {}", place.display());
-    if !present.is_dir() {
-        return fs::remove_file(place).with_context(failed);
-    }
-    if fs::remove_dir_all(place).is_err() {
-        unlock(place).with_context(failed)?;
-        for entry in fs::read_dir(place).with_context(failed)? {
-            remove(&entry?.path())?;
-        }
-        fs::remove_dir(place).with_context(failed)?;
-    }
-    Ok(())
 }

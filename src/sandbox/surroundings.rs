@@ -9,7 +9,7 @@ use std::fs;
 use anyhow::{Context, Result};
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 
-use super::replica::remove;
+use super::removal::remove;
 use crate::process;
 
 /// Where the absolute `path` lies when the whole file system is laid out under `folder`.

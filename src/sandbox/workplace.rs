@@ -6,9 +6,11 @@ use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::listing::{Entry, Listing};
-use super::replica::{Replica, remove};
+use super::removal::remove;
+use super::replica::Replica;
 use super::surroundings;
 use super::watch::Watch;
+use crate::paths;
 use crate::process::Job;
 
 /// Set to values that make a snapshot test compare and fail, where it might have rewritten its snapshot and passed.
@@ -62,7 +64,7 @@ pub fn tool_caches(root: &Utf8Path) -> Vec<Utf8PathBuf> {
     let in_home = TOOL_CACHES.map(|name| Some(dirs::home_dir()?.join(name)));
     let caches =
         in_home.into_iter().chain([dirs::cache_dir(), crate::cargo::home(), Some("/dev/shm".into())]).flatten();
-    let caches = caches.filter_map(|folder| Utf8PathBuf::try_from(dunce::canonicalize(folder).ok()?).ok());
+    let caches = caches.filter_map(|folder| paths::real(folder).ok());
     caches.filter(|folder| !root.starts_with(folder) && !folder.starts_with(root)).collect()
 }
 

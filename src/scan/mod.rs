@@ -16,7 +16,7 @@ use std::thread::{self, ScopedJoinHandle};
 
 use anyhow::Result;
 
-pub use secret::{Redactor, redact};
+pub use secret::{MASK, Redactor, redact};
 
 use crate::config::Settings;
 use crate::git::Repository;
@@ -30,7 +30,7 @@ const OFFLINE: &str = "offline";
 ///
 /// New dependencies are looked up first, since a build would run their build scripts; if one does not exist,
 /// `build` is not called. Input that cannot be read is an error. A lookup that fails only says "not checked".
-pub fn around<T>(
+pub fn alongside<T>(
     settings: &Settings,
     scope: &Scope,
     progress: Progress,

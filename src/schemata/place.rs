@@ -6,9 +6,9 @@ use std::ops::Range;
 use syn::visit::{self, Visit};
 use syn::{BinOp, Block, Expr, Pat, Stmt};
 
-use super::shape::{COMPARISON, can_borrow_both, holds_let, is_constant, is_quiet, precedence, symbol};
+use super::shape::{COMPARISON, can_borrow_both, is_constant, is_quiet, precedence, symbol};
 use crate::model::Mutant;
-use crate::syntax::{self, Parsed};
+use crate::syntax::{self, Parsed, holds_let};
 
 /// A constant is copied once for each of its mutants, so a larger one gets its switches inside and takes its chance.
 const LARGEST_COPIED_CONSTANT: usize = 600;

@@ -47,14 +47,6 @@ pub(super) fn is_constant(expression: &Expr) -> bool {
     }
 }
 
-pub(super) fn holds_let(expression: &Expr) -> bool {
-    match expression {
-        Expr::Let(_) => true,
-        Expr::Binary(node) => matches!(node.op, BinOp::And(_)) && (holds_let(&node.right) || holds_let(&node.left)),
-        _ => false,
-    }
-}
-
 /// Whether a reference to `left` can be held while `right` is evaluated, which `self.at < self.next()` rules out.
 ///
 /// In unsafe code `right` may change `left` without naming it, through a pointer or a `static mut`.

@@ -8,9 +8,10 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::checkout::{self, Checkout};
 use super::comparison::compare;
 use super::workspaces::Workspaces;
-use super::{ChangedFile, Lines, Origin, Project, Scope, paths};
+use super::{ChangedFile, Lines, Origin, Project, Scope};
 use crate::config::{HEALED_TESTS, Selection, Settings};
 use crate::git::Commit;
+use crate::paths;
 
 const NOT_A_REPOSITORY: &str = "Not a git repository. Initialize git or specify files with --files.";
 

@@ -7,9 +7,10 @@ use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use walkdir::WalkDir;
 
-use super::{output, paths};
+use super::output;
 use crate::config::Settings;
 use crate::git::{Difference, DifferenceKind, Repository, TrackedFile};
+use crate::paths;
 
 /// One look at the working tree, which every step of the cascade shares. Paths are from the root.
 pub(super) struct Checkout {

@@ -12,7 +12,7 @@ use syn::parse::Parser;
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Meta, Token};
 
-use super::gate::Gate;
+use super::cfg::Cfg;
 
 /// Modules declared inside more brackets than this are not followed.
 const DEEPEST_NESTING: usize = 128;
@@ -25,7 +25,7 @@ static MAY_DECLARE: LazyLock<Regex> = LazyLock::new(|| {
 #[derive(Debug, Default)]
 pub(super) struct Declarations {
     /// From the file's own `#![cfg(..)]`.
-    pub gate: Gate,
+    pub cfg: Cfg,
     pub children: Vec<Declaration>,
     /// The macros defined so far that have `mod $name;` in them.
     declaring_macros: Vec<String>,
@@ -36,7 +36,7 @@ pub(super) struct Declaration {
     /// The inline modules around it, outermost first.
     pub parents: Vec<Module>,
     pub child: Child,
-    pub gate: Gate,
+    pub cfg: Cfg,
     /// Inside `macro_rules!`, so it is relative to whichever file calls the macro.
     pub in_definition: bool,
 }
@@ -57,7 +57,7 @@ pub(super) struct Module {
 #[derive(Clone, Default)]
 struct Context {
     parents: Vec<Module>,
-    gate: Gate,
+    cfg: Cfg,
     depth: usize,
     /// Where `include!` brings in an expression, not items.
     in_expression: bool,
@@ -73,12 +73,12 @@ pub(super) fn find(text: &str) -> Declarations {
     // A bracket that is never closed must not hide the files below this one.
     let whole_lines = |_| text.lines().filter_map(|line| line.parse::<TokenStream>().ok()).collect();
     let tokens: TokenStream = opening.parse().or_else(|_| text.parse()).unwrap_or_else(whole_lines);
-    found.gate = walk(tokens, Context::default(), &mut found);
+    found.cfg = walk(tokens, Context::default(), &mut found);
     found
 }
 
-/// Returns the gate of `context`, narrowed by the inner attributes among `tokens`.
-fn walk(tokens: TokenStream, mut context: Context, found: &mut Declarations) -> Gate {
+/// Returns the conditions of `context`, narrowed by the inner attributes among `tokens`.
+fn walk(tokens: TokenStream, mut context: Context, found: &mut Declarations) -> Cfg {
     // The attributes and the other tokens of the item that is being read.
     let mut attributes: Vec<TokenStream> = Vec::new();
     let mut item: Vec<TokenTree> = Vec::new();
@@ -91,20 +91,20 @@ fn walk(tokens: TokenStream, mut context: Context, found: &mut Declarations) -> 
             }
             ([.., hash, bang], TokenTree::Group(group)) if is_mark(hash, '#') && is_mark(bang, '!') => {
                 if matters(group) {
-                    context.gate = context.gate.and(&gate_of(&[group.stream()]));
+                    context.cfg = context.cfg.and(&cfg_of(&[group.stream()]));
                 }
                 item.truncate(item.len() - 2);
                 continue;
             }
             ([.., TokenTree::Ident(keyword), TokenTree::Ident(name)], end) if keyword == "mod" => {
-                for (module, gate) in placements(name, &attributes) {
+                for (module, cfg) in placements(name, &attributes) {
                     match end {
                         TokenTree::Group(body) => {
-                            let mut inner = Context { in_expression: false, ..context.inside(gate) };
+                            let mut inner = Context { in_expression: false, ..context.inside(cfg) };
                             inner.parents.push(module);
                             descend(body, inner, found);
                         }
-                        _ if is_mark(end, ';') => found.children.push(context.declare(Child::Module(module), gate)),
+                        _ if is_mark(end, ';') => found.children.push(context.declare(Child::Module(module), cfg)),
                         _ => {}
                     }
                 }
@@ -114,7 +114,7 @@ fn walk(tokens: TokenStream, mut context: Context, found: &mut Declarations) -> 
             {
                 let is_item = !context.in_expression && !before.iter().any(|token| is_mark(token, '='));
                 if is_item && let Some(Ok(path)) = arguments.stream().into_iter().next().map(string) {
-                    found.children.push(context.declare(Child::Include(path), gate_of(&attributes)));
+                    found.children.push(context.declare(Child::Include(path), cfg_of(&attributes)));
                 }
             }
             ([.., TokenTree::Ident(keyword), dollar, _], end)
@@ -129,7 +129,7 @@ fn walk(tokens: TokenStream, mut context: Context, found: &mut Declarations) -> 
                 let inner: Context = context.after(before, &attributes);
                 for word in arguments.stream().into_iter().filter(|token| matches!(token, TokenTree::Ident(_))) {
                     let module = Module { name: word.to_string(), path: None };
-                    found.children.push(inner.declare(Child::Module(module), Gate::default()));
+                    found.children.push(inner.declare(Child::Module(module), Cfg::default()));
                 }
             }
             (before, TokenTree::Group(group)) => descend(group, context.after(before, &attributes), found),
@@ -142,7 +142,7 @@ fn walk(tokens: TokenStream, mut context: Context, found: &mut Declarations) -> 
             item.push(token);
         }
     }
-    context.gate
+    context.cfg
 }
 
 fn descend(group: &Group, context: Context, found: &mut Declarations) {
@@ -152,43 +152,43 @@ fn descend(group: &Group, context: Context, found: &mut Declarations) {
 }
 
 impl Context {
-    fn inside(&self, gate: Gate) -> Context {
-        Context { gate: self.gate.and(&gate), depth: self.depth + 1, ..self.clone() }
+    fn inside(&self, cfg: Cfg) -> Context {
+        Context { cfg: self.cfg.and(&cfg), depth: self.depth + 1, ..self.clone() }
     }
 
     /// The context within brackets that follow the tokens `before` and are not a module's.
     fn after(&self, before: &[TokenTree], attributes: &[TokenStream]) -> Context {
-        let mut inner: Context = self.inside(gate_of(attributes));
+        let mut inner: Context = self.inside(cfg_of(attributes));
         let is_definition = matches!(before, [.., TokenTree::Ident(name), _, _] if name == "macro_rules");
         let is_call = matches!(before, [.., TokenTree::Ident(_), bang] if is_mark(bang, '!'));
         // What a macro does with the items given to it is unknown, and most such macros apply a `cfg`.
         if let [.., name, _] = before
             && (is_definition || is_call)
         {
-            inner.gate.conditions.insert(format!("{name}!"));
+            inner.cfg.conditions.insert(format!("{name}!"));
         }
         inner.definition = inner.definition.or(before.last().filter(|_| is_definition).map(TokenTree::to_string));
         // An arm of `cfg_select!`.
         if let [TokenTree::Ident(predicate), equals, _] = before {
-            inner.gate.test_only |= predicate == "test" && is_mark(equals, '=') && !self.in_expression;
+            inner.cfg.test_only |= predicate == "test" && is_mark(equals, '=') && !self.in_expression;
         }
         let starts_code = |token: &TokenTree| matches!(token, TokenTree::Ident(word) if word == "fn" || word == "const" || word == "static");
         inner.in_expression = self.in_expression || is_definition || before.iter().any(starts_code);
         inner
     }
 
-    fn declare(&self, child: Child, gate: Gate) -> Declaration {
+    fn declare(&self, child: Child, cfg: Cfg) -> Declaration {
         Declaration {
             parents: self.parents.clone(),
             child,
-            gate: self.gate.and(&gate),
+            cfg: self.cfg.and(&cfg),
             in_definition: self.definition.is_some(),
         }
     }
 }
 
 /// Each place where the module may be: `cfg_attr` can give it a different path for each platform.
-fn placements(name: &Ident, attributes: &[TokenStream]) -> Vec<(Module, Gate)> {
+fn placements(name: &Ident, attributes: &[TokenStream]) -> Vec<(Module, Cfg)> {
     let mut paths: Vec<(Option<String>, Vec<TokenStream>)> = Vec::new();
     for meta in attributes.iter().filter_map(|inside| syn::parse2::<Meta>(inside.clone()).ok()) {
         collect_paths(&meta, Vec::new(), &mut paths);
@@ -197,11 +197,10 @@ fn placements(name: &Ident, attributes: &[TokenStream]) -> Vec<(Module, Gate)> {
     if paths.iter().all(|(_, conditions)| !conditions.is_empty()) {
         paths.push((None, Vec::new()));
     }
-    let mut gate: Gate = gate_of(attributes);
-    gate.conditions.extend(has_choice.then(|| "cfg_attr".to_owned()));
+    let mut cfg: Cfg = cfg_of(attributes);
+    cfg.conditions.extend(has_choice.then(|| "cfg_attr".to_owned()));
     let name: String = name.to_string().trim_start_matches("r#").to_owned();
-    let place =
-        |(path, conditions): (_, Vec<_>)| (Module { name: name.clone(), path }, gate.and(&gate_of(&conditions)));
+    let place = |(path, conditions): (_, Vec<_>)| (Module { name: name.clone(), path }, cfg.and(&cfg_of(&conditions)));
     paths.into_iter().map(place).collect()
 }
 
@@ -220,10 +219,10 @@ fn collect_paths(meta: &Meta, mut conditions: Vec<TokenStream>, paths: &mut Vec<
     }
 }
 
-/// The gate of attributes, each given as the tokens between its brackets.
-fn gate_of(attributes: &[TokenStream]) -> Gate {
+/// The conditions of attributes, each given as the tokens between its brackets.
+fn cfg_of(attributes: &[TokenStream]) -> Cfg {
     let parsed = attributes.iter().filter_map(|inside| Attribute::parse_outer.parse2(quote!(#[#inside])).ok());
-    Gate::of(&parsed.flatten().collect::<Vec<Attribute>>())
+    Cfg::of(&parsed.flatten().collect::<Vec<Attribute>>())
 }
 
 fn matters(attribute: &Group) -> bool {

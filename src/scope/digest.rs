@@ -13,6 +13,7 @@ use super::comparison::{BINARY_PROBE_LENGTH, content, is_binary, with_unix_line_
 use crate::config::Settings;
 use crate::git::{ContentHasher, ContentId, DifferenceKind};
 use crate::model::digest;
+use crate::paths;
 
 /// Larger files are not searched for CRLF, so that data sets cost nothing while they are unchanged.
 const LARGEST_TEXT_FILE: u64 = 4 << 20;
@@ -42,7 +43,7 @@ pub fn tree_digest(settings: &Settings) -> Result<String> {
     }
     let untracked: &Untracked = checkout.as_ref().map_or(&outside_git, |checkout| &checkout.untracked);
     files.extend(untracked.files.iter().map(|path| (path.as_path(), None)));
-    files.retain(|path, _| !path.iter().any(|part| part == ".deployproof"));
+    files.retain(|path, _| !path.iter().any(|part| part == paths::OWN_FOLDER));
 
     let hasher: ContentHasher = checkout.as_ref().map(|checkout| checkout.repository.hasher()).unwrap_or_default();
     let row = |(path, staged): (&Path, Option<ContentId>)| {

@@ -1,18 +1,17 @@
 //! Which files and lines a run is about. Nothing here writes to the user's repository.
 
 mod cascade;
+mod cfg;
 mod change;
 mod checkout;
 mod comparison;
 mod declarations;
 mod digest;
 mod exclusions;
-mod gate;
 mod modules;
 mod moves;
 mod output;
 mod overlay;
-mod paths;
 mod project;
 mod targets;
 #[cfg(test)]

@@ -7,11 +7,12 @@ use anyhow::{Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
 use rayon::prelude::*;
 
+use super::cfg::Cfg;
 use super::declarations::{self, Child, Declaration, Declarations};
-use super::gate::Gate;
 use super::overlay::Tree;
 use super::targets::Target;
-use super::{Role, SourceFile, paths};
+use super::{Role, SourceFile};
+use crate::paths;
 
 /// A file, with each distinct way in which a target gets to it.
 pub(super) struct Reached<'a> {
@@ -21,7 +22,7 @@ pub(super) struct Reached<'a> {
 
 pub(super) struct Reach<'a> {
     pub target: &'a Target,
-    pub gate: Gate,
+    pub cfg: Cfg,
     /// Absolute, and as rustc spells it: children are looked for beside a link, not beside its target.
     file: Utf8PathBuf,
     /// The children of `a.rs` are in the folder `a`; those of a root, a `mod.rs` or a `#[path]` file are beside it.
@@ -54,7 +55,7 @@ pub(super) fn reach<'a>(tree: Tree, targets: &'a [Target]) -> Result<BTreeMap<Ut
                 Err(_) if reach.is_conditional() || reach.role() == Role::Other => continue,
                 Err(error) => bail!("{error:#}"),
             };
-            let reach: Reach = reach.behind(&declarations.gate);
+            let reach: Reach = reach.behind(&declarations.cfg);
             let folder: Option<Utf8PathBuf> = reach.file.parent().and_then(|folder| paths::real(folder).ok());
             let Target { package, runs_tests, runs_doctests, .. } = reach.target;
             let manner = (package, runs_tests, runs_doctests, reach.role(), reach.is_conditional());
@@ -89,20 +90,20 @@ fn describe(root: &Utf8Path, path: Utf8PathBuf, Reached { text, mut reaches }: R
 
 impl<'a> Reach<'a> {
     fn of_target(target: &Target) -> Reach<'_> {
-        let gate = Gate { test_only: false, conditions: target.conditions.clone() };
-        Reach { target, gate, file: target.file.clone(), own_folder: None, module: target.name.replace('-', "_") }
+        let cfg = Cfg { test_only: false, conditions: target.conditions.clone() };
+        Reach { target, cfg, file: target.file.clone(), own_folder: None, module: target.name.replace('-', "_") }
     }
 
     pub fn role(&self) -> Role {
-        if self.gate.test_only { Role::Test } else { self.target.role }
+        if self.cfg.test_only { Role::Test } else { self.target.role }
     }
 
     fn is_conditional(&self) -> bool {
-        !self.gate.conditions.is_empty()
+        !self.cfg.conditions.is_empty()
     }
 
-    fn behind(self, gate: &Gate) -> Reach<'a> {
-        Reach { gate: self.gate.and(gate), ..self }
+    fn behind(self, cfg: &Cfg) -> Reach<'a> {
+        Reach { cfg: self.cfg.and(cfg), ..self }
     }
 
     fn follow(&self, declaration: &Declaration, tree: Tree) -> Option<Reach<'a>> {
@@ -110,7 +111,7 @@ impl<'a> Reach<'a> {
             // A macro that declares modules is as a rule called by the parent of the file that defines it.
             declaration.in_definition.then(|| self.follow_from(None, declaration, tree)).flatten()
         })?;
-        Some(child.behind(&declaration.gate))
+        Some(child.behind(&declaration.cfg))
     }
 
     fn follow_from(&self, mut own_folder: Option<&str>, declaration: &Declaration, tree: Tree) -> Option<Reach<'a>> {
@@ -141,6 +142,6 @@ impl<'a> Reach<'a> {
             }
         };
         let (file, own_folder) = candidates.into_iter().find(|(file, _)| tree.locate(file).is_some())?;
-        Some(Reach { target: self.target, file, own_folder, module, gate: self.gate.clone() })
+        Some(Reach { target: self.target, file, own_folder, module, cfg: self.cfg.clone() })
     }
 }

@@ -1,5 +1,6 @@
 //! Recognises what builds and earlier runs left in the tree, which is never in scope.
 
+use crate::paths;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -34,7 +35,7 @@ pub(super) fn is_untracked_output(root: &Path, path: &Path) -> bool {
 }
 
 fn is_saved_report(path: &Path) -> bool {
-    path.parent().is_some_and(|folder| folder.ends_with(".deployproof"))
+    path.parent().is_some_and(|folder| folder.ends_with(paths::OWN_FOLDER))
         && path
             .file_name()
             .and_then(|name| name.to_str())

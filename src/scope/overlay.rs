@@ -6,10 +6,11 @@ use std::fs;
 use anyhow::{Context, Result};
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 
+use super::Scope;
 use super::checkout::Checkout;
 use super::comparison::{self, Candidates};
-use super::{Scope, paths};
 use crate::config::Settings;
+use crate::paths;
 
 /// Changes to the working tree, by path from the root: a file's other content, or `None` for no file.
 pub type Overlay = BTreeMap<Utf8PathBuf, Option<Vec<u8>>>;

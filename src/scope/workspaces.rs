@@ -6,10 +6,11 @@ use anyhow::{Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::overlay::{Overlay, Tree};
-use super::{Project, Scope, modules, paths, targets};
+use super::{Project, Scope, modules, targets};
 use crate::cargo::Workspace;
 use crate::config::Settings;
 use crate::git::Repository;
+use crate::paths;
 
 /// A folder of fixtures can hold hundreds of packages.
 const MOST_NOTICES: usize = 5;

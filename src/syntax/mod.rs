@@ -1,6 +1,7 @@
 //! The one door to syn's parser.
 
 mod attributes;
+mod conditions;
 mod editions;
 mod extent;
 mod limits;
@@ -10,6 +11,7 @@ mod parsed;
 mod tests;
 
 pub use attributes::{expression_attributes, is_test_code};
+pub use conditions::holds_let;
 pub use macros::{macro_arguments, macro_name};
 pub use parsed::{ParseError, Parsed, parse};
 

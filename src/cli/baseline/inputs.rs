@@ -12,6 +12,7 @@ use crate::git::Repository;
 use crate::model::{Measurement, Report, TestNoteKind};
 use crate::ratchet::{self, Base, Fresh};
 use crate::scope::{self, Scope};
+use crate::text::harmless_lines;
 use crate::{measure, report};
 
 const SAVE_ONE: &str = "save one with `deployproof check --full-repo --json -o FILE`";
@@ -75,7 +76,7 @@ fn measurement(report: Report) -> Measurement {
         measurement.test_notes.iter().filter(|note| matches!(note.kind, TestNoteKind::Flaky | TestNoteKind::SetAside));
     let tests = tests.map(|note| format!("{} earns no kill: {}", note.test, note.message));
     for note in report.scope.notices.iter().chain(&measurement.notices).cloned().chain(tests).chain(left_out) {
-        output::note(&report::harmless_lines(&note));
+        output::note(&harmless_lines(&note));
     }
     Measurement { error: report.mutation_testing.collection_error, ..report.mutation_testing.measurement }
 }

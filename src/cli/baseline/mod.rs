@@ -1,5 +1,6 @@
 //! `deployproof baseline`: the ratchet's commands. Each loads, calls one pure function of `ratchet`, saves and tells.
 
+mod counts;
 mod inputs;
 mod show;
 mod text;
@@ -18,7 +19,8 @@ use crate::ratchet::{
     self, Admission, Algorithm, Base, Certificate, Change, Class, Fresh, Grounds, Ledgers, Merges, Mode, Movement,
     Request, Revocation, Ruling,
 };
-use crate::{gate, report, scan};
+use crate::scan;
+use crate::text::{counted, harmless_lines};
 use inputs::{MeasureFlags, Need};
 
 #[derive(Args)]
@@ -147,7 +149,7 @@ pub fn run(Arguments { command, json }: Arguments) -> Result<Exit> {
         answer.json["status"] = json!(if answer.exit == Exit::Passed { "passed" } else { "failed" });
         output::print_json(&answer.json);
     } else {
-        output::print(&(report::harmless_lines(&answer.text) + "\n"));
+        output::print(&(harmless_lines(&answer.text) + "\n"));
     }
     Ok(answer.exit)
 }
@@ -186,7 +188,7 @@ fn update(Update { strict, plain, base, measure }: Update) -> Result<Answer> {
     }
     let ended: usize = before.admissions.len().saturating_sub(after.admissions.len());
     if ended > 0 {
-        text += &format!("\nRemoved {} that this change consumes or ends.", gate::counted(ended, "admission"));
+        text += &format!("\nRemoved {} that this change consumes or ends.", counted(ended, "admission"));
     }
     if before.certificate.is_some() && after.certificate.is_none() {
         text += "\nRemoved the certificate, which this change consumes.";

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
-use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::counts::Counts;
 use super::{Answer, inputs, text};
 use crate::cli::exit::Exit;
 use crate::cli::flags::CargoFlags;
@@ -22,33 +22,6 @@ pub struct Arguments {
     base: Option<String>,
     #[command(flatten)]
     cargo: CargoFlags,
-}
-
-#[derive(Clone, Copy, Default, Serialize)]
-pub struct Counts {
-    pub rows: usize,
-    pub killed: usize,
-    pub non_killed: usize,
-}
-
-impl Counts {
-    pub fn of(rows: &[Row]) -> Counts {
-        rows.iter().fold(Counts::default(), Counts::with)
-    }
-
-    fn with(self, row: &Row) -> Counts {
-        let (rows, killed) = (self.rows + 1, self.killed + usize::from(row.is_killed()));
-        Counts { rows, killed, non_killed: rows - killed }
-    }
-
-    fn by(rows: &[Row], key: fn(&Row) -> &str) -> BTreeMap<&str, Counts> {
-        let mut groups: BTreeMap<&str, Counts> = BTreeMap::new();
-        for row in rows {
-            let counts: &mut Counts = groups.entry(key(row)).or_default();
-            *counts = counts.with(row);
-        }
-        groups
-    }
 }
 
 pub(super) fn run(Arguments { base, cargo }: Arguments) -> Result<Answer> {

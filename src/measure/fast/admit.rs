@@ -27,7 +27,7 @@ impl Session<'_> {
         let listed: usize = tests.len();
         if self.task.settings.run.prune {
             let is_idle = |probes: &[u32]| !probes.iter().any(|probe| open.contains(probe));
-            tests.retain(|test| !self.ledger.reach_of_test(&self.schemata, test).is_some_and(is_idle));
+            tests.retain(|test| !self.memory.reach_of_test(&self.schemata, test).is_some_and(is_idle));
         }
         self.has_tests |= tests.len() < listed;
         let mut failed: Vec<(Test, Vec<u32>)> = self.control(tests)?;
@@ -56,7 +56,7 @@ impl Session<'_> {
     fn control(&mut self, tests: Vec<Test>) -> Result<Vec<(Test, Vec<u32>)>> {
         let tests: Vec<(Test, Needs)> = tests
             .into_iter()
-            .map(|test| (self.ledger.needs_of(&self.schemata, &test), test))
+            .map(|test| (self.memory.needs_of(&self.schemata, &test), test))
             .map(|(needs, test)| (test, needs))
             .collect();
         // Until the results are in, a test's place in `tests` stands for its case.
@@ -157,10 +157,10 @@ impl Session<'_> {
     pub(super) fn remember_cases(&self) -> Result<()> {
         for case in self.cases.iter().filter(|case| case.doubts() == 0) {
             if case.needs != Needs::default() {
-                self.ledger.keep_needs(&self.schemata, &case.test, &case.needs, &case.probes)?;
+                self.memory.keep_needs(&self.schemata, &case.test, &case.needs, &case.probes)?;
             }
             if !case.test.binary.is_doctest() && case.is_repeatable() {
-                self.ledger.keep_test(&self.schemata, &case.test, &case.probes)?;
+                self.memory.keep_test(&self.schemata, &case.test, &case.probes)?;
             }
         }
         Ok(())

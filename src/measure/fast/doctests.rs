@@ -64,7 +64,7 @@ impl Session<'_> {
     /// `None` for all of them.
     fn doctests_worth_building(&mut self) -> Option<Vec<String>> {
         let mut filters: Vec<String> =
-            self.ledger.doctest_filters().filter(|_| self.task.settings.run.prune && !self.choice.is_unmet())?;
+            self.memory.doctest_filters().filter(|_| self.task.settings.run.prune && !self.choice.is_unmet())?;
         self.has_tests |= !filters.is_empty();
         // Code under `cfg(not(test))` may be compiled for doctests alone.
         if self
@@ -76,7 +76,7 @@ impl Session<'_> {
         }
         let open: BTreeSet<u32> = self.open_probes();
         let is_idle = |probes: &[u32]| !probes.iter().any(|probe| open.contains(probe));
-        filters.retain(|filter| !self.ledger.reach(&self.schemata, &memory_name(filter)).is_some_and(is_idle));
+        filters.retain(|filter| !self.memory.reach(&self.schemata, &memory_name(filter)).is_some_and(is_idle));
         filters.iter().all(|filter| filter != UNNAMED).then_some(filters)
     }
 
@@ -86,12 +86,12 @@ impl Session<'_> {
             groups.entry(doctest_filter(case.test.label()).unwrap_or(UNNAMED)).or_default().push(case);
         }
         if built_all {
-            self.ledger.keep_doctest_filters(&groups.keys().copied().collect::<Vec<&str>>())?;
+            self.memory.keep_doctest_filters(&groups.keys().copied().collect::<Vec<&str>>())?;
         }
         for (filter, cases) in groups {
             if (built_all || filter != UNNAMED) && cases.iter().all(|case| case.is_repeatable()) {
                 let probes: BTreeSet<u32> = cases.iter().flat_map(|case| case.probes.iter().copied()).collect();
-                self.ledger.keep_reach(&self.schemata, &memory_name(filter), &Vec::from_iter(probes))?;
+                self.memory.keep_reach(&self.schemata, &memory_name(filter), &Vec::from_iter(probes))?;
             }
         }
         Ok(())

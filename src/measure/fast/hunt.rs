@@ -98,13 +98,13 @@ impl Session<'_> {
             return Ok(false);
         }
 
-        let (watch, ledger) = (self.task.watch, &self.ledger);
+        let (watch, memory) = (self.task.watch, &self.memory);
         watch.phase("Judging mutants", Some(mutants.len()));
         let judged: Mutex<Vec<(usize, Standing, Vec<u32>)>> = Mutex::default();
         let done = |mutant: usize, judgement: Judgement| -> Result<()> {
             let (standing, executed_by): (Standing, Vec<u32>) = match judgement {
                 Judgement::Detected(kill) => {
-                    ledger.keep(schemata, mutant, &kill.outcome, Some(&kill.probes))?;
+                    memory.keep(schemata, mutant, &kill.outcome, Some(&kill.probes))?;
                     (
                         Standing::Caught { outcome: Box::new(kill.outcome), case: kill.case, doubts: kill.doubts },
                         Vec::new(),
@@ -158,7 +158,7 @@ impl Session<'_> {
             if matches!(standing, Standing::Caught { case, doubts, .. } if self.cases[*case as usize].doubts() > *doubts)
             {
                 *standing = Standing::default();
-                self.ledger.forget(&self.schemata, mutant)?;
+                self.memory.forget(&self.schemata, mutant)?;
             }
         }
         Ok(())

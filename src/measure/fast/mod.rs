@@ -3,7 +3,7 @@
 mod admit;
 mod doctests;
 mod hunt;
-mod ledger;
+mod memory;
 
 use std::collections::BTreeSet;
 
@@ -20,7 +20,7 @@ use crate::sandbox::{self, Sandbox};
 use crate::schemata::{ProbeNumbers, Schemata};
 use crate::scope::{Role, SourceFile};
 use hunt::Standing;
-use ledger::Ledger;
+use memory::Memory;
 
 /// One pass over one workspace, from the first build to the last verdict.
 struct Session<'a> {
@@ -28,7 +28,7 @@ struct Session<'a> {
     schemata: Schemata<'a>,
     builder: Builder<'a>,
     pool: Pool<'a>,
-    ledger: Ledger<'a>,
+    memory: Memory<'a>,
     choice: Choice<'a>,
     cases: Vec<Case>,
     /// These two have an entry for each mutant.
@@ -49,8 +49,8 @@ pub fn judge(task: Task, cargo: &CargoSetup, sandbox: &mut Sandbox, findings: &m
     let needed: BTreeSet<String> = workspace.needed_to_test(&tested);
     let (sources, unbuilt): (Vec<&SourceFile>, Vec<&SourceFile>) =
         task.project.sources.iter().partition(|source| source.packages.iter().any(|package| needed.contains(package)));
-    let mut ledger = Ledger::open(task, cargo, sandbox, &sources)?;
-    if ledger.recall_whole_run(findings) {
+    let mut memory = Memory::open(task, cargo, sandbox, &sources)?;
+    if memory.recall_whole_run(findings) {
         return Ok(());
     }
 
@@ -61,9 +61,9 @@ pub fn judge(task: Task, cargo: &CargoSetup, sandbox: &mut Sandbox, findings: &m
     let (mut schemata, prepared) = rayon::join(|| Schemata::new(&sources, task.mutants, &mut numbers), prepare);
     prepared?;
     sandbox::save(&numbers_file, &numbers)?;
-    ledger.update(&schemata, None)?;
+    memory.update(&schemata, None)?;
     let standings: Vec<Standing> =
-        (0..task.mutants.len()).map(|mutant| ledger.recall(&mut schemata, mutant)).collect::<Result<_>>()?;
+        (0..task.mutants.len()).map(|mutant| memory.recall(&mut schemata, mutant)).collect::<Result<_>>()?;
     findings.reused = standings.iter().filter(|standing| matches!(standing, Standing::Settled(_))).count();
 
     let site = Site::new(sandbox, &task.settings.run, &schemata);
@@ -78,7 +78,7 @@ pub fn judge(task: Task, cargo: &CargoSetup, sandbox: &mut Sandbox, findings: &m
         has_tests: false,
         remarks: Remarks::default(),
         schemata,
-        ledger,
+        memory,
         standings,
     };
     let ended: Result<()> = session.run(&tested, &sources);
@@ -112,7 +112,7 @@ impl Session<'_> {
 
     fn build(&mut self, targets: Targets) -> Result<Vec<TestBinary>> {
         let binaries: Vec<TestBinary> = self.builder.build(&mut self.schemata, targets)?;
-        self.ledger.update(&self.schemata, Some(&self.builder.outside_files))?;
+        self.memory.update(&self.schemata, Some(&self.builder.outside_files))?;
         Ok(binaries)
     }
 
@@ -165,7 +165,7 @@ impl Session<'_> {
                         ),
                     }
                 });
-            self.ledger.keep(&self.schemata, mutant, &outcome, None)?;
+            self.memory.keep(&self.schemata, mutant, &outcome, None)?;
             self.remarks.no_tests |= !self.has_tests && outcome.status.is_missed();
             self.standings[mutant] = Standing::Settled(Box::new(outcome));
         }
@@ -184,6 +184,6 @@ impl Session<'_> {
             self.remarks.notices.insert(notice.to_owned());
         }
         self.remember_cases()?;
-        self.ledger.keep_whole_run(&self.remarks)
+        self.memory.keep_whole_run(&self.remarks)
     }
 }

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::reading::{self, FAILURE_SIGN, Failure, Section, TestName};
-use super::suite::{self, Step};
+use super::suite::{self, Guard, Step};
 use crate::compile::CargoSetup;
 use crate::process::{self, Ending, Finished, Job, Limits, Warden};
 use crate::sandbox::{self, Sandbox, Workplace};
@@ -18,22 +18,10 @@ const SLOWDOWN: u32 = 4;
 /// A build may take this many times `--timeout`. Evaluating a mutated constant can go on for ever.
 const BUILD_TIMEOUTS: u32 = 12;
 /// A run with no mutant may take this many times `--timeout`.
-const BASELINE_TIMEOUTS: u32 = 360;
+const CONTROL_TIMEOUTS: u32 = 360;
 const FILE_SIZE: u64 = 256 << 20;
 /// How much higher the limits are for a suite that needs room.
 const ROOM: u64 = 16;
-
-/// What holds a test back, strictest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Guard {
-    Confined,
-    /// Confined, with higher limits on memory and file size.
-    Roomy,
-    /// It may write anywhere.
-    Unconfined,
-    /// Cargo starts it as it would for the user.
-    Absent,
-}
 
 /// How the steps are to be run.
 #[derive(Clone, Copy)]
@@ -42,7 +30,7 @@ pub(super) struct Terms<'a> {
     /// Tests whose failure counts for nothing.
     pub excused: &'a BTreeSet<TestName>,
     /// The run that the limits on time will follow from.
-    pub is_baseline: bool,
+    pub is_control: bool,
 }
 
 pub(super) enum Attempt {
@@ -94,18 +82,18 @@ impl<'a> Bench<'a> {
             let mut build_time = Duration::ZERO;
             if !step.build.is_empty() {
                 let time: Duration = timeout.saturating_mul(BUILD_TIMEOUTS).max(step.usual.0 * SLOWDOWN);
-                let time: Option<Duration> = (!terms.is_baseline).then_some(time.max(Duration::from_secs(60)));
+                let time: Option<Duration> = (!terms.is_control).then_some(time.max(Duration::from_secs(60)));
                 let built: Finished = self.run(&step.build, terms.guard, time, false)?;
                 if !built.succeeded() {
                     return Ok(self.unbuilt(&built));
                 }
                 build_time = built.duration;
             }
-            let time: Duration = match terms.is_baseline {
-                true => timeout.saturating_mul(BASELINE_TIMEOUTS),
+            let time: Duration = match terms.is_control {
+                true => timeout.saturating_mul(CONTROL_TIMEOUTS),
                 false => timeout.max(step.usual.1 * SLOWDOWN),
             };
-            let ran: Finished = self.run(&step.run, terms.guard, Some(time), step.stops_early && !terms.is_baseline)?;
+            let ran: Finished = self.run(&step.run, terms.guard, Some(time), step.stops_early && !terms.is_control)?;
             if !ran.succeeded() {
                 let failure: Option<Failure> =
                     reading::failure(&ran, &self.sections(&ran.output), self.cargo.workspace, terms.excused);

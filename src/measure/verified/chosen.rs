@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
-use super::bench::{Bench, Guard};
-use super::ledger::Ledger;
+use super::bench::Bench;
+use super::memory::Memory;
 use super::reading::Section;
+use super::suite::Guard;
 use super::suite::{self, Step, Suite, words};
 use crate::cargo;
 use crate::compile::{Harness, SuiteFailure, TestBinary, doctest_filter};
@@ -15,12 +16,12 @@ use crate::execute::Test;
 use crate::measure::choice::Choice;
 use crate::measure::task::Task;
 
-pub(super) fn narrow(task: &Task, suite: &mut Suite, bench: &mut Bench, ledger: &Ledger) -> Result<()> {
+pub(super) fn narrow(task: &Task, suite: &mut Suite, bench: &mut Bench, memory: &Memory) -> Result<()> {
     if task.settings.run.tests.is_empty() {
         return Ok(());
     }
     if suite::is_configured(task.settings) {
-        return ledger.notice("--tests does not apply to a configured test command, which ran all that it selects.");
+        return memory.notice("--tests does not apply to a configured test command, which ran all that it selects.");
     }
     let mut choice = Choice::new(*task);
     let whole: Vec<Step> = std::mem::take(&mut suite.steps);

@@ -1,9 +1,9 @@
 //! The verified tier: each mutant is a literal edit, tested by the project's own command.
 
-mod baseline;
 mod bench;
 mod chosen;
-mod ledger;
+mod control;
+mod memory;
 mod reading;
 mod suite;
 mod trial;
@@ -21,7 +21,7 @@ use crate::model::{Disagreement, Outcome, Reason, Status, TestNote, TestNoteKind
 use crate::sandbox::{self, Sandbox};
 use crate::{process, syntax};
 use bench::Bench;
-use ledger::Ledger;
+use memory::Memory;
 use suite::Suite;
 pub use suite::is_configured;
 use trial::{Doubts, Trials};
@@ -48,14 +48,14 @@ pub fn recheck(
     findings: &mut Findings,
 ) -> Result<()> {
     let fast: Vec<Option<Outcome>> = findings.outcomes.clone();
-    let ledger = Ledger::open(&task, cargo, sandbox)?;
+    let memory = Memory::open(&task, cargo, sandbox)?;
     let mut verified: BTreeMap<usize, Outcome> =
-        due.iter().filter_map(|mutant| Some((*mutant, ledger.recall(task.mutants[*mutant])?))).collect();
+        due.iter().filter_map(|mutant| Some((*mutant, memory.recall(task.mutants[*mutant])?))).collect();
     findings.reused += verified.len();
     let open: Vec<usize> = due.iter().copied().filter(|mutant| !verified.contains_key(mutant)).collect();
-    let mut session = Session { task, cargo, sandbox, fast: &fast, ledger: &ledger, verified: &mut verified };
+    let mut session = Session { task, cargo, sandbox, fast: &fast, memory: &memory, verified: &mut verified };
     let ended: Result<()> = session.run(&open, &findings.remarks.notes);
-    let learnt: Remarks = ledger.remarks();
+    let learnt: Remarks = memory.remarks();
     findings.remarks.notes.extend(learnt.notes);
     findings.remarks.notices.extend(learnt.notices);
     findings.remarks.tests_count = findings.remarks.tests_count.max(learnt.tests_count);
@@ -114,7 +114,7 @@ struct Session<'a> {
     cargo: &'a CargoSetup<'a>,
     sandbox: &'a Sandbox<'a>,
     fast: &'a [Option<Outcome>],
-    ledger: &'a Ledger,
+    memory: &'a Memory,
     verified: &'a mut BTreeMap<usize, Outcome>,
 }
 
@@ -126,7 +126,7 @@ impl Session<'_> {
         let (task, workspace) = (self.task, &self.task.project.workspace);
         self.sandbox.sync()?;
         sandbox::seed_target(workspace, &workspace.target_dir, &self.sandbox.target_dir())?;
-        let doubts = Doubts::new(notes.iter().chain(&self.ledger.remarks().notes));
+        let doubts = Doubts::new(notes.iter().chain(&self.memory.remarks().notes));
         let mut benches: Vec<Bench> = Vec::new();
         for (packages, mutants) in self.by_witnesses(open) {
             task.watch.phase("Running the test command", None);
@@ -135,11 +135,11 @@ impl Session<'_> {
                 benches.push(Bench::new(self.cargo, self.sandbox, index)?);
             }
             let mut suite = Suite::new(&task, self.cargo, &packages);
-            chosen::narrow(&task, &mut suite, &mut benches[0], self.ledger)?;
+            chosen::narrow(&task, &mut suite, &mut benches[0], self.memory)?;
             let sample =
                 task.project.source(&task.mutants[mutants[0]].file).context("a mutant lies outside the workspace")?;
-            let count: usize = baseline::establish(&mut suite, &mut benches[..count], sample, &doubts, self.ledger)?;
-            let trials = Trials::new(task, &suite, &doubts, self.ledger);
+            let count: usize = control::establish(&mut suite, &mut benches[..count], sample, &doubts, self.memory)?;
+            let trials = Trials::new(task, &suite, &doubts, self.memory);
             let mut due: Vec<usize> = mutants.clone();
             while !due.is_empty() {
                 let known: usize = doubts.count();
@@ -169,13 +169,13 @@ impl Session<'_> {
     }
 
     fn try_all(&mut self, trials: &Trials, benches: &mut [Bench], mutants: &[usize]) -> Result<()> {
-        let (task, fast, ledger) = (self.task, self.fast, self.ledger);
+        let (task, fast, memory) = (self.task, self.fast, self.memory);
         task.watch.phase("Verifying mutants", Some(mutants.len()));
         let (next, verified) = (AtomicUsize::new(0), Mutex::new(&mut *self.verified));
         let take_mutants = |bench: &mut Bench| -> Result<()> {
             while let Some(&mutant) = mutants.get(next.fetch_add(1, Ordering::Relaxed)) {
                 let outcome: Outcome = trials.judge(bench, task.mutants[mutant], fast[mutant].as_ref())?;
-                ledger.keep(task.mutants[mutant], &outcome)?;
+                memory.keep(task.mutants[mutant], &outcome)?;
                 verified.lock().unwrap_or_else(PoisonError::into_inner).insert(mutant, outcome);
                 task.watch.step();
             }

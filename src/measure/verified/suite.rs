@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use cargo_metadata::Target;
 
-use super::bench::Guard;
 use super::reading::TestName;
+use crate::cargo;
 use crate::compile::{CargoSetup, doctest_filter};
 use crate::config::Settings;
 use crate::measure::task::Task;
@@ -47,14 +47,7 @@ pub(super) fn words(words: &[&str]) -> Vec<String> {
 
 /// The arguments that make Cargo test this target.
 pub(super) fn target_arguments(target: &Target) -> Vec<String> {
-    let kinds = [
-        (target.is_bin(), "bin"),
-        (target.is_test(), "test"),
-        (target.is_example(), "example"),
-        (target.is_bench(), "bench"),
-    ];
-    let kind = kinds.into_iter().find(|(is_kind, _)| *is_kind);
-    vec![kind.map_or_else(|| "--lib".to_owned(), |(_, kind)| format!("--{kind}={}", target.name))]
+    vec![cargo::kind_of(target).map_or_else(|| "--lib".to_owned(), |kind| format!("--{kind}={}", target.name))]
 }
 
 impl Step {
@@ -71,7 +64,7 @@ impl Step {
 
     /// A command that we know gets the packages and features that it does not choose itself.
     fn configured(command: &[String], selection: &[String]) -> Step {
-        let Some(length) = known_start(command) else {
+        let Some(length) = cargo::test_command_length(command) else {
             return Step { build: Step::cargo(selection, &[], &[]).build, run: command.to_vec(), ..Step::default() };
         };
         let (start, rest) = command.split_at(length);
@@ -97,21 +90,12 @@ impl Step {
     /// The same, going on past a test whose failure will not count.
     pub fn to_the_end(&self) -> Step {
         let mut run: Vec<String> = self.run.clone();
-        if let Some(length) = known_start(&run).filter(|_| !run.iter().any(|word| word.ends_with("fail-fast"))) {
+        if let Some(length) =
+            cargo::test_command_length(&run).filter(|_| !run.iter().any(|word| word.ends_with("fail-fast")))
+        {
             run.insert(length, "--no-fail-fast".to_owned());
         }
         Step { run, stops_early: false, ..self.clone() }
-    }
-}
-
-/// How many words say `cargo test` or `cargo nextest run`, if the command starts so.
-fn known_start(command: &[String]) -> Option<usize> {
-    let toolchain: usize = command.get(1).is_some_and(|word| word.starts_with('+')).into();
-    let rest: Vec<&str> = command.iter().skip(1 + toolchain).map(String::as_str).collect();
-    match (command.first()?.as_str(), &rest[..]) {
-        ("cargo", ["test", ..]) => Some(2 + toolchain),
-        ("cargo", ["nextest", "run", ..]) => Some(3 + toolchain),
-        _ => None,
     }
 }
 
@@ -150,6 +134,18 @@ impl Suite {
         step.run.extend(words(&["--", doctest_filter(&test.name)?]));
         Some(step)
     }
+}
+
+/// What holds a test back, strictest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Guard {
+    Confined,
+    /// Confined, with higher limits on memory and file size.
+    Roomy,
+    /// It may write anywhere.
+    Unconfined,
+    /// Cargo starts it as it would for the user.
+    Absent,
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
 use anyhow::{Context, Result};
 
 use super::bench::{Attempt, Bench, Terms};
-use super::ledger::Ledger;
+use super::memory::Memory;
 use super::reading::{Failure, TestName, credited};
 use super::suite::{self, Step, Suite};
 use crate::measure::task::Task;
@@ -65,14 +65,14 @@ impl Doubts {
             && credited(Some(outcome)).any(|it| self.all().contains_key(&it))
     }
 
-    pub fn suspect(&self, tests: &BTreeSet<TestName>, ledger: &Ledger) -> Result<()> {
+    pub fn suspect(&self, tests: &BTreeSet<TestName>, memory: &Memory) -> Result<()> {
         let message = "failed and then passed alone on the same code, so only its steady failures count";
-        self.raise(tests, Doubt::Suspect, (TestNoteKind::Serial, message), ledger)
+        self.raise(tests, Doubt::Suspect, (TestNoteKind::Serial, message), memory)
     }
 
-    fn condemn(&self, tests: &BTreeSet<TestName>, ledger: &Ledger) -> Result<()> {
+    fn condemn(&self, tests: &BTreeSet<TestName>, memory: &Memory) -> Result<()> {
         let message = "fails some of the time on the unchanged code, so it earns no kill";
-        self.raise(tests, Doubt::Flaky, (TestNoteKind::Flaky, message), ledger)
+        self.raise(tests, Doubt::Flaky, (TestNoteKind::Flaky, message), memory)
     }
 
     fn raise(
@@ -80,14 +80,14 @@ impl Doubts {
         tests: &BTreeSet<TestName>,
         doubt: Doubt,
         note: (TestNoteKind, &str),
-        ledger: &Ledger,
+        memory: &Memory,
     ) -> Result<()> {
         let mut all = self.all();
         for test in tests {
             if all.get(test) < Some(&doubt) {
                 all.insert(test.clone(), doubt);
                 let (package, test): (String, String) = (test.package.clone(), test.name.clone());
-                ledger.remark(|remarks| {
+                memory.remark(|remarks| {
                     remarks.notes.retain(|old| (&old.package, &old.test) != (&package, &test));
                     remarks.notes.insert(TestNote { package, test, kind: note.0, message: note.1.to_owned() });
                 })?;
@@ -101,7 +101,7 @@ pub(super) struct Trials<'a> {
     task: Task<'a>,
     suite: &'a Suite,
     doubts: &'a Doubts,
-    ledger: &'a Ledger,
+    memory: &'a Memory,
     /// Held shared by every build and test, and exclusively by those that must run alone.
     floor: RwLock<()>,
 }
@@ -116,8 +116,8 @@ struct Trial<'a, 'b> {
 }
 
 impl<'a> Trials<'a> {
-    pub fn new(task: Task<'a>, suite: &'a Suite, doubts: &'a Doubts, ledger: &'a Ledger) -> Trials<'a> {
-        Trials { task, suite, doubts, ledger, floor: RwLock::new(()) }
+    pub fn new(task: Task<'a>, suite: &'a Suite, doubts: &'a Doubts, memory: &'a Memory) -> Trials<'a> {
+        Trials { task, suite, doubts, memory, floor: RwLock::new(()) }
     }
 
     pub fn judge(&self, bench: &mut Bench, mutant: &Mutant, fast: Option<&Outcome>) -> Result<Outcome> {
@@ -146,13 +146,13 @@ impl<'a> Trials<'a> {
 impl Trial<'_, '_> {
     fn attempt(&mut self, text: &str, steps: &[Step]) -> Result<Attempt> {
         let excused: BTreeSet<TestName> = self.trials.doubts.excused(self.fast);
-        let terms = Terms { guard: self.trials.suite.guard, excused: &excused, is_baseline: false };
+        let terms = Terms { guard: self.trials.suite.guard, excused: &excused, is_control: false };
         self.bench.attempt((&self.source.path, text), steps, terms)
     }
 
     /// The same test must fail again with the mutant, and its step must pass without.
     fn confirm(&mut self, mut step: usize, mut failure: Failure) -> Result<Outcome> {
-        let Trials { suite, doubts, ledger, .. } = self.trials;
+        let Trials { suite, doubts, memory, .. } = self.trials;
         let mutated: String = self.mutant.apply(&self.source.text);
         for _ in 0..ROUNDS {
             let is_sound = |test: &TestName| !doubts.all().contains_key(test);
@@ -160,7 +160,7 @@ impl Trial<'_, '_> {
             let mut is_steady: bool = true;
             for _ in 0..if is_suspect { SUSPECT_REPEATS } else { 1 } {
                 match self.attempt(&mutated, &suite.steps)? {
-                    Attempt::Passed(_) => return doubts.suspect(&failure.tests, ledger).and_then(|()| self.missed()),
+                    Attempt::Passed(_) => return doubts.suspect(&failure.tests, memory).and_then(|()| self.missed()),
                     Attempt::Unbuilt(errors) => return Ok(unviable(&errors)),
                     Attempt::Failed(at, again) => {
                         // A run ends at its first failure, so two sound tests may take turns.
@@ -173,7 +173,7 @@ impl Trial<'_, '_> {
                 Attempt::Passed(_) if is_steady => return Ok(failure.outcome(None)),
                 Attempt::Passed(_) => {}
                 Attempt::Failed(_, clean) if !clean.tests.is_empty() && !clean.timed_out => {
-                    doubts.condemn(&clean.tests, ledger)?;
+                    doubts.condemn(&clean.tests, memory)?;
                 }
                 Attempt::Failed(..) | Attempt::Unbuilt(_) => break,
             }

@@ -133,8 +133,7 @@ pub(super) fn redundant_arms(site: &Site) -> Vec<Dropped> {
 /// Everything after a `return`, `break`, `continue` or panic in the same block.
 pub(super) fn dead_code(site: &Site) -> Vec<Dropped> {
     let Node::Block(block) = site.node else { return Vec::new() };
-    let ends_block =
-        |pair: &&[Stmt]| shapes::statement_diverges(&pair[0]) && shapes::statement_attributes(&pair[0]).is_empty();
+    let ends_block = |pair: &&[Stmt]| shapes::always_diverges(&pair[0]);
     let Some(pair) = block.stmts.windows(2).find(ends_block) else { return Vec::new() };
     let start: usize = site.file.parsed.statement_range(&pair[1]).start;
     vec![Dropped::within(start..site.range(block.brace_token.span.close()).start, Filter::DeadCode)]

@@ -3,9 +3,9 @@
 use syn::Expr;
 
 use crate::model::Operator;
-use crate::mutate::shapes::{bare, guard, holds_let};
+use crate::mutate::shapes::{bare, guard};
 use crate::mutate::site::{Edit, Site};
-use crate::syntax::is_test_code;
+use crate::syntax::{holds_let, is_test_code};
 
 pub(super) fn edits(site: &Site) -> Vec<Edit> {
     match site.expression() {

@@ -3,9 +3,9 @@
 use syn::{Arm, Expr};
 
 use crate::model::Operator;
-use crate::mutate::shapes::{diverges, guard, holds_let, is_catch_all};
+use crate::mutate::shapes::{diverges, guard, is_catch_all};
 use crate::mutate::site::{Edit, Place, Site};
-use crate::syntax::is_test_code;
+use crate::syntax::{holds_let, is_test_code};
 
 pub(super) fn edits(site: &Site) -> Vec<Edit> {
     let Some(Expr::Match(choice)) = site.expression() else { return Vec::new() };

@@ -6,6 +6,7 @@ use crate::model::Operator;
 use crate::mutate::filters::is_logging;
 use crate::mutate::shapes::{self, handed_over, statement_diverges};
 use crate::mutate::site::{Edit, Node, Place, Site};
+use crate::syntax::holds_let;
 use crate::syntax::{is_test_code, macro_name};
 
 /// How many statements before an assignment are searched for a move of its target.
@@ -34,7 +35,7 @@ pub(super) fn edits(site: &Site) -> Vec<Edit> {
 fn early_exit(branch: &syn::ExprIf) -> Option<&Stmt> {
     let (last, before) = branch.then_branch.stmts.split_last()?;
     // Forcing the condition to `false` already deletes a jump that stands alone.
-    let is_new: bool = !before.is_empty() || shapes::holds_let(&branch.cond);
+    let is_new: bool = !before.is_empty() || holds_let(&branch.cond);
     // Code after the `if` may use what the block has moved.
     (is_new && statement_diverges(last) && handed_over(before).is_empty()).then_some(last)
 }

@@ -25,6 +25,7 @@ fn each_filter_drops_its_own_kind_and_no_more() {
         ("match a { A(c) => c, _ => c }", &[]),
         ("return; !a", &["dead code: ! →"]),
         ("#[cfg(unix)] return; !a", &[]),
+        ("{ #[cfg(unix)] return; } !a", &[]),
         ("log::warn!(\"{}\", !a);", &["logging: log::warn!(\"{}\", !a); →", "logging: ! →"]),
         ("if a { debug!(\"x\") }", &["logging: a → true", "logging: a → false"]),
         ("if a { println!(\"x\") }", &[]),

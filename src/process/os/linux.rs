@@ -1,40 +1,30 @@
 //! What Linux adds: Landlock confines a job's writes, and a subreaper finds every descendant.
 
-use std::os::fd::{AsRawFd, OwnedFd};
-use std::os::unix::process::CommandExt;
-use std::process::Command;
+use std::os::fd::OwnedFd;
 use std::{fs, io};
 
 use camino::Utf8PathBuf;
-use landlock::{ABI, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError, path_beneath_rules};
+use landlock::{
+    ABI, AccessFs, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr, RulesetError, path_beneath_rules,
+};
 
 const HARMLESS_DEVICES: [&str; 4] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/urandom"];
 
 /// Whether `Limits::writable` has an effect on this machine.
 pub fn can_confine() -> bool {
-    matches!(ruleset(&[]), Ok(Some(_)))
+    ruleset(&[]).is_ok_and(|rules| Option::<OwnedFd>::from(rules).is_some())
 }
 
-fn ruleset(writable: &[Utf8PathBuf]) -> Result<Option<OwnedFd>, RulesetError> {
+fn ruleset(writable: &[Utf8PathBuf]) -> Result<RulesetCreated, RulesetError> {
     // Version 3 is the first to cover truncation. An older kernel enforces the part that it knows.
     let writes = AccessFs::from_write(ABI::V3);
     let paths = writable.iter().map(|path| path.as_str()).chain(HARMLESS_DEVICES);
-    Ok(Ruleset::default().handle_access(writes)?.create()?.add_rules(path_beneath_rules(paths, writes))?.into())
+    Ruleset::default().handle_access(writes)?.create()?.add_rules(path_beneath_rules(paths, writes))
 }
 
-pub(super) fn confine(command: &mut Command, writable: &[Utf8PathBuf]) -> io::Result<()> {
-    let Some(rules) = ruleset(writable).map_err(io::Error::other)? else {
-        return Ok(());
-    };
-    // SAFETY: between fork and exec this makes two system calls and allocates nothing.
-    unsafe {
-        command.pre_exec(move || {
-            let failed: bool = libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0
-                || libc::syscall(libc::SYS_landlock_restrict_self, rules.as_raw_fd(), 0) != 0;
-            if failed { Err(io::Error::last_os_error()) } else { Ok(()) }
-        });
-    }
-    Ok(())
+/// Binds the calling thread, and all that it starts, for good.
+pub(super) fn confine_thread(writable: &[Utf8PathBuf]) -> io::Result<()> {
+    ruleset(writable).and_then(RulesetCreated::restrict_self).map(drop).map_err(io::Error::other)
 }
 
 /// Makes this process the parent of any descendant whose own parent ends.

@@ -1,7 +1,6 @@
 //! Unix systems other than Linux, where a job is its process group and writes cannot be confined.
 
 use std::io;
-use std::process::Command;
 
 use camino::Utf8PathBuf;
 
@@ -9,7 +8,7 @@ pub fn can_confine() -> bool {
     false
 }
 
-pub(super) fn confine(_: &mut Command, _: &[Utf8PathBuf]) -> io::Result<()> {
+pub(super) fn confine_thread(_: &[Utf8PathBuf]) -> io::Result<()> {
     Ok(())
 }
 

@@ -1,13 +1,13 @@
 //! Running and ending jobs on Unix.
 
 use std::ffi::CString;
-use std::fs::{File, OpenOptions};
+use std::fs::File;
 use std::io::{self, PipeReader, Read};
-use std::os::fd::{AsRawFd, RawFd};
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
-use std::process::{Command, ExitCode, ExitStatus};
+use std::process::{Child, Command, ExitCode, ExitStatus};
 use std::time::{Duration, Instant};
 
 use camino::Utf8Path;
@@ -18,6 +18,9 @@ use crate::process::output::Output;
 
 /// How long to wait for killed processes. One stuck in the kernel must not stop the run.
 const PATIENCE: Duration = Duration::from_secs(5);
+
+const RESOURCES: [u32; 4] =
+    [libc::RLIMIT_DATA as _, libc::RLIMIT_FSIZE as _, libc::RLIMIT_STACK as _, libc::RLIMIT_CORE as _];
 
 /// The state of a warden process.
 pub struct Supervisor {
@@ -48,13 +51,8 @@ impl Supervisor {
             None => command.stdout(writer.try_clone()?),
         };
         command.stderr(writer).process_group(0);
-        if let Some((path, descriptor)) = &job.inherited_file {
-            pass_on(&mut command, OpenOptions::new().read(true).write(true).open(path)?, *descriptor);
-        }
-        apply(&mut command, &job.limits)?;
         let started = Instant::now();
-        let leader = command.spawn()?.id() as libc::pid_t;
-        drop(command);
+        let leader = start(command, job)?.id() as libc::pid_t;
 
         let mut output = Output::default();
         let ending: io::Result<Option<Ending>> = self.watch(job, leader, &mut reader, &mut output);
@@ -164,45 +162,60 @@ fn end_descendants(leader: libc::pid_t) {
     }
 }
 
-fn pass_on(command: &mut Command, file: File, descriptor: RawFd) {
-    // SAFETY: between fork and exec this makes one system call. If it fails, the environment still names the file.
-    unsafe {
-        command.pre_exec(move || {
-            libc::dup2(file.as_raw_fd(), descriptor);
-            Ok(())
-        });
+/// The child inherits all that binds it. Code run between fork and exec would rule out the far cheaper `posix_spawn`.
+fn start(mut command: Command, job: &Job) -> io::Result<Child> {
+    let _inherited: Option<OwnedFd> =
+        job.inherited_file.as_ref().map(|(path, descriptor)| open_as(path, *descriptor)).transpose()?.flatten();
+    let _limits = OwnLimits::impose(&job.limits);
+    let Some(writable) = &job.limits.writable else { return command.spawn() };
+    // Confinement cannot be undone, but it binds only the thread that asks for it.
+    let confined = || kernel::confine_thread(writable).and_then(|()| command.spawn());
+    std::thread::scope(|threads| threads.spawn(confined).join().unwrap_or_else(|_| Err(io::ErrorKind::Other.into())))
+}
+
+/// `None` if no descriptor may have that number. The environment then still names the file.
+fn open_as(path: &Utf8Path, descriptor: RawFd) -> io::Result<Option<OwnedFd>> {
+    let file: File = File::options().read(true).write(true).open(path)?;
+    // SAFETY: a warden opens few files of its own, so nothing else in it owns so high a descriptor.
+    Ok(unsafe { (libc::dup2(file.as_raw_fd(), descriptor) == descriptor).then(|| OwnedFd::from_raw_fd(descriptor)) })
+}
+
+/// A job's limits, laid on this process until it is dropped. It holds the earlier ones.
+struct OwnLimits([Option<libc::rlimit>; 4]);
+
+impl OwnLimits {
+    fn impose(limits: &Limits) -> OwnLimits {
+        let wanted: [Option<u64>; 4] = [limits.memory_bytes, limits.file_bytes, limits.stack_bytes, Some(0)];
+        OwnLimits(std::array::from_fn(|index| {
+            let (resource, bytes) = (RESOURCES[index], wanted[index]? as libc::rlim_t);
+            let mut earlier = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+            // SAFETY: both pointers outlive their calls.
+            unsafe {
+                (libc::getrlimit(resource as _, &mut earlier) == 0).then_some(())?;
+                let floor = if index == 2 { earlier.rlim_cur } else { 0 };
+                libc::setrlimit(
+                    resource as _,
+                    &libc::rlimit { rlim_cur: bytes.max(floor).min(earlier.rlim_max), ..earlier },
+                );
+            }
+            Some(earlier)
+        }))
     }
 }
 
-fn apply(command: &mut Command, limits: &Limits) -> io::Result<()> {
-    let wanted = [
-        (libc::RLIMIT_DATA, limits.memory_bytes),
-        (libc::RLIMIT_FSIZE, limits.file_bytes),
-        (libc::RLIMIT_STACK, limits.stack_bytes),
-        (libc::RLIMIT_CORE, Some(0)),
-    ];
-    // SAFETY: between fork and exec this makes system calls on a local value and allocates nothing.
-    unsafe {
-        command.pre_exec(move || {
-            for (resource, bytes) in wanted {
-                let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-                if let Some(bytes) = bytes
-                    && libc::getrlimit(resource, &mut limit) == 0
-                {
-                    let floor = if resource == libc::RLIMIT_STACK { limit.rlim_cur } else { 0 };
-                    limit.rlim_cur = (bytes as libc::rlim_t).max(floor).min(limit.rlim_max);
-                    libc::setrlimit(resource, &limit);
-                }
-            }
-            Ok(())
-        });
+impl Drop for OwnLimits {
+    fn drop(&mut self) {
+        for (resource, earlier) in RESOURCES.into_iter().zip(self.0) {
+            // SAFETY: the pointer outlives the call.
+            earlier.map(|earlier| unsafe { libc::setrlimit(resource as _, &earlier) });
+        }
     }
-    limits.writable.as_ref().map_or(Ok(()), |writable| kernel::confine(command, writable))
 }
 
 /// Becomes `command`, under `limits` other than time. Returns only if it cannot be started.
 pub fn hand_over(mut command: Command, limits: &Limits) -> io::Result<ExitCode> {
-    apply(&mut command, limits)?;
+    let _limits = OwnLimits::impose(limits);
+    limits.writable.as_deref().map_or(Ok(()), kernel::confine_thread)?;
     Err(command.exec())
 }
 

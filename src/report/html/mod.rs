@@ -6,12 +6,12 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::harmless::{harmless_text, is_unsafe};
 use super::sources::{Position, Source};
 use super::survivors::Healing;
 use super::wording;
 use crate::gate;
 use crate::model::{Judged, MutationTesting, Report, Status};
+use crate::text::{harmless_text, is_unsafe};
 
 const PAGE: &str = include_str!("page.html");
 const STYLE: &str = include_str!("style.css");

@@ -3,7 +3,7 @@
 use anstyle::{AnsiColor, Style};
 
 use crate::model::GateStatus;
-use crate::report::harmless::{harmless, harmless_text, no_command};
+use crate::text::{harmless, harmless_text, no_command};
 
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();

@@ -5,7 +5,7 @@ use syn::spanned::Spanned;
 use syn::{Attribute, Expr, ExprCall, ItemUse, Macro, Meta, UseTree};
 
 use super::context::{Context, Hit, Kind, crate_of, ends_in, last_name, variable};
-use super::facts::is_mock_type;
+use super::inference::is_mock_type;
 use crate::scan::is_one_of;
 use crate::syntax::macro_name;
 

@@ -3,6 +3,7 @@
 mod context;
 mod control_flow;
 mod facts;
+mod inference;
 mod mocks;
 mod sast;
 mod sast_rules;

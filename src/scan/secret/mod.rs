@@ -15,7 +15,7 @@ use std::sync::LazyLock;
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use camino::Utf8Path;
 
-pub use redact::{Redactor, redact};
+pub use redact::{MASK, Redactor, redact};
 pub(super) use redact::{hide, mask};
 pub(super) use words::name_words;
 

@@ -14,6 +14,7 @@ use tempfile::TempDir;
 
 use super::*;
 use crate::config::Settings;
+use crate::paths;
 
 const MANIFEST: &str = "[package]\nname = \"demo\"\nversion = \"0.1.0\"\nedition = \"2024\"\n";
 

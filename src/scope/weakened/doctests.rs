@@ -7,7 +7,7 @@ use quote::ToTokens;
 
 use super::items::{Kind, TestItem};
 use super::shape::{Token, shape};
-use crate::scope::gate::Gate;
+use crate::scope::cfg::Cfg;
 use crate::scope::overlay::Tree;
 use crate::syntax::Parsed;
 
@@ -101,7 +101,7 @@ fn example(info: &str, code: &str) -> Option<TestItem> {
         name: String::new(),
         parents: Vec::new(),
         lines: 1..=1,
-        gate: Gate::default(),
+        cfg: Cfg::default(),
         attributes: telling.map(|word| vec![Token::Word((*word).to_owned())]).collect(),
         signature: Vec::new(),
         body,

@@ -9,10 +9,10 @@ use syn::visit::{self, Visit};
 use syn::{Attribute, Block, Signature};
 
 use super::shape::{self, Additions, Token, shape};
-use crate::scope::gate::Gate;
+use crate::scope::cfg::Cfg;
 use crate::syntax::{self, Parsed};
 
-/// Attributes that have no bearing on what a test catches. A `cfg` is part of the gate.
+/// Attributes that have no bearing on what a test catches. `cfg` is compared apart.
 const INERT_ATTRIBUTES: &[&str] =
     &["doc", "cfg", "allow", "expect", "warn", "deny", "forbid", "inline", "must_use", "track_caller", "rustfmt"];
 
@@ -34,7 +34,7 @@ pub(super) struct TestItem {
     /// The inline modules and types around it.
     pub parents: Vec<String>,
     pub lines: RangeInclusive<usize>,
-    pub gate: Gate,
+    pub cfg: Cfg,
     pub attributes: Vec<Vec<Token>>,
     /// Without the name.
     pub signature: Vec<Token>,
@@ -60,7 +60,7 @@ impl TestItem {
             Kind::Definition => old.body == self.body,
         };
         self.kind == old.kind
-            && self.gate.is_as_wide_as(&old.gate)
+            && self.cfg.is_as_wide_as(&old.cfg)
             && self.signature == old.signature
             && keeps_attributes
             && keeps_body()
@@ -72,32 +72,32 @@ impl TestItem {
     }
 }
 
-/// The test code in a file that is behind `gate`. Ignored tests are left out, since they catch nothing.
-pub(super) fn find(parsed: &Parsed, gate: &Gate) -> Vec<TestItem> {
-    let mut finder = Finder { parsed, gate: gate.clone(), parents: Vec::new(), items: Vec::new() };
+/// The test code in a file that is behind `cfg`. Ignored tests are left out, since they catch nothing.
+pub(super) fn find(parsed: &Parsed, cfg: &Cfg) -> Vec<TestItem> {
+    let mut finder = Finder { parsed, cfg: cfg.clone(), parents: Vec::new(), items: Vec::new() };
     finder.visit_file(&parsed.file);
     finder.items
 }
 
 struct Finder<'a> {
     parsed: &'a Parsed,
-    gate: Gate,
+    cfg: Cfg,
     parents: Vec<String>,
     items: Vec<TestItem>,
 }
 
 impl Finder<'_> {
     fn within(&mut self, name: String, attributes: &[Attribute], visit: impl FnOnce(&mut Self)) {
-        let inner: Gate = self.gate.and(&Gate::of(attributes));
-        let outer: Gate = std::mem::replace(&mut self.gate, inner);
+        let inner: Cfg = self.cfg.and(&Cfg::of(attributes));
+        let outer: Cfg = std::mem::replace(&mut self.cfg, inner);
         self.parents.push(name);
         visit(self);
         self.parents.pop();
-        self.gate = outer;
+        self.cfg = outer;
     }
 
     fn is_test_code(&self, attributes: &[Attribute]) -> bool {
-        self.gate.test_only || syntax::is_test_code(attributes)
+        self.cfg.test_only || syntax::is_test_code(attributes)
     }
 
     fn function(&mut self, whole: &impl ToTokens, attributes: &[Attribute], signature: &Signature, block: &Block) {
@@ -142,7 +142,7 @@ impl Finder<'_> {
             name,
             parents: self.parents.clone(),
             lines: self.parsed.position(bytes.start).0..=self.parsed.position(bytes.end).0,
-            gate: self.gate.and(&Gate::of(attributes)),
+            cfg: self.cfg.and(&Cfg::of(attributes)),
             attributes: telling.map(|attribute| shape(attribute.meta.to_token_stream())).collect(),
             signature: Vec::new(),
             body: shape(body),

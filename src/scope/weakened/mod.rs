@@ -16,7 +16,7 @@ use rayon::prelude::*;
 
 use self::data::ChangedData;
 use self::items::{Kind, TestItem};
-use super::gate::Gate;
+use super::cfg::Cfg;
 use super::modules::{self, Reached};
 use super::overlay::{Overlay, Tree};
 use super::targets::Target;
@@ -47,7 +47,7 @@ struct TestedFile<'a> {
     text: &'a str,
     package: &'a str,
     /// What its tests are behind, if they run.
-    tests: Option<Gate>,
+    tests: Option<Cfg>,
     runs_doctests: bool,
 }
 
@@ -146,7 +146,7 @@ fn differing_items<'a>(
         if (!is_same || (page_changed && file.text.contains(".md\"")))
             && let Ok(parsed) = syntax::parse(file.text)
         {
-            items.extend(file.tests.iter().flat_map(|gate| items::find(&parsed, gate)));
+            items.extend(file.tests.iter().flat_map(|cfg| items::find(&parsed, cfg)));
             if file.runs_doctests {
                 items.append(&mut doctests::find(&parsed, &tree.root.join(path), tree));
             }
@@ -160,9 +160,9 @@ fn differing_items<'a>(
 fn readers<'a>(data: &ChangedData, folder: &Utf8Path, old: &'a BTreeMap<Utf8PathBuf, Reached>) -> Vec<&'a Utf8Path> {
     let reads = |(path, reached): &(&Utf8PathBuf, &Reached)| {
         let file: TestedFile = TestedFile::of(reached);
-        let Some(gate) = &file.tests else { return false };
+        let Some(cfg) = &file.tests else { return false };
         let names_it = |parsed: syntax::Parsed| {
-            items::find(&parsed, gate).iter().any(|item| item.mentions(&|word| data.is_named_by(word)))
+            items::find(&parsed, cfg).iter().any(|item| item.mentions(&|word| data.is_named_by(word)))
         };
         data.has_snapshot_of(path) || (data.may_be_named_in(file.text) && syntax::parse(file.text).is_ok_and(names_it))
     };
@@ -173,15 +173,15 @@ fn readers<'a>(data: &ChangedData, folder: &Utf8Path, old: &'a BTreeMap<Utf8Path
 impl<'a> TestedFile<'a> {
     fn of(reached: &'a Reached) -> TestedFile<'a> {
         let tested = reached.reaches.iter().filter(|reach| reach.target.runs_tests);
-        let widest = tested.min_by_key(|reach| (reach.role(), reach.gate.conditions.len()));
+        let widest = tested.min_by_key(|reach| (reach.role(), reach.cfg.conditions.len()));
         TestedFile {
             text: &reached.text,
             package: &widest.unwrap_or(&reached.reaches[0]).target.package,
-            tests: widest.map(|reach| Gate { test_only: reach.role() == Role::Test, ..reach.gate.clone() }),
+            tests: widest.map(|reach| Cfg { test_only: reach.role() == Role::Test, ..reach.cfg.clone() }),
             runs_doctests: reached
                 .reaches
                 .iter()
-                .any(|reach| reach.target.runs_doctests && !reach.gate.conditions.contains("cfg(test)")),
+                .any(|reach| reach.target.runs_doctests && !reach.cfg.conditions.contains("cfg(test)")),
         }
     }
 }

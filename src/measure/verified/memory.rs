@@ -15,22 +15,22 @@ use crate::scope::SourceFile;
 
 const REMARKS: &str = "remarks";
 
-pub(super) struct Ledger {
+pub(super) struct Memory {
     saved: Verdicts,
     /// Nothing is known of what a test depends on, so any change voids every verdict.
     inputs: String,
     remarks: Mutex<Remarks>,
 }
 
-impl Ledger {
-    pub fn open(task: &Task, cargo: &CargoSetup, sandbox: &Sandbox) -> Result<Ledger> {
+impl Memory {
+    pub fn open(task: &Task, cargo: &CargoSetup, sandbox: &Sandbox) -> Result<Memory> {
         let file: &str = if task.focus.is_some() { "base-verified.jsonl" } else { "verified.jsonl" };
         let saved = Verdicts::open(&sandbox.folder().join(file), task.settings.run.cache)?;
         let sources: Vec<&SourceFile> = task.project.sources.iter().collect();
         let outside: BTreeSet<_> = sandbox::load(&sandbox.folder().join("outside.json"));
         let inputs: String = inputs(task, cargo, sandbox, &sources, &outside).everything;
         let remarks: Remarks = saved.get(REMARKS, |_| inputs.clone()).unwrap_or_default();
-        Ok(Ledger { saved, inputs, remarks: remarks.into() })
+        Ok(Memory { saved, inputs, remarks: remarks.into() })
     }
 
     pub fn recall(&self, mutant: &Mutant) -> Option<Outcome> {

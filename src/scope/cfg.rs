@@ -8,26 +8,26 @@ use syn::Attribute;
 use crate::syntax;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(super) struct Gate {
+pub(super) struct Cfg {
     pub test_only: bool,
     /// Each thing that can leave the code out of a build, such as a `cfg`, as text without blanks.
     pub conditions: BTreeSet<String>,
 }
 
-impl Gate {
-    pub fn of(attributes: &[Attribute]) -> Gate {
+impl Cfg {
+    pub fn of(attributes: &[Attribute]) -> Cfg {
         let cfgs = attributes.iter().filter(|attribute| attribute.path().is_ident("cfg"));
         let text =
             |attribute: &Attribute| attribute.meta.to_token_stream().to_string().replace(' ', "").replace(",)", ")");
-        Gate { test_only: syntax::is_test_code(attributes), conditions: cfgs.map(text).collect() }
+        Cfg { test_only: syntax::is_test_code(attributes), conditions: cfgs.map(text).collect() }
     }
 
-    pub fn and(&self, other: &Gate) -> Gate {
-        Gate { test_only: self.test_only || other.test_only, conditions: &self.conditions | &other.conditions }
+    pub fn and(&self, other: &Cfg) -> Cfg {
+        Cfg { test_only: self.test_only || other.test_only, conditions: &self.conditions | &other.conditions }
     }
 
-    /// Whether every test build that passes `other` passes this gate too.
-    pub fn is_as_wide_as(&self, other: &Gate) -> bool {
+    /// Whether every test build that passes `other` passes this too.
+    pub fn is_as_wide_as(&self, other: &Cfg) -> bool {
         self.conditions.difference(&other.conditions).all(|condition| condition == "cfg(test)")
     }
 }

@@ -1,7 +1,7 @@
 //! Keeps users' text from steering a terminal or a CI runner.
 
 /// One line with control characters, and the invisible ones that reorder or hide text, written as escapes.
-pub(super) fn harmless(text: &str) -> String {
+pub fn harmless(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {
         match character {
@@ -13,7 +13,7 @@ pub(super) fn harmless(text: &str) -> String {
     shown
 }
 
-pub(super) fn is_unsafe(character: char) -> bool {
+pub fn is_unsafe(character: char) -> bool {
     character != '\t' && (character.is_control() || is_invisible(character))
 }
 
@@ -26,7 +26,7 @@ fn is_invisible(character: char) -> bool {
 }
 
 /// The same for text of several lines. Colours in a tool's output are dropped rather than spelled out.
-pub(super) fn harmless_text(text: &str) -> String {
+pub fn harmless_text(text: &str) -> String {
     text.lines().map(|line| harmless(&without_colours(line))).collect::<Vec<String>>().join("\n")
 }
 
@@ -43,7 +43,7 @@ fn without_colours(line: &str) -> String {
 }
 
 /// Text for an HTML or XML element or attribute, on one line.
-pub(super) fn markup(text: &str) -> String {
+pub fn markup(text: &str) -> String {
     let text: String = harmless_text(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
     text.replace('"', "&quot;").replace('\n', "&#10;")
 }
@@ -54,7 +54,7 @@ pub fn harmless_lines(text: &str) -> String {
 }
 
 /// GitHub's runner obeys a line that starts with `::`, after any blanks, or that has `##[` anywhere.
-pub(super) fn no_command(line: &str) -> String {
+pub fn no_command(line: &str) -> String {
     let line: String = no_inline_command(line);
     if !line.chars().filter(char::is_ascii_graphic).take(2).eq([':', ':']) {
         return line;
@@ -63,7 +63,7 @@ pub(super) fn no_command(line: &str) -> String {
     format!("{}| {text}", &line[..line.len() - text.len()])
 }
 
-pub(super) fn no_inline_command(line: &str) -> String {
+pub fn no_inline_command(line: &str) -> String {
     line.replace("##[", "## [")
 }
 

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
 
-use super::bench::{Attempt, Bench, Guard, Passed, Terms};
-use super::ledger::Ledger;
+use super::bench::{Attempt, Bench, Passed, Terms};
+use super::memory::Memory;
 use super::reading::{FAILURE_SIGN, TestName};
+use super::suite::Guard;
 use super::suite::{self, Suite};
 use super::trial::Doubts;
 use crate::compile::SuiteFailure;
@@ -19,17 +20,17 @@ pub(super) fn establish(
     benches: &mut [Bench],
     sample: &SourceFile,
     doubts: &Doubts,
-    ledger: &Ledger,
+    memory: &Memory,
 ) -> Result<usize> {
     let excused: BTreeSet<TestName> = doubts.excused(None);
     let attempt = |bench: &mut Bench, guard: Guard| {
-        bench.attempt((&sample.path, &sample.text), &suite.steps, Terms { guard, excused: &excused, is_baseline: true })
+        bench.attempt((&sample.path, &sample.text), &suite.steps, Terms { guard, excused: &excused, is_control: true })
     };
     let mut first: Vec<Attempt> = super::on_each(benches, |bench| attempt(bench, Guard::Confined))?;
     let failed: Option<usize> = first.iter().position(|attempt| !matches!(attempt, Attempt::Passed(_)));
     let first: Attempt = first.swap_remove(failed.unwrap_or(0));
     if let Attempt::Passed(passed) = first {
-        return adopt(suite, &benches[0], Guard::Confined, &passed, ledger).map(|()| benches.len());
+        return adopt(suite, &benches[0], Guard::Confined, &passed, memory).map(|()| benches.len());
     }
 
     let mut found: (Guard, Vec<Passed>) = match attempt(&mut benches[0], Guard::Absent)? {
@@ -57,14 +58,14 @@ pub(super) fn establish(
     if let Attempt::Failed(_, failure) = &first {
         culprit.extend(failure.tests.first().map(|test| format!(" (`{}`)", test.name)));
         if found.0 == Guard::Confined {
-            doubts.suspect(&failure.tests, ledger)?;
+            doubts.suspect(&failure.tests, memory)?;
         }
     }
-    ledger.notice(&format!("The test command {why}{culprit}, so literal edits were tested {how}."))?;
-    adopt(suite, &benches[0], found.0, &found.1, ledger).map(|()| 1)
+    memory.notice(&format!("The test command {why}{culprit}, so literal edits were tested {how}."))?;
+    adopt(suite, &benches[0], found.0, &found.1, memory).map(|()| 1)
 }
 
-fn adopt(suite: &mut Suite, bench: &Bench, guard: Guard, passed: &[Passed], ledger: &Ledger) -> Result<()> {
+fn adopt(suite: &mut Suite, bench: &Bench, guard: Guard, passed: &[Passed], memory: &Memory) -> Result<()> {
     suite.guard = guard;
     for (step, passed) in suite.steps.iter_mut().zip(passed) {
         step.usual = passed.took;
@@ -78,5 +79,5 @@ fn adopt(suite: &mut Suite, bench: &Bench, guard: Guard, passed: &[Passed], ledg
         }
     }
     let count: usize = passed.first().and_then(|passed| transcript::passed(&passed.output)).unwrap_or_default();
-    ledger.remark(|remarks| remarks.tests_count = remarks.tests_count.max(count))
+    memory.remark(|remarks| remarks.tests_count = remarks.tests_count.max(count))
 }

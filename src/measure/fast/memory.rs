@@ -22,7 +22,7 @@ use crate::scope::SourceFile;
 /// A verdict that depends on more functions than this is kept only for an unchanged tree, to bound the cache.
 const MOST_PROBES: usize = 1000;
 
-pub(super) struct Ledger<'a> {
+pub(super) struct Memory<'a> {
     task: Task<'a>,
     cargo: &'a CargoSetup<'a>,
     sandbox: &'a Sandbox<'a>,
@@ -38,19 +38,19 @@ fn test_name(test: &Test) -> String {
     format!("{} {:?} {}", test.binary.package, test.binary.source, test.label())
 }
 
-impl<'a> Ledger<'a> {
+impl<'a> Memory<'a> {
     pub fn open(
         task: Task<'a>,
         cargo: &'a CargoSetup,
         sandbox: &'a Sandbox,
         sources: &'a [&SourceFile],
-    ) -> Result<Ledger<'a>> {
+    ) -> Result<Memory<'a>> {
         let outside: BTreeSet<Utf8PathBuf> = sandbox::load(&sandbox.folder().join("outside.json"));
         let file: &str = if task.focus.is_some() { "base-verdicts.jsonl" } else { "verdicts.jsonl" };
         let mut saved = Verdicts::open(&sandbox.folder().join(file), task.settings.run.cache)?;
         sources.iter().for_each(|source| saved.redactor.learn(&source.text));
         let inputs: Inputs = inputs(&task, cargo, sandbox, sources, &outside);
-        Ok(Ledger { task, cargo, sandbox, sources, outside, inputs, frame: String::new(), saved })
+        Ok(Memory { task, cargo, sandbox, sources, outside, inputs, frame: String::new(), saved })
     }
 
     /// Takes in the schemata as they now are, and the files beyond the root that a build has read.

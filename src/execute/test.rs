@@ -1,0 +1,38 @@
+//! One test, and the conditions that it needs.
+
+use crate::compile::TestBinary;
+use crate::model::{TestNote, TestNoteKind};
+use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+#[derive(Clone, Debug)]
+pub struct Test {
+    pub binary: Arc<TestBinary>,
+    /// `None` runs the whole binary.
+    pub name: Option<String>,
+}
+
+/// What a test needs beyond the usual conditions.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Needs {
+    /// No other test may run meanwhile.
+    pub alone: bool,
+    /// Runs in the build tree, which `env!` paths lead to, and may write there.
+    pub build_tree: bool,
+    /// More places that it may write to.
+    pub writable: Vec<Utf8PathBuf>,
+    pub unconfined: bool,
+    /// Each step is four times the memory, stack and file size.
+    pub room: u32,
+}
+
+impl Test {
+    pub fn label(&self) -> &str {
+        self.name.as_deref().unwrap_or(&self.binary.name)
+    }
+
+    pub fn note(&self, kind: TestNoteKind, message: impl Into<String>) -> TestNote {
+        TestNote { package: self.binary.package.clone(), test: self.label().to_owned(), kind, message: message.into() }
+    }
+}
