@@ -80,3 +80,39 @@ fn a_report_never_takes_the_place_of_a_source_or_an_input() {
     }
     assert_eq!((project.read("saved.json"), project.read("src/lib.rs")), (saved, "pub fn one() {}\n".to_owned()));
 }
+
+#[test]
+fn no_earlier_report_passes_for_a_later_run() {
+    let project = Fixture::library("pub fn one() -> u8 { 1 }\n");
+    let scan = |more: &[&str]| project.deployproof(&[&["check", "--no-mutation"], more].concat());
+    scan(&["--junit=../junit.xml"]).exits(0);
+    let passed = project.read("../junit.xml");
+    project.write(".deployproof.json", "{");
+    scan(&["--junit=../junit.xml"]).exits(2);
+    assert_ne!(project.read("../junit.xml"), passed);
+    project.deployproof(&["report"]).exits(2);
+
+    project.write(".deployproof.json", "{}");
+    scan(&["-o", "../saved.txt"]).exits(0);
+    project.deployproof(&["report"]).exits(0);
+}
+
+#[test]
+fn a_report_overwrites_no_config_ledger_or_record() {
+    let project = Fixture::library("");
+    for path in [".deployproof.json", ".deployproof/baseline.jsonl", ".deployproof/evidence/a.json"] {
+        let run = project.deployproof(&["check", "--no-mutation", "-o", path]).exits(2);
+        assert!(run.stderr.contains("would overwrite") && !project.root.join(path).exists(), "{run}");
+    }
+}
+
+#[test]
+fn a_secret_that_a_failing_test_prints_is_hidden() {
+    let test = "#[test]\nfn prints() { panic!(\"{:?} {}\", std::env::var(\"API_KEY\"), include_str!(\"../.env\")); }\n";
+    let project = Fixture::library(&format!("pub fn one() -> u8 {{ 1 }}\n{test}"));
+    project.write(".gitignore", ".env\n");
+    project.write(".env", "DB_PASSWORD=battery staple\n");
+    let run = Run::of(project.program(BINARY).arg("check").env("API_KEY", "correct horse")).exits(2);
+    let all = format!("{run}{}", project.read(".deployproof/report.json"));
+    assert!(all.contains("DB_PASSWORD=ba***") && !all.contains("horse") && !all.contains("staple"), "{all}");
+}
