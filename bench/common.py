@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,7 +36,11 @@ def own_peak_mb(process: int) -> float:
     return next((int(line.split()[1]) / 1024 for line in lines if line.startswith("VmHWM")), 0)
 
 
-def timed(command: list[str], folder: Path, limit: float = 3600, data_kb: int | None = None) -> Timed:
+def timed(
+    command: list[str], folder: Path, limit: float = 3600, data_kb: int | None = None, may_stop: Callable[[], bool] = lambda: True
+) -> Timed:
+    """Runs `command` to its end, or until `limit` has passed and `may_stop` agrees."""
+
     def cap() -> None:
         if data_kb:
             resource.setrlimit(resource.RLIMIT_DATA, (data_kb * 1024, data_kb * 1024))
@@ -47,23 +52,25 @@ def timed(command: list[str], folder: Path, limit: float = 3600, data_kb: int | 
             command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.DEVNULL,
             preexec_fn=cap, start_new_session=True,
         )
-        peak, finished, done = 0.0, True, threading.Event()
+        peak, stopped, done = 0.0, None, threading.Event()
 
         def watch() -> None:
-            nonlocal peak, finished
+            nonlocal peak, stopped
             while not done.wait(0.05):
                 peak = max(peak, own_peak_mb(process.pid))
-                overdue = time.perf_counter() - start - limit
-                if overdue > 0 and (finished or overdue > 10):
-                    os.killpg(process.pid, signal.SIGINT if finished else signal.SIGKILL)
-                    finished = False
+                if time.perf_counter() - start > limit and may_stop():
+                    stopped = time.perf_counter()
+                    os.killpg(process.pid, signal.SIGINT)
+                    if not done.wait(10):
+                        os.killpg(process.pid, signal.SIGKILL)
+                    return
 
         threading.Thread(target=watch, daemon=True).start()
         process.wait()
-        seconds = time.perf_counter() - start
+        seconds = (stopped or time.perf_counter()) - start
         done.set()
         output.seek(0)
-        return Timed(min(seconds, limit), output.read().decode(errors="replace"), finished, peak)
+        return Timed(seconds, output.read().decode(errors="replace"), stopped is None, peak)
 
 
 def shell(command: list[str], folder: Path) -> str:

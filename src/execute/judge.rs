@@ -41,6 +41,8 @@ pub struct Kill {
     pub doubts: u8,
     /// The functions that the test entered, with the mutant and without.
     pub probes: Vec<u32>,
+    /// The slow cases that passed before it. They need not run again if the kill comes into doubt.
+    pub spared_by: Vec<u32>,
 }
 
 pub struct Judge<'a> {
@@ -75,6 +77,7 @@ impl<'a> Judge<'a> {
                 switch: *mutant as u32 + 1,
                 overdue: Vec::new(),
                 executed_by: Vec::new(),
+                spared_by: Vec::new(),
             };
             let function: Option<u32> = self.schemata.probe_of(*mutant);
             let judgement: Judgement = match trial.run(self.ordered(candidates(*mutant), function)) {
@@ -115,6 +118,7 @@ struct Trial<'a, 'w> {
     switch: u32,
     overdue: Vec<u32>,
     executed_by: Vec<u32>,
+    spared_by: Vec<u32>,
 }
 
 fn step_budget(case: &Case) -> u64 {
@@ -226,6 +230,7 @@ impl<'a> Trial<'a, '_> {
         let (status, reason): (Status, Option<Reason>) = match run.verdict {
             Verdict::Passed => {
                 self.executed_by.extend(run.trace.executed.then_some(index));
+                self.spared_by.extend((!case.is_cheap()).then_some(index));
                 return Ok(None);
             }
             Verdict::Overran if !overdue => {
@@ -252,7 +257,7 @@ impl<'a> Trial<'a, '_> {
         let mut probes: Vec<u32> = [&case.probes[..], &run.trace.probes].concat();
         probes.sort_unstable();
         probes.dedup();
-        Ok(Some(Kill { outcome, case: index, doubts, probes }))
+        Ok(Some(Kill { outcome, case: index, doubts, probes, spared_by: std::mem::take(&mut self.spared_by) }))
     }
 
     /// Whether the mutant, and nothing else, made the test fail.

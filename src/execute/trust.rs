@@ -80,7 +80,9 @@ impl Case {
                 alone: false,
             },
             Standing::Wavering | Standing::Flaky => {
-                Proof { repeats: 4, clean_run: true, alone: exposed || !trust.wavered_alone }
+                // Chance explains a random test's wavering, and a slow run without the mutant says little about chance.
+                let clean_run: bool = cheap || exposed || !self.habits.random;
+                Proof { repeats: 4, clean_run, alone: exposed || !trust.wavered_alone }
             }
         }
     }

@@ -20,6 +20,8 @@ pub(super) enum Standing {
         outcome: Box<Outcome>,
         case: u32,
         doubts: u8,
+        /// Some of the cases that have passed against it.
+        passed: Vec<u32>,
     },
     Settled(Box<Outcome>),
 }
@@ -106,7 +108,12 @@ impl Session<'_> {
                 Judgement::Detected(kill) => {
                     memory.keep(schemata, mutant, &kill.outcome, Some(&kill.probes))?;
                     (
-                        Standing::Caught { outcome: Box::new(kill.outcome), case: kill.case, doubts: kill.doubts },
+                        Standing::Caught {
+                            outcome: Box::new(kill.outcome),
+                            case: kill.case,
+                            doubts: kill.doubts,
+                            passed: kill.spared_by,
+                        },
                         Vec::new(),
                     )
                 }
@@ -155,9 +162,11 @@ impl Session<'_> {
 
     fn reopen_doubted_kills(&mut self) -> Result<()> {
         for (mutant, standing) in self.standings.iter_mut().enumerate() {
-            if matches!(standing, Standing::Caught { case, doubts, .. } if self.cases[*case as usize].doubts() > *doubts)
+            if let Standing::Caught { case, doubts, passed, .. } = standing
+                && self.cases[*case as usize].doubts() > *doubts
             {
-                *standing = Standing::default();
+                passed.sort_unstable();
+                *standing = Standing::Open { passed: std::mem::take(passed) };
                 self.memory.forget(&self.schemata, mutant)?;
             }
         }
