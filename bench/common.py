@@ -1,4 +1,4 @@
-"""Lays out the corpus, and runs and times commands. Shared by `run` and `agree`."""
+"""Lays out the corpus, and runs and times commands. Shared by the scripts beside it."""
 
 import json
 import os
@@ -16,6 +16,8 @@ from pathlib import Path
 REPOSITORY = Path(__file__).resolve().parent.parent
 WORK = Path(tempfile.gettempdir()) / "deployproof-bench"
 CORPUS = ["shlex@2.0.1", "strsim@0.11.1", "semver@1.0.28", "humantime@2.4.0", "fixedbitset@0.5.9", "textwrap@0.16.4", "url@2.5.9"]
+PEERS = {"cargo-mutants": "27.1.0", "cargo-gamma": "0.4.0"}
+PEER_DATA_KB = 2_000_000
 DETECTED, MISSED = {"killed", "timed_out"}, {"survived", "no_coverage"}
 
 
@@ -81,6 +83,12 @@ def release_binary() -> Path:
     shell(["cargo", "build", "--release", "--locked"], REPOSITORY)
     metadata = json.loads(shell(["cargo", "metadata", "--no-deps", "--format-version=1"], REPOSITORY))
     return Path(metadata["target_directory"]) / "release" / "deployproof"
+
+
+def install_peers(work: Path) -> None:
+    os.environ["PATH"] = f"{work / 'peers' / 'bin'}{os.pathsep}{os.environ['PATH']}"
+    for name, version in PEERS.items():
+        shell(["cargo", "install", "--quiet", "--locked", f"--root={work / 'peers'}", f"{name}@{version}"], work)
 
 
 def commit_all(folder: Path) -> None:
