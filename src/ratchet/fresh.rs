@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::OnceLock;
 
 use anyhow::{Result, bail, ensure};
+use rayon::prelude::*;
 use serde_json::Value;
 
 use super::names::Renames;
@@ -35,7 +36,8 @@ impl Fresh {
         ensure!(measurement.complete, "the measurement is partial: the run ended before every mutant had its turn");
         let mut fresh = Fresh { analyzer: analyzer_record(&measurement.analyzer), ..Fresh::default() };
         fresh.mutants.reserve(measurement.mutants.len());
-        for judged in measurement.mutants {
+        let rows: Vec<Row> = measurement.mutants.par_iter().map(|it| Row::new(&it.mutant, it.outcome.status)).collect();
+        for (judged, row) in measurement.mutants.into_iter().zip(rows) {
             let Judged { mutant, outcome } = &judged;
             ensure!(
                 outcome.status != Status::Error && outcome.reason != Some(Reason::NotRun),
@@ -49,12 +51,12 @@ impl Fresh {
             match outcome.status {
                 // An edit that no longer compiles is a fault that can no longer be made.
                 Status::Unviable => {}
-                status if status.is_scored() => fresh.rows.push(Row::new(mutant, status)),
-                status => fresh.left_out.push(Row::new(mutant, status)),
+                status if status.is_scored() => fresh.rows.push(row),
+                _ => fresh.left_out.push(row),
             }
             fresh.mutants.insert(mutant.id.clone(), judged);
         }
-        fresh.rows.sort_by(|left, right| left.order().cmp(&right.order()));
+        fresh.rows.par_sort_by(|left, right| left.order().cmp(&right.order()));
         Ok(fresh)
     }
 

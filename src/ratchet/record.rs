@@ -46,7 +46,7 @@ impl Admission {
 
     /// Digest of the enforced fields.
     pub(super) fn fingerprint(&self) -> String {
-        let row: Vec<String> = self.row.fields(Algorithm::RawV1).map(|(_, value)| value).collect();
+        let row: Vec<String> = self.row.fields(Algorithm::RawV1).map(|(_, value)| value.into_owned()).collect();
         let Admission { class, reason, direction, analyzer, algorithm, digest: population, base, .. } = self;
         digest([canonical(&serde_json::json!([row, class, reason, direction, analyzer, algorithm, population, base]))])
     }

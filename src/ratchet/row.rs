@@ -1,5 +1,6 @@
 //! One mutant as the ledgers record it, and the digests that name a population of them.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -98,17 +99,17 @@ impl Row {
     }
 
     /// The fields that `algorithm` hashes, by name.
-    pub(super) fn fields(&self, algorithm: Algorithm) -> impl Iterator<Item = (&'static str, String)> {
-        let status = (algorithm == Algorithm::RawV1).then(|| ("status", self.status.clone()));
-        let always = [
-            ("id", self.id.clone()),
-            ("file", self.file.clone()),
-            ("function", self.function.clone()),
-            ("operator", self.operator.clone()),
-            ("edit", self.edit.clone()),
-            ("ordinal", self.ordinal.to_string()),
-            ("module", self.module.clone()),
-            ("outcome", self.outcome.name().to_owned()),
+    pub(super) fn fields(&self, algorithm: Algorithm) -> impl Iterator<Item = (&'static str, Cow<'_, str>)> {
+        let status = (algorithm == Algorithm::RawV1).then(|| ("status", Cow::from(&self.status)));
+        let always: [(&str, Cow<str>); 8] = [
+            ("id", Cow::from(&self.id)),
+            ("file", Cow::from(&self.file)),
+            ("function", Cow::from(&self.function)),
+            ("operator", Cow::from(&self.operator)),
+            ("edit", Cow::from(&self.edit)),
+            ("ordinal", self.ordinal.to_string().into()),
+            ("module", Cow::from(&self.module)),
+            ("outcome", self.outcome.name().into()),
         ];
         always.into_iter().chain(status)
     }
@@ -143,7 +144,11 @@ impl Algorithm {
         let mut sorted: Vec<&Row> = rows.iter().collect();
         sorted.sort_by_key(|row| row.order());
         let fields = sorted.into_iter().flat_map(|row| row.fields(self).map(|(_, value)| value));
-        digest([self.name().to_owned(), canonical(analyzer)].into_iter().chain(fields))
+        let parts = [Cow::from(self.name()), canonical(analyzer).into()].into_iter().chain(fields);
+        digest(parts.map(|part| match part {
+            Cow::Borrowed(text) => Cow::Borrowed(text.as_bytes()),
+            Cow::Owned(text) => Cow::Owned(text.into_bytes()),
+        }))
     }
 }
 

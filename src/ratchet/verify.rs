@@ -23,26 +23,35 @@ pub struct Ruling {
 pub fn verify(change: Change) -> Ruling {
     let Change { base, candidate, fresh, .. } = change;
     let mut ruling = Ruling { mode: candidate.mode(Some(base)), ..Ruling::default() };
-    let found: &mut Vec<Violation> = &mut ruling.violations;
+    let mode: Mode = ruling.mode;
+    let against_base = || match &base.ledgers.baseline {
+        Some(baseline) => compare(change, baseline, &mut ruling),
+        None => {
+            ruling.adoption = true;
+            ruling.notices.push(format!("The ratchet starts here: {} has no baseline.", base.reference));
+        }
+    };
+    let (own, ()) = rayon::join(|| candidates_own(change, mode), against_base);
+    ruling.violations.extend(own);
+    ruling.violations.iter_mut().for_each(|violation| locate(violation, fresh));
+    ruling.violations.sort();
+    ruling.violations.dedup();
+    ruling
+}
+
+/// The rules that hold whatever the base recorded.
+fn candidates_own(change: Change, mode: Mode) -> Vec<Violation> {
+    let Change { candidate, fresh, .. } = change;
+    let mut found: Vec<Violation> = Vec::new();
     found.extend(malformed(&fresh.rows, "the measurement", "measure again; do not edit a report"));
     found.extend(malformed(candidate.rows(), Kind::Baseline.path().as_str(), &change.update()));
     let admitted = candidate.admissions.iter().map(|admission| &admission.row);
     found.extend(malformed(admitted, Kind::Admissions.path().as_str(), "delete that line, and admit the row again"));
     found.extend(missing_ledgers(change));
     if let Some(baseline) = &candidate.baseline {
-        found.extend(untrue_record(change, baseline, ruling.mode));
+        found.extend(untrue_record(change, baseline, mode));
     }
-    match &base.ledgers.baseline {
-        Some(baseline) => compare(change, baseline, &mut ruling),
-        None => {
-            ruling.adoption = true;
-            ruling.notices.push(format!("The ratchet starts here: {} has no baseline.", base.reference));
-        }
-    }
-    ruling.violations.iter_mut().for_each(|violation| locate(violation, fresh));
-    ruling.violations.sort();
-    ruling.violations.dedup();
-    ruling
+    found
 }
 
 /// M22. A missing ledger counts as empty too, so the rules on its records apply as well.

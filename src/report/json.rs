@@ -5,7 +5,9 @@ use std::io::Read;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use camino::Utf8Path;
+use rayon::prelude::*;
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use crate::model::{REPORT_FORMAT, Report};
 
@@ -37,12 +39,34 @@ struct Outline {
     message: Option<String>,
 }
 
+/// The mutants are read apart and in parallel. As part of a flattened struct, all would first be buffered as one tree.
+fn deserialize(text: &str) -> serde_json::Result<Report> {
+    #[derive(Deserialize)]
+    struct Outer<'a> {
+        #[serde(borrow)]
+        mutation_testing: Inner<'a>,
+    }
+    #[derive(Deserialize)]
+    struct Inner<'a> {
+        #[serde(borrow)]
+        mutants: Vec<&'a RawValue>,
+    }
+    let mutants: Vec<&RawValue> = serde_json::from_str::<Outer>(text)?.mutation_testing.mutants;
+    let (Some(first), Some(last)) = (mutants.first(), mutants.last()) else { return serde_json::from_str(text) };
+    let offset = |raw: &RawValue| raw.get().as_ptr().addr() - text.as_ptr().addr();
+    let mut report: Report =
+        serde_json::from_str(&[&text[..offset(first)], &text[offset(last) + last.get().len()..]].concat())?;
+    report.mutation_testing.measurement.mutants =
+        mutants.par_iter().map(|raw| serde_json::from_str(raw.get())).collect::<serde_json::Result<_>>()?;
+    Ok(report)
+}
+
 fn parse(bytes: &[u8]) -> Result<Report> {
     const ADVICE: &str = "save one with `deployproof check --json -o FILE`";
     let utf16: bool = bytes.starts_with(&[0xff, 0xfe]) || bytes.starts_with(&[0xfe, 0xff]);
     ensure!(!utf16, "it is UTF-16, as PowerShell's `>` writes; {ADVICE}");
     let text: &str = str::from_utf8(bytes).context("it is not UTF-8 text")?.trim_start_matches('\u{feff}');
-    let cause: Option<serde_json::Error> = match serde_json::from_str::<Report>(text) {
+    let cause: Option<serde_json::Error> = match deserialize(text) {
         Ok(report) if report.format_version == REPORT_FORMAT => return Ok(report),
         other => other.err(),
     };

@@ -56,7 +56,7 @@ impl Workspaces<'_> {
         // A source that is named outright brings its own workspace along.
         let named = settings.selection.files.iter().filter(|typed| typed.extension() == Some("rs"));
         let named: BTreeSet<Utf8PathBuf> =
-            named.filter_map(|typed| paths::real(&settings.current_dir.join(typed)).ok()).collect();
+            named.filter_map(|typed| paths::real(settings.current_dir.join(typed)).ok()).collect();
         let mut folders: BTreeSet<Utf8PathBuf> =
             named.iter().filter_map(|file| self.packages_around(file).next()).chain(current.clone()).collect();
         if current.is_none() {

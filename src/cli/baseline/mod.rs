@@ -198,15 +198,18 @@ fn update(Update { strict, plain, base, measure }: Update) -> Result<Answer> {
 
 fn check(Check { base, measure }: Check) -> Result<Answer> {
     let settings: Settings = measure.settings()?;
-    let (candidate, base) =
-        rayon::join(|| Ledgers::read(&settings.root, Merges::Refuse), || inputs::base(&settings, &base));
+    let fresh = || measure.fresh(&settings, Need::ThisTree);
+    let ledgers = || rayon::join(|| Ledgers::read(&settings.root, Merges::Refuse), || inputs::base(&settings, &base));
+    // A saved report is read meanwhile. A new measurement is too dear to start before the ledgers are known to load.
+    let (saved, (candidate, base)) = rayon::join(|| measure.is_saved().then(fresh), ledgers);
     let (candidate, base): (Ledgers, Base) = (candidate?, base?);
     ensure!(candidate.baseline.is_some() || base.ledgers.baseline.is_some(), show::NO_BASELINE);
-    let fresh: Fresh = measure.fresh(&settings, Need::ThisTree)?;
+    let fresh: Fresh = saved.unwrap_or_else(fresh)?;
     let change = Change { base: &base, candidate: &candidate, fresh: &fresh, touched: None };
     // Finding what the change touches asks Cargo, and matters only when the analyzer or mode differs.
     let touched: Option<String> = if change.drift().is_some() { inputs::touched(&settings, &base)? } else { None };
-    let ruling: Ruling = ratchet::verify(Change { touched: touched.as_deref(), ..change });
+    let digests = || rayon::join(|| fresh.digest(Algorithm::RawV1), || fresh.digest(Algorithm::AuthorityV2));
+    let ruling: Ruling = rayon::join(|| ratchet::verify(Change { touched: touched.as_deref(), ..change }), digests).0;
 
     let mut json: Value = show::population(ruling.mode, &fresh);
     json["base"] = json!({ "reference": base.reference, "commit": base.commit });
@@ -214,7 +217,10 @@ fn check(Check { base, measure }: Check) -> Result<Answer> {
     json["notices"] = json!(ruling.notices);
     json["violations"] = json!(ruling.violations);
     let exit: Exit = if ruling.violations.is_empty() { Exit::Passed } else { Exit::Failed };
-    Ok(Answer { exit, text: text::ruling(&ruling, &base, &fresh), json })
+    let text: String = text::ruling(&ruling, &base, &fresh);
+    // The process is about to end, and freeing the rows one by one would take a tenth of its time.
+    std::mem::forget((candidate, base, fresh));
+    Ok(Answer { exit, text, json })
 }
 
 fn admit(Admit { ids, files, class, reason, digest, base, measure }: Admit) -> Result<Answer> {
