@@ -31,9 +31,7 @@ pub fn plan(settings: &Settings) -> Result<Planned> {
 
 /// For the scanners alone, which work in any repository and so also where Cargo rejects the manifest.
 pub fn without_mutants(settings: &Settings) -> Result<Planned> {
-    let scope: Scope = scope::resolve(settings)?;
-    let projects: Vec<Project> = scope::projects(settings, &scope).unwrap_or_default();
-    Ok(Planned { scope, projects, plan: Plan::default() })
+    Ok(Planned { scope: scope::resolve_for_scanners(settings)?, projects: Vec::new(), plan: Plan::default() })
 }
 
 fn warn_of_unread_config(settings: &Settings, projects: &[Project]) {

@@ -20,28 +20,41 @@ const NOT_A_REPOSITORY: &str = "Not a git repository. Initialize git or specify 
 /// A manifest that Cargo rejects is no error here, since the scanners need none: [`projects`](super::projects)
 /// reports it.
 pub fn resolve(settings: &Settings) -> Result<Scope> {
-    let selection: &Selection = &settings.selection;
     let mut workspaces = Workspaces::new(settings);
-    let mut scope: Scope = if !selection.files.is_empty() {
-        named_files(settings)?
-    } else if selection.full_repo || (!selection.mutants.is_empty() && selection.base.is_none()) {
-        whole_repository(settings, &mut workspaces)?
-    } else {
-        let checkout: Checkout = Checkout::open(settings)?.context(NOT_A_REPOSITORY)?;
-        match &selection.base {
-            Some(name) => compare(&checkout, Some(checkout.repository.merge_base(name)?), Origin::Base(name.clone()))?,
-            None => latest_change(&checkout, &mut workspaces)?,
-        }
-    };
+    let mut scope: Scope = cascade(settings, &mut workspaces)?;
     if scope.files.iter().any(ChangedFile::is_rust)
         && let Ok(projects) = workspaces.projects(&scope)
     {
         scope.notices.extend(workspaces.left_out(&scope, &projects));
         scope.loaded_projects = Some(projects);
     }
+    Ok(tidied(scope))
+}
+
+/// The same files and lines. A folder may hold hundreds of workspaces, and the scanners need none of them loaded.
+pub fn resolve_for_scanners(settings: &Settings) -> Result<Scope> {
+    cascade(settings, &mut Workspaces::new(settings)).map(tidied)
+}
+
+fn cascade(settings: &Settings, workspaces: &mut Workspaces) -> Result<Scope> {
+    let selection: &Selection = &settings.selection;
+    Ok(if !selection.files.is_empty() {
+        named_files(settings)?
+    } else if selection.full_repo || (!selection.mutants.is_empty() && selection.base.is_none()) {
+        whole_repository(settings, workspaces)?
+    } else {
+        let checkout: Checkout = Checkout::open(settings)?.context(NOT_A_REPOSITORY)?;
+        match &selection.base {
+            Some(name) => compare(&checkout, Some(checkout.repository.merge_base(name)?), Origin::Base(name.clone()))?,
+            None => latest_change(&checkout, workspaces)?,
+        }
+    })
+}
+
+fn tidied(mut scope: Scope) -> Scope {
     scope.notices.sort();
     scope.notices.dedup();
-    Ok(scope)
+    scope
 }
 
 /// What differs between `base` and the disk, found without asking Cargo.

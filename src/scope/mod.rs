@@ -19,7 +19,7 @@ mod tests;
 mod weakened;
 mod workspaces;
 
-pub use cascade::{changes_since, resolve};
+pub use cascade::{changes_since, resolve, resolve_for_scanners};
 pub use change::{ChangedFile, Lines, Origin, Scope};
 pub use digest::tree_digest;
 pub use exclusions::Exclusions;

@@ -10,7 +10,7 @@ use super::{Project, Scope, modules, targets};
 use crate::cargo::Workspace;
 use crate::config::Settings;
 use crate::git::Repository;
-use crate::paths;
+use crate::{paths, process};
 
 /// A folder of fixtures can hold hundreds of packages.
 const MOST_NOTICES: usize = 5;
@@ -79,6 +79,7 @@ impl Workspaces<'_> {
         if let Some(project) = self.loaded.get(folder) {
             return Ok(project.clone());
         }
+        process::check_interrupt()?;
         let workspace: Workspace = match Workspace::load(&folder.join("Cargo.toml")) {
             Ok(workspace) => workspace,
             Err(error) => {
