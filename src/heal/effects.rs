@@ -18,14 +18,18 @@ const THINGS: &str = "File|OpenOptions|DirBuilder|Tcp\\w+|UdpSocket|Unix(Stream|
 const METHODS: &str = "exists|try_exists|is_file|is_dir|is_symlink|read_dir|read_link|canonicalize|symlink_metadata|\
     to_socket_addrs|lookup_host";
 
-static SIGNS: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = format!(r"\b({PLACES}) ::|\b({THINGS}) (::|\()|(\.|::) ({METHODS}) \(");
-    Regex::new(&pattern).expect("the pattern is valid")
-});
+static SIGNS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(&format!(r"\b({PLACES}) ::|\b({THINGS}) (::|\()")).expect("the pattern is valid"));
+static CALLS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(&format!(r"(?:\.|::) ({METHODS}) \(")).expect("the pattern is valid"));
 
-/// Names that stand for such things in one file: imports, types that hold them, macros, and foreign functions.
-#[derive(Default)]
-pub struct Effects(BTreeSet<String>);
+#[derive(Clone, Default)]
+pub struct Effects {
+    /// Names that stand for such things in one file: imports, types that hold them, macros, and foreign functions.
+    names: BTreeSet<String>,
+    /// The workspace's own methods. Its `is_file` is not the file system's, and is barred itself if it leads there.
+    own_methods: BTreeSet<String>,
+}
 
 /// Identifiers and punctuation with one blank between them. Comments and the insides of strings are gone.
 fn words(tokens: TokenStream) -> String {
@@ -48,11 +52,15 @@ impl Effects {
         };
         let mut all: Vec<Effects> = files.iter().map(imported).collect();
         for (file, own) in files.iter().zip(&all) {
-            let mut defined = Definitions(Effects(own.0.clone()));
+            let mut defined = Definitions(own.clone());
             defined.visit_file(&file.parsed.file);
-            shared.0.0.extend(defined.0.0.difference(&own.0).cloned());
+            shared.0.names.extend(defined.0.names.difference(&own.names).cloned());
+            shared.0.own_methods.append(&mut defined.0.own_methods);
         }
-        all.iter_mut().for_each(|own| own.0.extend(shared.0.0.iter().cloned()));
+        for own in &mut all {
+            own.names.extend(shared.0.names.iter().cloned());
+            own.own_methods.clone_from(&shared.0.own_methods);
+        }
         all
     }
 
@@ -63,7 +71,10 @@ impl Effects {
 
     fn are_in(&self, tokens: TokenStream) -> bool {
         let text: String = words(tokens);
-        SIGNS.is_match(&text) || text.split(' ').any(|word| self.0.contains(word))
+        let has_paths: bool = text.split(' ').any(|word| word.ends_with("Path") || word.ends_with("PathBuf"));
+        SIGNS.is_match(&text)
+            || CALLS.captures_iter(&text).any(|call| has_paths || !self.own_methods.contains(&call[1]))
+            || text.split(' ').any(|word| self.names.contains(word))
     }
 }
 
@@ -77,7 +88,7 @@ impl Visit<'_> for Imports {
             }
             let from_glob = "read read_to_string write copy rename remove_file remove_dir remove_dir_all create_dir \
                 create_dir_all hard_link set_permissions metadata Command exit abort";
-            self.0.0.extend(if name == "*" { from_glob } else { &name }.split_whitespace().map(str::to_owned));
+            self.0.names.extend(if name == "*" { from_glob } else { &name }.split_whitespace().map(str::to_owned));
         }
     }
 }
@@ -91,14 +102,19 @@ impl Visit<'_> for Definitions {
         }
     }
 
+    fn visit_impl_item_fn(&mut self, item: &syn::ImplItemFn) {
+        self.0.own_methods.insert(item.sig.ident.to_string());
+        visit::visit_impl_item_fn(self, item);
+    }
+
     fn visit_foreign_item_fn(&mut self, item: &syn::ForeignItemFn) {
-        self.0.0.insert(item.sig.ident.to_string());
+        self.0.names.insert(item.sig.ident.to_string());
     }
 
     fn visit_item_struct(&mut self, item: &syn::ItemStruct) {
         let holding = item.fields.iter().filter(|field| self.0.are_in(field.ty.to_token_stream()));
         let fields: Vec<String> = holding.filter_map(|field| Some(field.ident.as_ref()?.to_string())).collect();
-        self.0.0.extend(fields);
+        self.0.names.extend(fields);
     }
 
     fn visit_item_macro(&mut self, item: &syn::ItemMacro) {
@@ -107,7 +123,7 @@ impl Visit<'_> for Definitions {
             let text: String = words(item.mac.tokens.clone());
             let defined = text.split("fn ").skip(1).filter_map(|rest| rest.split(' ').next());
             let names = defined.filter(|name| name.starts_with(char::is_alphabetic)).map(str::to_owned);
-            self.0.0.extend(names.chain(item.ident.iter().map(ToString::to_string)));
+            self.0.names.extend(names.chain(item.ident.iter().map(ToString::to_string)));
         }
     }
 }

@@ -76,6 +76,15 @@ fn code_that_reaches_the_outside_is_recognised() {
 }
 
 #[test]
+fn a_crates_own_is_file_is_not_the_file_systems() {
+    with_crate("struct Scheme; impl Scheme { fn is_file(&self) -> bool { true } }", |files, _| {
+        let effects = &Effects::by_file(files)[0];
+        let codes = ["scheme.is_file()", "Path::new(a).is_file()", "a.is_dir()"];
+        assert_eq!(codes.map(|code| effects.touch(code)), [false, true, true]);
+    });
+}
+
+#[test]
 fn a_private_test_joins_the_test_block_and_changes_nothing_else() {
     let (test, nested) = ("fn t() {\n    f();\n}", "    fn t() {\n        f();\n    }");
     let cases = [
