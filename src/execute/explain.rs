@@ -57,7 +57,7 @@ fn compared(comparison: &str, operands: &[Option<Operands>; 3], infected: bool) 
     let is_fixed = |side: fn(&Operands) -> &String| {
         let value: &String = side(seen[0]);
         seen.iter().all(|pair| side(pair) == value)
-            && (seen.len() > 1 || comparison.split(' ').any(|word| word == value))
+            && (seen.len() > 1 || comparison.split(' ').any(|word| word.replace('_', "") == *value))
     };
     let (values, boundary): (Vec<String>, Option<&str>) = if is_fixed(|pair| &pair.right) {
         (seen.iter().map(|pair| pair.left.clone()).collect(), Some(&seen[0].right))
@@ -91,6 +91,7 @@ fn a_comparison_is_explained_by_its_nearest_operands() {
             "`age >= 16` was reached with 5 and 40, never with 16",
         ),
         ("0 < n", [pair("0", "3"), None, None], "`0 < n` was reached with 3, never with 0"),
+        ("n < 1_000", [pair("6", "1000"), None, None], "`n < 1_000` was reached with 6, never with 1000"),
         (
             "a <\n b",
             [pair("1", "2"), None, pair("9", "7")],
