@@ -7,6 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 /// In the root. It holds the last report, the ledgers and the evidence.
 pub const OWN_FOLDER: &str = ".deployproof";
+pub const EVIDENCE_FOLDER: &str = ".deployproof/evidence";
 
 /// `path` with links and `..` resolved.
 pub fn real(path: impl AsRef<Path>) -> io::Result<Utf8PathBuf> {

@@ -13,6 +13,16 @@ pub fn home() -> Option<std::path::PathBuf> {
     std::env::var_os("CARGO_HOME").map(Into::into).or_else(|| Some(dirs::home_dir()?.join(".cargo")))
 }
 
+/// For `cargo test` and nextest, the same command told only to build.
+pub fn build_only(command: &[String]) -> Option<Vec<String>> {
+    let (start, rest) = command.split_at(test_command_length(command)?);
+    let own = || rest.iter().take_while(|word| *word != "--");
+    let can_build: bool = !own().any(|word| word == "--doc" || word == "--no-run");
+    // nextest refuses these beside `--no-run`.
+    let kept = own().filter(|word| !word.ends_with("fail-fast")).cloned();
+    can_build.then(|| start.iter().cloned().chain(["--no-run".to_owned()]).chain(kept).collect())
+}
+
 /// How many words say `cargo test` or `cargo nextest run`, if the command starts so.
 pub fn test_command_length(command: &[String]) -> Option<usize> {
     let toolchain: usize = command.get(1).is_some_and(|word| word.starts_with('+')).into();

@@ -69,7 +69,9 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
         return pre_push::run(&push, &arguments, |settings, home| check(&arguments, settings, home));
     }
     let settings: Settings = setup::settings(&[&arguments]).inspect_err(|error| {
-        if let Ok(plain) = setup::settings(&[&arguments, &NoConfigFiles]) {
+        if let Ok(plain) = setup::settings(&[&arguments, &NoConfigFiles])
+            && arguments.report.check_paths(&plain.root, &[]).is_ok()
+        {
             record_failure(&arguments, &plain, &plain.root, error);
         }
     })?;

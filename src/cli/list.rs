@@ -17,12 +17,15 @@ use crate::mutate::Plan;
 use crate::scan::redact;
 use crate::text::harmless_lines;
 
+/// More would push the mutants off the screen.
+const MOST_CONSTRUCTS: usize = 10;
+
 #[derive(Args)]
 pub struct Arguments {
     /// Print one JSON document
     #[arg(long)]
     json: bool,
-    /// Also list the mutants that a marker, an exclude or a filter drops
+    /// Also list the mutants that a marker, an exclude or a filter drops, and all code that has none
     #[arg(long)]
     skipped: bool,
     #[command(flatten)]
@@ -105,8 +108,13 @@ fn summary(listing: &Listing, shows_skipped: bool) -> String {
         .filter_map(|entry| entry.explanation.as_deref())
         .for_each(|why| *skipped.entry(why).or_default() += 1);
     let mut lines: Vec<String> = Vec::new();
-    for SkippedConstruct { file, line, construct, reason } in &listing.skipped_constructs {
-        lines.push(redact(&format!("Not mutated: {file}:{line}: {construct}: {reason}")).into_owned());
+    let constructs: &[SkippedConstruct] = &listing.skipped_constructs;
+    if shows_skipped || constructs.len() <= MOST_CONSTRUCTS {
+        for SkippedConstruct { file, line, construct, reason } in constructs {
+            lines.push(redact(&format!("Not mutated: {file}:{line}: {construct}: {reason}")).into_owned());
+        }
+    } else {
+        lines.push(format!("Not mutated: {} macros, functions and files; --skipped lists them", constructs.len()));
     }
     if !skipped.is_empty() {
         let counts: Vec<String> = skipped.iter().map(|(why, count)| format!("{why} ({count})")).collect();

@@ -13,13 +13,15 @@ use super::exit::Exit;
 use super::output;
 use crate::config::CONFIG_FILE;
 use crate::model::{Report, Verdict};
-use crate::paths::OWN_FOLDER;
+use crate::paths::{EVIDENCE_FOLDER, OWN_FOLDER};
 use crate::report::sources::{self, Source};
 use crate::report::{github, html, json, junit, markdown, sarif, stryker, text};
 use crate::text::harmless_lines;
 
 /// Ledgers and evidence in the same folder are meant to be committed.
 const IGNORED: &str = "/.gitignore\n/report*\n";
+const TEXT_COPY: &str = "report.txt";
+const JSON_COPY: &str = "report.json";
 
 #[derive(Args, Clone, Debug, Default)]
 #[command(next_help_heading = "Reports (paths are from the repository root)")]
@@ -58,7 +60,7 @@ fn report_path(typed: &str) -> Result<Utf8PathBuf> {
     let path = Utf8PathBuf::from(typed);
     let kind: String = path.extension().unwrap_or_default().to_lowercase();
     let is_ours: bool = path.ends_with(CONFIG_FILE)
-        || path.ancestors().any(|folder| folder.ends_with(Utf8Path::new(OWN_FOLDER).join("evidence")))
+        || path.ancestors().any(|folder| folder.ends_with(EVIDENCE_FOLDER))
         || (kind == "jsonl" && path.iter().any(|part| part == OWN_FOLDER));
     ensure!(
         !is_ours && !["rs", "toml", "lock"].contains(&kind.as_str()),
@@ -134,7 +136,7 @@ pub fn overwrite_earlier(root: &Utf8Path, flags: &ReportFlags, report: &Report) 
 }
 
 pub fn last_report(root: &Utf8Path) -> Utf8PathBuf {
-    root.join(OWN_FOLDER).join("report.json")
+    root.join(OWN_FOLDER).join(JSON_COPY)
 }
 
 struct Publisher<'a> {
@@ -157,7 +159,7 @@ impl<'a> Publisher<'a> {
             output::print(&text::render(report, flags.timings));
         }
         // A read-only checkout can still be checked; only a file that was asked for must be written.
-        let name: &str = if flags.json { "report.json" } else { "report.txt" };
+        let name: &str = if flags.json { JSON_COPY } else { TEXT_COPY };
         match keep_copy.then(|| self.keep_copy()) {
             Some(Ok(())) => self.announce(flags.printed(), Utf8Path::new(&format!("{OWN_FOLDER}/{name}"))),
             Some(Err(error)) => output::warn(&format!("cannot keep a copy of the report in {OWN_FOLDER}: {error:#}")),
@@ -204,7 +206,7 @@ impl<'a> Publisher<'a> {
     /// Each file is replaced in one step, since two runs may end at once.
     fn keep_copy(&self) -> Result<()> {
         let folder: Utf8PathBuf = self.own_folder()?;
-        for (format, name) in [(Format::Text, "report.txt"), (Format::Json, "report.json")] {
+        for (format, name) in [(Format::Text, TEXT_COPY), (Format::Json, JSON_COPY)] {
             let mut draft =
                 tempfile::Builder::new().prefix("report").make_in(&folder, |path| fs::File::create_new(path))?;
             draft.write_all(self.render(format)?.as_bytes())?;

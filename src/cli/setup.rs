@@ -65,7 +65,7 @@ pub fn resolve_in(folder: &Utf8Path, flags: &[&dyn Flags]) -> Result<Resolved> {
 pub fn settings_without_cargo() -> Result<Settings> {
     let marked_root = |start: &Utf8Path| {
         let holder = |name: &&str| start.ancestors().find(|folder| folder.join(name).exists());
-        Ok([".deployproof/evidence", CONFIG_FILE, "Cargo.toml"].iter().find_map(holder).unwrap_or(start).to_owned())
+        Ok([paths::EVIDENCE_FOLDER, CONFIG_FILE, "Cargo.toml"].iter().find_map(holder).unwrap_or(start).to_owned())
     };
     Ok(resolve_with(Utf8Path::new("."), &[], marked_root)?.settings)
 }

@@ -8,7 +8,7 @@ use camino::Utf8Path;
 use rayon::prelude::*;
 
 use crate::model::{Judged, Measurement, Mutant, MutationTesting, Report};
-use crate::scan::Redactor;
+use crate::scan::{Redactor, redact_with_environment};
 
 /// Stands in for a description, which may quote a secret cut too short to be recognised.
 const HIDDEN_CHANGE: &str = "Change code that holds a secret";
@@ -36,10 +36,11 @@ pub(super) fn redact(report: &mut Report, root: Option<&Utf8Path>) {
     hide(&redactor, testing.synthesized_tests.iter_mut().map(|test| &mut test.test_code));
     hide(&redactor, testing.unhealed.iter_mut().map(|unhealed| &mut unhealed.reason));
     // These may quote what a test printed. In code, the same words are there by right.
-    redactor.learn_surroundings(root);
+    root.into_iter().for_each(|root| redactor.learn_surroundings(root));
     hide(&redactor, measurement.test_notes.iter_mut().flat_map(|note| [&mut note.test, &mut note.message]));
     hide(&redactor, measurement.notices.iter_mut().chain(&mut report.scope.notices));
-    hide(&redactor, &mut measurement.analyzer.test_command);
+    // As a ledger hides it, or the report would seem to be of another analyzer.
+    measurement.analyzer.test_command.iter_mut().for_each(|word| *word = redact_with_environment(word));
     hide(&redactor, &mut testing.collection_error);
 }
 

@@ -21,7 +21,7 @@ const METHODS: &str = "exists|try_exists|is_file|is_dir|is_symlink|read_dir|read
 static SIGNS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(&format!(r"\b({PLACES}) ::|\b({THINGS}) (::|\()")).expect("the pattern is valid"));
 static CALLS: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(&format!(r"(?:\.|::) ({METHODS}) \(")).expect("the pattern is valid"));
+    LazyLock::new(|| Regex::new(&format!(r"([\w .()]*)(?:\.|::) ({METHODS}) \(")).expect("the pattern is valid"));
 
 #[derive(Clone, Default)]
 pub struct Effects {
@@ -29,6 +29,8 @@ pub struct Effects {
     names: BTreeSet<String>,
     /// The workspace's own methods. Its `is_file` is not the file system's, and is barred itself if it leads there.
     own_methods: BTreeSet<String>,
+    /// Fields, parameters and functions that give a path.
+    paths: BTreeSet<String>,
 }
 
 /// Identifiers and punctuation with one blank between them. Comments and the insides of strings are gone.
@@ -39,6 +41,10 @@ fn words(tokens: TokenStream) -> String {
         other => format!("{other} "),
     };
     tokens.into_iter().map(word).collect::<String>().replace(": :", "::")
+}
+
+fn names_path(words: &str) -> bool {
+    words.split(' ').any(|word| word.ends_with("Path") || word.ends_with("PathBuf"))
 }
 
 impl Effects {
@@ -56,10 +62,12 @@ impl Effects {
             defined.visit_file(&file.parsed.file);
             shared.0.names.extend(defined.0.names.difference(&own.names).cloned());
             shared.0.own_methods.append(&mut defined.0.own_methods);
+            shared.0.paths.append(&mut defined.0.paths);
         }
         for own in &mut all {
             own.names.extend(shared.0.names.iter().cloned());
             own.own_methods.clone_from(&shared.0.own_methods);
+            own.paths.clone_from(&shared.0.paths);
         }
         all
     }
@@ -71,9 +79,11 @@ impl Effects {
 
     fn are_in(&self, tokens: TokenStream) -> bool {
         let text: String = words(tokens);
-        let has_paths: bool = text.split(' ').any(|word| word.ends_with("Path") || word.ends_with("PathBuf"));
+        let may_be_path = |receiver: &str| {
+            names_path(&text) || receiver.split(' ').any(|word| word == "as_ref" || self.paths.contains(word))
+        };
         SIGNS.is_match(&text)
-            || CALLS.captures_iter(&text).any(|call| has_paths || !self.own_methods.contains(&call[1]))
+            || CALLS.captures_iter(&text).any(|call| may_be_path(&call[1]) || !self.own_methods.contains(&call[2]))
             || text.split(' ').any(|word| self.names.contains(word))
     }
 }
@@ -95,7 +105,28 @@ impl Visit<'_> for Imports {
 
 struct Definitions(Effects);
 
+impl Definitions {
+    fn declare(&mut self, name: impl ToTokens, kind: impl ToTokens) {
+        if names_path(&words(kind.to_token_stream())) {
+            self.0.paths.extend(words(name.to_token_stream()).split_whitespace().next_back().map(str::to_owned));
+        }
+    }
+}
+
 impl Visit<'_> for Definitions {
+    fn visit_field(&mut self, field: &syn::Field) {
+        self.declare(&field.ident, &field.ty);
+    }
+
+    fn visit_pat_type(&mut self, parameter: &syn::PatType) {
+        self.declare(&parameter.pat, &parameter.ty);
+    }
+
+    fn visit_signature(&mut self, signature: &syn::Signature) {
+        self.declare(&signature.ident, &signature.output);
+        visit::visit_signature(self, signature);
+    }
+
     fn visit_item(&mut self, item: &syn::Item) {
         if !crate::syntax::is_test_code(super::names::attributes(item)) {
             visit::visit_item(self, item);
@@ -115,6 +146,7 @@ impl Visit<'_> for Definitions {
         let holding = item.fields.iter().filter(|field| self.0.are_in(field.ty.to_token_stream()));
         let fields: Vec<String> = holding.filter_map(|field| Some(field.ident.as_ref()?.to_string())).collect();
         self.0.names.extend(fields);
+        visit::visit_item_struct(self, item);
     }
 
     fn visit_item_macro(&mut self, item: &syn::ItemMacro) {

@@ -197,8 +197,8 @@ fn product_digest(settings: &Settings, project: &Project, files: &[File]) -> Str
     let lock: String = place::read(&project.workspace.root, "Cargo.lock".into()).unwrap_or_default();
     let file: Option<&str> = settings.heal.write_to.as_deref().map(Utf8Path::as_str);
     let options: String = format!(
-        "{} {:?} {:?} {}",
-        env!("CARGO_PKG_VERSION"),
+        "{:?} {:?} {:?} {}",
+        std::env::current_exe().and_then(|program| program.metadata()).map(|found| sandbox::stamp_of(&found)).ok(),
         settings.heal.budget,
         measure::analyzer(settings).features,
         file.unwrap_or(crate::config::HEALED_TESTS)

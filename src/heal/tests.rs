@@ -77,10 +77,14 @@ fn code_that_reaches_the_outside_is_recognised() {
 
 #[test]
 fn a_crates_own_is_file_is_not_the_file_systems() {
-    with_crate("struct Scheme; impl Scheme { fn is_file(&self) -> bool { true } }", |files, _| {
+    let source = "struct Scheme { home: PathBuf } fn top(mut at: &Path) -> &Path { at }
+        impl Scheme { fn is_file(&self) -> bool { true } }";
+    with_crate(source, |files, _| {
         let effects = &Effects::by_file(files)[0];
         let codes = ["scheme.is_file()", "Path::new(a).is_file()", "a.is_dir()"];
         assert_eq!(codes.map(|code| effects.touch(code)), [false, true, true]);
+        let on_paths = ["self.home.is_file()", "at.is_file()", "top(a).is_file()", "a.as_ref().is_file()"];
+        assert_eq!(on_paths.map(|code| effects.touch(code)), [true; 4]);
     });
 }
 

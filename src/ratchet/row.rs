@@ -161,7 +161,8 @@ pub(super) fn canonical(value: &Value) -> String {
 
 /// The analyzer as ledgers hold it: as JSON, since another release may have other fields, and without secrets.
 pub fn analyzer_record(analyzer: &Analyzer) -> Value {
-    let test_command: Vec<String> = analyzer.test_command.iter().map(|word| scan::redact(word).into_owned()).collect();
+    let test_command: Vec<String> =
+        analyzer.test_command.iter().map(|word| scan::redact_with_environment(word)).collect();
     serde_json::json!(Analyzer { test_command, ..analyzer.clone() })
 }
 

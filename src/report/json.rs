@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::model::{REPORT_FORMAT, Report};
+use crate::model::{Judged, REPORT_FORMAT, Report};
 
 /// Room for about half a million mutants.
 const MAX_BYTES: u64 = 1 << 30;
@@ -54,10 +54,17 @@ fn deserialize(text: &str) -> serde_json::Result<Report> {
     let mutants: Vec<&RawValue> = serde_json::from_str::<Outer>(text)?.mutation_testing.mutants;
     let (Some(first), Some(last)) = (mutants.first(), mutants.last()) else { return serde_json::from_str(text) };
     let offset = |raw: &RawValue| raw.get().as_ptr().addr() - text.as_ptr().addr();
+    // Blank lines stand in for what is left out, so that an error names the right line.
+    let blanked = |part: &str| "\n".repeat(part.matches('\n').count());
+    let (start, end): (usize, usize) = (offset(first), offset(last) + last.get().len());
     let mut report: Report =
-        serde_json::from_str(&[&text[..offset(first)], &text[offset(last) + last.get().len()..]].concat())?;
+        serde_json::from_str(&[&text[..start], &blanked(&text[start..end]), &text[end..]].concat())?;
+    let read: Vec<Option<Judged>> = mutants.par_iter().map(|raw| serde_json::from_str(raw.get()).ok()).collect();
+    let or_error = |(judged, raw): (Option<Judged>, &&RawValue)| {
+        judged.map_or_else(|| serde_json::from_str(&(blanked(&text[..offset(raw)]) + raw.get())), Ok)
+    };
     report.mutation_testing.measurement.mutants =
-        mutants.par_iter().map(|raw| serde_json::from_str(raw.get())).collect::<serde_json::Result<_>>()?;
+        read.into_iter().zip(&mutants).map(or_error).collect::<serde_json::Result<_>>()?;
     Ok(report)
 }
 

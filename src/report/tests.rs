@@ -254,6 +254,18 @@ fn a_saved_report_reads_back_as_it_was() {
 }
 
 #[test]
+fn damage_is_reported_where_it_is() {
+    let saved = json::render(&report(eventful())).unwrap();
+    for damaged in ["\"timed_out\"", "\"passed\"", "\"failed\""].iter().filter_map(|word| saved.rfind(word)) {
+        let refusal = read(format!("{}\"x{}", &saved[..damaged], &saved[damaged + 1..]).into_bytes()).unwrap_err();
+        let named: usize = refusal.split("at line ").nth(1).unwrap().split(' ').next().unwrap().parse().unwrap();
+        // The parts of a mutant are read together, and so reported at its end.
+        let line = saved[..damaged].lines().count();
+        assert!((line..line + 20).contains(&named), "{refusal}, not {line}");
+    }
+}
+
+#[test]
 fn what_is_not_a_report_is_refused_with_the_cause() {
     let saved = json::render(&report(eventful())).unwrap();
     let cases: [(Vec<u8>, &str); 7] = [

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::mutation::Mutation;
-use crate::cargo::{self, Workspace};
+use crate::cargo::Workspace;
 use crate::config::Settings;
 
 /// Stands for the project's root in an argument.
@@ -51,15 +51,6 @@ impl TestCommand {
         }
         words.extend(settings.cargo.feature_arguments());
         Ok(command(&words, &workspace.root))
-    }
-
-    /// For `cargo test` and nextest, the same command told only to build.
-    pub(super) fn build_step(&self) -> Option<Vec<String>> {
-        let (start, rest) = self.words.split_at(cargo::test_command_length(&self.words)?);
-        let can_build: bool = !rest.iter().any(|word| word == "--doc" || word == "--no-run");
-        // nextest refuses these beside `--no-run`.
-        let rest = rest.iter().filter(|word| !word.ends_with("fail-fast")).cloned();
-        can_build.then(|| start.iter().cloned().chain(["--no-run".to_owned()]).chain(rest).collect())
     }
 }
 

@@ -13,9 +13,9 @@ use super::probe::Observation;
 use super::requirements::Requirement;
 use super::{files, redact};
 use crate::model::digest;
+use crate::paths::EVIDENCE_FOLDER;
 use crate::text::harmless_lines;
 
-pub(super) const FOLDER: &str = ".deployproof/evidence";
 const SCHEMA_VERSION: u32 = 1;
 
 /// Apart from the requirement, version and time, what a record lacks makes it vague and not unreadable.
@@ -74,9 +74,9 @@ impl Record {
 
     /// Writes the record whole or not at all, and returns its path from the root.
     pub fn save(&self, root: &Utf8Path) -> Result<Utf8PathBuf> {
-        let path: Utf8PathBuf = format!("{FOLDER}/{}-{}.json", self.requirement, self.review_id).into();
+        let path: Utf8PathBuf = format!("{EVIDENCE_FOLDER}/{}-{}.json", self.requirement, self.review_id).into();
         let write = || -> Result<()> {
-            let folder: Utf8PathBuf = root.join(files::inside(root, FOLDER.into())?);
+            let folder: Utf8PathBuf = root.join(files::inside(root, EVIDENCE_FOLDER.into())?);
             fs::create_dir_all(&folder)?;
             let mut draft = tempfile::Builder::new().make_in(folder, |draft| fs::File::create_new(draft))?;
             writeln!(draft, "{}", serde_json::to_string_pretty(self)?)?;
@@ -98,7 +98,7 @@ pub struct Stored {
 /// Every record, oldest first. One that cannot be read is an error, since it may be the one that counts.
 pub fn load(root: &Utf8Path) -> Result<Vec<Stored>> {
     let is_record = |path: &Utf8PathBuf| path.extension().is_some_and(|kind| kind.eq_ignore_ascii_case("json"));
-    let paths: Vec<Utf8PathBuf> = files::walk(root, FOLDER.into()).filter(is_record).collect();
+    let paths: Vec<Utf8PathBuf> = files::walk(root, EVIDENCE_FOLDER.into()).filter(is_record).collect();
     let results: Vec<Result<Stored>> =
         paths.par_iter().map(|path| read(root, path).with_context(|| path.to_string())).collect();
     let faults: Vec<String> =

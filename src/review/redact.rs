@@ -1,25 +1,14 @@
 //! Makes text from a project or its tests fit to print and to commit.
 
-use std::sync::LazyLock;
-
-use crate::scan::Redactor;
+use crate::scan::REDACTED;
+pub(super) use crate::scan::redact_with_environment as secrets;
 use crate::text::harmless_lines;
-
-static REDACTOR: LazyLock<Redactor> = LazyLock::new(|| {
-    let mut redactor = Redactor::default();
-    redactor.learn_surroundings(None);
-    redactor
-});
-
-pub(super) fn secrets(text: &str) -> String {
-    REDACTOR.redact(text).into_owned()
-}
 
 /// Redacts lines together, since a private key spans several, and keeps their number.
 pub(super) fn lines(lines: &[&str]) -> Vec<String> {
     let text: String = secrets(&lines.join("\n"));
     let mut kept: Vec<String> = text.split('\n').map(str::to_owned).collect();
-    kept.resize(lines.len(), "[redacted]".to_owned());
+    kept.resize(lines.len(), REDACTED.to_owned());
     kept
 }
 

@@ -9,6 +9,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::command::{self, ROOT, TestCommand, replace_path};
 use super::files;
 use super::mutation::{FileChange, Mutation};
+use crate::cargo;
 use crate::cargo::Workspace;
 use crate::config::Settings;
 use crate::paths;
@@ -85,7 +86,7 @@ impl<'a> Runner<'a> {
 
     pub fn run_unchanged(&mut self) -> Result<Run> {
         let tree: Utf8PathBuf = self.unchanged_tree()?;
-        if self.command.build_step().is_none() {
+        if cargo::build_only(&self.command.words).is_none() {
             // Whatever the mutation makes the command rebuild is rebuilt now too, so that the time limit allows for it.
             for file in self.mutation.paths().filter_map(|path| File::open(tree.join(path)).ok()) {
                 file.set_modified(SystemTime::now()).ok();
@@ -115,7 +116,7 @@ impl<'a> Runner<'a> {
             .ok();
         }
         let mut cost = Cost::default();
-        if let Some(words) = self.command.build_step() {
+        if let Some(words) = cargo::build_only(&self.command.words) {
             let time: Option<Duration> =
                 control.map(|control| longest.max(control.build * 3).max(Duration::from_secs(600)));
             let job: Job = self.job(&words, Limits { time, ..Limits::default() });

@@ -7,11 +7,12 @@ use anyhow::{Context, Result};
 use camino::Utf8Path;
 
 use super::outline::{Outline, Sources};
-use super::record::{self, Record};
+use super::record::Record;
 use super::requirements::{self, Requirement, key};
 use super::status::Standing;
 use crate::config::Settings;
 use crate::git::{Commit, Repository};
+use crate::paths::EVIDENCE_FOLDER;
 use crate::scope::{self, ChangedFile, Lines, Scope};
 
 /// Keeps the requirements whose text, records, probed code or tests changed since `base`, or that a changed line names.
@@ -65,11 +66,11 @@ impl Change<'_> {
     /// The words on changed lines that could be ids, and the ids of deleted records.
     fn named_ids(&mut self, homes: &HashSet<&Utf8Path>) -> HashSet<String> {
         let old_paths = self.scope.files.iter().filter_map(|file| file.old_path.as_ref());
-        let records = self.scope.deleted.iter().chain(old_paths).filter(|path| path.starts_with(record::FOLDER));
+        let records = self.scope.deleted.iter().chain(old_paths).filter(|path| path.starts_with(EVIDENCE_FOLDER));
         let mut ids: HashSet<String> =
             records.filter_map(|path| Some(key(path.file_stem()?.rsplit_once('-')?.0))).collect();
         let is_code =
-            |file: &&ChangedFile| !homes.contains(file.path.as_path()) && !file.path.starts_with(record::FOLDER);
+            |file: &&ChangedFile| !homes.contains(file.path.as_path()) && !file.path.starts_with(EVIDENCE_FOLDER);
         for file in self.scope.files.iter().filter(is_code) {
             let Some(outline) = self.sources.get(&file.path) else { continue };
             let changed = (1..).zip(&outline.lines).filter(|(number, _)| file.lines.touch(*number, *number));

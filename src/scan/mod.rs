@@ -16,7 +16,7 @@ use std::thread::{self, ScopedJoinHandle};
 
 use anyhow::Result;
 
-pub use secret::{MASK, Redactor, redact};
+pub use secret::{MASK, REDACTED, Redactor, redact, redact_with_environment};
 
 use crate::config::Settings;
 use crate::git::Repository;

@@ -186,7 +186,7 @@ fn secrets_reach_neither_the_screen_nor_the_record() {
     command.args(arguments).args(crate::probe::REVIEW).args(["--", "sh", "test.sh", &token]);
     let run = Run::of(command.env("SHOP_PASSWORD", "plain words here")).exits(0);
     let record = project.read(&project.git(&["ls-files", "--others"]));
-    says(&record, &["exited with status 1", "****************"]);
+    says(&record, &["exited with status 1", "[redacted]"]);
     for text in [run.to_string(), record] {
         assert!(!text.contains(&token) && !text.contains("plain words"), "{text}");
     }

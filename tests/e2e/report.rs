@@ -114,5 +114,5 @@ fn a_secret_that_a_failing_test_prints_is_hidden() {
     project.write(".env", "DB_PASSWORD=battery staple\n");
     let run = Run::of(project.program(BINARY).arg("check").env("API_KEY", "correct horse")).exits(2);
     let all = format!("{run}{}", project.read(".deployproof/report.json"));
-    assert!(all.contains("DB_PASSWORD=ba***") && !all.contains("horse") && !all.contains("staple"), "{all}");
+    assert!(all.contains("DB_PASSWORD=[redacted]") && !all.contains("horse") && !all.contains("staple"), "{all}");
 }

@@ -74,13 +74,10 @@ impl Step {
             has(&["--package", "--workspace", "--all", "--manifest-path"]) || own().any(|word| word.starts_with("-p"));
         let is_wanted =
             |word: &&String| if word.starts_with("--package=") { !chooses_packages } else { !rest.contains(word) };
-        let start: Vec<String> = start.iter().chain(selection.iter().filter(is_wanted)).cloned().collect();
-        let mut build: Vec<String> = [&start[..], &words(&["--no-run"])].concat();
-        // nextest refuses these beside `--no-run`.
-        build.extend(own().filter(|word| !word.ends_with("fail-fast")).cloned());
+        let run: Vec<String> = start.iter().chain(selection.iter().filter(is_wanted)).chain(rest).cloned().collect();
         Step {
-            build: if has(&["--doc", "--no-run"]) { Vec::new() } else { build },
-            run: [&start[..], rest].concat(),
+            build: cargo::build_only(&run).unwrap_or_default(),
+            run,
             // nextest may try a failed test again.
             stops_early: command[length - 1] == "test",
             ..Step::default()
@@ -154,12 +151,12 @@ fn a_known_command_gets_what_it_does_not_choose_itself() {
     let cases = [
         (
             "cargo nextest run --no-fail-fast",
-            "cargo nextest run --package=a --all-features --no-run",
+            "cargo nextest run --no-run --package=a --all-features",
             "cargo nextest run --package=a --all-features --no-fail-fast",
         ),
         (
             "cargo +beta test --workspace -- --ignored",
-            "cargo +beta test --all-features --no-run --workspace",
+            "cargo +beta test --no-run --all-features --workspace",
             "cargo +beta test --all-features --workspace -- --ignored",
         ),
         ("cargo test -pb --all-features --doc", "", "cargo test -pb --all-features --doc"),

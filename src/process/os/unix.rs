@@ -19,9 +19,6 @@ use crate::process::output::Output;
 /// How long to wait for killed processes. One stuck in the kernel must not stop the run.
 const PATIENCE: Duration = Duration::from_secs(5);
 
-const RESOURCES: [u32; 4] =
-    [libc::RLIMIT_DATA as _, libc::RLIMIT_FSIZE as _, libc::RLIMIT_STACK as _, libc::RLIMIT_CORE as _];
-
 /// The state of a warden process.
 pub struct Supervisor {
     /// Becomes readable when a child ends.
@@ -181,35 +178,41 @@ fn open_as(path: &Utf8Path, descriptor: RawFd) -> io::Result<Option<OwnedFd>> {
 }
 
 /// A job's limits, laid on this process until it is dropped. It holds the earlier ones.
-struct OwnLimits([Option<libc::rlimit>; 4]);
+struct OwnLimits(Vec<(u32, libc::rlimit)>);
 
 impl OwnLimits {
     fn impose(limits: &Limits) -> OwnLimits {
-        let wanted: [Option<u64>; 4] = [limits.memory_bytes, limits.file_bytes, limits.stack_bytes, Some(0)];
-        OwnLimits(std::array::from_fn(|index| {
-            let (resource, bytes) = (RESOURCES[index], wanted[index]? as libc::rlim_t);
-            let mut earlier = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-            // SAFETY: both pointers outlive their calls.
-            unsafe {
-                (libc::getrlimit(resource as _, &mut earlier) == 0).then_some(())?;
-                let floor = if index == 2 { earlier.rlim_cur } else { 0 };
-                libc::setrlimit(
-                    resource as _,
-                    &libc::rlimit { rlim_cur: bytes.max(floor).min(earlier.rlim_max), ..earlier },
-                );
+        const STACK: u32 = libc::RLIMIT_STACK as _;
+        let wanted: [(u32, Option<u64>); 4] = [
+            (libc::RLIMIT_DATA as _, limits.memory_bytes),
+            (libc::RLIMIT_FSIZE as _, limits.file_bytes),
+            (STACK, limits.stack_bytes),
+            (libc::RLIMIT_CORE as _, Some(0)),
+        ];
+        let impose = |(resource, bytes): (u32, Option<u64>)| {
+            let (mut bytes, mut earlier) = (bytes? as libc::rlim_t, libc::rlimit { rlim_cur: 0, rlim_max: 0 });
+            // SAFETY: the pointer outlives the call.
+            (unsafe { libc::getrlimit(resource as _, &mut earlier) } == 0).then_some(())?;
+            // The stack's limit is there to give room, never to take it.
+            if resource == STACK {
+                bytes = bytes.max(earlier.rlim_cur);
             }
-            Some(earlier)
-        }))
+            set_limit(resource, libc::rlimit { rlim_cur: bytes.min(earlier.rlim_max), ..earlier });
+            Some((resource, earlier))
+        };
+        OwnLimits(wanted.into_iter().filter_map(impose).collect())
     }
 }
 
 impl Drop for OwnLimits {
     fn drop(&mut self) {
-        for (resource, earlier) in RESOURCES.into_iter().zip(self.0) {
-            // SAFETY: the pointer outlives the call.
-            earlier.map(|earlier| unsafe { libc::setrlimit(resource as _, &earlier) });
-        }
+        self.0.iter().for_each(|&(resource, earlier)| set_limit(resource, earlier));
     }
+}
+
+fn set_limit(resource: u32, limit: libc::rlimit) {
+    // SAFETY: the pointer outlives the call.
+    unsafe { libc::setrlimit(resource as _, &limit) };
 }
 
 /// Becomes `command`, under `limits` other than time. Returns only if it cannot be started.

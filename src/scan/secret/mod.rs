@@ -15,7 +15,7 @@ use std::sync::LazyLock;
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use camino::Utf8Path;
 
-pub use redact::{MASK, Redactor, redact};
+pub use redact::{MASK, REDACTED, Redactor, redact, redact_with_environment};
 pub(super) use redact::{hide, mask};
 pub(super) use words::name_words;
 

@@ -2,13 +2,19 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::fs;
 use std::ops::Range;
+use std::sync::LazyLock;
+
+use camino::Utf8Path;
 
 use super::{Quotes, Secret, find, overlapping, private_key};
-use camino::Utf8Path;
 
 /// What is left in place of a secret.
 pub const MASK: &str = "****************";
+/// What is left of a secret that is in no source, and so needs no hint of where to find it.
+pub const REDACTED: &str = "[redacted]";
+const MAX_DOTENV_BYTES: u64 = 1 << 20;
 
 /// `text`, with every secret that it shows to be one hidden. Line numbers stay as they were.
 pub fn redact(text: &str) -> Cow<'_, str> {
@@ -16,10 +22,22 @@ pub fn redact(text: &str) -> Cow<'_, str> {
     if secrets.is_empty() { Cow::Borrowed(text) } else { Cow::Owned(hide(text, 0..text.len(), &secrets)) }
 }
 
+/// Also hides the secrets in our own environment.
+pub fn redact_with_environment(text: &str) -> String {
+    static REDACTOR: LazyLock<Redactor> = LazyLock::new(|| {
+        let mut redactor = Redactor::default();
+        redactor.learn_environment();
+        redactor
+    });
+    REDACTOR.redact(text).into_owned()
+}
+
 /// Also hides values that only their source shows to be secrets, such as a literal quoted without its name.
 #[derive(Debug, Default)]
 pub struct Redactor {
     values: BTreeSet<String>,
+    /// Those of the environment and of `.env`.
+    private: BTreeSet<String>,
 }
 
 impl Redactor {
@@ -34,23 +52,46 @@ impl Redactor {
         }
     }
 
-    /// For the output of tests, which may print a variable or a line of `.env`. Those need not look like any known key.
-    pub fn learn_surroundings(&mut self, root: Option<&Utf8Path>) {
+    fn learn_environment(&mut self) {
         let variables =
             std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        self.values.extend(variables.filter(|(name, value)| is_secret(name, value)).map(|(_, value)| value));
-        let file: String = root.and_then(|root| std::fs::read_to_string(root.join(".env")).ok()).unwrap_or_default();
-        self.learn(&file);
-        let pairs = file.lines().filter_map(|line| line.trim_start_matches("export ").split_once('='));
-        let pairs = pairs.map(|(name, value)| (name.trim(), value.trim().trim_matches(['"', '\''])));
-        self.values.extend(pairs.filter(|(name, value)| is_secret(name, value)).map(|(_, value)| value.to_owned()));
+        self.private.extend(variables.filter(|(name, value)| is_secret(name, value)).map(|(_, value)| value));
+    }
+
+    /// For the output of tests, which may print a variable or a line of `.env`. Those need not look like any known key.
+    pub fn learn_surroundings(&mut self, root: &Utf8Path) {
+        self.learn_environment();
+        let path = root.join(".env");
+        // Password managers put a pipe there, and reading it would wait for them.
+        if path.metadata().is_ok_and(|found| found.is_file() && found.len() <= MAX_DOTENV_BYTES) {
+            self.learn_dotenv(&String::from_utf8_lossy(&fs::read(path).unwrap_or_default()));
+        }
+    }
+
+    fn learn_dotenv(&mut self, text: &str) {
+        self.learn(text);
+        for line in text.trim_start_matches('\u{feff}').lines() {
+            let Some((name, value)) = line.trim_start().trim_start_matches("export ").split_once('=') else { continue };
+            let value: &str = match value.trim_start().split_at_checked(1) {
+                Some((quote @ ("\"" | "'"), rest)) => rest.rsplit_once(quote).map_or(rest, |(quoted, _)| quoted),
+                _ => value.split(" #").next().unwrap_or(value).trim(),
+            };
+            self.private.extend(is_secret(name.trim(), value).then(|| value.to_owned()));
+        }
     }
 
     pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        self.values.iter().fold(redact(text), |text, value| match text.contains(value) {
-            true => Cow::Owned(text.replace(value, &mask(value))),
+        let replace = |text: Cow<'a, str>, value: &str, stand_in: fn(&str) -> String| match text.contains(value) {
+            true => Cow::Owned(text.replace(value, &stand_in(value))),
             false => text,
-        })
+        };
+        // Backwards, a value comes before one that it starts with.
+        let private = self.private.iter().rev();
+        let text: Cow<str> = match private.fold(text.into(), |text, value| replace(text, value, |_| REDACTED.into())) {
+            Cow::Borrowed(text) => redact(text),
+            Cow::Owned(text) => redact(&text).into_owned().into(),
+        };
+        self.values.iter().rev().fold(text, |text, value| replace(text, value, mask))
     }
 }
 
@@ -90,4 +131,19 @@ fn variables_are_secret_by_name() {
     assert!(
         !is_secret("KEYBOARD", "correct horse") && !is_secret("TOKEN", "1") && !is_secret("KEY_FILE", "/etc/a/key")
     );
+}
+
+#[test]
+fn nothing_is_left_of_a_secret_from_a_dotenv_file() {
+    let files = [
+        "API_KEY=correct horse\n",
+        "\u{feff}API_KEY=correct horse\r\n",
+        "\n  export API_KEY = 'correct horse' # ours\n",
+        "API_KEY=correct horse # ours\nOLD_KEY=\"correct ho\"\n",
+    ];
+    for file in files {
+        let mut redactor = Redactor::default();
+        redactor.learn_dotenv(file);
+        assert_eq!(redactor.redact("got correct horse!"), "got [redacted]!", "{file:?}");
+    }
 }
