@@ -187,13 +187,14 @@ impl<'a> Trial<'a, '_> {
             .iter()
             .map(|case| step_budget(case).saturating_sub(LEAST_STEPS))
             .fold(LEAST_STEPS, u64::saturating_add);
-        let time: Duration = self.patience(cases.iter().map(|case| case.duration).sum());
+        let usual: Duration = cases.iter().map(|case| case.duration).sum();
         let conditions = Conditions {
             needs: &Needs::default(),
             alone: false,
             switch: Some(self.switch),
             recording: false,
-            time,
+            time: self.patience(usual),
+            usual: Some(usual),
             steps: Some(steps),
         };
         let run: Run = self.worker.run(&tests, conditions)?;
@@ -223,6 +224,7 @@ impl<'a> Trial<'a, '_> {
             switch: Some(self.switch),
             recording: false,
             time: if overdue { self.time_limit(case.duration) } else { self.patience(case.duration) },
+            usual: Some(case.duration),
             steps: Some(step_budget(case)),
         };
         let doubts: u8 = case.doubts();

@@ -54,8 +54,15 @@ impl Explorer<'_, '_> {
 pub fn prove(pool: &Pool, claims: &[(Test, Vec<u32>)]) -> Result<Vec<Vec<u32>>> {
     pool.map(claims, |worker, (test, switches)| {
         let time: Duration = worker.site.options.timeout;
-        let plain =
-            Conditions { needs: &Needs::default(), alone: false, switch: None, recording: false, time, steps: None };
+        let plain = Conditions {
+            needs: &Needs::default(),
+            alone: false,
+            switch: None,
+            recording: false,
+            time,
+            usual: None,
+            steps: None,
+        };
         let (first, second) = (worker.run(&[test], plain)?, worker.run(&[test], plain)?);
         let mut failed: Vec<u32> = Vec::new();
         for &switch in switches.iter().filter(|_| first.passed() && second.passed()) {

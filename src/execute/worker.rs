@@ -18,6 +18,7 @@ use crate::schemata::{Record, Schemata, Trace};
 const THREAD_STACK: u64 = 8 << 20;
 /// A control run may take this many times `--timeout`.
 const CONTROL_TIMEOUTS: u32 = 30;
+const LEAST_WAIT: Duration = Duration::from_millis(25);
 const FILE_SIZE: u64 = 256 << 20;
 /// At this much `Needs::room`, memory and files have no limit.
 pub(super) const UNLIMITED_ROOM: u32 = 3;
@@ -46,6 +47,8 @@ pub(super) struct Conditions<'a> {
     pub switch: Option<u32>,
     pub recording: bool,
     pub time: Duration,
+    /// How long the run took with no mutant, if that is known.
+    pub usual: Option<Duration>,
     pub steps: Option<u64>,
 }
 
@@ -106,6 +109,8 @@ impl<'a> Worker<'a> {
             job.stop_at = Some(" ... FAILED\n".to_owned());
         }
         job.limits.time = Some(conditions.time);
+        // A signal can end any wait, so one that is no longer than usual is left alone.
+        job.limits.deadlock_after = conditions.switch.and(conditions.usual).map(|usual| usual * 3 + LEAST_WAIT);
         self.record.arm(&mut job, conditions.switch, conditions.recording, conditions.steps);
 
         let finished: Finished = if conditions.alone || conditions.needs.alone {
@@ -172,6 +177,7 @@ impl<'a> Worker<'a> {
         writable.extend(needs.writable.iter().cloned());
         job.limits = Limits {
             time: None,
+            deadlock_after: None,
             memory_bytes: limited(self.site.options.memory_limit_mb.saturating_mul(1 << 20)),
             file_bytes: limited(FILE_SIZE),
             stack_bytes: Some(scaled(4 * THREAD_STACK)),
@@ -196,7 +202,7 @@ fn verdict_of(harness: Harness, finished: &Finished, trace: &Trace) -> Verdict {
 
 pub(super) fn conditions<'a>(worker: &Worker, needs: &'a Needs) -> Conditions<'a> {
     let time: Duration = worker.site.options.timeout.saturating_mul(CONTROL_TIMEOUTS).max(Duration::from_secs(20));
-    Conditions { needs, alone: false, switch: None, recording: true, time, steps: None }
+    Conditions { needs, alone: false, switch: None, recording: true, time, usual: None, steps: None }
 }
 
 impl<'a> Site<'a> {

@@ -23,10 +23,12 @@ pub struct Job {
     pub stop_at: Option<String>,
 }
 
-/// `None` means no limit. All but `time` apply to each process of the job on its own.
+/// `None` means no limit. All but the times apply to each process of the job on its own.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Limits {
     pub time: Option<Duration>,
+    /// From then on, on Linux, a job that can be seen never to go on has timed out at once.
+    pub deadlock_after: Option<Duration>,
     /// Writable memory, whether touched or only reserved.
     pub memory_bytes: Option<u64>,
     pub file_bytes: Option<u64>,

@@ -123,3 +123,21 @@ fn a_test_that_writes_outside_gets_that_folder_alone() {
     let widened = note(&RUN.report, "writing_outside", "widened");
     assert_eq!(widened.is_some_and(|message| message.contains("/beside/logs")), is_confined(), "{widened:?}");
 }
+
+#[test]
+fn a_deadlock_is_not_waited_for_and_a_wait_that_will_end_is() {
+    // Had the deadlock been waited for, the alarm would have made it a crash.
+    let tests = r#"
+        unsafe extern "C" { fn alarm(seconds: u32) -> u32; }
+        #[test] fn waiting_for_nobody() {
+            let (_sender, receiver) = std::sync::mpsc::channel::<()>();
+            if deadlocks() { unsafe { alarm(20) }; receiver.recv().unwrap(); }
+        }
+        #[test] fn waiting_for_a_thread() {
+            if dawdles() { std::thread::spawn(|| sleep(Duration::from_millis(500))).join().unwrap(); }
+        }"#;
+    let report = check(&project(&["deadlocks", "dawdles"], tests), &["--timeout=600"]).json();
+    let can_see = fs::read("/proc/self/syscall").is_ok();
+    assert_eq!(verdict(&report, "deadlocks"), if can_see { "timed_out" } else { "killed:crashed" });
+    assert_eq!(verdict(&report, "dawdles"), "survived:not_asserted");
+}

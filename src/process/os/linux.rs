@@ -33,13 +33,24 @@ pub(super) fn adopt_orphans() {
     unsafe { libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) };
 }
 
+/// Whether `leader` is all that is left of its job, and can never go on.
+pub(super) fn is_deadlocked(leader: libc::pid_t) -> bool {
+    let waits = || super::deadlock::waits_for_itself(leader);
+    // The last child may have woken it on its way out.
+    waits() && children() == [leader] && children_of(leader).is_empty() && waits()
+}
+
 pub(super) fn children() -> Vec<libc::pid_t> {
-    let own_id: String = std::process::id().to_string();
+    children_of(std::process::id() as libc::pid_t)
+}
+
+fn children_of(parent: libc::pid_t) -> Vec<libc::pid_t> {
+    let parent: String = parent.to_string();
     let child = |entry: fs::DirEntry| -> Option<libc::pid_t> {
         let id: libc::pid_t = entry.file_name().to_str()?.parse().ok()?;
         let status: Vec<u8> = fs::read(entry.path().join("stat")).ok()?;
         // The name before the last `)` may hold anything. The state and the parent follow it.
-        (String::from_utf8_lossy(&status).rsplit_once(')')?.1.split_whitespace().nth(1)? == own_id).then_some(id)
+        (String::from_utf8_lossy(&status).rsplit_once(')')?.1.split_whitespace().nth(1)? == parent).then_some(id)
     };
     fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(child).collect()
 }

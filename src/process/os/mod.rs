@@ -1,6 +1,8 @@
 //! What differs between operating systems.
 
 #[cfg(target_os = "linux")]
+mod deadlock;
+#[cfg(target_os = "linux")]
 mod linux;
 #[cfg(all(unix, not(target_os = "linux")))]
 mod posix;

@@ -14,6 +14,10 @@ pub(super) fn confine_thread(_: &[Utf8PathBuf]) -> io::Result<()> {
 
 pub(super) fn adopt_orphans() {}
 
+pub(super) fn is_deadlocked(_: libc::pid_t) -> bool {
+    false
+}
+
 pub(super) fn children() -> Vec<libc::pid_t> {
     Vec::new()
 }

@@ -18,6 +18,7 @@ use crate::process::output::Output;
 
 /// How long to wait for killed processes. One stuck in the kernel must not stop the run.
 const PATIENCE: Duration = Duration::from_secs(5);
+const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
 
 /// The state of a warden process.
 pub struct Supervisor {
@@ -72,11 +73,15 @@ impl Supervisor {
         reader: &mut PipeReader,
         output: &mut Output,
     ) -> io::Result<Option<Ending>> {
-        let deadline: Option<Instant> = job.limits.time.and_then(|time| Instant::now().checked_add(time));
+        let from_now = |time: Duration| Instant::now().checked_add(time);
+        let until = |moment: Option<Instant>| moment.map(|moment| moment.saturating_duration_since(Instant::now()));
+        let deadline: Option<Instant> = job.limits.time.and_then(from_now);
+        let mut next_look: Option<Instant> = job.limits.deadlock_after.and_then(from_now);
         let mut pipe: RawFd = reader.as_raw_fd();
         loop {
-            let left: Option<Duration> = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-            let [dismissed, ended, printed] = readable([0, self.child_ended.as_raw_fd(), pipe], left);
+            let left: Option<Duration> = until(deadline);
+            let wait: Option<Duration> = left.into_iter().chain(until(next_look)).min();
+            let [dismissed, ended, printed] = readable([0, self.child_ended.as_raw_fd(), pipe], wait);
             if dismissed {
                 return Ok(None);
             }
@@ -98,6 +103,12 @@ impl Supervisor {
             }
             if left == Some(Duration::ZERO) {
                 return Ok(Some(Ending::TimedOut));
+            }
+            if until(next_look) == Some(Duration::ZERO) {
+                if kernel::is_deadlocked(leader) {
+                    return Ok(Some(Ending::TimedOut));
+                }
+                next_look = from_now(BETWEEN_LOOKS);
             }
         }
     }
