@@ -271,6 +271,10 @@ impl<'a> Trial<'a, '_> {
         match failure.verdict {
             // Counting steps and bytes does not depend on what else the machine is doing.
             Verdict::Failed(Reason::Runaway) if !case.is_timing_dependent() && !case.habits.random => return Ok(true),
+            // Only a busy machine could have made it spin so long, and each run that shows otherwise is costly.
+            Verdict::Failed(Reason::Runaway) if !case.habits.random && case.doubts() == 0 => {
+                proof = Proof { repeats: (!conditions.alone).into(), clean_run: true, alone: true };
+            }
             Verdict::Overran => proof = Proof { repeats: 0, clean_run: true, alone: true },
             _ => {}
         }

@@ -100,7 +100,8 @@ fn compare(functions: &[String]) -> (usize, usize) {
     let folder = tempfile::tempdir().unwrap();
     let write = |name: &str, text: &str| fs::write(folder.path().join(name), text).unwrap();
     twins.iter().for_each(|(_, module, text)| write(&format!("{module}.rs"), text));
-    write("runtime.rs", &runtime::source());
+    // When deployproof checks itself, the program inherits that run's record, which would overrule the variable.
+    write("runtime.rs", &runtime::source().replace("== SIGNATURE", "== !SIGNATURE"));
     assert!(compile(folder.path(), "runtime.rs --crate-type=rlib --edition=2018").is_empty());
     let mut refused: BTreeSet<String> = BTreeSet::new();
     for round in 1.. {
