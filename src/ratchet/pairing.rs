@@ -82,25 +82,26 @@ impl<'a> Pairing<'a> {
             }
         }
         for sides in groups.into_values() {
-            let [old, new]: [Vec<&Row>; 2] = sides.map(|side| side.into_values().collect());
+            let [mut old, mut new]: [Vec<&Row>; 2] = sides.map(|side| side.into_values().collect());
             if old.first().zip(new.first()).is_none_or(|(old, new)| old.body == new.body) {
                 continue;
             }
             let lines = |rows: &[&'a Row]| -> Vec<&'a str> { rows.iter().map(|row| row.context.as_str()).collect() };
-            let mut spare: [Vec<&Row>; 2] = Default::default();
+            let mut hunks: Vec<[Vec<&Row>; 2]> = Vec::new();
             for operation in capture_diff_slices(similar::Algorithm::Myers, &lines(&old), &lines(&new)) {
                 let (tag, old_range, new_range) = operation.as_tag_tuple();
                 if tag == DiffTag::Equal {
                     old[old_range].iter().zip(&new[new_range]).for_each(|(old, new)| self.pair(old, new));
                 } else {
-                    spare[0].extend(&old[old_range]);
-                    spare[1].extend(&new[new_range]);
+                    hunks.push([old[old_range].to_vec(), new[new_range].to_vec()]);
                 }
             }
-            let [old, new] = &mut spare;
-            self.pair_by(old, new, |row| Some(&row.context));
-            self.pair_by(old, new, |row| Some(&row.id));
-            self.pair_by(old, new, |_| Some(()));
+            // First the lines that only moved, then those that were edited where they stand, then any.
+            self.pair_by(&mut old, &mut new, |row| Some(&row.context));
+            for [mut old, mut new] in hunks.into_iter().chain([[old, new]]) {
+                self.pair_by(&mut old, &mut new, |row| Some(&row.id));
+                self.pair_by(&mut old, &mut new, |_| Some(()));
+            }
         }
     }
 
@@ -194,6 +195,31 @@ mod tests {
             ("equal edits swapped", &[("x/f", "< a; < b")], &[("x/f", "< b; < a")], "x/f#0>x/f#1 x/f#1>x/f#0"),
             ("equal lines edited", &[("x/f", "< a; < a")], &[("x/f", "< b; < a")], "x/f#0>x/f#0 x/f#1>x/f#1"),
             (
+                "equal edit deleted, and the other edited",
+                &[("x/f", "< a; < b; < c")],
+                &[("x/f", "< b; < d")],
+                "x/f#1>x/f#0 x/f#2>x/f#1",
+            ),
+            (
+                "equal edits reversed",
+                &[("x/f", "< a; < b; < c")],
+                &[("x/f", "< c; < b; < a")],
+                "x/f#0>x/f#2 x/f#1>x/f#1 x/f#2>x/f#0",
+            ),
+            ("equal bodies renamed", &[("x/f", "< a"), ("y/g", "< a")], &[("y/h", "< a")], "y/g#0>y/h#0"),
+            (
+                "equal bodies moved to another type",
+                &[("x/A::f", "< a"), ("x/A::g", "< a")],
+                &[("x/B::g", "< a")],
+                "x/A::g#0>x/B::g#0",
+            ),
+            (
+                "equal bodies all renamed",
+                &[("x/a", "< a"), ("x/b", "< a")],
+                &[("x/c", "< a"), ("x/d", "< a")],
+                "x/a#0>x/c#0 x/b#0>x/d#0",
+            ),
+            (
                 "caller of a renamed function",
                 &[("x/f", "< a"), ("x/user", "f(); ff()")],
                 &[("x/g", "< a"), ("x/user", "g(); gg()")],
@@ -224,6 +250,16 @@ mod tests {
         let pairing = Pairing::new(&old.rows, &new, Mode::Plain);
         let former: Vec<_> = new.rows.iter().map(|row| pairing.earlier(row).map(|old| &*old.function)).collect();
         assert_eq!(former, [None, None, Some("up"), Some("up"), Some("top"), Some("top")]);
+    }
+
+    #[test]
+    fn of_equal_bodies_the_one_with_the_same_fate_is_the_partner() {
+        let old = fresh([("x/f", Status::Killed), ("x/g", Status::Survived)].map(|(name, status)| Judged {
+            outcome: crate::model::Outcome::new(status, None),
+            ..function(name, "< a").remove(0)
+        }));
+        let new = fresh(function("y/h", "< a"));
+        assert_eq!(Pairing::new(&old.rows, &new, Mode::Plain).earlier(&new.rows[0]).unwrap().function, "g");
     }
 
     #[test]
