@@ -84,6 +84,17 @@ fn markdown_and_annotations_of_an_eventful_run() {
 }
 
 #[test]
+fn unpredictable_tests_share_a_line_and_a_flaky_one_has_its_own() {
+    let text = plain_text(&report(changed(run_with(&[Killed]), |run| {
+        for (index, test) in "abcdef".chars().map(String::from).enumerate() {
+            let kind = if index == 2 { TestNoteKind::Flaky } else { TestNoteKind::Unpredictable };
+            run.test_notes.push(TestNote { package: "shop".to_owned(), test, kind, message: "why".to_owned() });
+        }
+    })));
+    assert!(text.contains("  c (shop), flaky: why\n  a, b, d and 2 more (shop), unpredictable: why\n"), "{text}");
+}
+
+#[test]
 fn carets_mark_the_exact_columns() {
     let long = format!("{} a < b {}", "x".repeat(300), "y".repeat(300));
     for source in ["a < b", "\"##[\"; a < b", "\t\tif\ta < b {", "\"é\u{7}\"; a < b", &long] {

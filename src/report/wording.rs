@@ -152,7 +152,7 @@ pub(super) fn finding_place(finding: &Finding) -> String {
     numbers.fold(finding.file.clone(), |place, number| format!("{place}:{number}"))
 }
 
-fn test_note(note: &TestNote) -> String {
+fn test_note(tests: &str, note: &TestNote) -> String {
     let kind: &str = match note.kind {
         TestNoteKind::Flaky => "flaky",
         TestNoteKind::Serial => "runs alone",
@@ -160,14 +160,23 @@ fn test_note(note: &TestNote) -> String {
         TestNoteKind::Widened => "less confined",
         TestNoteKind::SetAside => "set aside",
     };
-    format!("{} ({}), {kind}: {}", note.test, note.package, note.message)
+    format!("{tests} ({}), {kind}: {}", note.package, note.message)
 }
 
 /// Everything that qualifies the result and has no place in the source.
 pub(super) fn notes(report: &Report) -> Vec<String> {
     let measurement = &report.mutation_testing.measurement;
     let notices = report.scope.notices.iter().chain(&measurement.notices).cloned();
-    notices.chain(measurement.test_notes.iter().map(test_note)).collect()
+    // Unpredictable tests can be most of a suite, ask nothing of the user, and would bury the notes that do.
+    let (mut many, few): (Vec<&TestNote>, Vec<&TestNote>) =
+        measurement.test_notes.iter().partition(|note| note.kind == TestNoteKind::Unpredictable);
+    many.sort_by_key(|note| (&note.package, &note.message));
+    let groups = many.chunk_by(|one, other| (&one.package, &one.message) == (&other.package, &other.message));
+    let together = groups.map(|group| {
+        let tests: Vec<String> = group.iter().map(|note| note.test.clone()).collect();
+        test_note(&some_of(&tests, tests.len()), group[0])
+    });
+    notices.chain(few.iter().map(|note| test_note(&note.test, note))).chain(together).collect()
 }
 
 /// A line for each kind of thing that was not judged.
