@@ -1,9 +1,11 @@
 //! Plans for sources that exist only in memory.
 
 mod filters;
+mod ids;
 mod limits;
 mod operators;
 mod properties;
+mod reach;
 mod selection;
 mod values;
 

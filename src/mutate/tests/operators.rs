@@ -61,7 +61,10 @@ fn a_let_chain_keeps_its_shape_and_its_operands_are_mutated() {
 
 #[test]
 fn signs_and_negations_are_dropped() {
-    check(&[Unary], &[("!a", &["! →"]), ("-a - *b", &["- →"]), ("-128i8", &[]), ("g!(a)", &[])]);
+    check(
+        &[Unary],
+        &[("!a", &["! →"]), ("-a - *b", &["- →"]), ("-128i8", &[]), ("g(-128, -1i8)", &["- →", "- →"]), ("g!(a)", &[])],
+    );
 }
 
 #[test]
@@ -70,6 +73,18 @@ fn literals_get_a_neighbour_of_their_type() {
         &[BooleanLiteral, NumberLiteral, CharacterLiteral, StringLiteral],
         &[
             ("true", &["true → false"]),
+            (
+                "g(127i8, 255i16, 127, 0o7, -1)",
+                &["127i8 → 126i8", "255i16 → 256i16", "127 → 126", "0o7 → 0o10", "1 → 2"],
+            ),
+            (
+                "g(4294967295usize, 18446744073709551615usize)",
+                &["4294967295usize → 4294967294usize", "18446744073709551615usize → 18446744073709551614usize"],
+            ),
+            (
+                "g(b\"Xa\", b\"a_long_unbroken_key\")",
+                &["b\"Xa\" → b\"Ya\"", "b\"a_long_unbroken_key\" → b\"XXXXXXXXXXXXXXXXXXX\""],
+            ),
             ("g(1_000u32, 0xAB, 0b1, 2f32)", &["1_000u32 → 1001u32", "0xAB → 0xAC", "0b1 → 0b10", "2f32 → 3f32"]),
             ("g(255u8, 127u8, 0xffff, -128)", &["255u8 → 254u8", "127u8 → 128u8", "0xffff → 0xfffe", "128 → 127"]),
             ("g(0.14, 1., 1e300)", &["0.14 → 1.14", "1. → 2.0", "1e300 → 5e299"]),
@@ -126,6 +141,17 @@ fn statements_are_deleted_unless_the_code_needs_them() {
             ("if a { n += 1; continue; } y", &["n += 1; →", "continue; →"]),
             ("let a = if b { c } else { fail(); }; fail();", &[]),
             ("#[cfg(test)] count(); x", &[]),
+            ("let (a, c); (a, c) = b; x", &[]),
+            ("let _ = g(line); line = String::new(); x", &[]),
+            ("let _ = S { line }; line = String::new(); x", &[]),
+            (
+                "let _ = h(g(line)); other = String::new(); line = other; x",
+                &["other = String::new(); →", "line = other; →"],
+            ),
+            ("old = line; line = String::new(); x", &["old = line; →"]),
+            ("if let A = b { return x; } else {} y", &[]),
+            ("if a { std::process::exit(n); } y", &[]),
+            ("let a = if b { c } else { d.fail(); }; x.fail();", &["d.fail(); →"]),
             ("if a { let _ = b.into_inner(); return x; } y", &[]),
         ],
     );
@@ -139,6 +165,11 @@ fn arms_are_deleted_where_a_catch_all_takes_over() {
             ("match a { A => b, #[cfg(x)] B => { c } other => d }", &["A => b, →", "#[cfg(x)] B => { c } →"]),
             ("match a { (A, B) => b, (_, _) => d }", &["(A, B) => b, →"]),
             ("match a { Some(b) => b, None => d }", &[]),
+            ("match a { A => b, B | _ => d }", &["A => b, →"]),
+            ("match a { A => b, &(other) => d }", &["A => b, →"]),
+            ("match a { (A, B) => b, (_, B) => d }", &[]),
+            ("let v = match a { A => b, B => c, _ => panic!() }; v", &["A => b, →", "B => c, →"]),
+            ("let v = match a { A => b, B => return c, _ => panic!() }; v", &["B => return c, →"]),
             ("match a { A => b, _ if c => d, B => e }", &[]),
             ("match a { A if c => b, _ => d }", &[]),
             ("let v = match a { A(b) => b, _ => return d }; v", &[]),
@@ -154,6 +185,8 @@ fn jumps_are_swapped_where_both_compile() {
             ("for a in b { if c { continue } break } x", &["continue → break", "break → continue"]),
             ("loop { if c { continue } break x }", &[]),
             ("'a: { break 'a } x", &[]),
+            ("loop { for a in b { break } break x }", &["break → continue"]),
+            ("loop { for a in b {} if c { continue } break x }", &[]),
             ("'a: loop { let v = loop { break 'a }; } x", &["break → continue"]),
             ("let a; loop { a = b; break } a", &[]),
         ],
@@ -171,6 +204,7 @@ fn methods_are_swapped_for_their_counterparts() {
         ],
     );
     assert_eq!(changes("impl S { fn min(&self) {} fn f(&self) { self.min() } }", &[Method]), [""; 0]);
+    assert_eq!(changes("fn f(self) { self.min(); a.as_slice().last() }", &[Method]), ["min → max", "last → first"]);
 }
 
 #[test]

@@ -12,6 +12,8 @@ fn a_changed_line_brings_its_own_mutants_and_its_function_body_with_the_ids_of_a
     assert_eq!(changes, ["body → {}", "g(!a); →", "! →"]);
     assert!(some.mutants.iter().all(|mutant| all.mutants.contains(mutant)));
     assert_eq!(Case::of(SOURCE).on_lines(&[1]).plan().mutants, []);
+    assert_eq!(Case::of("fn f()\n{\n    g()\n}").on_lines(&[1]).plan().mutants.len(), 1);
+    assert_eq!(Case::of(SOURCE).on_lines(&[]).plan().target_files, []);
 
     let twins = "#[cfg(a)] fn f() { g() }\n#[cfg(b)] fn f() { g() }";
     assert_eq!(Case::of(twins).on_lines(&[2]).plan().mutants, Case::of(twins).plan().mutants[1..]);
@@ -40,6 +42,8 @@ fn a_mutant_is_found_by_a_unique_prefix_outside_the_scope() {
     let mut case = Case::of(SOURCE).on_lines(&[1]);
     case.settings.selection.mutants = vec![wanted.short_id().to_uppercase()];
     assert_eq!(case.plan().mutants, [wanted]);
+    case.settings.selection.mutants.push(Case::of(SOURCE).plan().mutants[0].id.clone());
+    assert_eq!(case.plan().mutants.len(), 2);
     for (prefix, message) in [("xyz", "no mutant has an id"), ("", "give more of the id")] {
         case.settings.selection.mutants = vec![prefix.to_owned()];
         assert!(case.try_plan().unwrap_err().to_string().contains(message));
@@ -68,6 +72,18 @@ fn a_file_that_does_not_parse_is_named_and_the_others_go_on() {
     assert_eq!(plan.mutants.len(), 8);
     assert_eq!(plan.skipped_constructs.iter().map(|skipped| &skipped.file).collect::<Vec<_>>(), ["src/stray.rs"]);
 
+    case.settings.selection.exclude = vec!["src/broken.rs".to_owned()];
+    let plan = case.plan();
+    assert_eq!((plan.mutants.len(), &*plan.skipped_constructs[0].file), (8, "src/broken.rs"));
+    case.settings.selection.mutants = vec![plan.mutants[0].id.clone()];
+    assert_eq!((case.plan().mutants.len(), case.plan().skipped_constructs.len()), (1, 0));
+
+    for files in [
+        [("table", "[1, 2]"), ("lib", "include!(\"other.rs\");")],
+        [("table", "[1"), ("lib", "include!(\"table.rs\");")],
+    ] {
+        assert_eq!(Case::of_files(&files).try_plan().unwrap().unreadable.len(), 1);
+    }
     let included = Case::of_files(&[("table", "[1, 2]"), ("lib", "const T: [u8; 2] = include!(\"table.rs\");")]).plan();
     assert_eq!(included.skipped_constructs[0].file, "src/table.rs");
 }
@@ -93,4 +109,16 @@ fn columns_count_characters_and_huge_lines_are_cut_around_the_edit() {
     let mutant = &Case::of(&format!("fn f() -> S {{ g({0}!a, {0}) }}", "é, ".repeat(5_000))).plan().mutants[0];
     assert!(mutant.original_code.len() < 1_000);
     assert_eq!(mutant.original_code.chars().nth(mutant.column - 1 - mutant.indent), Some('!'));
+}
+
+#[test]
+fn a_patch_names_its_file_as_git_does() {
+    let source = "fn f() {\r\n    g(!a)\r\n}";
+    let mut mutant = Case::of(source).only(&[Operator::Unary]).plan().mutants.remove(0);
+    let hunk = "@@ -1,3 +1,3 @@\n fn f() {\r\n-    g(!a)\r\n+    g(a)\r\n }\n\\ No newline at end of file\n";
+    for (path, written) in [("x.rs", "@/x.rs"), ("x y.rs", "@/x y.rs\t"), ("x\"y", r#""@\057x\042y""#)] {
+        mutant.file = path.into();
+        let expected = format!("--- {}\n+++ {}\n{hunk}", written.replace('@', "a"), written.replace('@', "b"));
+        assert_eq!(crate::mutate::patch(&mutant, source), expected);
+    }
 }

@@ -61,6 +61,9 @@ fn reports_and_build_output_are_never_in_scope() {
     project.write(".deployproof/report.txt", "text");
     project.write("out/shard.json", r#"{"version": "1", "status": "failed", "summary": {"target_files_count": 1}}"#);
     project.write("saved.txt", "DeployProof: LOCAL PRE-CHECK (approximate)");
+    project.write("saved.md", "\u{feff}\n## DeployProof Verification: passed");
+    project.write("junit.xml", "<?xml?>\n<testsuites name=\"deployproof\">");
+    project.write("out.sarif", r#"{"runs":[{"tool":{"driver":{"name":"deployproof"}}}]}"#);
     project.write("target/debug/build/out/made.rs", "");
     project.write("elsewhere/CACHEDIR.TAG", "");
     project.write("cache/copy/lib.rs", "");
@@ -321,4 +324,46 @@ fn the_overlay_turns_the_working_tree_into_the_base() {
     ]);
     assert_eq!(base_overlay(&project.settings(), &project.scope()).unwrap(), expected);
     assert_eq!(base_overlay(&project.settings(), &project.named(&["src/a.rs"]).unwrap()).unwrap(), expected);
+}
+
+#[test]
+fn output_that_was_committed_by_mistake_is_out_of_scope_and_its_namesakes_are_not() {
+    let project = Folder::library();
+    let output = ["tool/target/.rustc_info.json", "tool/target/made.rs", "tool/.deployproof/report.json"];
+    let namesakes = [".deployproof/baseline.jsonl", "report.txt", "src/target/kept.txt"];
+    output.iter().chain(&namesakes).for_each(|path| project.write(path, ""));
+    project.commit();
+    assert_eq!(listed(&project.scope()), namesakes);
+    assert!(!listed(&project.whole()).iter().any(|path| path.starts_with("tool")));
+}
+
+#[test]
+fn a_file_that_was_staged_and_then_deleted_hides_no_other() {
+    let project = Folder::library();
+    project.write("early.txt", "");
+    project.git("add early.txt");
+    project.remove("early.txt");
+    project.edit("src/b.rs", 2);
+    project.replace("src/a.rs", "{ 10 }\n", "{ 10 }");
+    assert_eq!(listed(&project.scope()), ["src/b.rs{2}"]);
+}
+
+#[test]
+fn a_file_that_is_not_rust_is_followed_when_it_moves_and_taken_whole_once_it_is_binary() {
+    let project = Folder::repository(&[("old.txt", &functions("old")), ("data", "one\ntwo\n"), ("image", "\0\ntwo\n")]);
+    project.rename("old.txt", "new.txt");
+    project.edit("new.txt", 4);
+    project.write("data", "one\n\0\n");
+    project.write("image", "one\ntwo\n");
+    assert_eq!(listed(&project.since("HEAD").unwrap()), ["data", "image", "new.txt{4}"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn naming_a_link_names_the_source_behind_it() {
+    let project = Folder::library();
+    for (link, target) in [("source", "src/a.rs"), ("manifest", "Cargo.toml")] {
+        std::os::unix::fs::symlink(target, project.root.join(link)).unwrap();
+    }
+    assert_eq!(listed(&project.named(&["source", "manifest"]).unwrap()), ["manifest", "source", "src/a.rs"]);
 }

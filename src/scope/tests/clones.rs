@@ -150,3 +150,25 @@ fn a_repository_inside_the_tree_is_named_and_left_out() {
     assert_eq!(listed(&scope), ["src/a.rs{1}"]);
     assert_notice(&scope, "other is a git repository of its own");
 }
+
+#[test]
+fn a_sparse_checkout_has_the_digest_of_a_full_one_and_names_the_changes_that_it_lacks() {
+    let project = Folder::library();
+    project.write("docs/page.md", "Words.\n");
+    project.commit();
+    let full = tree_digest(&project.settings()).unwrap();
+    project.git("sparse-checkout set --cone --no-sparse-index src");
+    assert_eq!(tree_digest(&project.settings()).unwrap(), full);
+    assert_notice(&project.since("HEAD~1").unwrap(), "docs/page.md changed, but this sparse checkout leaves it out");
+}
+
+#[test]
+fn an_audit_takes_the_modules_in_a_submodule_and_none_that_git_ignores() {
+    let (project, shared) = (Folder::library(), Folder::repository(&[("mod.rs", "")]));
+    project.try_git(&["submodule", "add", "-q", shared.root.as_str(), "src/shared"]).unwrap();
+    project.write("src/lib.rs", "mod made;\nmod shared;\n");
+    project.write("src/made.rs", "");
+    project.write(".gitignore", "made.rs\n");
+    let files = listed(&project.whole());
+    assert!(files.contains(&"src/shared/mod.rs".to_owned()) && !files.contains(&"src/made.rs".to_owned()), "{files:?}");
+}

@@ -38,7 +38,9 @@ fn reports_and_output_leave_the_digest_alone_and_content_does_not() {
     project.write("run.log", "");
     assert_eq!(digest(&project), seen[0]);
 
-    let changes: [&dyn Fn(); 5] = [
+    let changes: [&dyn Fn(); 7] = [
+        &|| project.write("empty", ""),
+        &|| project.write("data.json", "{}"),
         &|| project.edit("src/a.rs", 1),
         &|| project.write("data.bin", b"\0\n"),
         &|| project.write("data.bin", b"\0\r\n"),

@@ -4,6 +4,7 @@ mod cascade;
 mod clones;
 mod digest;
 mod sources;
+mod test_code;
 mod weakened;
 
 use std::fs;

@@ -71,6 +71,8 @@ fn macros_and_cfg_attr_lead_to_conditional_files() {
         include!("parts/items.rs");
         const TABLE: [u8; 1] = include!("table.rs");
         fn value() -> u8 { include!("table.rs") }
+        #[path = "fixed.rs"] #[cfg_attr(unix, doc = "given.rs")] mod placed;
+        #[cfg(unix)] mod absent_here;
     "#;
     let files = [
         ("src/lib.rs", library),
@@ -78,9 +80,10 @@ fn macros_and_cfg_attr_lead_to_conditional_files() {
         ("src/parts/items.rs", "mod part;"),
     ];
     let empty = "src/fake.rs src/real.rs src/selected.rs src/net.rs src/unix.rs src/mock.rs src/system.rs src/late.rs \
-                 src/parts/part.rs src/table.rs src/given.rs";
+                 src/parts/part.rs src/table.rs src/given.rs src/fixed.rs src/placed.rs";
     let expected = [
         "src/fake.rs demo::fake Test?",
+        "src/fixed.rs demo::placed",
         "src/given.rs demo::given?",
         "src/late.rs demo::root::late?",
         "src/lib.rs demo",
@@ -251,4 +254,19 @@ fn a_file_that_two_members_compile_is_owned_by_the_one_that_holds_it() {
     let projects = projects(&folder.settings(), &folder.scope()).unwrap();
     let source = projects[0].source("backend/core/src/lib.rs".into()).unwrap();
     assert_eq!((source.module.as_str(), &source.packages), ("kernel", &vec!["kernel".to_owned(), "api".to_owned()]));
+}
+
+#[test]
+fn of_many_other_workspaces_the_first_are_named_and_the_rest_counted() {
+    let folder = Folder::library();
+    for number in 1..=6 {
+        folder.write(&format!("fixtures/{number}/Cargo.toml"), MANIFEST);
+        folder.write(&format!("fixtures/{number}/src/lib.rs"), "");
+    }
+    folder.write("fixtures/1/src/main.rs", "");
+    folder.write("src/stray.rs", "");
+    let scope = folder.since("HEAD").unwrap();
+    assert_notice(&scope, "fixtures/1/src/lib.rs and 1 more. Use");
+    assert_notice(&scope, "the Rust files of 1 more.");
+    assert_eq!(scope.notices.len(), 6);
 }

@@ -48,12 +48,12 @@ cases! { one: (1, 2), two: (2, 4) }
 fn each(#[case] value: u32) { assert!(value > 0) }
 "#;
 
-fn package() -> Folder {
+pub(super) fn package() -> Folder {
     Folder::repository(&[("Cargo.toml", MANIFEST), ("src/lib.rs", LIBRARY), ("tests/suite.rs", SUITE)])
 }
 
 /// Each change as its path, then its line ranges, `whole` and `doctests`.
-fn found(folder: &Folder) -> Vec<String> {
+pub(super) fn found(folder: &Folder) -> Vec<String> {
     let scope = folder.since("HEAD").unwrap();
     let project = projects(&folder.settings(), &scope).unwrap().remove(0);
     found_in(folder, &scope, &project)
@@ -69,8 +69,10 @@ fn found_in(folder: &Folder, scope: &Scope, project: &Project) -> Vec<String> {
 }
 
 /// Makes each edit of `path` alone. What it gives, after the path, must be as the row says.
-fn check(path: &str, original: &str, rows: &[(&str, &str, &str)]) {
+pub(super) fn check(path: &str, original: &str, rows: &[(&str, &str, &str)]) {
     let folder = package();
+    folder.write(path, original);
+    folder.commit();
     folder.write(path, format!("{original}// Puts the file in scope.\n"));
     let scope = folder.scope();
     let project = projects(&folder.settings(), &scope).unwrap().remove(0);
@@ -162,6 +164,7 @@ fn a_doctest_in_an_included_page_counts_for_the_file_that_includes_it() {
     folder.replace("README.md", "Words", "Other words");
     assert!(found(&folder).is_empty());
     folder.replace("README.md", "== 2", "> 0");
+    folder.replace("tests/suite.rs", "#[ignore]", "");
     assert_eq!(found(&folder), ["src/lib.rs doctests"]);
 }
 

@@ -1,4 +1,6 @@
-//! The gate's rules, and the merging of shards.
+//! The gate's rules.
+
+mod merging;
 
 use super::sample::*;
 use super::*;
@@ -103,80 +105,78 @@ fn a_secret_is_hidden_wherever_it_is_quoted() {
     let mut results = changed(run_of(vec![leak.clone()]), |run| {
         run.error = Some(format!("assertion failed: {secret}"));
         run.lost_kills.push(LostKill { mutant: leak.mutant, was_killed_by: Vec::new(), accepted: None });
+        run.lost_kills[0].was_killed_by.push(secret.clone());
+        run.notices.push(secret.clone());
+        let (test, message) = (secret.clone(), secret.clone());
+        run.test_notes.push(TestNote { package: String::new(), test, kind: TestNoteKind::Flaky, message });
     });
+    let (file, description, original_code) = (FILE.to_owned(), format!("Replace '{}…'", &secret[..20]), source);
+    results.plan.pruned.push(PrunedMutant {
+        file: file.clone(),
+        line: 1,
+        category: String::new(),
+        description,
+        original_code,
+    });
+    results.plan.skipped_constructs.push(SkippedConstruct {
+        file,
+        line: 1,
+        construct: secret.clone(),
+        reason: String::new(),
+    });
+    results.unhealed.push(Unhealed { id: String::new(), reason: secret.clone() });
     results.synthesized_tests.push(SynthesizedTest { test_code: literal, ..SynthesizedTest::default() });
     let json = serde_json::to_string(&report(results)).unwrap();
     assert!(!json.contains(&secret[2..12]), "{json}");
     assert!(json.contains("q8****************fB"));
 }
 
-/// The eventful run, dealt out in turn.
-fn shard(index: usize, count: usize) -> Part {
-    let mut results = changed(eventful(), |run| {
-        run.shard = Some(Shard { index, count });
-        run.mutants = run.mutants.iter().skip(index - 1).step_by(count).cloned().collect();
-    });
-    if index > 1 {
-        let run = results.measurement.as_mut().unwrap();
-        (run.reused_verdicts, run.timings, run.disagreements) = Default::default();
-        (results.duration, results.unhealed) = Default::default();
+#[test]
+fn one_severe_finding_among_mild_ones_fails_the_gate() {
+    let mut sast = file_scan([Severity::Medium, Severity::High].map(risky_code).into());
+    sast.as_mut().unwrap().coverage.status = ScanStatus::PartlyChecked;
+    let results = Results { scans: Scans { sast, ..Scans::default() }, ..run_with(&[Killed]) };
+    assert_ruling(results, 1, Some(100.0), "2 risky code patterns, one at src/fetch.rs (partly checked)");
+}
+
+#[test]
+fn a_dependency_that_does_not_exist_fails_the_gate_and_hides_no_error() {
+    let absent =
+        DependencyFinding { status: DependencyStatus::HighRisk, severity: Severity::High, ..Default::default() };
+    let dependencies = Some(DependencyScan { findings: vec![absent], ..Default::default() });
+    let with = |results| Results { scans: Scans { dependencies: dependencies.clone(), ..Scans::default() }, ..results };
+    assert_ruling(with(run_with(&[Skipped])), 1, None, "1 suspicious dependency");
+    assert_eq!(
+        report(with(run_with(&[Skipped]))).message.unwrap(),
+        "Nothing was built, since a dependency does not exist."
+    );
+    assert_ruling(with(changed(run_with(&[]), |run| run.error = Some("red:".to_owned()))), 2, None, "ERROR: red; 1");
+}
+
+#[test]
+fn scanners_that_did_not_run_found_nothing() {
+    let summary = report(run_with(&[Killed])).summary;
+    assert_eq!(
+        summary,
+        Summary { target_files_count: 1, mutation_score: Some(100.0), threshold: 80.0, ..Summary::default() }
+    );
+}
+
+#[test]
+fn each_reason_to_leave_a_mutant_out_is_told() {
+    for (reason, words) in [
+        (Reason::Marker, "1 mutant skipped by a marker"),
+        (Reason::Excluded, "1 mutant skipped by --exclude"),
+        (Reason::Filter, "1 mutant dropped by a filter"),
+    ] {
+        assert_ruling(
+            changed(run_with(&[Skipped]), |run| run.mutants[0].outcome.reason = Some(reason)),
+            0,
+            None,
+            words,
+        );
     }
-    (format!("{index}.json"), report(results))
-}
-
-#[test]
-fn a_shard_leaves_the_threshold_to_merge() {
-    let part = |statuses| changed(run_with(statuses), |run| run.shard = Some(Shard { index: 1, count: 2 }));
-    assert_ruling(part(&[Survived]), 0, Some(0.0), "shard 1/2 is partial");
-    assert_ruling(part(&[]), 0, None, "shard 1/2 is partial");
-}
-
-#[test]
-fn merged_shards_equal_a_single_run_in_any_order() {
-    for count in [1, 2, 3, 5] {
-        let mut parts: Vec<Part> = (1..=count).map(|index| shard(index, count)).collect();
-        fastrand::Rng::with_seed(count as u64).shuffle(&mut parts);
-        assert_eq!(merge(parts, None).unwrap(), report(eventful()));
-    }
-    let lenient = merge(vec![shard(1, 1)], Some(10.0)).unwrap();
-    assert_eq!(lenient.gate(GateName::Mutation).unwrap().status, GateStatus::Warning);
-}
-
-#[test]
-fn a_finding_that_only_one_shard_could_look_up_is_kept() {
-    let mut blind = shard(1, 2);
-    blind.1.scans.sast = Some(FileScan { coverage: Coverage::not_checked("off"), ..file_scan(Vec::new()).unwrap() });
-    assert_eq!(merge(vec![blind, shard(2, 2)], None).unwrap().summary.sast_findings, 1);
-}
-
-#[test]
-fn merge_refuses_shards_that_are_not_one_whole_audit() {
-    let refusal = |parts: Vec<Part>| merge(parts, None).unwrap_err().to_string();
-    assert!(refusal(vec![shard(2, 3)]).contains("2 shards missing: 1/3, 3/3"));
-    assert!(refusal(vec![shard(1, 2), shard(1, 2), shard(2, 2)]).contains("shard 1/2 is repeated"));
-    assert!(refusal(vec![shard(1, 2), shard(2, 3)]).contains("the number of shards"));
-    type Spoil = fn(&mut Report);
-    let cases: [(Spoil, &str); 9] = [
-        (|report| report.mutation_testing.measurement.complete = false, "2.json is unfinished"),
-        (|report| report.mutation_testing.collection_error = Some("red".to_owned()), "2.json is unfinished"),
-        (|report| report.mutation_testing.measurement.shard = None, "not the report of a run with --shard"),
-        (|report| report.mutation_testing.measurement.tree.push('x'), "the content of the files"),
-        (|report| report.mutation_testing.measurement.analyzer.timeout = 1.0, "their settings"),
-        (|report| report.scope.base_commit = Some("abc".to_owned()), "their scope"),
-        (|report| report.summary.threshold = 1.0, "the threshold"),
-        (|report| report.version.push('1'), "the release"),
-        (
-            |report| {
-                report.mutation_testing.measurement.mutants =
-                    sample::report(eventful()).mutation_testing.measurement.mutants
-            },
-            "overlap",
-        ),
-    ];
-    for (spoil, message) in cases {
-        let mut second = shard(2, 2);
-        spoil(&mut second.1);
-        let said = refusal(vec![shard(1, 2), second]);
-        assert!(said.contains(message), "{said}");
-    }
+    let cut_short =
+        |run: &mut Measurement| (run.complete, run.mutants[0].outcome.reason) = (false, Some(Reason::NotRun));
+    assert_ruling(changed(run_with(&[Skipped, Killed, Killed]), cut_short), 2, None, "1 of 3 mutants had no turn");
 }

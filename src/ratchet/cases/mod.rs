@@ -1,4 +1,7 @@
-//! The rules and the edits together, over made-up histories. tests/e2e/ratchet_rules.rs repeats the numbered cases.
+//! The rules and the edits together, over made-up histories. tests/e2e/ratchet/rules.rs repeats the numbered cases.
+
+mod advice;
+mod stored;
 
 use serde_json::json;
 
@@ -225,6 +228,11 @@ fn t19_an_unused_certificate_cannot_be_removed() {
     let mut history = certified(|_| ());
     history.candidate.certificate = None;
     assert_eq!(history.broken(&main()), [M47]);
+
+    let mut history = certified(|it| it.certificate().from_digest = "0".repeat(64));
+    history.update(&coming());
+    history.candidate.certificate = None;
+    assert_eq!(history.broken(&coming()), [M34, M41, M47], "one that translates nothing has not been used");
 }
 
 #[test]
@@ -271,6 +279,9 @@ fn revoking_ends_a_record_and_stays_on_record() {
     assert_eq!(history.broken(&main()), []);
     history.land();
     assert_eq!(history.updated(&other), []);
+    let mut erased = history.clone();
+    erased.candidate.revocations.retain(|revocation| revocation.admission.is_none());
+    assert_eq!(erased.broken(&other), [M37]);
     history.candidate.revocations.clear();
     assert_eq!(history.broken(&other), [M37, M47]);
 }
@@ -391,4 +402,11 @@ fn a_measurement_with_gaps_is_refused() {
     for measurement in [failed, Measurement::default()] {
         assert!(Fresh::new(measurement).unwrap_err().to_string().contains("partial"));
     }
+}
+
+#[test]
+fn an_admission_that_names_no_analyzer_has_no_authority() {
+    let mut history = admitted(AuthorityV2);
+    history.base.ledgers.admissions[0].analyzer = None;
+    assert_eq!(history.updated(&coming()), [M33]);
 }
