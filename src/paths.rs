@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 
 /// In the root. It holds the last report, the ledgers and the evidence.
 pub const OWN_FOLDER: &str = ".deployproof";
@@ -23,4 +23,17 @@ pub fn from_root(root: &Utf8Path, path: &Utf8Path) -> Option<Utf8PathBuf> {
 pub fn with_slashes(path: &Path) -> Option<Utf8PathBuf> {
     let parts: Option<Vec<&str>> = path.iter().map(|part| part.to_str()).collect();
     Some(parts?.join("/").into())
+}
+
+/// Resolves `..` without asking the disk.
+pub fn without_dots(file: &Utf8Path) -> Utf8PathBuf {
+    let mut plain = Utf8PathBuf::new();
+    for component in file.components() {
+        match component {
+            Utf8Component::ParentDir => _ = plain.pop(),
+            Utf8Component::CurDir => {}
+            other => plain.push(other),
+        }
+    }
+    plain
 }

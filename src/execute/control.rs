@@ -37,7 +37,9 @@ pub fn control(
     pool.map(&indexed, |worker, (index, (test, needs))| {
         let mut run: Run = worker.run(&[test], conditions(worker, needs))?;
         let (mut needs, mut trust) = (needs.clone(), Trust::default());
-        if run.verdict == Verdict::Overran {
+        if run.verdict == Verdict::Overran && test.is_last_resort() {
+            return Ok(Control::Failed(run.trace.probes));
+        } else if run.verdict == Verdict::Overran {
             let seconds: u64 = run.finished.duration.as_secs();
             bail!(SuiteFailure(format!(
                 "`{}` was still running after {seconds} s; if it needs longer, raise --timeout",

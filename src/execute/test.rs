@@ -1,6 +1,6 @@
 //! One test, and the conditions that it needs.
 
-use crate::compile::TestBinary;
+use crate::compile::{Harness, TestBinary};
 use crate::model::{TestNote, TestNoteKind};
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
@@ -28,6 +28,11 @@ pub struct Needs {
 }
 
 impl Test {
+    /// A whole libtest binary, which is run only because one of its tests fails by itself.
+    pub(super) fn is_last_resort(&self) -> bool {
+        self.name.is_none() && self.binary.harness == Harness::Libtest
+    }
+
     pub fn label(&self) -> &str {
         self.name.as_deref().unwrap_or(&self.binary.name)
     }

@@ -105,7 +105,8 @@ impl<'a> Worker<'a> {
                 .with(["--test-threads=1", "--color=never", "--exact", "--"])
                 .with(tests.iter().map(|test| test.label()));
         }
-        if conditions.switch.is_some() && (tests.len() > 1 || binary.harness == Harness::MergedDoctests) {
+        let holds_many: bool = tests.len() > 1 || binary.harness == Harness::MergedDoctests;
+        if (conditions.switch.is_some() && holds_many) || tests[0].is_last_resort() {
             job.stop_at = Some(" ... FAILED\n".to_owned());
         }
         job.limits.time = Some(conditions.time);

@@ -4,6 +4,7 @@ mod blame;
 mod habits;
 mod outline;
 mod place;
+mod quotes;
 mod record;
 mod render;
 pub mod runtime;
@@ -28,6 +29,7 @@ use crate::scope::{Role, SourceFile};
 use crate::syntax;
 use outline::Outline;
 use place::{Form, Site};
+use quotes::Quote;
 
 /// Starts the names of the variables by which a build shows which code `cfg` let through.
 pub const MARKER_PREFIX: &str = "__DEPLOYPROOF_COMPILED_";
@@ -53,8 +55,18 @@ struct File<'a> {
     functions: Range<usize>,
     /// Constants that hold mutants: their range, the place for a first statement, and their marker.
     marked_constants: Vec<(Range<usize>, Option<usize>, usize)>,
+    quotes: Vec<Quote>,
     /// Of the text that was rendered last.
     regions: Vec<(Range<usize>, splice::Owner)>,
+}
+
+/// What is found in one file by itself.
+#[derive(Default)]
+struct Analysis {
+    outline: Outline,
+    /// By the mutant's position among the file's.
+    sites: HashMap<usize, Site>,
+    quotes: Vec<Quote>,
 }
 
 struct Unit {
@@ -105,15 +117,24 @@ impl<'a> Schemata<'a> {
             by_file.entry(&mutant.file).or_default().push(index);
         }
         let indices_in = |source: &SourceFile| by_file.get(source.path.as_path()).map_or(&[][..], Vec::as_slice);
-        let analyse = |source: &&SourceFile| -> (Outline, HashMap<usize, Site>) {
+        let is_wanted = |source: &SourceFile| source.role != Role::Other || !indices_in(source).is_empty();
+        let originals: HashMap<&Utf8Path, &str> =
+            sources.iter().filter(|source| is_wanted(source)).map(|source| (&*source.path, &*source.text)).collect();
+        let analyse = |source: &&SourceFile| -> Analysis {
             let own: Vec<&Mutant> = indices_in(source).iter().map(|index| mutants[*index]).collect();
-            let wanted: bool = source.role != Role::Other || !own.is_empty();
-            match wanted.then(|| syntax::parse(&source.text)) {
-                Some(Ok(parsed)) => (outline::outline(source, &parsed), place::sites(&parsed, &own)),
-                _ => (Outline { skeleton: digest([&*source.text]), ..Outline::default() }, HashMap::new()),
+            match is_wanted(source).then(|| syntax::parse(&source.text)) {
+                Some(Ok(parsed)) => Analysis {
+                    outline: outline::outline(source, &parsed),
+                    sites: place::sites(&parsed, &own),
+                    quotes: quotes::find(source, &parsed, &originals),
+                },
+                _ => Analysis {
+                    outline: Outline { skeleton: digest([&*source.text]), ..Outline::default() },
+                    ..Analysis::default()
+                },
             }
         };
-        let analyses: Vec<(Outline, HashMap<usize, Site>)> = sources.par_iter().map(analyse).collect();
+        let analyses: Vec<Analysis> = sources.par_iter().map(analyse).collect();
 
         let unplaced = |mutant: &&'a Mutant| Switch {
             mutant,
@@ -128,8 +149,8 @@ impl<'a> Schemata<'a> {
         let switches: Vec<Switch> = mutants.iter().map(unplaced).collect();
         let mut schemata =
             Schemata { files: Vec::new(), functions: Vec::new(), units: Vec::new(), by_probe: Vec::new(), switches };
-        for (source, (outline, sites)) in sources.iter().zip(analyses) {
-            schemata.add(source, outline, indices_in(source), sites, numbers);
+        for (source, analysis) in sources.iter().zip(analyses) {
+            schemata.add(source, analysis, indices_in(source), numbers);
         }
         schemata.by_probe = vec![None; numbers.len()];
         for (index, unit) in schemata.units.iter().enumerate() {
@@ -141,9 +162,8 @@ impl<'a> Schemata<'a> {
     fn add(
         &mut self,
         source: &'a SourceFile,
-        outline: Outline,
+        Analysis { outline, mut sites, quotes }: Analysis,
         mutants: &[usize],
-        mut sites: HashMap<usize, Site>,
         numbers: &mut ProbeNumbers,
     ) {
         let first: usize = self.functions.len();
@@ -185,7 +205,14 @@ impl<'a> Schemata<'a> {
         let marked_constants = marked.into_iter().map(constant).collect();
         self.functions.extend(outline.functions);
         let functions: Range<usize> = first..self.functions.len();
-        self.files.push(File { source, skeleton: outline.skeleton, functions, marked_constants, regions: Vec::new() });
+        self.files.push(File {
+            source,
+            skeleton: outline.skeleton,
+            functions,
+            marked_constants,
+            quotes,
+            regions: Vec::new(),
+        });
     }
 
     /// The instrumented text of every file, by path from the root.
@@ -277,7 +304,8 @@ impl<'a> Schemata<'a> {
         let parts = self.files.iter().flat_map(|file| {
             let unseen = file.functions.clone().filter(|index| !self.units[*index].probed || whole(file.source));
             let bodies: Vec<&str> = unseen.map(|index| self.functions[index].digest.as_str()).collect();
-            [file.source.path.as_str(), file.skeleton.as_str()].into_iter().chain(bodies)
+            let quoted = file.quotes.iter().map(|quote| quote.literal.as_str());
+            [file.source.path.as_str(), file.skeleton.as_str()].into_iter().chain(bodies).chain(quoted)
         });
         digest(parts)
     }

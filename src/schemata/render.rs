@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::outline::Function;
 use super::place::{Form, Position, Site};
+use super::quotes::Quote;
 use super::runtime::CRATE_NAME as RUNTIME;
 use super::runtime::layout::{EQUAL, GREATER, LESS, UNORDERED};
 use super::splice::{Owner, Splices, Text, one_line};
@@ -19,7 +20,7 @@ const EXPRESSION: u8 = 4;
 const OPERANDS: u8 = 5;
 
 pub(super) fn render(schemata: &Schemata, file: &File) -> (String, Vec<(Range<usize>, Owner)>) {
-    let mut page = Page { schemata, source: &file.source.text, splices: Splices::default() };
+    let mut page = Page { schemata, source: &file.source.text, quotes: &file.quotes, splices: Splices::default() };
     for (range, entry, marker) in &file.marked_constants {
         match entry {
             Some(entry) => page.splices.replace(*entry..*entry, mark(*marker)),
@@ -28,6 +29,10 @@ pub(super) fn render(schemata: &Schemata, file: &File) -> (String, Vec<(Range<us
     }
     for function in file.functions.clone() {
         page.function(function);
+    }
+    for Quote { call, literal } in page.quotes {
+        page.splices
+            .replace(call.clone(), literal.clone() + &"\n".repeat(page.source[call.clone()].matches('\n').count()));
     }
     page.splices.apply(page.source, 0..page.source.len())
 }
@@ -52,6 +57,7 @@ fn truth(symbol: &str) -> u64 {
 struct Page<'a> {
     schemata: &'a Schemata<'a>,
     source: &'a str,
+    quotes: &'a [Quote],
     splices: Splices,
 }
 
@@ -122,6 +128,10 @@ impl Page<'_> {
             |head: &&usize| range.contains(head) && (**head <= mutant.bytes.start || **head >= mutant.bytes.end);
         for &head in function.loop_heads.iter().filter(is_copied) {
             splices.replace(head..head, format!("{RUNTIME}::tick(); "));
+        }
+        let is_kept = |Quote { call, .. }: &&Quote| range.contains(&call.start) && !mutant.bytes.contains(&call.start);
+        for Quote { call, literal } in self.quotes.iter().filter(is_kept) {
+            splices.replace(call.clone(), literal.as_str());
         }
         splices.replace(mutant.bytes.clone(), mutant.replacement.as_str());
         one_line(&splices.apply(self.source, range.clone()).0)

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
 use anyhow::{Context, Result};
-use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
+use camino::{Utf8Path, Utf8PathBuf};
 
 use super::Scope;
 use super::checkout::Checkout;
@@ -44,7 +44,7 @@ pub(super) struct Tree<'a> {
 impl Tree<'_> {
     /// The real path of `file`, if there is such a file.
     pub fn locate(&self, file: &Utf8Path) -> Option<Utf8PathBuf> {
-        let real: Utf8PathBuf = paths::real(file).unwrap_or_else(|_| without_dots(file));
+        let real: Utf8PathBuf = paths::real(file).unwrap_or_else(|_| paths::without_dots(file));
         self.overlaid(&real).map_or_else(|| file.is_file(), Option::is_some).then_some(real)
     }
 
@@ -73,16 +73,4 @@ impl Tree<'_> {
     fn overlaid(&self, real: &Utf8Path) -> Option<&Option<Vec<u8>>> {
         self.overlay.get(real.strip_prefix(self.root).ok()?)
     }
-}
-
-/// Resolves `..` in the path of a file that only the overlay has.
-fn without_dots(file: &Utf8Path) -> Utf8PathBuf {
-    let mut plain = Utf8PathBuf::new();
-    for component in file.components() {
-        match component {
-            Utf8Component::ParentDir => _ = plain.pop(),
-            other => plain.push(other),
-        }
-    }
-    plain
 }

@@ -28,7 +28,11 @@ static TABLE: std::sync::LazyLock<bool> = std::sync::LazyLock::new(lazy);
 }
 
 #[test] fn reads_the_source() { read_as_text(); assert!(fs::read_to_string("src/lib.rs").unwrap().contains("text() -> bool { false }")); }
-#[test] fn includes_the_source() { assert!(!included()); assert!(include_str!("../src/lib.rs").contains("included() -> bool { false }")); }
+#[test] fn quotes_the_source() { quoted(); assert!(include_str!("../src/lib.rs").contains("quoted() -> bool { false }")); }
+#[test] fn includes_the_source() {
+    assert!(!included());
+    assert!(include_str!(concat!("../src/", "lib.rs")).contains("included() -> bool { false }"));
+}
 
 #[test] fn a_hangs() { if hangs_one() { std::thread::park(); } }
 #[test] fn b_fails() { for _ in 0..100 { assert!(!hangs_one()); } }
@@ -37,7 +41,7 @@ static TABLE: std::sync::LazyLock<bool> = std::sync::LazyLock::new(lazy);
 "#;
 
 static REPORT: LazyLock<Value> = LazyLock::new(|| {
-    let flags = "flaky_a flaky_b flaky_c flaky_d flaky_e lazy in_binary without_variables read_as_text included hangs_one timed";
+    let flags = "flaky_a flaky_b flaky_c flaky_d flaky_e lazy in_binary without_variables read_as_text quoted included hangs_one timed";
     let fixture = project(&flags.split(' ').collect::<Vec<_>>(), TESTS);
     std::fs::write(fixture.root.with_file_name("beside").join("runs"), "").unwrap();
     fixture.write("src/main.rs", "fn main() { assert!(!demo::in_binary()); }\n");
@@ -69,6 +73,7 @@ fn the_mutant_reaches_a_process_that_has_no_environment() {
 #[test]
 fn a_test_that_reads_the_source_sees_the_original_or_is_set_aside() {
     assert_eq!(verdict(&REPORT, "read_as_text"), "survived:not_asserted");
+    assert_eq!(verdict(&REPORT, "quoted"), "survived:not_asserted");
     assert_eq!(verdict(&REPORT, "included"), "skipped:needs_verify");
     assert!(note(&REPORT, "includes_the_source", "set_aside").is_some());
 }

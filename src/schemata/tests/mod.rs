@@ -17,17 +17,20 @@ use crate::scope::{ChangedFile, Lines, Origin, Project, Role, Scope, SourceFile}
 
 const FILE: &str = "switched.rs";
 
-fn project_of(text: &str) -> Project {
-    let source = SourceFile {
-        path: FILE.into(),
+pub(super) fn source_of(path: &str, text: &str) -> SourceFile {
+    SourceFile {
+        path: path.into(),
         text: text.into(),
         packages: vec!["demo".to_owned()],
         module: "demo".to_owned(),
         role: Role::Product,
         conditional: false,
-    };
+    }
+}
+
+fn project_of(text: &str) -> Project {
     let workspace = Workspace { root: "/demo".into(), target_dir: "/demo/target".into(), members: Vec::new() };
-    Project { workspace, sources: vec![source] }
+    Project { workspace, sources: vec![source_of(FILE, text)] }
 }
 
 fn mutants_of(project: &Project) -> Vec<Mutant> {
