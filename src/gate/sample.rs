@@ -77,17 +77,20 @@ pub fn changed(mut results: Results, change: impl FnOnce(&mut Measurement)) -> R
     results
 }
 
-pub fn report(results: Results) -> Report {
+pub fn scope() -> Scope {
     let files = vec![ChangedFile { path: FILE.into(), old_path: None, lines: Lines::All }];
-    let scope = Scope {
+    Scope {
         origin: Origin::Uncommitted,
         base: None,
         files,
         deleted: Vec::new(),
         notices: Vec::new(),
         loaded_projects: Default::default(),
-    };
-    assemble(&Settings::new("/".into(), "/".into()), &scope, results)
+    }
+}
+
+pub fn report(results: Results) -> Report {
+    assemble(&Settings::new("/".into(), "/".into()), &scope(), results)
 }
 
 pub fn file_scan<F>(findings: Vec<F>) -> Option<FileScan<F>> {

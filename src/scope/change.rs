@@ -64,3 +64,12 @@ impl Lines {
         }
     }
 }
+
+#[test]
+fn both_ends_of_a_stretch_belong_to_it() {
+    let lines = Lines::Only([5].into());
+    assert_eq!(
+        [(5, 5), (3, 5), (5, 7), (3, 4), (6, 7)].map(|(first, last)| lines.touch(first, last)),
+        [true, true, true, false, false]
+    );
+}

@@ -180,3 +180,14 @@ fn each_reason_to_leave_a_mutant_out_is_told() {
         |run: &mut Measurement| (run.complete, run.mutants[0].outcome.reason) = (false, Some(Reason::NotRun));
     assert_ruling(changed(run_with(&[Skipped, Killed, Killed]), cut_short), 2, None, "1 of 3 mutants had no turn");
 }
+
+#[test]
+fn only_a_scope_without_any_file_is_called_empty() {
+    let is_empty = |deleted: &[&str], results: Results| {
+        let scope = Scope { files: Vec::new(), deleted: deleted.iter().map(Into::into).collect(), ..scope() };
+        assemble(&Settings::new("/".into(), "/".into()), &scope, results).message.as_deref() == Some(EMPTY_SCOPE)
+    };
+    assert!(is_empty(&[], run_with(&[])));
+    assert!(!is_empty(&["tests/gone.rs"], run_with(&[])));
+    assert!(!is_empty(&[], changed(run_with(&[]), |run| run.error = Some("red".to_owned()))));
+}

@@ -112,6 +112,7 @@ fn a_skip_attribute_covers_all_that_it_sits_on() {
     }
     let declared = "#[mutants::skip] mod a; mod ab;";
     assert!(Case::of_files(&[("a", "fn f() { g() }"), ("lib", declared)]).plan().mutants.is_empty());
+    assert!(Case::of_files(&[("a::inner", "fn f() { g() }"), ("lib", declared)]).plan().mutants.is_empty());
     assert_eq!(Case::of_files(&[("ab", "fn f() { g() }"), ("lib", declared)]).plan().mutants.len(), 1);
 }
 

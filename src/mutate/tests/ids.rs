@@ -13,13 +13,15 @@ fn a_fingerprint_keeps_the_tokens_and_drops_what_rustfmt_changes() {
         ("if a < b { return c[0]; }", "if a<b return c[0]"),
         ("g((a, b,),)", "g(a b)"),
         ("vec!(x_, \"s\", y)", "vec![x_ \"s\" y]"),
-        ("\"seventeen_letters\"", "\"#"),
-        ("\"two short words\" 1_000_000_000_000_000_000", "\"two short words\" 1_000_000_000_000_000_000"),
+        ("1_000_000_000_000_000_000", "1_000_000_000_000_000_000"),
     ];
     for (code, expected) in cases {
-        let found = fingerprint_of(code);
-        assert!(found == expected || (expected == "\"#" && found.starts_with(expected)), "{code}: {found}");
+        assert_eq!(fingerprint_of(code), expected);
     }
+    let is_hashed = |text: &str| fingerprint_of(&format!("{text:?}")).starts_with("\"#");
+    let texts =
+        ["a ".repeat(39), "a ".repeat(39) + "a", format!("a {} a", "k".repeat(17)), format!("a {} a", "k".repeat(18))];
+    assert_eq!(texts.map(|text| is_hashed(&text)), [false, true, false, true]);
     let long = |count: usize, last: &str| fingerprint_of(&format!("{}{last}", "a + ".repeat(count)));
     assert_eq!(long(59, "bc"), "a+".repeat(59) + "bc");
     assert!(long(60, "b").starts_with(&("a+".repeat(30) + "#")) && long(60, "b") != long(60, "c"));

@@ -14,6 +14,7 @@ fn a_changed_line_brings_its_own_mutants_and_its_function_body_with_the_ids_of_a
     assert_eq!(Case::of(SOURCE).on_lines(&[1]).plan().mutants, []);
     assert_eq!(Case::of("fn f()\n{\n    g()\n}").on_lines(&[1]).plan().mutants.len(), 1);
     assert_eq!(Case::of(SOURCE).on_lines(&[]).plan().target_files, []);
+    assert_eq!((some.target_files[0].loc, some.target_files[0].is_large), (8, false));
 
     let twins = "#[cfg(a)] fn f() { g() }\n#[cfg(b)] fn f() { g() }";
     assert_eq!(Case::of(twins).on_lines(&[2]).plan().mutants, Case::of(twins).plan().mutants[1..]);

@@ -402,6 +402,8 @@ fn a_measurement_with_gaps_is_refused() {
     for measurement in [failed, Measurement::default()] {
         assert!(Fresh::new(measurement).unwrap_err().to_string().contains("partial"));
     }
+    let red = Measurement { error: Some("red".to_owned()), complete: true, ..Default::default() };
+    assert_eq!(Fresh::new(red).unwrap_err().to_string(), "red");
 }
 
 #[test]

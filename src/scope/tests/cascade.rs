@@ -367,3 +367,10 @@ fn naming_a_link_names_the_source_behind_it() {
     }
     assert_eq!(listed(&project.named(&["source", "manifest"]).unwrap()), ["manifest", "source", "src/a.rs"]);
 }
+
+#[test]
+fn any_other_new_test_file_is_the_change_to_judge() {
+    let project = after_a_commit();
+    project.write("tests/new.rs", "");
+    assert_eq!(listed(&project.scope()), ["tests/new.rs"]);
+}
