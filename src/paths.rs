@@ -30,7 +30,7 @@ pub fn without_dots(file: &Utf8Path) -> Utf8PathBuf {
     let mut plain = Utf8PathBuf::new();
     for component in file.components() {
         match component {
-            Utf8Component::ParentDir => _ = plain.pop(),
+            Utf8Component::ParentDir if plain.file_name().is_some() => _ = plain.pop(),
             Utf8Component::CurDir => {}
             other => plain.push(other),
         }

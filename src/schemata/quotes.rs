@@ -71,6 +71,7 @@ fn only_a_call_that_names_an_instrumented_file_is_replaced() {
         ("S { a: ::core::include_bytes!(\"./../a.rs\",) }", "S { a: b\"a\\r\\n\" }"),
         ("concat!(std::include_str!(\"../a.rs\"), \"é\")", "concat!(\"a\\r\\n\", \"é\")"),
         ("include_str!(\"a.rs\")", ""),
+        ("include_str!(\"../../../src/a.rs\")", ""),
         ("r#\"include_str!(\"../a.rs\")\"#", ""),
         ("{ macro_rules! m { () => { include_str!(\"../a.rs\") } } }", ""),
     ];
