@@ -67,8 +67,8 @@ pub(super) fn usage(help: StyledStr) -> Exit {
 }
 
 pub(super) fn failure_report(threshold: f64, message: &str) -> Report {
-    let message = scan::redact(message);
-    Report { message: Some(message.to_string()), ..gate::failure(threshold, &message) }
+    let message: String = scan::redact_with_environment(message);
+    Report { message: Some(message.clone()), ..gate::failure(threshold, &message) }
 }
 
 /// A command whose `--json` is a report gives a whole one, so that a reader finds every key.

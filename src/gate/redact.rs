@@ -36,7 +36,7 @@ pub(super) fn redact(report: &mut Report, root: Option<&Utf8Path>) {
     hide(&redactor, testing.synthesized_tests.iter_mut().map(|test| &mut test.test_code));
     hide(&redactor, testing.unhealed.iter_mut().map(|unhealed| &mut unhealed.reason));
     // These may quote what a test printed. In code, the same words are there by right.
-    root.into_iter().for_each(|root| redactor.learn_surroundings(root));
+    redactor.learn_surroundings(root);
     hide(&redactor, measurement.test_notes.iter_mut().flat_map(|note| [&mut note.test, &mut note.message]));
     hide(&redactor, measurement.notices.iter_mut().chain(&mut report.scope.notices));
     // As a ledger hides it, or the report would seem to be of another analyzer.

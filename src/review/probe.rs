@@ -243,7 +243,7 @@ impl Excerpts {
         let mut redactor = Redactor::default();
         let texts = mutation.changes.iter().flat_map(|change| [&change.old, &change.new]).flatten();
         texts.for_each(|text| redactor.learn(text));
-        redactor.learn_surroundings(root);
+        redactor.learn_surroundings(Some(root));
         Excerpts(redactor)
     }
 

@@ -116,3 +116,12 @@ fn a_secret_that_a_failing_test_prints_is_hidden() {
     let all = format!("{run}{}", project.read(".deployproof/report.json"));
     assert!(all.contains("DB_PASSWORD=[redacted]") && !all.contains("horse") && !all.contains("staple"), "{all}");
 }
+
+#[test]
+fn the_report_of_a_run_that_could_not_start_hides_secrets_too() {
+    let project = Fixture::library("");
+    let arguments = ["check", "--files", "correct horse", "-o", "saved.txt"];
+    Run::of(project.program(BINARY).args(arguments).env("API_KEY", "correct horse")).exits(2);
+    let saved = project.read("saved.txt");
+    assert!(saved.contains("[redacted]") && !saved.contains("horse"), "{saved}");
+}

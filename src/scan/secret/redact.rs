@@ -26,7 +26,7 @@ pub fn redact(text: &str) -> Cow<'_, str> {
 pub fn redact_with_environment(text: &str) -> String {
     static REDACTOR: LazyLock<Redactor> = LazyLock::new(|| {
         let mut redactor = Redactor::default();
-        redactor.learn_environment();
+        redactor.learn_surroundings(None);
         redactor
     });
     REDACTOR.redact(text).into_owned()
@@ -52,16 +52,12 @@ impl Redactor {
         }
     }
 
-    fn learn_environment(&mut self) {
+    /// For the output of tests, which may print a variable or a line of `.env`. Those need not look like any known key.
+    pub fn learn_surroundings(&mut self, root: Option<&Utf8Path>) {
         let variables =
             std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         self.private.extend(variables.filter(|(name, value)| is_secret(name, value)).map(|(_, value)| value));
-    }
-
-    /// For the output of tests, which may print a variable or a line of `.env`. Those need not look like any known key.
-    pub fn learn_surroundings(&mut self, root: &Utf8Path) {
-        self.learn_environment();
-        let path = root.join(".env");
+        let Some(path) = root.map(|root| root.join(".env")) else { return };
         // Password managers put a pipe there, and reading it would wait for them.
         if path.metadata().is_ok_and(|found| found.is_file() && found.len() <= MAX_DOTENV_BYTES) {
             self.learn_dotenv(&String::from_utf8_lossy(&fs::read(path).unwrap_or_default()));
