@@ -21,7 +21,7 @@ const METHODS: &str = "exists|try_exists|is_file|is_dir|is_symlink|read_dir|read
 static SIGNS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(&format!(r"\b({PLACES}) ::|\b({THINGS}) (::|\()")).expect("the pattern is valid"));
 static CALLS: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(&format!(r"([\w .()]*)(?:\.|::) ({METHODS}) \(")).expect("the pattern is valid"));
+    LazyLock::new(|| Regex::new(&format!(r"([\w .()]*?)(?:\.|::) ({METHODS}) \(")).expect("the pattern is valid"));
 
 #[derive(Clone, Default)]
 pub struct Effects {
@@ -79,9 +79,9 @@ impl Effects {
 
     fn are_in(&self, tokens: TokenStream) -> bool {
         let text: String = words(tokens);
-        let may_be_path = |receiver: &str| {
-            names_path(&text) || receiver.split(' ').any(|word| word == "as_ref" || self.paths.contains(word))
-        };
+        let has_paths: bool = names_path(&text);
+        let may_be_path =
+            |receiver: &str| has_paths || receiver.split(' ').any(|word| word == "as_ref" || self.paths.contains(word));
         SIGNS.is_match(&text)
             || CALLS.captures_iter(&text).any(|call| may_be_path(&call[1]) || !self.own_methods.contains(&call[2]))
             || text.split(' ').any(|word| self.names.contains(word))

@@ -85,6 +85,7 @@ fn a_crates_own_is_file_is_not_the_file_systems() {
         assert_eq!(codes.map(|code| effects.touch(code)), [false, true, true]);
         let on_paths = ["self.home.is_file()", "at.is_file()", "top(a).is_file()", "a.as_ref().is_file()"];
         assert_eq!(on_paths.map(|code| effects.touch(code)), [true; 4]);
+        assert!(effects.touch("if a.exists() { scheme.is_file() }"));
     });
 }
 
