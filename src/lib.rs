@@ -2,30 +2,18 @@
 //!
 //! The command line is the interface; [`run`] is all that the library offers.
 
-mod cargo;
+mod base;
 mod cli;
-mod compile;
-mod config;
+mod engine;
 mod execute;
 mod gate;
-mod git;
-mod heal;
 mod hook;
 mod measure;
-mod model;
-mod mutate;
-mod net;
-mod paths;
-mod process;
 mod ratchet;
 mod report;
 mod review;
-mod sandbox;
+mod rust;
 mod scan;
-mod schemata;
-mod scope;
-mod syntax;
-mod text;
-mod transcript;
+mod system;
 
 pub use cli::run;

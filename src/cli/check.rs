@@ -12,13 +12,15 @@ use super::flags::{
 use super::publish::{self, ReportFlags};
 use super::setup::{self, Planned};
 use super::{healing, output, pre_push, progress};
-use crate::config::{Given, Settings};
+use crate::base::config::{Given, Settings};
+use crate::base::model::{Progress, Report, SynthesizedTest};
 use crate::gate::{self, Results};
-use crate::heal::{self, Healing};
 use crate::hook::Push;
-use crate::model::{Progress, Report, SynthesizedTest};
-use crate::scope::Project;
-use crate::{measure, ratchet, scan};
+use crate::measure;
+use crate::ratchet;
+use crate::rust::heal::{self, Healing};
+use crate::rust::project::Project;
+use crate::scan;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -5,8 +5,8 @@ use anyhow::Result;
 use super::exit::Exit;
 use super::flags::{CacheFlags, NoConfigFiles};
 use super::{output, setup};
-use crate::config::Settings;
-use crate::sandbox;
+use crate::base::config::Settings;
+use crate::system::sandbox;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::exit::Exit;
 use super::flags::{CargoFlags, GateFlags, HealFlags, MutantFlags, RunFlags, ScanFlags};
 use super::{output, setup};
-use crate::config::{Keys, Resolved};
+use crate::base::config::{Keys, Resolved};
 
 /// Longer values do not widen the column.
 const VALUE_WIDTH: usize = 32;

@@ -7,14 +7,14 @@ use serde_json::{Value, json};
 use super::exit::Exit;
 use super::probe::LimitFlags;
 use super::{output, progress, setup};
-use crate::config::Settings;
-use crate::process;
+use crate::base::config::Settings;
+use crate::base::text::{counted, harmless_lines};
 use crate::review::probe::{self, Probed, Verdict};
 use crate::review::record::{self, Stored};
 use crate::review::requirements::{self, Requirement};
 use crate::review::status::{self, Criterion, Standing, State};
 use crate::review::{render, touched};
-use crate::text::{counted, harmless_lines};
+use crate::system::process;
 
 #[derive(Args)]
 pub struct Arguments {

@@ -8,10 +8,11 @@ use clap::builder::StyledStr;
 use serde::Serialize;
 
 use super::output;
-use crate::config::DEFAULT_THRESHOLD;
-use crate::model::Report;
+use crate::base::config::DEFAULT_THRESHOLD;
+use crate::base::model::Report;
+use crate::base::secret;
+use crate::gate;
 use crate::report::json;
-use crate::{gate, scan};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Exit {
@@ -67,7 +68,7 @@ pub(super) fn usage(help: StyledStr) -> Exit {
 }
 
 pub(super) fn failure_report(threshold: f64, message: &str) -> Report {
-    let message: String = scan::redact_with_environment(message);
+    let message: String = secret::redact_with_environment(message);
     Report { message: Some(message.clone()), ..gate::failure(threshold, &message) }
 }
 
@@ -82,6 +83,6 @@ fn print_error_document(message: &str) {
         output::print_raw(json::render(&failure_report(DEFAULT_THRESHOLD, message)).unwrap_or_default());
     } else {
         let version: &str = env!("CARGO_PKG_VERSION");
-        output::print_json(&ErrorDocument { version, status: "error", message: &scan::redact(message) });
+        output::print_json(&ErrorDocument { version, status: "error", message: &secret::redact(message) });
     }
 }

@@ -3,8 +3,8 @@
 use camino::Utf8PathBuf;
 use clap::{Args, ValueEnum};
 
-use crate::config::{Given, Glob, Megabytes, Percent, Seconds, TestCommand};
-use crate::model::{Operator, Shard, Tier};
+use crate::base::config::{Given, Glob, Megabytes, Percent, Seconds, TestCommand};
+use crate::base::model::{Operator, Shard, Tier};
 
 /// Flags that bear on `Settings`.
 pub trait Flags {
@@ -261,7 +261,7 @@ pub struct HealFlags {
     pub suggest_tests: bool,
     /// Append those tests to this file, from the repository root
     #[arg(long, visible_alias = "heal-tests", value_name = "PATH", num_args = 0..=1)]
-    #[arg(default_missing_value = crate::config::HEALED_TESTS)]
+    #[arg(default_missing_value = crate::base::config::HEALED_TESTS)]
     pub generate_tests: Option<Utf8PathBuf>,
     /// Ask about each test before appending it
     #[arg(short, long)]

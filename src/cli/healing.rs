@@ -5,12 +5,12 @@ use std::io::{self, IsTerminal};
 use anyhow::Result;
 
 use super::output;
-use crate::config::Settings;
-use crate::heal::{self, Written};
-use crate::model::{Report, SynthesizedTest};
-use crate::process;
-use crate::scope::Project;
-use crate::text::harmless_lines;
+use crate::base::config::Settings;
+use crate::base::model::{Report, SynthesizedTest};
+use crate::base::text::harmless_lines;
+use crate::rust::heal::{self, Written};
+use crate::rust::project::Project;
+use crate::system::process;
 
 fn asks(settings: &Settings) -> bool {
     settings.heal.interactive && io::stdin().is_terminal()
@@ -53,7 +53,7 @@ fn choose<'a>(tests: &'a [SynthesizedTest], report: &Report) -> Result<Vec<&'a S
         for mutant in mutants.filter(|mutant| test.kills.contains(&mutant.id)) {
             page += &format!("  {}:{}: {}\n", mutant.file, mutant.line, mutant.description);
         }
-        output::note(&harmless_lines(&format!("{page}\n{}\n", crate::scan::redact(&test.test_code))));
+        output::note(&harmless_lines(&format!("{page}\n{}\n", crate::base::secret::redact(&test.test_code))));
         loop {
             output::print_to_stderr("Add this test? [Y/n/q/all] ");
             match answer()?.as_deref().map(str::trim) {

@@ -7,9 +7,9 @@ use camino::Utf8PathBuf;
 
 use super::exit::Exit;
 use super::{output, setup};
-use crate::config::{CONFIG_FILE, Keys, Resolved};
-use crate::git::{HooksFolder, Repository};
+use crate::base::config::{CONFIG_FILE, Keys, Resolved};
 use crate::hook::{self, HOOK_COMMAND, Installation};
+use crate::system::git::{HooksFolder, Repository};
 
 /// What a new config file spells out, in this order.
 const STARTING_KEYS: [&str; 8] = [

@@ -10,12 +10,12 @@ use super::exit::Exit;
 use super::flags::{CargoFlags, MutantFlags, ScopeFlags};
 use super::output;
 use super::setup::{self, Planned};
-use crate::config::Settings;
+use crate::base::config::Settings;
+use crate::base::model::{Judged, Mutant, Outcome, Reason, SkippedConstruct, Status};
+use crate::base::secret::redact;
+use crate::base::text::harmless_lines;
 use crate::gate;
-use crate::model::{Judged, Mutant, Outcome, Reason, SkippedConstruct, Status};
-use crate::mutate::Plan;
-use crate::scan::redact;
-use crate::text::harmless_lines;
+use crate::rust::mutate::Plan;
 
 /// More would push the mutants off the screen.
 const MOST_CONSTRUCTS: usize = 10;

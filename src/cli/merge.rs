@@ -9,7 +9,7 @@ use super::exit::Exit;
 use super::flags::GateFlags;
 use super::publish::{ReportFlags, publish};
 use super::setup;
-use crate::config::{Percent, Settings};
+use crate::base::config::{Percent, Settings};
 use crate::gate::{self, Part};
 use crate::report::json;
 

@@ -30,8 +30,9 @@ use std::thread;
 use anyhow::Result;
 use clap::{ArgAction, CommandFactory, Parser, Subcommand};
 
-use crate::syntax::STACK_SIZE;
-use crate::{hook, process};
+use crate::hook;
+use crate::rust::syntax::STACK_SIZE;
+use crate::system::process;
 use exit::Exit;
 
 const EXIT_CODES: &str = "Exit codes: 0 passed or nothing to check, 1 the gate failed, 2 no verdict.";
@@ -103,10 +104,10 @@ impl Command {
 
 /// Runs the command that the process was started with.
 pub fn run() -> ExitCode {
-    if std::env::args_os().nth(1).is_some_and(|argument| argument == process::WARDEN_ARGUMENT) {
+    if std::env::args_os().nth(1).is_some_and(|argument| argument == process::SUPERVISOR_ARGUMENT) {
         return process::serve();
     }
-    if let Some(done) = crate::compile::run_as_shim() {
+    if let Some(done) = crate::rust::compile::run_as_shim() {
         return done.unwrap_or_else(|error| exit::no_verdict(error).into());
     }
     for name in hook::REPOSITORY_VARIABLES {

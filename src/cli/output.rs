@@ -5,8 +5,8 @@ use std::io::{self, ErrorKind, Write};
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 
-use crate::scan::redact;
-use crate::text::harmless_lines;
+use crate::base::secret::redact;
+use crate::base::text::harmless_lines;
 
 /// Prints text that may hold styles. They are dropped unless stdout is a terminal and `NO_COLOR` is unset.
 pub fn print(text: &str) {

@@ -6,10 +6,10 @@ use camino::Utf8Path;
 use super::exit::Exit;
 use super::flags::{Flags, NoConfigFiles};
 use super::{output, progress, setup};
-use crate::config::{HealOptions, Settings};
-use crate::git::Repository;
+use crate::base::config::{HealOptions, Settings};
+use crate::base::text::counted;
 use crate::hook::{Checkout, Push};
-use crate::text::counted;
+use crate::system::git::Repository;
 
 /// Stops at the first ref that does not pass, since git then sends none of them.
 pub fn run(push: &Push, flags: &dyn Flags, check: impl Fn(&Settings, &Utf8Path) -> Result<Exit>) -> Result<Exit> {

@@ -8,13 +8,13 @@ use serde::Serialize;
 use super::exit::Exit;
 use super::flags::{CacheFlags, CargoFlags, Flags};
 use super::{output, progress, setup};
-use crate::config::{Given, Megabytes, Seconds, Settings};
-use crate::git::Repository;
-use crate::model::Mutant;
+use crate::base::config::{Given, Megabytes, Seconds, Settings};
+use crate::base::model::Mutant;
 use crate::review::command::TestCommand;
 use crate::review::probe::{self, Probed, Verdict};
 use crate::review::record::{Claim, Record};
 use crate::review::{Mutation, independence, render, requirements};
+use crate::system::git::Repository;
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("mutation").required(true), after_help = "Exit codes: 0 killed, 1 survived, 2 no verdict.")]

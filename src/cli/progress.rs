@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::output;
-use crate::model::{Event, Progress};
+use crate::base::model::{Event, Progress};
 
 /// How often a log gets a line while a phase goes on.
 const LINE_INTERVAL: Duration = Duration::from_secs(10);

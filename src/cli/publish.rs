@@ -11,12 +11,12 @@ use clap::Args;
 
 use super::exit::Exit;
 use super::output;
-use crate::config::CONFIG_FILE;
-use crate::model::{Report, Verdict};
-use crate::paths::{EVIDENCE_FOLDER, OWN_FOLDER};
+use crate::base::config::CONFIG_FILE;
+use crate::base::model::{Report, Verdict};
+use crate::base::paths::{EVIDENCE_FOLDER, OWN_FOLDER};
+use crate::base::text::harmless_lines;
 use crate::report::sources::{self, Source};
 use crate::report::{github, html, json, junit, markdown, sarif, stryker, text};
-use crate::text::harmless_lines;
 
 /// Ledgers and evidence in the same folder are meant to be committed.
 const IGNORED: &str = "/.gitignore\n/report*\n";

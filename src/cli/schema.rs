@@ -5,8 +5,8 @@ use schemars::generate::SchemaSettings;
 
 use super::exit::Exit;
 use super::output;
-use crate::config::Keys;
-use crate::model::Report;
+use crate::base::config::Keys;
+use crate::base::model::Report;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -7,12 +7,13 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::flags::Flags;
 use super::output;
-use crate::cargo::Workspace;
-use crate::config::{self, CONFIG_FILE, Given, Resolved, Settings};
-use crate::git::Repository;
-use crate::mutate::{self, Plan};
-use crate::paths;
-use crate::scope::{self, Project, Scope};
+use crate::base::config::{self, CONFIG_FILE, Given, Resolved, Settings};
+use crate::base::paths;
+use crate::engine::scope::{self, Scope};
+use crate::rust::cargo::Workspace;
+use crate::rust::mutate::{self, Plan};
+use crate::rust::project::Project;
+use crate::system::git::Repository;
 
 pub struct Planned {
     pub scope: Scope,
@@ -23,7 +24,7 @@ pub struct Planned {
 /// The lines in scope, the Cargo projects that own them, and their mutants. Nothing is built.
 pub fn plan(settings: &Settings) -> Result<Planned> {
     let scope: Scope = scope::resolve(settings)?;
-    let projects: Vec<Project> = scope::projects(settings, &scope)?;
+    let projects: Vec<Project> = crate::rust::project::projects(settings, &scope)?;
     warn_of_unread_config(settings, &projects);
     let plan: Plan = mutate::plan(settings, &scope, &projects)?;
     Ok(Planned { scope, projects, plan })

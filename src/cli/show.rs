@@ -8,9 +8,9 @@ use super::exit::Exit;
 use super::flags::{CargoFlags, ScopeFlags};
 use super::output;
 use super::setup::{self, Planned};
-use crate::config::Settings;
-use crate::model::Mutant;
-use crate::mutate;
+use crate::base::config::Settings;
+use crate::base::model::Mutant;
+use crate::rust::mutate;
 
 #[derive(Args)]
 pub struct Arguments {

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use super::standing::Trust;
 use super::test::{Needs, Test};
-use crate::model::{TestNote, TestNoteKind};
-use crate::schemata::{Habits, Nearest, Visit};
+use crate::base::model::{TestNote, TestNoteKind};
+use crate::rust::schemata::{Habits, Nearest, Visit};
 
 /// Below this, running a test again costs little more than starting a process.
 const CHEAP: Duration = Duration::from_millis(40);

@@ -12,8 +12,8 @@ use super::standing::Trust;
 use super::test::{Needs, Test};
 use super::widen;
 use super::worker::{Run, Verdict, conditions};
-use crate::compile::{Harness, SuiteFailure, TestBinary};
-use crate::schemata::{Habits, Schemata, Trace, Visit};
+use crate::rust::compile::{Harness, SuiteFailure, TestBinary};
+use crate::rust::schemata::{Habits, Schemata, Trace, Visit};
 
 /// After this many tests that fail under any conditions, the rest get no second chance.
 const PATIENT_FAILURES: usize = 20;

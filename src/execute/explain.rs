@@ -1,7 +1,7 @@
 //! Says what the tests were seen to do with a mutant that they missed.
 
 use super::case::{Case, Coverage};
-use crate::model::{Mutant, Operands, Operator, Outcome, Reason, Status};
+use crate::base::model::{Mutant, Operands, Operator, Outcome, Reason, Status};
 
 /// How many of the tests that reached a survivor are named.
 const NAMED_TESTS: usize = 10;

@@ -11,9 +11,9 @@ use super::pool::Pool;
 use super::test::{Needs, Test};
 use super::trust::Proof;
 use super::worker::{Conditions, Run, Verdict, Worker};
-use crate::model::{Outcome, Reason, Status};
-use crate::process;
-use crate::schemata::Schemata;
+use crate::base::model::{Outcome, Reason, Status};
+use crate::rust::schemata::Schemata;
+use crate::system::process;
 
 /// A test may take 100 times its control run's steps. Past `AMPLE_STEPS`, 20 times is proof enough.
 const LEAST_STEPS: u64 = 2_000_000;

@@ -1,4 +1,4 @@
-//! The workers: one thread, tree and warden each.
+//! The workers: one thread, tree and supervisor each.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};

@@ -1,6 +1,6 @@
 //! What a test's conduct so far says about it.
 
-use crate::model::TestNoteKind;
+use crate::base::model::TestNoteKind;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Standing {

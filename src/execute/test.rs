@@ -1,7 +1,7 @@
 //! One test, and the conditions that it needs.
 
-use crate::compile::{Harness, TestBinary};
-use crate::model::{TestNote, TestNoteKind};
+use crate::base::model::{TestNote, TestNoteKind};
+use crate::rust::compile::{Harness, TestBinary};
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;

@@ -8,8 +8,8 @@ use camino::Utf8PathBuf;
 use super::pool::Pool;
 use super::test::{Needs, Test};
 use super::worker::{Conditions, Verdict, Worker};
-use crate::process::{Finished, Job};
-use crate::schemata::LastCall;
+use crate::rust::schemata::LastCall;
+use crate::system::process::{Finished, Job};
 
 /// A worker, lent to a search.
 pub struct Explorer<'a, 'b>(&'a mut Worker<'b>);
@@ -42,7 +42,7 @@ impl Explorer<'_, '_> {
         job.stdout_file = Some(printed.clone());
         worker.record.arm(&mut job, None, false, None);
         worker.record.allow_steering(barred);
-        let finished: Finished = worker.warden.run(&job)?;
+        let finished: Finished = worker.supervisor.run(&job)?;
         let last_call: LastCall = worker.record.last_call();
         worker.record.take();
         worker.place.restore()?;

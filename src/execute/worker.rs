@@ -7,12 +7,12 @@ use anyhow::{Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::test::{Needs, Test};
-use crate::compile::{Harness, TestBinary};
-use crate::config::RunOptions;
-use crate::model::Reason;
-use crate::process::{self, Ending, Finished, Job, Limits, Warden};
-use crate::sandbox::{self, Sandbox, Workplace};
-use crate::schemata::{Record, Schemata, Trace};
+use crate::base::config::RunOptions;
+use crate::base::model::Reason;
+use crate::rust::compile::{Harness, TestBinary};
+use crate::rust::schemata::{Record, Schemata, Trace};
+use crate::system::process::{self, Ending, Finished, Job, Limits, Supervisor};
+use crate::system::sandbox::{self, Sandbox, WorkerDir};
 
 /// Four times libtest's usual stack for a test, because switches enlarge every frame.
 const THREAD_STACK: u64 = 8 << 20;
@@ -35,8 +35,8 @@ pub struct Site<'a> {
 
 pub(super) struct Worker<'a> {
     pub site: &'a Site<'a>,
-    pub place: Workplace,
-    pub warden: Warden,
+    pub place: WorkerDir,
+    pub supervisor: Supervisor,
     pub record: Record,
 }
 
@@ -83,7 +83,7 @@ impl<'a> Worker<'a> {
     pub fn new(site: &'a Site<'a>, index: usize) -> Result<Worker<'a>> {
         let record =
             Record::create(&site.sandbox.scratch().join(format!("record{index}")), site.probes, site.switches)?;
-        Ok(Worker { site, place: site.sandbox.workplace(index)?, warden: Warden::start()?, record })
+        Ok(Worker { site, place: site.sandbox.worker_dir(index)?, supervisor: Supervisor::start()?, record })
     }
 
     /// How `--list` ended, and what it printed.
@@ -92,7 +92,7 @@ impl<'a> Worker<'a> {
         let mut job: Job = self.job(binary, &Needs::default()).with(["--list", "--format=terse"]);
         job.limits = Limits { time: Some(self.site.options.timeout.saturating_mul(30)), ..Limits::default() };
         job.stdout_file = Some(list.clone());
-        let finished: Finished = self.warden.run(&job)?;
+        let finished: Finished = self.supervisor.run(&job)?;
         Ok((finished, String::from_utf8_lossy(&std::fs::read(list)?).into_owned()))
     }
 
@@ -116,14 +116,14 @@ impl<'a> Worker<'a> {
 
         let finished: Finished = if conditions.alone || conditions.needs.alone {
             let _floor = self.site.floor.write().unwrap_or_else(PoisonError::into_inner);
-            let finished: Finished = self.warden.run(&job)?;
+            let finished: Finished = self.supervisor.run(&job)?;
             if conditions.needs.build_tree {
                 self.site.sandbox.sync()?;
             }
             finished
         } else {
             let _floor = self.site.floor.read().unwrap_or_else(PoisonError::into_inner);
-            self.warden.run(&job)?
+            self.supervisor.run(&job)?
         };
         let trace: Trace = self.record.take();
         let verdict: Verdict = verdict_of(binary.harness, &finished, &trace);

@@ -6,8 +6,8 @@ use std::collections::HashSet;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::judge;
-use crate::model::{GateStatus, Judged, Measurement, MutationTesting, Report, ScanStatus, Scanner, Scans, Shard};
-use crate::text::counted;
+use crate::base::model::{GateStatus, Judged, Measurement, MutationTesting, Report, ScanStatus, Scanner, Scans, Shard};
+use crate::base::text::counted;
 
 /// A shard's report, and what to call it in an error.
 pub type Part = (String, Report);

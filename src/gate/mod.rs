@@ -18,13 +18,13 @@ use std::time::Duration;
 
 use camino::Utf8Path;
 
-use crate::config::Settings;
-use crate::model::{
+use crate::base::config::Settings;
+use crate::base::model::{
     Gate, GateName, GateStatus, Measurement, MutationTesting, REPORT_FORMAT, Report, Scans, ScopeOrigin, ScopeRecord,
     Summary, SynthesizedTest, Unhealed, Verdict,
 };
-use crate::mutate::Plan;
-use crate::scope::{Origin, Scope};
+use crate::engine::scope::{Origin, Scope};
+use crate::rust::mutate::Plan;
 
 const EMPTY_SCOPE: &str = "No modified files detected in current session.";
 

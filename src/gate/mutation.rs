@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::{
+use crate::base::model::{
     Gate, GateName, GateStatus, Judged, Measurement, MutationTesting, Outcome, Reason, Status, SurvivingMutant,
 };
-use crate::text::counted;
+use crate::base::text::counted;
 
 pub(super) struct Ruling {
     pub gate: Gate,

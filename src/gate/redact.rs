@@ -7,8 +7,8 @@ use std::fs;
 use camino::Utf8Path;
 use rayon::prelude::*;
 
-use crate::model::{Judged, Measurement, Mutant, MutationTesting, Report};
-use crate::scan::{Redactor, redact_with_environment};
+use crate::base::model::{Judged, Measurement, Mutant, MutationTesting, Report};
+use crate::base::secret::{Redactor, redact_with_environment};
 
 /// Stands in for a description, which may quote a secret cut too short to be recognised.
 const HIDDEN_CHANGE: &str = "Change code that holds a secret";

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use super::{Results, assemble};
-use crate::config::Settings;
-use crate::model::*;
-use crate::scope::{ChangedFile, Lines, Origin, Scope};
+use crate::base::config::Settings;
+use crate::base::model::*;
+use crate::engine::scope::{ChangedFile, Lines, Origin, Scope};
 
 pub const FILE: &str = "src/cart.rs";
 pub const CART: &str = r#"pub fn ships_free(total: u32) -> bool {

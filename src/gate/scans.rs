@@ -1,9 +1,9 @@
 //! The scanners' gates, and their counts in the summary.
 
-use crate::model::{
+use crate::base::model::{
     DependencyStatus, DependencySummary, Gate, GateStatus, ScanStatus, Scanner, Scans, Section, Summary,
 };
-use crate::text::counted;
+use crate::base::text::counted;
 
 pub(super) fn gate(section: &Section) -> Gate {
     let (finding, subject) = match section.scanner {

@@ -5,10 +5,10 @@ use std::fs;
 use anyhow::{Context, Result};
 use camino::Utf8PathBuf;
 
-use crate::config::{CONFIG_FILE, Settings};
-use crate::git::{Commit, Outgoing, PrivateCopy, Repository};
-use crate::model::Progress;
-use crate::sandbox::{Overlay, Sandbox};
+use crate::base::config::{CONFIG_FILE, Settings};
+use crate::base::model::Progress;
+use crate::system::git::{Commit, Outgoing, PrivateCopy, Repository};
+use crate::system::sandbox::{Overlay, Sandbox};
 
 pub struct Checkout<'a> {
     pub root: Utf8PathBuf,

@@ -4,7 +4,7 @@ use std::env;
 
 use anyhow::{Result, bail};
 
-use crate::git::RefUpdate;
+use crate::system::git::RefUpdate;
 
 /// Git sets these for a hook. Inherited, they would point a test's or Cargo's own git commands at the user's repository.
 pub const REPOSITORY_VARIABLES: [&str; 11] = [

@@ -5,8 +5,8 @@ use std::{env, fs};
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::config::CONFIG_FILE;
-use crate::git::HooksFolder;
+use crate::base::config::CONFIG_FILE;
+use crate::system::git::HooksFolder;
 
 /// What a pre-push hook has to run, with git's lines on its standard input.
 pub const HOOK_COMMAND: &str = r#"deployproof check --pre-push "$1""#;

@@ -7,7 +7,7 @@ use camino::Utf8PathBuf;
 
 use super::task::Task;
 use crate::execute::Test;
-use crate::scope::SourceFile;
+use crate::rust::project::SourceFile;
 
 pub struct Choice<'a> {
     task: Task<'a>,
@@ -71,7 +71,7 @@ impl<'a> Choice<'a> {
     }
 
     fn is_product(&self, test: &Test) -> bool {
-        self.root_of(test).is_some_and(|root| root.role == crate::scope::Role::Product)
+        self.root_of(test).is_some_and(|root| root.role == crate::rust::project::Role::Product)
     }
 
     /// The file of the innermost module on the test's path.

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::task::Task;
-use crate::cargo;
-use crate::compile::CargoSetup;
-use crate::model::digest;
-use crate::paths;
-use crate::sandbox::{self, Sandbox};
-use crate::scope::SourceFile;
+use crate::base::model::digest;
+use crate::base::paths;
+use crate::rust::cargo;
+use crate::rust::compile::CargoSetup;
+use crate::rust::project::SourceFile;
+use crate::system::sandbox::{self, Sandbox};
 
 /// Variables that differ from one shell or CI job to the next and mean nothing to a test. Any other is an input.
 const PASSING_VARIABLES: [&str; 10] =

@@ -8,14 +8,16 @@ use camino::Utf8Path;
 use super::stopwatch::Stopwatch;
 use super::task::{Findings, Task};
 use super::{fast, verified};
-use crate::compile::{CargoSetup, SuiteFailure};
-use crate::config::{Selection, Settings};
-use crate::model::{Mutant, Outcome, Reason, Tier};
-use crate::mutate::{self, Plan};
-use crate::process;
-use crate::sandbox::Sandbox;
-use crate::scope::{self, ChangedFile, ChangedTests, Lines, Origin, Project, Role, Scope};
-use crate::text::counted;
+use crate::base::config::{Selection, Settings};
+use crate::base::model::{Mutant, Outcome, Reason, Tier};
+use crate::base::text::counted;
+use crate::engine::scope::{self, ChangedFile, Lines, Origin, Scope};
+use crate::rust::changed_tests::ChangedTests;
+use crate::rust::compile::{CargoSetup, SuiteFailure};
+use crate::rust::mutate::{self, Plan};
+use crate::rust::project::{Project, Role};
+use crate::system::process;
+use crate::system::sandbox::Sandbox;
 
 /// A mutant of today's code, and the old tests that killed it.
 pub struct OldKill {
@@ -40,7 +42,7 @@ pub fn old_tests(settings: &Settings, scope: &Scope, project: &Project, watch: &
 }
 
 fn measure(settings: &Settings, scope: &Scope, project: &Project, watch: &Stopwatch) -> Result<OldTests> {
-    let changed: Vec<ChangedTests> = scope::changed_tests(settings, scope, project)?;
+    let changed: Vec<ChangedTests> = crate::rust::changed_tests::changed_tests(settings, scope, project)?;
     let mut found = OldTests::default();
     if changed.is_empty() {
         return Ok(found);
@@ -126,8 +128,9 @@ fn old_project(settings: &Settings, project: &Project, sandbox: &Sandbox) -> Res
     there.root = sandbox.tree();
     there.current_dir = sandbox.locate(&project.workspace.root);
     there.cargo.manifest_path = Some(there.current_dir.join("Cargo.toml"));
-    let mut old: Project =
-        scope::projects(&there, &whole_files(Vec::new()))?.pop().context("the base has no such workspace")?;
+    let mut old: Project = crate::rust::project::projects(&there, &whole_files(Vec::new()))?
+        .pop()
+        .context("the base has no such workspace")?;
     old.workspace.root = sandbox.original(&old.workspace.root);
     old.workspace.target_dir = project.workspace.target_dir.clone();
     for member in &mut old.workspace.members {

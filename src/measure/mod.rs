@@ -13,13 +13,14 @@ use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 
-use crate::compile::CargoSetup;
-use crate::config::Settings;
-use crate::model::{Analyzer, Judged, LostKill, Measurement, Mutant, Outcome, Progress, Reason, Tier};
-use crate::mutate::Plan;
-use crate::process;
-use crate::sandbox::{Overlay, Sandbox};
-use crate::scope::{self, Project, Scope};
+use crate::base::config::Settings;
+use crate::base::model::{Analyzer, Judged, LostKill, Measurement, Mutant, Outcome, Progress, Reason, Tier};
+use crate::engine::scope::{self, Scope};
+use crate::rust::compile::CargoSetup;
+use crate::rust::mutate::Plan;
+use crate::rust::project::Project;
+use crate::system::process;
+use crate::system::sandbox::{Overlay, Sandbox};
 use lost::{OldKill, OldTests};
 use stopwatch::Stopwatch;
 use task::{Findings, Task};

@@ -3,7 +3,7 @@
 use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
-use crate::model::{Event, Progress, Timing};
+use crate::base::model::{Event, Progress, Timing};
 
 pub struct Stopwatch<'a> {
     pub progress: Progress<'a>,

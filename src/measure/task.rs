@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::stopwatch::Stopwatch;
-use crate::config::Settings;
-use crate::model::{Disagreement, Mutant, Outcome, TestNote};
-use crate::scope::{ChangedTests, Project, SourceFile};
+use crate::base::config::Settings;
+use crate::base::model::{Disagreement, Mutant, Outcome, TestNote};
+use crate::rust::changed_tests::ChangedTests;
+use crate::rust::project::{Project, SourceFile};
 
 /// The mutants of one workspace.
 #[derive(Clone, Copy)]

@@ -13,8 +13,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::model::digest;
-use crate::scan::Redactor;
+use crate::base::model::digest;
+use crate::base::secret::Redactor;
 
 /// A file with more lines than this is rewritten with the newest half.
 const MOST_LINES: usize = 200_000;

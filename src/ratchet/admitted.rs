@@ -6,7 +6,7 @@ use anyhow::Result;
 use camino::Utf8Path;
 
 use super::{Direction, Grounds, Ledgers, Merges, Mode};
-use crate::model::Measurement;
+use crate::base::model::Measurement;
 
 pub fn mark_admitted(root: &Utf8Path, measurement: &mut Measurement) -> Result<()> {
     if measurement.lost_kills.is_empty() && !measurement.mutants.iter().any(|it| it.outcome.status.is_missed()) {
@@ -36,7 +36,7 @@ fn mark(ledgers: &Ledgers, measurement: &mut Measurement) {
 mod tests {
     use super::super::testing::{History, fresh, judged};
     use super::*;
-    use crate::model::{LostKill, Status};
+    use crate::base::model::{LostKill, Status};
 
     #[test]
     fn only_admitted_survivors_are_marked_and_only_plain_mode_accepts_a_lost_kill() {

@@ -11,8 +11,8 @@ use super::names::Renames;
 use super::row::{Fate, STATUSES};
 use super::soundness::require_sound;
 use super::{Algorithm, Baseline, Kind, Row, analyzer_record};
-use crate::model::{Judged, Measurement, Mutant, Reason, Status};
-use crate::scan;
+use crate::base::model::{Judged, Measurement, Mutant, Reason, Status};
+use crate::base::secret;
 
 #[derive(Clone, Debug, Default)]
 pub struct Fresh {
@@ -100,11 +100,11 @@ impl Row {
 /// Secrets live in string literals, and no scanner knows them all, so every literal goes.
 fn without_strings(description: &str) -> String {
     let Some((before, rest)) = description.split_once('"') else {
-        return scan::redact(description).into_owned();
+        return secret::redact(description).into_owned();
     };
     // All that follows goes too: it may be the inside of a literal that the description cut short.
     let closed: &str = if rest.contains('"') { "\"" } else { "" };
-    format!("{}\"...{closed}", scan::redact(before))
+    format!("{}\"...{closed}", secret::redact(before))
 }
 
 #[test]

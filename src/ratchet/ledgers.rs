@@ -12,8 +12,8 @@ use serde_json::{Map, Value, json};
 
 use super::format::{self, Ledger, Merges};
 use super::{Admission, Certificate, Revocation, Row};
-use crate::git::{Commit, Repository};
-use crate::paths::OWN_FOLDER;
+use crate::base::paths::OWN_FOLDER;
+use crate::system::git::{Commit, Repository};
 
 /// Room for over half a million rows.
 const MAX_BYTES: u64 = 256 << 20;

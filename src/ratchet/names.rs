@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::Row;
-use crate::model::{Identity, Mutant, Operator, digest, mutant_id};
+use crate::base::model::{Identity, Mutant, Operator, digest, mutant_id};
 
 /// The renames that paired rows give away.
 #[derive(Default)]

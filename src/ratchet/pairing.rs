@@ -7,7 +7,7 @@ use similar::{DiffTag, capture_diff_slices};
 
 use super::names::Renames;
 use super::{Fresh, Mode, Row};
-use crate::model::{Judged, Operator};
+use crate::base::model::{Judged, Operator};
 
 /// Each round follows a chain of functions that are renamed together one call further.
 const RENAME_ROUNDS: usize = 8;
@@ -153,7 +153,7 @@ fn last_segment(function: &str) -> &str {
 mod tests {
     use super::super::testing::{fresh, judged, with_id};
     use super::*;
-    use crate::model::{Identity, Status};
+    use crate::base::model::{Identity, Status};
 
     /// `function` is `file/name`; `body` lists the lines, each of which has one mutant that edits its first word.
     fn function(function: &str, body: &str) -> Vec<Judged> {
@@ -163,7 +163,8 @@ mod tests {
         let mutant = |(index, line): (usize, &&str)| {
             let mut one = judged(name, Status::Survived);
             let ordinal = lines[..index].iter().filter(|other| token(other) == token(line)).count();
-            one.mutant.identity = Identity::new(token(line), String::new(), ordinal, crate::model::digest([body]));
+            one.mutant.identity =
+                Identity::new(token(line), String::new(), ordinal, crate::base::model::digest([body]));
             (one.mutant.file, one.mutant.original_code) = (file.into(), line.to_string());
             one.mutant.description = format!("{function}#{index}");
             with_id(one)
@@ -255,7 +256,7 @@ mod tests {
     #[test]
     fn of_equal_bodies_the_one_with_the_same_fate_is_the_partner() {
         let old = fresh([("x/f", Status::Killed), ("x/g", Status::Survived)].map(|(name, status)| Judged {
-            outcome: crate::model::Outcome::new(status, None),
+            outcome: crate::base::model::Outcome::new(status, None),
             ..function(name, "< a").remove(0)
         }));
         let new = fresh(function("y/h", "< a"));

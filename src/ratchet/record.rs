@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 
 use super::row::canonical;
 use super::{Algorithm, Class, Grounds, Row};
-use crate::model::digest;
+use crate::base::model::digest;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

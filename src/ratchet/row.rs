@@ -6,8 +6,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::model::{Analyzer, Status, digest, mutant_id};
-use crate::scan;
+use crate::base::model::{Analyzer, Status, digest, mutant_id};
+use crate::base::secret;
 
 /// The statuses that count in the score, as ledgers spell them.
 pub(super) const STATUSES: [(Status, &str); 4] = [
@@ -162,7 +162,7 @@ pub(super) fn canonical(value: &Value) -> String {
 /// The analyzer as ledgers hold it: as JSON, since another release may have other fields, and without secrets.
 pub fn analyzer_record(analyzer: &Analyzer) -> Value {
     let test_command: Vec<String> =
-        analyzer.test_command.iter().map(|word| scan::redact_with_environment(word)).collect();
+        analyzer.test_command.iter().map(|word| secret::redact_with_environment(word)).collect();
     serde_json::json!(Analyzer { test_command, ..analyzer.clone() })
 }
 

@@ -1,7 +1,7 @@
 //! Measurements and a line of history, made up in memory for this module's tests.
 
 use super::*;
-use crate::model::{Identity, Judged, Measurement, Mutant, Outcome, Status, digest};
+use crate::base::model::{Identity, Judged, Measurement, Mutant, Outcome, Status, digest};
 
 /// The one mutant of a function whose body is its own.
 pub fn judged(function: &str, status: Status) -> Judged {

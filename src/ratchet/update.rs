@@ -9,7 +9,7 @@ use super::pairing::Pairing;
 use super::soundness::require_sound;
 use super::strict::Consumption;
 use super::{Admission, Base, Baseline, Direction, Fresh, Grounds, Kind, Ledgers, Mode, Movement, Row};
-use crate::model::Operator;
+use crate::base::model::Operator;
 
 /// The ledgers with `fresh` as their baseline. Without `mode`, the one on record is kept.
 pub fn update(before: &Ledgers, base: Option<&Base>, fresh: &Fresh, mode: Option<Mode>) -> Result<Ledgers> {

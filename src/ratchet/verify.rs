@@ -9,7 +9,7 @@ use super::{
     Algorithm, Baseline, Change, Direction, Fresh, Kind, Mode, Movement, Row, Rule, Violation, analyzer_difference,
     strict,
 };
-use crate::model::{Reason, Status};
+use crate::base::model::{Reason, Status};
 
 #[derive(Debug, Default)]
 pub struct Ruling {

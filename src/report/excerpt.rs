@@ -2,8 +2,8 @@
 
 use unicode_width::UnicodeWidthStr;
 
-use crate::model::Mutant;
-use crate::text::{harmless, no_inline_command};
+use crate::base::model::Mutant;
+use crate::base::text::{harmless, no_inline_command};
 
 const MAX_LINES: usize = 4;
 const MAX_CHARACTERS: usize = 100;

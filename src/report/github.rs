@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 
 use super::survivors::{self, Entry, Function};
 use super::wording;
-use crate::model::{Finding, GateName, GateStatus, Mutant, Report, Scanner};
-use crate::text::{counted, harmless_text};
+use crate::base::model::{Finding, GateName, GateStatus, Mutant, Report, Scanner};
+use crate::base::text::{counted, harmless_text};
 
 /// GitHub keeps this many errors and this many warnings of a step, and drops the rest in silence.
 const PER_LEVEL: usize = 10;

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::model::{Judged, REPORT_FORMAT, Report};
+use crate::base::model::{Judged, REPORT_FORMAT, Report};
 
 /// Room for about half a million mutants.
 const MAX_BYTES: u64 = 1 << 30;

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::wording;
-use crate::model::{Finding, Gate, GateName, GateStatus, Judged, LostKill, Mutant, Report};
-use crate::text::markup;
+use crate::base::model::{Finding, Gate, GateName, GateStatus, Judged, LostKill, Mutant, Report};
+use crate::base::text::markup;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Ending {

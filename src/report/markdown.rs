@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 
 use super::survivors::{self, Entry, Function, Healing};
 use super::wording;
-use crate::model::{Finding, Gate, GateName, GateStatus, Judged, LostKill, MutationTesting, Report};
-use crate::text::{counted, harmless, harmless_text, markup};
+use crate::base::model::{Finding, Gate, GateName, GateStatus, Judged, LostKill, MutationTesting, Report};
+use crate::base::text::{counted, harmless, harmless_text, markup};
 
 /// GitHub refuses a step's whole summary if it is larger.
 pub const STEP_SUMMARY_BYTES: usize = 1024 * 1024;

@@ -7,8 +7,8 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::wording;
-use crate::model::{Finding, Judged, LostKill, Mutant, Report, Scanner, Severity, Status, Verdict};
-use crate::text::{counted, harmless_text};
+use crate::base::model::{Finding, Judged, LostKill, Mutant, Report, Scanner, Severity, Status, Verdict};
+use crate::base::text::{counted, harmless_text};
 
 const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 /// GitHub rejects a run that has more.

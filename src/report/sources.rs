@@ -7,10 +7,10 @@ use camino::{Utf8Path, Utf8PathBuf};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::model::{Judged, Mutant, Report};
-use crate::paths;
-use crate::scan::MASK;
-use crate::scan::Redactor;
+use crate::base::model::{Judged, Mutant, Report};
+use crate::base::paths;
+use crate::base::secret::MASK;
+use crate::base::secret::Redactor;
 
 /// A damaged report could name any line, and the gap before it would have to be filled.
 const MAX_LINE: usize = 2_000_000;

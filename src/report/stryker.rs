@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::sources::{Position, Source};
 use super::wording;
-use crate::model::{Judged, Reason, Report, Status};
+use crate::base::model::{Judged, Reason, Report, Status};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::wording;
-use crate::model::{Judged, Mutant, MutationTesting, Operator, Status, SynthesizedTest};
+use crate::base::model::{Judged, Mutant, MutationTesting, Operator, Status, SynthesizedTest};
 
 pub(super) struct Function<'a> {
     pub file: &'a str,

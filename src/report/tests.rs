@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 
 use super::excerpt::Excerpt;
 use super::*;
+use crate::base::model::Status::*;
+use crate::base::model::*;
 use crate::gate::sample::*;
-use crate::model::Status::*;
-use crate::model::*;
 
 const HOSTILE: &str =
     "</script></details><img src=x onerror=alert(1)> ``` | [a](b) @all %0A\n::error::x\r##[error]\x1b[2J\0]]>";

@@ -1,12 +1,12 @@
 //! The phrases that the formats share, so that they all say the same thing.
 
 use super::excerpt::Excerpt;
-use crate::gate::left_out;
-use crate::model::{
+use crate::base::model::{
     Finding, GateName, GateStatus, Judged, LostKill, Mutant, MutationTesting, Operator, Outcome, Reason, Report,
     Scanner, ScopeOrigin, ScopeRecord, Status, TestNote, TestNoteKind, Tier, Verdict,
 };
-use crate::text::counted;
+use crate::base::text::counted;
+use crate::gate::left_out;
 
 pub(super) const PINS_BEHAVIOUR: &str = "pins today's behaviour; confirm that this behaviour is right";
 pub(super) const LOST_KILL_ADVICE: &str =

@@ -6,8 +6,8 @@ use anyhow::{Context, Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::mutation::Mutation;
-use crate::cargo::Workspace;
-use crate::config::Settings;
+use crate::base::config::Settings;
+use crate::rust::cargo::Workspace;
 
 /// Stands for the project's root in an argument.
 pub(super) const ROOT: &str = "{root}";

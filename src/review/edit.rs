@@ -11,7 +11,7 @@ use super::files;
 use super::mutation::{FileChange, Mutation, line_end};
 use super::outline::{Outline, Sources};
 use super::redact;
-use crate::model::digest;
+use crate::base::model::digest;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -4,7 +4,7 @@ use std::fs;
 use std::io::Read;
 use std::path::Path;
 
-use crate::paths;
+use crate::base::paths;
 use anyhow::{Context, Result, anyhow, ensure};
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 use walkdir::WalkDir;

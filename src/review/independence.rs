@@ -8,11 +8,11 @@ use camino::Utf8Path;
 
 use super::edit::{Action, Edit};
 use super::mutation::Mutation;
-use crate::config::Settings;
-use crate::git::{Commit, Person, Repository};
-use crate::model::{Event, Progress};
-use crate::paths;
-use crate::scope::{self, Scope};
+use crate::base::config::Settings;
+use crate::base::model::{Event, Progress};
+use crate::base::paths;
+use crate::engine::scope::{self, Scope};
+use crate::system::git::{Commit, Person, Repository};
 
 pub struct Independence {
     pub(super) reviewer: String,

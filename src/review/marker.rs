@@ -6,7 +6,7 @@ use camino::Utf8Path;
 use syn::visit::{self, Visit};
 
 use super::edit::Edit;
-use crate::syntax::{self, Parsed};
+use crate::rust::syntax::{self, Parsed};
 
 /// Texts to insert, with their byte offsets.
 pub(super) type Insertions = Vec<(usize, String)>;

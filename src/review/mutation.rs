@@ -4,8 +4,8 @@ use anyhow::{Context, Result, bail, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::files;
-use crate::config::Settings;
-use crate::model::Mutant;
+use crate::base::config::Settings;
+use crate::base::model::Mutant;
 
 #[derive(Clone, Debug)]
 pub struct Mutation {

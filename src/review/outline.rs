@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::files;
 use super::lexer::{Language, Lexed, Lexer, Within};
-use crate::model::digest;
+use crate::base::model::digest;
 
 /// The name that the fences of documentation examples are filed under.
 pub(super) const EXAMPLE: &str = "```";

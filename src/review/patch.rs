@@ -8,7 +8,7 @@ use diffy::patch_set::{FileMode, FileOperation, FilePatch, ParseOptions, PatchSe
 
 use super::files;
 use super::mutation::{FileChange, Mutation, line_end};
-use crate::config::Settings;
+use crate::base::config::Settings;
 
 impl Mutation {
     pub fn from_patch_file(settings: &Settings, file: &Utf8Path) -> Result<Mutation> {

@@ -12,13 +12,14 @@ use super::mutation::{FileChange, Mutation};
 use super::runner::{Cost, Run, Runner};
 use super::test_code::{Finder, TestCode};
 use super::{files, marker, redact};
-use crate::config::Settings;
-use crate::model::{Event, Progress};
-use crate::sandbox::{Overlay, Sandbox};
-use crate::scan::Redactor;
-use crate::text::{harmless_lines, listed};
-use crate::transcript::{self, Failure};
-use crate::{process, scope};
+use crate::base::config::Settings;
+use crate::base::model::{Event, Progress};
+use crate::base::secret::Redactor;
+use crate::base::text::{harmless_lines, listed};
+use crate::engine::scope;
+use crate::system::process;
+use crate::system::runner_output::{self, Failure};
+use crate::system::sandbox::{Overlay, Sandbox};
 
 const MESSAGE_LINES: usize = 12;
 const OUTPUT_LINES: usize = 25;
@@ -136,7 +137,7 @@ fn observe(
     let mut notes: Vec<String> = Vec::new();
     if mutated.succeeded {
         seen.outcome = Some(Verdict::Survived);
-        if transcript::passed(&mutated.output) == Some(0) {
+        if runner_output::passed(&mutated.output) == Some(0) {
             notes.push("The command ran no test at all.".to_owned());
         }
         if mutated.failures.len() > control.failures.len() {
@@ -150,7 +151,7 @@ fn observe(
 
     ensure!(!mutated.output.contains("No space left on device"), "no verdict: the disk is full; free some space");
     let names: Vec<&str> = mutation.paths().filter_map(Utf8Path::file_name).collect();
-    let build_error: Option<String> = transcript::build_error(&mutated.output, &mutated.failures, &names);
+    let build_error: Option<String> = runner_output::build_error(&mutated.output, &mutated.failures, &names);
     if let Some(error) = build_error
         .map(|error| excerpts.head(&error, OUTPUT_LINES))
         .or_else(|| mutated.in_build.then(|| excerpts.tail(&mutated.output)))

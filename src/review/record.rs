@@ -12,9 +12,9 @@ use super::independence::Independence;
 use super::probe::Observation;
 use super::requirements::Requirement;
 use super::{files, redact};
-use crate::model::digest;
-use crate::paths::EVIDENCE_FOLDER;
-use crate::text::harmless_lines;
+use crate::base::model::digest;
+use crate::base::paths::EVIDENCE_FOLDER;
+use crate::base::text::harmless_lines;
 
 const SCHEMA_VERSION: u32 = 1;
 

@@ -1,8 +1,8 @@
 //! Makes text from a project or its tests fit to print and to commit.
 
-use crate::scan::REDACTED;
-pub(super) use crate::scan::redact_with_environment as secrets;
-use crate::text::harmless_lines;
+use crate::base::secret::REDACTED;
+pub(super) use crate::base::secret::redact_with_environment as secrets;
+use crate::base::text::harmless_lines;
 
 /// Redacts lines together, since a private key spans several, and keeps their number.
 pub(super) fn lines(lines: &[&str]) -> Vec<String> {

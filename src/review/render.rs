@@ -9,7 +9,7 @@ use super::record::{Record, Stored};
 use super::redact;
 use super::requirements::{Requirement, key};
 use super::status::{Standing, State};
-use crate::text::{counted, harmless_lines};
+use crate::base::text::{counted, harmless_lines};
 
 /// Further failures are named without their messages.
 const MESSAGES_SHOWN: usize = 20;

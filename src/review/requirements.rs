@@ -11,8 +11,8 @@ use regex::Regex;
 use serde::Serialize;
 
 use super::files;
-use crate::config::{CONFIG_FILE, Settings};
-use crate::model::digest;
+use crate::base::config::{CONFIG_FILE, Settings};
+use crate::base::model::digest;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Requirement {
@@ -105,7 +105,8 @@ struct Block {
 
 pub(super) fn parse(file: &Utf8Path, markdown: &str) -> Vec<Requirement> {
     // What pasting brings along would hide a list marker or an id from the parser, and not from a reader.
-    let markdown: String = crate::transcript::plain(markdown).replace(['\u{a0}', '\u{202f}', '\u{3000}'], " ");
+    let markdown: String =
+        crate::system::runner_output::plain(markdown).replace(['\u{a0}', '\u{202f}', '\u{3000}'], " ");
     let markdown: String = markdown.replace([files::BYTE_ORDER_MARK, '\u{200b}'], "");
     let blocks: Vec<Block> = blocks(&markdown);
     let line_ends: Vec<usize> = markdown.match_indices('\n').map(|(at, _)| at).collect();

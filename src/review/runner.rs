@@ -9,13 +9,13 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::command::{self, ROOT, TestCommand, replace_path};
 use super::files;
 use super::mutation::{FileChange, Mutation};
-use crate::cargo;
-use crate::cargo::Workspace;
-use crate::config::Settings;
-use crate::paths;
-use crate::process::{self, Ending, Finished, Job, Limits, Warden};
-use crate::sandbox::{self, Sandbox, Workplace};
-use crate::transcript::{self, Failure};
+use crate::base::config::Settings;
+use crate::base::paths;
+use crate::rust::cargo;
+use crate::rust::cargo::Workspace;
+use crate::system::process::{self, Ending, Finished, Job, Limits, Supervisor};
+use crate::system::runner_output::{self, Failure};
+use crate::system::sandbox::{self, Sandbox, WorkerDir};
 
 const FILE_LIMIT: u64 = 2 << 30;
 /// The unchanged run gets this many times the timeout.
@@ -45,8 +45,8 @@ pub(super) struct Runner<'a> {
     settings: &'a Settings,
     command: &'a TestCommand,
     mutation: &'a Mutation,
-    warden: Warden,
-    workplace: Workplace,
+    supervisor: Supervisor,
+    worker_dir: WorkerDir,
     /// Where the user's Cargo builds, from the root.
     user_target: Option<Utf8PathBuf>,
     /// `None` once writes are no longer confined.
@@ -61,27 +61,27 @@ impl<'a> Runner<'a> {
         mutation: &'a Mutation,
     ) -> Result<Runner<'a>> {
         sandbox.sync()?;
-        let workplace: Workplace = sandbox.workplace(0)?;
-        fs::create_dir_all(workplace.target_dir())?;
+        let worker_dir: WorkerDir = sandbox.worker_dir(0)?;
+        fs::create_dir_all(worker_dir.target_dir())?;
         // A command that does not use Cargo must not fail over a manifest.
         let workspace = command::manifest(settings, mutation).and_then(|manifest| Workspace::load(&manifest).ok());
         if let Some(workspace) = &workspace {
-            sandbox::seed_target(workspace, &workspace.target_dir, &workplace.target_dir())?;
+            sandbox::seed_target(workspace, &workspace.target_dir, &worker_dir.target_dir())?;
         }
         let user_target = workspace.and_then(|it| Some(it.root.strip_prefix(&settings.root).ok()?.join("target")));
 
         let writable = Some([sandbox::tool_caches(&settings.root), vec![sandbox.folder().to_owned()]].concat());
-        Ok(Runner { settings, command, mutation, warden: Warden::start()?, workplace, user_target, writable })
+        Ok(Runner { settings, command, mutation, supervisor: Supervisor::start()?, worker_dir, user_target, writable })
     }
 
     pub fn temp(&self) -> &Utf8Path {
-        self.workplace.temp()
+        self.worker_dir.temp()
     }
 
     /// The copy, as it was before any run.
     pub fn unchanged_tree(&mut self) -> Result<Utf8PathBuf> {
-        self.workplace.restore()?;
-        Ok(paths::real(self.workplace.tree())?)
+        self.worker_dir.restore()?;
+        Ok(paths::real(self.worker_dir.tree())?)
     }
 
     pub fn run_unchanged(&mut self) -> Result<Run> {
@@ -110,8 +110,8 @@ impl<'a> Runner<'a> {
         if let Some(target) = &self.user_target {
             // For a script that runs `target/debug/...`. Where the tree has a `target` of its own, that stays.
             process::symlink(
-                self.workplace.target_dir().as_std_path(),
-                self.workplace.tree().join(target).as_std_path(),
+                self.worker_dir.target_dir().as_std_path(),
+                self.worker_dir.tree().join(target).as_std_path(),
             )
             .ok();
         }
@@ -120,7 +120,7 @@ impl<'a> Runner<'a> {
             let time: Option<Duration> =
                 control.map(|control| longest.max(control.build * 3).max(Duration::from_secs(600)));
             let job: Job = self.job(&words, Limits { time, ..Limits::default() });
-            let built: Finished = self.warden.run(&job)?;
+            let built: Finished = self.supervisor.run(&job)?;
             if !built.succeeded() {
                 return Ok(Run { in_build: true, ..self.read(&built, &job, SystemTime::now()) });
             }
@@ -131,7 +131,7 @@ impl<'a> Runner<'a> {
             control.map_or(u64::MAX, |it| options.memory_limit_mb.saturating_mul(1 << 20).max(it.memory * 2));
         let limits = Limits { time: Some(time), file_bytes: Some(FILE_LIMIT), ..Limits::default() };
         let (job, start): (Job, SystemTime) = (self.job(&self.command.words, limits), SystemTime::now());
-        let (finished, peak) = process::watching_memory(memory, || self.warden.run(&job));
+        let (finished, peak) = process::watching_memory(memory, || self.supervisor.run(&job));
         process::check_interrupt()?;
         let finished: Finished = match finished {
             // The mutation removed the script that the command starts. A shell would say the same.
@@ -155,7 +155,7 @@ impl<'a> Runner<'a> {
     }
 
     fn job(&self, words: &[String], limits: Limits) -> Job {
-        let (root, tree): (&str, &Utf8Path) = (self.settings.root.as_str(), self.workplace.tree());
+        let (root, tree): (&str, &Utf8Path) = (self.settings.root.as_str(), self.worker_dir.tree());
         let mut words = words.iter().map(|word| word.replace(ROOT, tree.as_str()));
         let mut job: Job = Job::new(words.next().unwrap_or_default(), &tree.join(&self.command.folder)).with(words);
         job.limits = Limits { writable: self.writable.clone(), ..limits };
@@ -172,26 +172,27 @@ impl<'a> Runner<'a> {
         if !python_path.is_empty() {
             job.set("PYTHONPATH", python_path.join(if cfg!(windows) { ";" } else { ":" }));
         }
-        job.set("CARGO_TARGET_DIR", self.workplace.target_dir());
-        job.set("CARGO_BUILD_BUILD_DIR", self.workplace.target_dir());
+        job.set("CARGO_TARGET_DIR", self.worker_dir.target_dir());
+        job.set("CARGO_BUILD_BUILD_DIR", self.worker_dir.target_dir());
         if self.settings.offline {
             job.set("CARGO_NET_OFFLINE", "true");
         }
-        sandbox::isolate(&mut job, self.workplace.temp());
+        sandbox::isolate(&mut job, self.worker_dir.temp());
         job
     }
 
     fn read(&self, finished: &Finished, job: &Job, start: SystemTime) -> Run {
-        let tree: &Utf8Path = self.workplace.tree();
+        let tree: &Utf8Path = self.worker_dir.tree();
         let relative = |text: &str| {
             text.replace(&format!("file://{tree}/"), "").replace(&format!("{tree}/"), "").replace(tree.as_str(), ".")
         };
-        let output: String = relative(&transcript::plain(&finished.output));
-        let mut failures: Vec<Failure> = transcript::failures(&output);
+        let output: String = relative(&runner_output::plain(&finished.output));
+        let mut failures: Vec<Failure> = runner_output::failures(&output);
         if failures.is_empty() && !finished.succeeded() {
             let reports = self.new_reports(job, start).into_iter().filter_map(|path| files::read_text(&path).ok());
-            failures
-                .extend(reports.chain([output.clone()]).flat_map(|report| transcript::junit::read(&relative(&report))));
+            failures.extend(
+                reports.chain([output.clone()]).flat_map(|report| runner_output::junit::read(&relative(&report))),
+            );
         }
         let status: String = match finished.ending {
             Ending::Exited(code) => format!("exited with status {code}"),
@@ -206,7 +207,7 @@ impl<'a> Runner<'a> {
 
     /// The XML files that the run wrote, in the copy or where the command says.
     fn new_reports(&self, job: &Job, start: SystemTime) -> Vec<Utf8PathBuf> {
-        let folders = [self.workplace.tree(), self.workplace.temp()];
+        let folders = [self.worker_dir.tree(), self.worker_dir.temp()];
         let written = folders.into_iter().flat_map(|top| files::walk(top, "".into()).map(move |path| top.join(path)));
         let named = job.arguments.iter().filter_map(|word| word.rsplit('=').next()).map(Utf8PathBuf::from);
         // The file system's clock is coarser than ours.

@@ -10,7 +10,7 @@ use super::outline::Sources;
 use super::probe::{Observation, Verdict};
 use super::record::{Record, Stored};
 use super::requirements::{Requirement, key};
-use crate::config::Settings;
+use crate::base::config::Settings;
 
 /// From best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

@@ -9,7 +9,7 @@ use super::edit::Edit;
 use super::files;
 use super::lexer::Language;
 use super::outline::{EXAMPLE, Outline, Sources};
-use crate::transcript::Failure;
+use crate::system::runner_output::Failure;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(default)]

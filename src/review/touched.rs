@@ -10,10 +10,10 @@ use super::outline::{Outline, Sources};
 use super::record::Record;
 use super::requirements::{self, Requirement, key};
 use super::status::Standing;
-use crate::config::Settings;
-use crate::git::{Commit, Repository};
-use crate::paths::EVIDENCE_FOLDER;
-use crate::scope::{self, ChangedFile, Lines, Scope};
+use crate::base::config::Settings;
+use crate::base::paths::EVIDENCE_FOLDER;
+use crate::engine::scope::{self, ChangedFile, Lines, Scope};
+use crate::system::git::{Commit, Repository};
 
 /// Keeps the requirements whose text, records, probed code or tests changed since `base`, or that a changed line names.
 pub fn retain(settings: &Settings, base: &str, standings: &mut Vec<Standing>) -> Result<()> {

@@ -8,9 +8,9 @@ use super::code::CodeTallies;
 use super::source::{self, Source};
 use super::tally::Tally;
 use super::{EXCLUDED, fingerprint, is_one_of};
-use crate::config::{ScanOptions, Settings};
-use crate::model::{Scans, SecretFinding, Severity};
-use crate::scope::{ChangedFile, Exclusions, Scope};
+use crate::base::config::{ScanOptions, Settings};
+use crate::base::model::{Scans, SecretFinding, Severity};
+use crate::engine::scope::{ChangedFile, Exclusions, Scope};
 
 const ENVIRONMENT_FILE: &str = "Tracked Environment File";
 /// An environment file with one of these in its name is meant to be shared, and is judged by its content alone.

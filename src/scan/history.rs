@@ -7,11 +7,12 @@ use camino::Utf8Path;
 
 use super::source::{self, Source};
 use super::tally::Tally;
-use super::{EXCLUDED, redact, repository};
-use crate::config::Settings;
-use crate::git::{Authorship, Commit, FileVersion, Repository};
-use crate::model::{HistoryFinding, HistoryScan};
-use crate::scope::Exclusions;
+use super::{EXCLUDED, repository};
+use crate::base::config::Settings;
+use crate::base::model::{HistoryFinding, HistoryScan};
+use crate::base::secret::redact;
+use crate::engine::scope::Exclusions;
+use crate::system::git::{Authorship, Commit, FileVersion, Repository};
 
 const ADVICE: &str = "Revoke it: deleting it later leaves it in history. If the commit is not pushed yet, rewrite it. \
     Once it is harmless, add its fingerprint to `accepted_findings`.";

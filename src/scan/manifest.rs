@@ -7,8 +7,8 @@ use globset::Glob;
 use toml::de::{DeTable, DeValue};
 
 use super::{EXCLUDED, is_one_of};
-use crate::config::Settings;
-use crate::scope::Exclusions;
+use crate::base::config::Settings;
+use crate::engine::scope::Exclusions;
 
 pub(super) const NAME: &str = "Cargo.toml";
 const TABLES: [&str; 5] =

@@ -7,7 +7,6 @@ mod files;
 mod history;
 mod lockfile;
 mod manifest;
-mod secret;
 mod source;
 mod symlinks;
 mod tally;
@@ -16,12 +15,10 @@ use std::thread::{self, ScopedJoinHandle};
 
 use anyhow::Result;
 
-pub use secret::{MASK, REDACTED, Redactor, redact, redact_with_environment};
-
-use crate::config::Settings;
-use crate::git::Repository;
-use crate::model::{DependencyScan, DependencyStatus, Event, Progress, Scans};
-use crate::scope::Scope;
+use crate::base::config::Settings;
+use crate::base::model::{DependencyScan, DependencyStatus, Event, Progress, Scans, fingerprint};
+use crate::engine::scope::Scope;
+use crate::system::git::Repository;
 
 const EXCLUDED: &str = "an exclude pattern matches";
 const OFFLINE: &str = "offline";
@@ -70,11 +67,6 @@ fn repository(settings: &Settings) -> Result<Repository, String> {
         Ok(repository) => repository.ok_or_else(|| "this is not a git repository".to_owned()),
         Err(error) => Err(format!("{error:#}")),
     }
-}
-
-/// Names a finding in `accepted_findings`.
-fn fingerprint(parts: &[&str]) -> String {
-    crate::model::digest(parts)[..16].to_owned()
 }
 
 /// Whether `word` is among the space-separated `words`.

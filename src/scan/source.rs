@@ -8,7 +8,7 @@ use std::ops::Range;
 use anyhow::{Context, Result};
 use camino::Utf8Path;
 
-use super::secret::{self, Quotes, Secret};
+use crate::base::secret::{self, Quotes, Secret};
 
 pub(super) const LARGEST_FILE: u64 = 10 << 20;
 pub(super) const TOO_LARGE: &str = "larger than 10 MiB";
@@ -120,7 +120,7 @@ fn is_comment(line: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::scan::secret::tests::generated;
+    use crate::base::secret::tests::generated;
 
     fn places(text: &str) -> Vec<(usize, usize, String, bool)> {
         let text = text.replace('@', &format!("ghp_{}yz", generated(34, 0)));

@@ -8,9 +8,9 @@ use anyhow::Result;
 
 use super::tally::Tally;
 use super::{EXCLUDED, fingerprint, repository};
-use crate::config::Settings;
-use crate::model::{FileScan, Severity, SymlinkFinding};
-use crate::scope::{Exclusions, Scope};
+use crate::base::config::Settings;
+use crate::base::model::{FileScan, Severity, SymlinkFinding};
+use crate::engine::scope::{Exclusions, Scope};
 
 /// As many as Linux follows before it calls a path a loop.
 const MOST_LINKS: usize = 40;

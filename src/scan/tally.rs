@@ -1,7 +1,7 @@
 //! Collects one scanner's results, sets accepted findings aside, and decides whether the section is clean.
 
-use crate::config::Settings;
-use crate::model::{AcceptedFinding, Coverage, FileScan, Finding, ScanStatus, StrictScan, ToFinding, Unscanned};
+use crate::base::config::Settings;
+use crate::base::model::{AcceptedFinding, Coverage, FileScan, Finding, ScanStatus, StrictScan, ToFinding, Unscanned};
 
 pub(super) struct Tally<'a, F> {
     accepted_findings: &'a [String],
@@ -80,5 +80,5 @@ impl<'a, F: ToFinding> Tally<'a, F> {
 
 /// A reason may quote a parser's message, and with it a line of the file.
 fn redacted(reason: impl ToString) -> String {
-    super::redact(&reason.to_string()).into_owned()
+    crate::base::secret::redact(&reason.to_string()).into_owned()
 }

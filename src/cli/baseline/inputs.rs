@@ -3,17 +3,18 @@
 use anyhow::{Context, Result, bail, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 
+use crate::base::config::{Selection, Settings};
+use crate::base::model::{Measurement, Report, TestNoteKind};
+use crate::base::text::harmless_lines;
 use crate::cli::flags::{CargoFlags, MutantFlags, RunFlags};
 use crate::cli::setup::{self, Planned};
 use crate::cli::{output, progress};
-use crate::config::{Selection, Settings};
+use crate::engine::scope::{self, Scope};
 use crate::gate::{self, Results};
-use crate::git::Repository;
-use crate::model::{Measurement, Report, TestNoteKind};
+use crate::measure;
 use crate::ratchet::{self, Base, Fresh};
-use crate::scope::{self, Scope};
-use crate::text::harmless_lines;
-use crate::{measure, report};
+use crate::report;
+use crate::system::git::Repository;
 
 const SAVE_ONE: &str = "save one with `deployproof check --full-repo --json -o FILE`";
 

@@ -13,14 +13,14 @@ use serde_json::{Value, json};
 use super::exit::Exit;
 use super::flags::CargoFlags;
 use super::{output, setup};
-use crate::config::Settings;
-use crate::git::Repository;
+use crate::base::config::Settings;
+use crate::base::secret;
+use crate::base::text::{counted, harmless_lines};
 use crate::ratchet::{
     self, Admission, Algorithm, Base, Certificate, Change, Class, Fresh, Grounds, Ledgers, Merges, Mode, Movement,
     Request, Revocation, Ruling,
 };
-use crate::scan;
-use crate::text::{counted, harmless_lines};
+use crate::system::git::Repository;
 use inputs::{MeasureFlags, Need};
 
 #[derive(Args)]
@@ -124,7 +124,7 @@ struct Revoke {
 }
 
 fn reason(text: &str) -> Result<String, &'static str> {
-    if text.trim().is_empty() { Err("say why, in words") } else { Ok(scan::redact(text.trim()).into_owned()) }
+    if text.trim().is_empty() { Err("say why, in words") } else { Ok(secret::redact(text.trim()).into_owned()) }
 }
 
 /// What a command has to say, in both forms.

@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 
 use super::counts::Counts;
 use super::{Answer, inputs, text};
+use crate::base::config::Settings;
 use crate::cli::exit::Exit;
 use crate::cli::flags::CargoFlags;
 use crate::cli::setup;
-use crate::config::Settings;
 use crate::ratchet::{Algorithm, Base, Baseline, Fresh, Ledgers, Merges, Mode, Movement, Row};
 
 pub const NO_BASELINE: &str = "there is no baseline; write one with `deployproof baseline update`";

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use camino::Utf8PathBuf;
 
 use super::counts::Counts;
+use crate::base::text::counted;
 use crate::gate;
 use crate::ratchet::{
     Admission, Algorithm, Base, Certificate, Direction, Fresh, Movement, Revocation, Row, Rule, Ruling, Violation,
 };
-use crate::text::counted;
 
 /// How many entries of one list are printed. `--json` has them all.
 const LISTED: usize = 25;

@@ -4,8 +4,8 @@ mod merging;
 
 use super::sample::*;
 use super::*;
-use crate::model::Status::*;
-use crate::model::*;
+use crate::base::model::Status::*;
+use crate::base::model::*;
 
 #[track_caller]
 fn assert_ruling(results: Results, exit: u8, score: Option<f64>, verdict: &str) {

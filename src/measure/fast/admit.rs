@@ -6,11 +6,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 use anyhow::{Result, bail};
 
 use super::Session;
-use crate::compile::{SuiteFailure, Targets, TestBinary};
+use crate::base::model::TestNoteKind;
 use crate::execute::{self, Case, Control, Needs, Test};
-use crate::model::TestNoteKind;
-use crate::schemata::Visit;
-use crate::scope::ChangedTests;
+use crate::rust::changed_tests::ChangedTests;
+use crate::rust::compile::{SuiteFailure, Targets, TestBinary};
+use crate::rust::schemata::Visit;
 
 /// How many failing tests an error names.
 const NAMED_FAILURES: usize = 5;

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::Session;
-use crate::compile::{Targets, TestBinary, doctest_filter};
 use crate::execute::{self, Case, Test};
+use crate::rust::compile::{Targets, TestBinary, doctest_filter};
 
 /// The filter under which doctests are remembered that no filter selects.
 const UNNAMED: &str = "";

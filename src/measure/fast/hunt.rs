@@ -7,8 +7,8 @@ use anyhow::Result;
 use camino::Utf8Path;
 
 use super::Session;
+use crate::base::model::{Outcome, Status};
 use crate::execute::{self, Case, Judge, Judgement};
-use crate::model::{Outcome, Status};
 
 pub(super) enum Standing {
     /// With the cases that have passed against it, sorted.

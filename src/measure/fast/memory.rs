@@ -9,15 +9,15 @@ use anyhow::Result;
 use camino::Utf8PathBuf;
 
 use super::hunt::Standing;
-use crate::compile::CargoSetup;
+use crate::base::model::{Outcome, Status, digest};
 use crate::execute::{Needs, Test};
 use crate::measure::inputs::{Inputs, inputs};
 use crate::measure::task::{Findings, Remarks, Task};
 use crate::measure::verdicts::Verdicts;
-use crate::model::{Outcome, Status, digest};
-use crate::sandbox::{self, Sandbox};
-use crate::schemata::Schemata;
-use crate::scope::SourceFile;
+use crate::rust::compile::CargoSetup;
+use crate::rust::project::SourceFile;
+use crate::rust::schemata::Schemata;
+use crate::system::sandbox::{self, Sandbox};
 
 /// A verdict that depends on more functions than this is kept only for an unchanged tree, to bound the cache.
 const MOST_PROBES: usize = 1000;

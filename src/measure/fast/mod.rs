@@ -12,13 +12,13 @@ use camino::Utf8PathBuf;
 
 use super::choice::Choice;
 use super::task::{Findings, Remarks, Task};
-use crate::compile::{Builder, CargoSetup, Targets, TestBinary};
+use crate::base::model::{Outcome, Reason, TestNote, TestNoteKind};
 use crate::execute::{self, Case, Coverage, Pool, Site, Test};
-use crate::model::{Outcome, Reason, TestNote, TestNoteKind};
-use crate::process;
-use crate::sandbox::{self, Sandbox};
-use crate::schemata::{ProbeNumbers, Schemata};
-use crate::scope::{Role, SourceFile};
+use crate::rust::compile::{Builder, CargoSetup, Targets, TestBinary};
+use crate::rust::project::{Role, SourceFile};
+use crate::rust::schemata::{ProbeNumbers, Schemata};
+use crate::system::process;
+use crate::system::sandbox::{self, Sandbox};
 use hunt::Standing;
 use memory::Memory;
 

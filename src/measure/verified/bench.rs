@@ -8,10 +8,10 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::reading::{self, FAILURE_SIGN, Failure, Section, TestName};
 use super::suite::{self, Guard, Step};
-use crate::compile::CargoSetup;
-use crate::process::{self, Ending, Finished, Job, Limits, Warden};
-use crate::sandbox::{self, Sandbox, Workplace};
-use crate::transcript;
+use crate::rust::compile::CargoSetup;
+use crate::system::process::{self, Ending, Finished, Job, Limits, Supervisor};
+use crate::system::runner_output;
+use crate::system::sandbox::{self, Sandbox, WorkerDir};
 
 /// A run with a mutant may take this many times as long as one without, if that is more than `--timeout`.
 const SLOWDOWN: u32 = 4;
@@ -48,16 +48,16 @@ pub(super) struct Passed {
 
 pub(super) struct Bench<'a> {
     pub cargo: &'a CargoSetup<'a>,
-    place: Workplace,
-    warden: Warden,
+    place: WorkerDir,
+    supervisor: Supervisor,
 }
 
 impl<'a> Bench<'a> {
     pub fn new(cargo: &'a CargoSetup, sandbox: &Sandbox, index: usize) -> Result<Bench<'a>> {
-        let place: Workplace = sandbox.building_workplace(index)?;
+        let place: WorkerDir = sandbox.building_worker_dir(index)?;
         std::fs::create_dir_all(place.target_dir())?;
         sandbox::seed_target(cargo.workspace, &sandbox.target_dir(), &place.target_dir())?;
-        Ok(Bench { cargo, place, warden: Warden::start()? })
+        Ok(Bench { cargo, place, supervisor: Supervisor::start()? })
     }
 
     /// Runs the steps up to the first that fails, in a fresh tree that has `text` at `path`.
@@ -125,8 +125,8 @@ impl<'a> Bench<'a> {
         let mut job: Job = self.job(words, guard)?;
         job.limits.time = time;
         job.stop_at = stops.then(|| FAILURE_SIGN.to_owned());
-        let finished: Finished = self.warden.run(&job)?;
-        Ok(Finished { output: transcript::plain(&finished.output), ..finished })
+        let finished: Finished = self.supervisor.run(&job)?;
+        Ok(Finished { output: runner_output::plain(&finished.output), ..finished })
     }
 
     fn job(&self, words: &[String], guard: Guard) -> Result<Job> {

@@ -10,11 +10,11 @@ use super::memory::Memory;
 use super::reading::Section;
 use super::suite::Guard;
 use super::suite::{self, Step, Suite, words};
-use crate::cargo;
-use crate::compile::{Harness, SuiteFailure, TestBinary, doctest_filter};
 use crate::execute::Test;
 use crate::measure::choice::Choice;
 use crate::measure::task::Task;
+use crate::rust::cargo;
+use crate::rust::compile::{Harness, SuiteFailure, TestBinary, doctest_filter};
 
 pub(super) fn narrow(task: &Task, suite: &mut Suite, bench: &mut Bench, memory: &Memory) -> Result<()> {
     if task.settings.run.tests.is_empty() {

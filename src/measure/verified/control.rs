@@ -10,9 +10,9 @@ use super::reading::{FAILURE_SIGN, TestName};
 use super::suite::Guard;
 use super::suite::{self, Suite};
 use super::trial::Doubts;
-use crate::compile::SuiteFailure;
-use crate::scope::SourceFile;
-use crate::transcript;
+use crate::rust::compile::SuiteFailure;
+use crate::rust::project::SourceFile;
+use crate::system::runner_output;
 
 /// Returns how many of the benches may work at once. `sample` is written anew, so that the times allow for a rebuild.
 pub(super) fn establish(
@@ -78,6 +78,6 @@ fn adopt(suite: &mut Suite, bench: &Bench, guard: Guard, passed: &[Passed], memo
             suite.targets.extend(section.passed().chain([section.whole()]).map(|test| (test, targets.clone())));
         }
     }
-    let count: usize = passed.first().and_then(|passed| transcript::passed(&passed.output)).unwrap_or_default();
+    let count: usize = passed.first().and_then(|passed| runner_output::passed(&passed.output)).unwrap_or_default();
     memory.remark(|remarks| remarks.tests_count = remarks.tests_count.max(count))
 }

@@ -5,13 +5,13 @@ use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
 
-use crate::compile::CargoSetup;
+use crate::base::model::{Mutant, Outcome, Status};
 use crate::measure::inputs::inputs;
 use crate::measure::task::{Remarks, Task};
 use crate::measure::verdicts::Verdicts;
-use crate::model::{Mutant, Outcome, Status};
-use crate::sandbox::{self, Sandbox};
-use crate::scope::SourceFile;
+use crate::rust::compile::CargoSetup;
+use crate::rust::project::SourceFile;
+use crate::system::sandbox::{self, Sandbox};
 
 const REMARKS: &str = "remarks";
 

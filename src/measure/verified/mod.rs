@@ -16,10 +16,11 @@ use anyhow::{Context, Result};
 
 use super::fast;
 use super::task::{Findings, Remarks, Task};
-use crate::compile::{CargoSetup, SuiteFailure};
-use crate::model::{Disagreement, Outcome, Reason, Status, TestNote, TestNoteKind, Tier};
-use crate::sandbox::{self, Sandbox};
-use crate::{process, syntax};
+use crate::base::model::{Disagreement, Outcome, Reason, Status, TestNote, TestNoteKind, Tier};
+use crate::rust::compile::{CargoSetup, SuiteFailure};
+use crate::rust::syntax;
+use crate::system::process;
+use crate::system::sandbox::{self, Sandbox};
 use bench::Bench;
 use memory::Memory;
 use suite::Suite;

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use camino::Utf8Path;
 use cargo_metadata::{Package, Target};
 
-use crate::cargo::Workspace;
-use crate::model::{Outcome, Reason, Status};
-use crate::process::{Ending, Finished};
-use crate::transcript;
+use crate::base::model::{Outcome, Reason, Status};
+use crate::rust::cargo::Workspace;
+use crate::system::process::{Ending, Finished};
+use crate::system::runner_output;
 
 /// libtest prints this as soon as a test has failed.
 pub(super) const FAILURE_SIGN: &str = " ... FAILED\n";
@@ -96,7 +96,7 @@ fn announced<'w>(line: &str, workspace: &'w Workspace, target_dir: &Utf8Path) ->
 
 /// Whether the command failed in compiling. What a failed test prints may quote the compiler too.
 pub(super) fn is_build_failure(output: &str) -> bool {
-    let ran_tests: bool = output.contains("\n     Running ") || !transcript::failures(output).is_empty();
+    let ran_tests: bool = output.contains("\n     Running ") || !runner_output::failures(output).is_empty();
     !ran_tests && output.lines().any(|line| line.starts_with("error: could not compile `"))
 }
 
@@ -109,7 +109,7 @@ pub(super) fn failure(
 ) -> Option<Failure> {
     let (mut named, mut unnamed): (BTreeSet<TestName>, BTreeSet<TestName>) = Default::default();
     for section in sections {
-        let failures: Vec<transcript::Failure> = transcript::failures(section.text);
+        let failures: Vec<runner_output::Failure> = runner_output::failures(section.text);
         named.extend(failures.iter().map(|failure| section.test(&failure.name)));
         let died: bool = section.text.contains("process didn't exit successfully");
         if section.text.contains(" failed, to rerun pass ") && (died || failures.is_empty()) {
@@ -119,7 +119,7 @@ pub(super) fn failure(
     if sections.is_empty() {
         // nextest starts a test's path with its package.
         let only: Option<&Package> = workspace.members.first().filter(|_| workspace.members.len() == 1);
-        named.extend(transcript::failures(&ran.output).into_iter().map(|failure| {
+        named.extend(runner_output::failures(&ran.output).into_iter().map(|failure| {
             let package = only.or(failure.path.first().and_then(|name| workspace.member(name)));
             TestName { package: package.map(|it| it.name.to_string()).unwrap_or_default(), name: failure.name }
         }));

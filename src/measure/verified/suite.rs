@@ -6,12 +6,12 @@ use std::time::Duration;
 use cargo_metadata::Target;
 
 use super::reading::TestName;
-use crate::cargo;
-use crate::compile::{CargoSetup, doctest_filter};
-use crate::config::Settings;
+use crate::base::config::Settings;
+use crate::base::model::Outcome;
 use crate::measure::task::Task;
-use crate::model::Outcome;
-use crate::scope::Role;
+use crate::rust::cargo;
+use crate::rust::compile::{CargoSetup, doctest_filter};
+use crate::rust::project::Role;
 
 /// One command that runs tests. Each has its own time limit, so slow doctests do not prolong the wait for a unit test.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -9,10 +9,10 @@ use super::bench::{Attempt, Bench, Terms};
 use super::memory::Memory;
 use super::reading::{Failure, TestName, credited};
 use super::suite::{self, Step, Suite};
+use crate::base::model::{Mutant, Outcome, Reason, Status, TestNote, TestNoteKind};
 use crate::measure::task::Task;
-use crate::model::{Mutant, Outcome, Reason, Status, TestNote, TestNoteKind};
-use crate::scope::SourceFile;
-use crate::syntax;
+use crate::rust::project::SourceFile;
+use crate::rust::syntax;
 
 /// How often a suspect test must fail again, alone, before it earns a kill. Any other must do so once.
 const SUSPECT_REPEATS: usize = 4;

@@ -1,7 +1,7 @@
 //! A violation says where it is, and gives the remedy that works in its case.
 
 use super::*;
-use crate::model::Reason;
+use crate::base::model::Reason;
 
 fn ruling(history: &History, fresh: &Fresh, touched: Option<&str>) -> Ruling {
     verify(Change { base: &history.base, candidate: &history.candidate, fresh, touched })

@@ -11,8 +11,8 @@ use super::record::admission_set;
 use super::row::Fate;
 use super::testing::{History, fresh, judged, row, with_id};
 use super::*;
-use crate::model::Status::{self, Killed, NoCoverage, NotCompiled, Skipped, Survived, TimedOut, Unviable};
-use crate::model::{Measurement, Operator};
+use crate::base::model::Status::{self, Killed, NoCoverage, NotCompiled, Skipped, Survived, TimedOut, Unviable};
+use crate::base::model::{Measurement, Operator};
 
 fn measured(statuses: &[Status]) -> Fresh {
     fresh(["guarded", "neighbour", "new"].iter().zip(statuses).map(|(name, status)| judged(name, *status)))

@@ -1,7 +1,7 @@
 //! What users commit has to mean the same to every release.
 
 use super::*;
-use crate::model::Judged;
+use crate::base::model::Judged;
 
 fn with_code(operator: Operator, column: usize, code: &str) -> Judged {
     let mut one = judged("shop::total", Survived);

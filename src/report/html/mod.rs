@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 use super::sources::{Position, Source};
 use super::survivors::Healing;
 use super::wording;
+use crate::base::model::{Judged, MutationTesting, Report, Status};
+use crate::base::text::{harmless_text, is_unsafe};
 use crate::gate;
-use crate::model::{Judged, MutationTesting, Report, Status};
-use crate::text::{harmless_text, is_unsafe};
 
 const PAGE: &str = include_str!("page.html");
 const STYLE: &str = include_str!("style.css");

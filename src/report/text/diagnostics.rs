@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use anstyle::Style;
 
 use super::page::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW};
-use crate::model::{Judged, LostKill, Measurement, Mutant, MutationTesting, Operator, Status};
+use crate::base::model::{Judged, LostKill, Measurement, Mutant, MutationTesting, Operator, Status};
 use crate::report::excerpt::Excerpt;
 use crate::report::survivors::{self, Entry, Healing};
 use crate::report::wording;

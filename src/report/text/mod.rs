@@ -9,11 +9,11 @@ use std::collections::BTreeMap;
 use anstyle::Style;
 
 use super::wording;
-use crate::gate;
-use crate::model::{
+use crate::base::model::{
     GateName, GateStatus, Judged, Measurement, MutationTesting, Reason, Report, Status, TargetFile, Verdict,
 };
-use crate::text::counted;
+use crate::base::text::counted;
+use crate::gate;
 use page::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW, colour};
 
 /// The text has ANSI styles in it, for the printer to keep or drop.

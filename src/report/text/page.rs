@@ -2,8 +2,8 @@
 
 use anstyle::{AnsiColor, Style};
 
-use crate::model::GateStatus;
-use crate::text::{harmless, harmless_text, no_command};
+use crate::base::model::GateStatus;
+use crate::base::text::{harmless, harmless_text, no_command};
 
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();

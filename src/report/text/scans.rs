@@ -3,9 +3,9 @@
 use anstyle::Style;
 
 use super::page::{BOLD, DIM, PLAIN, Page, RED, YELLOW, colour};
-use crate::model::{Coverage, Finding, GateStatus, Report, Scanner, Section};
+use crate::base::model::{Coverage, Finding, GateStatus, Report, Scanner, Section};
+use crate::base::text::counted;
 use crate::report::wording;
-use crate::text::counted;
 
 pub(super) fn write(page: &mut Page, report: &Report) {
     let sections: Vec<Section> = report.scans.sections();

@@ -3,7 +3,7 @@
 use camino::Utf8Path;
 use semver::Version;
 
-use crate::model::{AdvisoryFinding, Severity};
+use crate::base::model::{AdvisoryFinding, Severity};
 use crate::scan::fingerprint;
 use crate::scan::lockfile::Locked;
 

@@ -13,9 +13,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::lockfile::{self, Locked, Lockfile};
 use super::manifest::{self, Origin, folder_of};
 use super::tally::Tally;
-use crate::config::Settings;
-use crate::model::{AdvisoryFinding, AdvisoryScan};
-use crate::scope::{Exclusions, Scope};
+use crate::base::config::Settings;
+use crate::base::model::{AdvisoryFinding, AdvisoryScan};
+use crate::engine::scope::{Exclusions, Scope};
 
 use advisory::Advisory;
 use rustsec::Database;

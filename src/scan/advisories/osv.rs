@@ -7,13 +7,13 @@ use serde_json::Value;
 
 use super::Answer;
 use super::advisory::{Advisory, cvss_severity};
-use crate::config::Settings;
-use crate::model::{AdvisoryFinding, Severity};
-use crate::net::osv::{Osv, Record};
-use crate::net::{CargoConfig, Client};
+use crate::base::config::Settings;
+use crate::base::model::{AdvisoryFinding, Severity};
 use crate::scan::OFFLINE;
 use crate::scan::lockfile::Locked;
 use crate::scan::tally::Tally;
+use crate::system::http::osv::{Osv, Record};
+use crate::system::http::{CargoConfig, Client};
 
 pub(super) fn look_up(settings: &Settings, packages: &[&Locked], tally: &mut Tally<AdvisoryFinding>) -> Vec<Answer> {
     let connect = || match CargoConfig::load(&settings.current_dir)? {

@@ -13,7 +13,7 @@ use walkdir::WalkDir;
 
 use super::Answer;
 use super::advisory::{Advisory, cvss_severity};
-use crate::model::AdvisoryFinding;
+use crate::base::model::AdvisoryFinding;
 use crate::scan::lockfile::Locked;
 use crate::scan::tally::Tally;
 

@@ -7,8 +7,8 @@ use proc_macro2::Span;
 use syn::{Expr, Path};
 
 use super::facts::Facts;
-use crate::model::Severity;
-use crate::syntax::Parsed;
+use crate::base::model::Severity;
+use crate::rust::syntax::Parsed;
 
 pub(super) struct Hit {
     pub kind: Kind,

@@ -5,8 +5,8 @@ use std::ops::Range;
 use syn::{Block, Expr, Macro, Pat, Stmt};
 
 use super::context::{Context, Fault, Hit, Kind, ends_in, last_name};
+use crate::rust::syntax::{expression_attributes, macro_arguments, macro_name};
 use crate::scan::is_one_of;
-use crate::syntax::{expression_attributes, macro_arguments, macro_name};
 
 const HANDLE_IT: &str =
     "Return the error with `?` or handle it. If it cannot matter, add the comment `deployproof: allow`.";

@@ -4,8 +4,8 @@ use syn::{BinOp, Expr, ExprCall, ExprMethodCall, Lit, Macro, Stmt};
 
 use super::context::{Context, crate_of, ends_in, last_name};
 use super::facts::{Facts, Input};
+use crate::rust::syntax::{macro_arguments, macro_name};
 use crate::scan::is_one_of;
-use crate::syntax::{macro_arguments, macro_name};
 
 /// A function with one of these in its name is trusted to make its input harmless.
 const CLEANERS: [&str; 7] = ["sanitiz", "sanitis", "escape", "quote", "encode", "validate", "clean"];

@@ -6,8 +6,8 @@ use syn::{Attribute, Expr, ExprCall, ItemUse, Macro, Meta, UseTree};
 
 use super::context::{Context, Hit, Kind, crate_of, ends_in, last_name, variable};
 use super::inference::is_mock_type;
+use crate::rust::syntax::macro_name;
 use crate::scan::is_one_of;
-use crate::syntax::macro_name;
 
 const LIBRARIES: &str = "mockall mockall_double mockito wiremock httpmock faux unimock mocktopus";
 const ATTRIBUTES: &str = "automock double unimock mockable";

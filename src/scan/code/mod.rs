@@ -16,10 +16,10 @@ use camino::Utf8Path;
 use super::fingerprint;
 use super::source::{Place, Source};
 use super::tally::Tally;
-use crate::config::{ScanOptions, Settings};
-use crate::model::{ControlFlowFinding, MockFinding, SastFinding, Severity};
-use crate::scope::Lines;
-use crate::syntax::{self, Parsed};
+use crate::base::config::{ScanOptions, Settings};
+use crate::base::model::{ControlFlowFinding, MockFinding, SastFinding, Severity};
+use crate::engine::scope::Lines;
+use crate::rust::syntax::{self, Parsed};
 
 use context::{Hit, Kind};
 

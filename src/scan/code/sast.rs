@@ -7,10 +7,10 @@ use syn::{Expr, ExprCall, ExprMethodCall};
 use super::context::{Context, Kind, Rule, Shell, crate_of, ends_in};
 use super::facts::{Facts, Input};
 use super::sast_rules::*;
-use crate::model::Severity;
+use crate::base::model::Severity;
+use crate::base::secret::name_words;
+use crate::rust::syntax::macro_arguments;
 use crate::scan::is_one_of;
-use crate::scan::secret::name_words;
-use crate::syntax::macro_arguments;
 
 const SHELLS: &str = "sh bash zsh dash ksh fish cmd powershell pwsh";
 const QUERIES: &str = "query query_as query_scalar query_one query_opt query_row query_map query_drop raw_sql \

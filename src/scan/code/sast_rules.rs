@@ -1,7 +1,7 @@
 //! The `DP-SAST` rules that have a Rust form.
 
 use super::context::Rule;
-use crate::model::Severity;
+use crate::base::model::Severity;
 
 pub(super) const DYNAMIC_CODE: Rule = Rule {
     id: "DP-SAST-001",

@@ -9,9 +9,9 @@ use syn::{Attribute, BinOp, Block, Expr, FnArg, Item, Lit, Pat, ReturnType, Sign
 use super::context::{Context, Declared, Function, Hit, last_name, variable};
 use super::facts::{Facts, Input};
 use super::{control_flow, mocks, sast};
+use crate::rust::syntax::{Parsed, is_test_code, macro_arguments};
 use crate::scan::is_one_of;
 use crate::scan::source::Source;
-use crate::syntax::{Parsed, is_test_code, macro_arguments};
 
 const SCRIPT_ENGINES: [&str; 7] = ["rhai::", "mlua::", "rlua::", "boa_engine::", "rquickjs::", "pyo3::", "deno_core::"];
 /// Parameter types through which web frameworks hand over a request. The first list counts only with `<..>`.

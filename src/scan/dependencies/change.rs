@@ -6,14 +6,14 @@ use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use semver::{Version, VersionReq};
 
-use crate::config::Settings;
-use crate::git::Repository;
-use crate::model::DependencyFinding;
+use crate::base::config::Settings;
+use crate::base::model::DependencyFinding;
+use crate::engine::scope::{ChangedFile, Exclusions, Lines, Scope};
 use crate::scan::lockfile::{self, Locked, Lockfile};
 use crate::scan::manifest::{self, Dependency, Origin, folder_of};
 use crate::scan::tally::Tally;
 use crate::scan::{repository, source};
-use crate::scope::{ChangedFile, Exclusions, Lines, Scope};
+use crate::system::git::Repository;
 
 /// A package that is new, or wanted in a new version.
 pub(super) struct Newcomer {
@@ -132,7 +132,7 @@ impl Change<'_, '_> {
     /// Empty for a file that is in scope as a whole.
     fn text_at_base(&self, file: &ChangedFile) -> Result<String> {
         let content: Option<Vec<u8>> = match (&self.repository, self.scope.base, &file.old_path) {
-            _ if file.lines == Lines::All && self.scope.origin == crate::scope::Origin::Files => None,
+            _ if file.lines == Lines::All && self.scope.origin == crate::engine::scope::Origin::Files => None,
             (Some(repository), Some(base), Some(old_path)) => repository.read_at(base, old_path)?,
             _ => None,
         };

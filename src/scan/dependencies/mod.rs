@@ -13,11 +13,11 @@ use jiff::Timestamp;
 use super::OFFLINE;
 use super::manifest::{Origin, folder_of};
 use super::tally::Tally;
-use crate::config::Settings;
-use crate::model::{DependencyFinding, DependencyScan, DependencyStatus, UnscannedSource};
-use crate::net::index::{self, Answer, Query, Release};
-use crate::net::{CargoConfig, Client};
-use crate::scope::Scope;
+use crate::base::config::Settings;
+use crate::base::model::{DependencyFinding, DependencyScan, DependencyStatus, UnscannedSource};
+use crate::engine::scope::Scope;
+use crate::system::http::index::{self, Answer, Query, Release};
+use crate::system::http::{CargoConfig, Client};
 
 use change::Newcomer;
 

@@ -5,9 +5,9 @@ use semver::Version;
 
 use super::change::Newcomer;
 use super::lookalike;
-use crate::model::{DependencyFinding, DependencyStatus, Severity};
-use crate::net::index::{Answer, Release};
+use crate::base::model::{DependencyFinding, DependencyStatus, Severity};
 use crate::scan::fingerprint;
+use crate::system::http::index::{Answer, Release};
 
 pub(super) const NO_DATES: &str = "the index gives no publication dates, so the age of new crates is unknown";
 const YOUNG_DAYS: i64 = 30;

@@ -1,0 +1,185 @@
+//! Everything that a run may be told.
+
+use std::time::Duration;
+
+use camino::Utf8PathBuf;
+
+use crate::base::model::{Operator, Shard, Tier};
+
+pub const DEFAULT_THRESHOLD: f64 = 80.0;
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// The git top level; outside git, the Cargo workspace root or the current folder. Absolute, with links resolved.
+    pub root: Utf8PathBuf,
+    /// Where the command was started. Absolute, with links resolved.
+    pub current_dir: Utf8PathBuf,
+    pub cache_dir: Utf8PathBuf,
+    /// The folders whose config files were read.
+    pub config_folders: Vec<Utf8PathBuf>,
+    pub selection: Selection,
+    pub cargo: CargoOptions,
+    pub run: RunOptions,
+    pub scans: ScanOptions,
+    pub heal: HealOptions,
+    pub review: ReviewOptions,
+    pub threshold: f64,
+    pub offline: bool,
+}
+
+/// Which lines and mutants a run is about.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    pub base: Option<String>,
+    /// As typed: relative to the current folder.
+    pub files: Vec<Utf8PathBuf>,
+    pub full_repo: bool,
+    /// Globs, matched against paths from the root.
+    pub exclude: Vec<String>,
+    /// Empty means every family.
+    pub operators: Vec<Operator>,
+    /// Id prefixes. These are looked for in the whole repository.
+    pub mutants: Vec<String>,
+    pub shard: Option<Shard>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct CargoOptions {
+    /// Absolute.
+    pub manifest_path: Option<Utf8PathBuf>,
+    pub packages: Vec<String>,
+    pub workspace: bool,
+    pub features: Vec<String>,
+    pub all_features: bool,
+    pub no_default_features: bool,
+}
+
+/// How mutants are judged.
+#[derive(Clone, Debug)]
+pub struct RunOptions {
+    pub tier: Tier,
+    /// Test files, folders, target names or name filters.
+    pub tests: Vec<String>,
+    /// The verified tier's command and arguments. Empty means `cargo test`.
+    pub test_command: Vec<String>,
+    pub workers: usize,
+    pub timeout: Duration,
+    pub memory_limit_mb: u64,
+    pub cache: bool,
+    pub prune: bool,
+    pub accept_lost_kills: bool,
+}
+
+impl Default for RunOptions {
+    fn default() -> RunOptions {
+        RunOptions {
+            tier: Tier::Fast,
+            tests: Vec::new(),
+            test_command: Vec::new(),
+            workers: std::thread::available_parallelism().map_or(1, |cores| cores.get().min(8)),
+            timeout: Duration::from_secs(10),
+            memory_limit_mb: 1024,
+            cache: true,
+            prune: true,
+            accept_lost_kills: false,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct ScanOptions {
+    pub secrets: bool,
+    pub history_secrets: bool,
+    pub symlinks: bool,
+    pub dependencies: bool,
+    pub advisories: bool,
+    pub sast: bool,
+    pub mocks: bool,
+    pub control_flow: bool,
+    pub strict_mocks: bool,
+    pub strict_error_handling: bool,
+    pub history_depth: usize,
+    /// Absolute.
+    pub advisory_db: Option<Utf8PathBuf>,
+    /// Fingerprints of findings that the project accepts.
+    pub accepted_findings: Vec<String>,
+}
+
+impl Default for ScanOptions {
+    fn default() -> ScanOptions {
+        ScanOptions {
+            secrets: true,
+            history_secrets: true,
+            symlinks: true,
+            dependencies: true,
+            advisories: true,
+            sast: true,
+            mocks: true,
+            control_flow: true,
+            strict_mocks: false,
+            strict_error_handling: false,
+            history_depth: 50,
+            advisory_db: None,
+            accepted_findings: Vec::new(),
+        }
+    }
+}
+
+/// Where tests for survivors go when no file is named.
+pub const HEALED_TESTS: &str = "tests/test_deployproof_healed.rs";
+
+/// What to do about tests for survivors.
+#[derive(Clone, Debug)]
+pub struct HealOptions {
+    /// Show them.
+    pub suggest: bool,
+    /// Append them to this file, from the root.
+    pub write_to: Option<Utf8PathBuf>,
+    /// Ask about each one.
+    pub interactive: bool,
+    /// The longest that the search for them may run.
+    pub budget: Duration,
+}
+
+impl Default for HealOptions {
+    fn default() -> HealOptions {
+        HealOptions { suggest: false, write_to: None, interactive: false, budget: Duration::from_secs(20) }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct ReviewOptions {
+    /// Globs, matched against paths from the root.
+    pub requirements: Vec<String>,
+    pub allow_self_review: bool,
+}
+
+impl Settings {
+    /// The defaults, for a run started at `root`.
+    pub fn new(root: Utf8PathBuf, cache_dir: Utf8PathBuf) -> Settings {
+        Settings {
+            current_dir: root.clone(),
+            config_folders: vec![root.clone()],
+            root,
+            cache_dir,
+            selection: Selection::default(),
+            cargo: CargoOptions::default(),
+            run: RunOptions::default(),
+            scans: ScanOptions::default(),
+            heal: HealOptions::default(),
+            review: ReviewOptions::default(),
+            threshold: DEFAULT_THRESHOLD,
+            offline: false,
+        }
+    }
+}
+
+impl CargoOptions {
+    /// The feature flags, as Cargo takes them.
+    pub fn feature_arguments(&self) -> Vec<String> {
+        let mut arguments: Vec<String> = self.features.iter().map(|name| format!("--features={name}")).collect();
+        arguments.extend(self.all_features.then(|| "--all-features".to_owned()));
+        arguments.extend(self.no_default_features.then(|| "--no-default-features".to_owned()));
+        arguments
+    }
+}

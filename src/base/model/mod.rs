@@ -1,0 +1,35 @@
+//! Plain data that every stage shares. Nothing here does I/O.
+
+mod event;
+mod finding;
+mod measurement;
+mod mutant;
+mod outcome;
+mod report;
+mod scans;
+
+pub use event::*;
+pub use finding::*;
+pub use measurement::*;
+pub use mutant::*;
+pub use outcome::*;
+pub use report::*;
+pub use scans::*;
+
+use sha2::{Digest, Sha256};
+
+/// SHA-256, in hex, of a list of parts. Lengths are hashed too, so `["ab", "c"]` and `["a", "bc"]` differ.
+pub fn digest<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String {
+    let mut hasher = Sha256::new();
+    for part in parts {
+        let bytes: &[u8] = part.as_ref();
+        hasher.update((bytes.len() as u64).to_le_bytes());
+        hasher.update(bytes);
+    }
+    hex::encode(hasher.finalize())
+}
+
+/// Names a finding in `accepted_findings`.
+pub fn fingerprint(parts: &[&str]) -> String {
+    digest(parts)[..16].to_owned()
+}

@@ -1,0 +1,3 @@
+//! Judges mutants. It knows no language.
+
+pub mod scope;

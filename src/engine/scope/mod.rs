@@ -1,0 +1,17 @@
+//! Which files and lines a run is about. Nothing here writes to the user's repository.
+
+mod cascade;
+mod change;
+mod checkout;
+mod comparison;
+mod digest;
+mod exclusions;
+mod moves;
+mod output;
+mod overlay;
+
+pub use cascade::{changes_since, resolve, resolve_for_scanners};
+pub use change::{ChangedFile, Lines, Origin, Scope};
+pub use digest::tree_digest;
+pub use exclusions::Exclusions;
+pub use overlay::{Overlay, Tree, base_overlay};

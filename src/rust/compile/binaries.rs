@@ -1,0 +1,96 @@
+//! A test binary, with the folder and variables that Cargo would give it.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use camino::{Utf8Path, Utf8PathBuf};
+use cargo_metadata::{Artifact, Package, Target};
+
+use super::shims::Call;
+use crate::rust::cargo::{self, Workspace};
+use crate::system::sandbox::Sandbox;
+
+#[derive(Clone, Debug)]
+pub struct TestBinary {
+    pub package: String,
+    /// The target's name, or a doctest's.
+    pub name: String,
+    /// The user's path of the target's root file. A doctest has none.
+    pub source: Option<Utf8PathBuf>,
+    pub harness: Harness,
+    pub program: Utf8PathBuf,
+    /// In the build tree.
+    pub folder: Utf8PathBuf,
+    /// Where it differs from ours.
+    pub environment: BTreeMap<String, Option<String>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Harness {
+    /// Lists its tests, and runs them by name.
+    Libtest,
+    /// Runs whole, and is judged by its exit status.
+    Custom,
+    /// One doctest, which must exit as it says.
+    Doctest { should_panic: bool },
+    /// All the doctests of a crate that rustdoc could put together. It starts itself once for each.
+    MergedDoctests,
+}
+
+/// Variables of ours that would mislead a Cargo which a test starts.
+fn is_ours(variable: &str) -> bool {
+    let names = ["RUSTC_WORKSPACE_WRAPPER", "RUSTDOC", "CARGO_BUILD_BUILD_DIR", "CARGO_TERM_COLOR"];
+    names.contains(&variable) || variable.starts_with("__DEPLOYPROOF_") || variable.ends_with("_RUNNER")
+}
+
+impl TestBinary {
+    pub(super) fn new(call: Call, package: &Package, name: String, harness: Harness) -> TestBinary {
+        let differs =
+            |(name, value): &(String, String)| !is_ours(name) && std::env::var(name).ok().as_ref() != Some(value);
+        let environment =
+            call.environment.into_iter().filter(differs).map(|(name, value)| (name, Some(value))).collect();
+        TestBinary {
+            package: package.name.to_string(),
+            name,
+            source: None,
+            harness,
+            program: call.program,
+            folder: call.folder,
+            environment,
+        }
+    }
+
+    pub fn is_doctest(&self) -> bool {
+        self.source.is_none()
+    }
+}
+
+pub(super) fn read_calls(folder: &Utf8Path) -> Result<Vec<Call>> {
+    let files = folder.read_dir_utf8()?.flatten().filter(|entry| entry.path().extension() == Some("json"));
+    let read = |path: &Utf8Path| -> Result<Call> { Ok(serde_json::from_slice(&std::fs::read(path)?)?) };
+    files.map(|entry| read(entry.path()).with_context(|| format!("cannot read {}", entry.path()))).collect()
+}
+
+/// Pairs each test executable that Cargo built with the way in which it then asked to run it.
+pub(super) fn test_binaries(
+    workspace: &Workspace,
+    sandbox: &Sandbox,
+    artifacts: &[Artifact],
+    mut calls: Vec<Call>,
+) -> Result<Vec<TestBinary>> {
+    let mut binaries: Vec<TestBinary> = Vec::new();
+    for artifact in artifacts.iter().filter(|artifact| artifact.profile.test) {
+        let manifest: Utf8PathBuf = sandbox.original(&artifact.manifest_path);
+        let package: Option<&Package> = workspace.members.iter().find(|member| member.manifest_path == manifest);
+        let (Some(package), Some(executable)) = (package, &artifact.executable) else { continue };
+        let target: &Target = &artifact.target;
+        let call: usize = calls.iter().position(|call| call.program == *executable).with_context(|| {
+            format!("Cargo is set up to start the tests of `{}` through a runner of its own; use --verify", target.name)
+        })?;
+        let harness: Harness = if cargo::uses_libtest(package, target) { Harness::Libtest } else { Harness::Custom };
+        let binary = TestBinary::new(calls.swap_remove(call), package, target.name.clone(), harness);
+        binaries.push(TestBinary { source: Some(sandbox.original(&target.src_path)), ..binary });
+    }
+    binaries.sort_by(|left, right| (&left.package, &left.source).cmp(&(&right.package, &right.source)));
+    Ok(binaries)
+}

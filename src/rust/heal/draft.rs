@@ -1,0 +1,190 @@
+//! Turns what the search found into the text of a test.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::catalog::Executor;
+use super::expected;
+use super::explore::Find;
+use super::names::Names;
+use super::operation::{CRATE, Operation, Role};
+use crate::base::model::Mutant;
+
+const LONGEST_NAME_PART: usize = 24;
+const MOST_NAMED_MUTANTS: usize = 3;
+
+/// A test without its name.
+#[derive(Clone)]
+pub struct Draft {
+    attributes: Vec<String>,
+    is_async: bool,
+    lines: Vec<String>,
+}
+
+impl Draft {
+    /// `separator` goes between its lines.
+    pub fn text(&self, name: &str, separator: &str) -> String {
+        let start: String = format!("{}fn {name}() {{", if self.is_async { "async " } else { "" });
+        let body = self.lines.iter().map(|line| format!("    {line}"));
+        self.attributes
+            .iter()
+            .cloned()
+            .chain([start])
+            .chain(body)
+            .chain(["}".to_owned()])
+            .collect::<Vec<_>>()
+            .join(separator)
+    }
+}
+
+pub struct Drafter<'a> {
+    pub names: &'a Names<'a>,
+    pub operations: &'a BTreeMap<usize, Operation>,
+    pub executor: Option<Executor>,
+}
+
+impl Drafter<'_> {
+    pub fn used(&self, find: &Find) -> Vec<&Operation> {
+        find.operations.iter().filter_map(|id| self.operations.get(id)).collect()
+    }
+
+    /// Ways to write the test, the best first. `krate` is how it names the crate. `bare` says that `std` may not be in
+    /// scope there.
+    pub fn drafts(&self, find: &Find, krate: &str, bare: bool) -> Vec<Draft> {
+        let used: Vec<&Operation> = self.used(find);
+        let is_async: bool = used.iter().any(|operation| operation.template.ends_with(".await"));
+        let conditions: BTreeSet<&String> = used.iter().flat_map(|operation| &operation.conditions).collect();
+        let mut attributes: Vec<String> = conditions.into_iter().cloned().collect();
+        attributes.push(self.executor.and_then(|it| it.attribute).filter(|_| is_async).unwrap_or("#[test]").to_owned());
+        let expression: &str = &find.expression;
+        let mut endings: Vec<String> = Vec::new();
+        if find.panics {
+            let message: String = find.seen.lines().next().unwrap_or_default().chars().take(60).collect();
+            attributes.push(format!("#[should_panic(expected = {message:?})]"));
+            let is_variable: bool = expression.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
+            endings.push(if is_variable { String::new() } else { format!("let _ = {expression};") });
+        } else {
+            // The search borrows a field that the test reads in place.
+            let is_field: bool = used.last().is_some_and(|operation| operation.role == Role::View);
+            let ty: &str = find.ty.strip_prefix('&').filter(|_| is_field).unwrap_or(&find.ty);
+            let literal = expected::literal(self.names, ty, &find.seen).filter(|_| find.comparable);
+            endings.extend(literal.map(|literal| match literal.as_str() {
+                "true" => format!("assert!({expression});"),
+                "false" => format!("assert!(!{expression});"),
+                "[]" => format!("assert!({expression}.is_empty());"),
+                "()" => format!("{expression};"),
+                _ => format!("assert_eq!({expression}, {literal});"),
+            }));
+            endings.push(format!("assert_eq!(format!(\"{{:?}}\", {expression}), {});", quoted(&find.seen)));
+        }
+        let mut drafts: Vec<Draft> = Vec::new();
+        for ending in endings {
+            let lines = find.statements.lines().chain([ending.as_str()]).filter(|line| !line.is_empty());
+            let lines: Vec<String> = lines.map(|line| line.replace(CRATE, krate)).collect();
+            let imports: Vec<String> = if bare { imports_for(&lines.concat()) } else { Vec::new() };
+            drafts.push(Draft { attributes: attributes.clone(), is_async, lines: lines.clone() });
+            if !imports.is_empty() {
+                drafts.push(Draft { attributes: attributes.clone(), is_async, lines: [imports, lines].concat() });
+            }
+        }
+        drafts
+    }
+
+    /// Such as `shipping_of_50_is_0`.
+    pub fn name(&self, find: &Find) -> String {
+        let mut calls: Vec<&str> =
+            self.used(find).iter().map(|it| it.name.as_str()).filter(|it| !it.is_empty()).collect();
+        calls.dedup();
+        let subject: Vec<String> =
+            calls[calls.len().saturating_sub(2)..].iter().map(|name| slug(name, usize::MAX)).collect();
+        let mut name: String = subject.join("_then_");
+        if !name.starts_with(|letter: char| letter.is_ascii_alphabetic()) {
+            name = format!("value_{name}");
+        }
+        let input: String = slug(&find.literals, LONGEST_NAME_PART);
+        if !input.is_empty() && find.literals.len() < LONGEST_NAME_PART {
+            name += &format!("_of_{input}");
+        }
+        // Bytes show as numbers, which say nothing in a name.
+        let result: String = slug(
+            find.seen.split(|letter| letter == '[' && find.ty.contains("u8")).next().unwrap_or(""),
+            LONGEST_NAME_PART,
+        );
+        name += &match result.as_str() {
+            _ if find.panics => "_panics".to_owned(),
+            "" if find.seen.len() <= 2 => "_is_empty".to_owned(),
+            "" => "_keeps_its_value".to_owned(),
+            _ => format!("_is_{result}"),
+        };
+        name.replace("__", "_")
+    }
+}
+
+/// The first words of `text`, in snake case.
+fn slug(text: &str, longest: usize) -> String {
+    let mut spaced = String::new();
+    let mut letters = text.strip_prefix("r#").unwrap_or(text).chars().peekable();
+    let mut previous: char = ' ';
+    while let Some(letter) = letters.next() {
+        match letter {
+            '\\' => spaced.extend(letters.next().map(|_| ' ')),
+            'b' if letters.peek() == Some(&'"') && !previous.is_alphanumeric() && previous != '"' => {}
+            '-' if !previous.is_alphanumeric() && letters.peek().is_some_and(char::is_ascii_digit) => {
+                spaced += " minus "
+            }
+            'A'..='Z' if previous.is_ascii_lowercase() => spaced.extend([' ', letter.to_ascii_lowercase()]),
+            _ => spaced.push(if letter.is_ascii_alphanumeric() { letter.to_ascii_lowercase() } else { ' ' }),
+        }
+        previous = letter;
+    }
+    let mut slug = String::new();
+    for word in spaced.split_whitespace() {
+        if slug.len() + word.len() > longest {
+            break;
+        }
+        slug += &format!("_{word}");
+    }
+    slug.trim_start_matches('_').to_owned()
+}
+
+fn quoted(text: &str) -> String {
+    let suits_raw: bool =
+        !text.contains("\"#") && text.chars().all(|letter| letter == ' ' || letter.is_ascii_graphic());
+    if suits_raw && text.contains('"') { format!("r#\"{text}\"#") } else { format!("{text:?}") }
+}
+
+/// What `code` needs in a `no_std` crate.
+fn imports_for(code: &str) -> Vec<String> {
+    let needs = [
+        ("Box::", "boxed::Box"),
+        ("format!", "format"),
+        ("String", "string::String"),
+        (".to_string()", "string::ToString"),
+        ("vec![", "vec"),
+        ("Vec", "vec::Vec"),
+    ];
+    let lines = needs.iter().filter(|(sign, _)| code.contains(sign)).map(|(_, path)| format!("use std::{path};"));
+    let lines: Vec<String> = lines.collect();
+    if lines.is_empty() && !code.contains("std::") {
+        lines
+    } else {
+        [vec!["extern crate std;".to_owned()], lines].concat()
+    }
+}
+
+/// The lines above a test.
+pub fn comment(kills: &[&Mutant]) -> String {
+    let line = |mutant: &&Mutant| {
+        let words: String = format!("{} in {}: {}", mutant.short_id(), mutant.function, mutant.description);
+        // Source text must not end the comment, nor hide in it.
+        let plain = crate::base::secret::redact(&words)
+            .replace(|letter: char| letter != ' ' && !letter.is_ascii_graphic(), " ");
+        let short: String = if plain.len() > 84 { format!("{}...", &plain[..81]) } else { plain };
+        format!("// Kills {}\n", short.trim_end())
+    };
+    let named: String = kills.iter().take(MOST_NAMED_MUTANTS).map(line).collect();
+    let more: String = match kills.len().saturating_sub(MOST_NAMED_MUTANTS) {
+        0 => String::new(),
+        count => format!("// It kills {count} more.\n"),
+    };
+    format!("{named}{more}// This pins today's behaviour; confirm that it is right.\n")
+}

@@ -1,0 +1,223 @@
+//! Finds tests that kill missed mutants by running the code, and offers only those that it has proved.
+
+mod catalog;
+mod dictionary;
+mod draft;
+mod driver;
+mod effects;
+mod expected;
+mod explore;
+mod format;
+mod names;
+mod operation;
+mod place;
+mod session;
+#[cfg(test)]
+mod tests;
+mod types;
+mod workshop;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::time::Duration;
+
+use anyhow::Result;
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::{Deserialize, Serialize};
+
+pub use place::{Written, append, chosen_file};
+
+use crate::base::config::Settings;
+use crate::base::model::{Event, Judged, Measurement, Mutant, Operator, Progress, SynthesizedTest, Unhealed, digest};
+use crate::execute::{Pool, Site};
+use crate::measure;
+use crate::rust::compile::{Builder, CargoSetup};
+use crate::rust::project::{Project, Role, SourceFile};
+use crate::rust::schemata::{Function, ProbeNumbers, Schemata};
+use crate::rust::syntax;
+use crate::system::process;
+use crate::system::sandbox::{self, Overlay, Sandbox};
+use effects::Effects;
+use names::{File, Names};
+use session::{Crate, Session, Shop};
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Healing {
+    pub tests: Vec<SynthesizedTest>,
+    pub unhealed: Vec<Unhealed>,
+}
+
+/// What earlier searches came to, for as long as the product's code and the settings have this digest.
+#[derive(Default, Serialize, Deserialize)]
+struct Remembered {
+    digest: String,
+    healing: Healing,
+}
+
+/// Looks for a test for each gap. Only a signal makes it fail: any other fault becomes the reason for having no test.
+pub fn heal(
+    settings: &Settings,
+    projects: &[Project],
+    measurement: &Measurement,
+    progress: Progress,
+) -> Result<Healing> {
+    let mut all = Healing::default();
+    let gaps: usize = measurement.mutants.iter().filter(|judged| judged.outcome.is_gap()).count();
+    for project in projects {
+        let is_own = |judged: &&Judged| project.source(&judged.mutant.file).is_some() && !all.covers(&judged.mutant);
+        let judged: Vec<&Judged> = measurement.mutants.iter().filter(is_own).collect();
+        let missed: Vec<&Mutant> = judged.iter().filter(|it| it.outcome.is_gap()).map(|it| &it.mutant).collect();
+        if missed.is_empty() {
+            continue;
+        }
+        let mut healing = Healing::default();
+        let share: Duration = settings.heal.budget.mul_f64(missed.len() as f64 / gaps as f64);
+        if let Err(error) = heal_project(settings, project, &judged, share, progress, &mut healing) {
+            healing.give_up(missed.iter().copied(), &error, progress)?;
+        }
+        let is_missed = |id: &String| missed.iter().any(|mutant| mutant.id == *id);
+        healing.tests.iter_mut().for_each(|test| test.kills.retain(is_missed));
+        all.tests.extend(healing.tests.into_iter().filter(|test| !test.kills.is_empty()));
+        all.unhealed.extend(healing.unhealed.into_iter().filter(|unhealed| is_missed(&unhealed.id)));
+    }
+    Ok(all)
+}
+
+impl Healing {
+    fn covers(&self, mutant: &Mutant) -> bool {
+        self.tests.iter().any(|test| test.kills.contains(&mutant.id))
+            || self.unhealed.iter().any(|it| it.id == mutant.id)
+    }
+
+    fn leave<'a>(&mut self, mutants: impl Iterator<Item = &'a Mutant>, reason: &str) {
+        let left: Vec<&Mutant> = mutants.filter(|mutant| !self.covers(mutant)).collect();
+        self.unhealed.extend(left.iter().map(|mutant| Unhealed { id: mutant.id.clone(), reason: reason.to_owned() }));
+    }
+
+    fn give_up<'a>(
+        &mut self,
+        mutants: impl Iterator<Item = &'a Mutant>,
+        error: &anyhow::Error,
+        progress: Progress,
+    ) -> Result<()> {
+        process::check_interrupt()?;
+        let cause: String = format!("{error:#}");
+        progress(Event::Warning(format!("cannot look for tests: {cause}")));
+        self.leave(mutants, &format!("the search could not run: {}", cause.lines().next().unwrap_or_default()));
+        Ok(())
+    }
+}
+
+fn heal_project(
+    settings: &Settings,
+    project: &Project,
+    judged: &[&Judged],
+    budget: Duration,
+    progress: Progress,
+    healing: &mut Healing,
+) -> Result<()> {
+    let workspace = &project.workspace;
+    let gaps = || judged.iter().filter(|it| it.outcome.is_gap()).map(|it| &it.mutant);
+    let packages: BTreeSet<String> = gaps().map(|mutant| mutant.package.clone()).collect();
+    let needed: BTreeSet<String> = workspace.needed_to_test(&packages);
+    let (sources, unbuilt): (Vec<&SourceFile>, Vec<&SourceFile>) = (project.sources.iter())
+        .partition(|source| source.role == Role::Product && source.packages.iter().any(|it| needed.contains(it)));
+    let files: Vec<File> =
+        sources.iter().filter_map(|&source| Some(File { source, parsed: syntax::parse(&source.text).ok()? })).collect();
+
+    let mut sandbox =
+        Sandbox::open(settings, measure::SANDBOX, &room_for_tests(settings, project, &packages)?, progress)?;
+    let memory: Utf8PathBuf =
+        sandbox.folder().join(format!("healing-{}.json", &digest([workspace.root.as_str()])[..12]));
+    let (remembered, digest): (Remembered, String) =
+        (sandbox::load(&memory), product_digest(settings, project, &files));
+    if settings.run.cache && remembered.digest == digest {
+        *healing = remembered.healing;
+    }
+    let wanted: Vec<&Mutant> = gaps().filter(|mutant| !healing.covers(mutant)).collect();
+    if wanted.is_empty() {
+        return Ok(());
+    }
+
+    // The switches of detected mutants are never turned on. They tell the search which branches an input took.
+    let marks_branch = |it: &&&Judged| {
+        let kinds = [Operator::Comparison, Operator::Condition, Operator::MatchArm, Operator::LoopControl];
+        it.outcome.status.is_detected() && kinds.contains(&it.mutant.operator) && packages.contains(&it.mutant.package)
+    };
+    let mutants: Vec<&Mutant> =
+        wanted.iter().copied().chain(judged.iter().filter(marks_branch).map(|it| &it.mutant)).collect();
+    let mut numbers: ProbeNumbers = sandbox::load(&sandbox.folder().join("probes.json"));
+    let mut schemata = Schemata::new(&sources, &mutants, &mut numbers);
+    let cargo = CargoSetup::new(settings, workspace)?;
+    sandbox.link_target(&workspace.root.join("target"));
+    sandbox.sync()?;
+    sandbox::seed_target(workspace, &workspace.target_dir, &sandbox.target_dir())?;
+    let site = Site::new(&sandbox, &settings.run, &schemata);
+    let (pool, barred) = (Pool::new(&site)?, barred_functions(&files, schemata.functions()));
+    let shop = Shop { settings, project, sandbox: &sandbox, pool: &pool, barred: &barred, progress };
+
+    let mut open: BTreeMap<u32, &Mutant> = (1..).zip(wanted.iter().copied()).collect();
+    let mut is_whole: bool = true;
+    for package in packages.iter().filter_map(|name| workspace.member(name)) {
+        let tested = BTreeSet::from([package.name.to_string()]);
+        let mut builder = Builder::new(&cargo, &sandbox, &tested, unbuilt.iter().map(|it| it.path.as_str()).collect())?;
+        for target in &package.targets {
+            let Some(root) = files.iter().find(|file| settings.root.join(&file.source.path) == target.src_path) else {
+                continue;
+            };
+            let names = Names::of(root, &files, target.is_lib() || target.is_rlib() || target.is_dylib());
+            let is_inside = |file: &Utf8Path| names.modules.iter().any(|module| module.file.source.path == file);
+            let survivors: BTreeMap<u32, &Mutant> = open.extract_if(.., |_, mutant| is_inside(&mutant.file)).collect();
+            if survivors.is_empty() {
+                continue;
+            }
+            let share: Duration = budget.mul_f64(survivors.len() as f64 / wanted.len() as f64);
+            let krate = Crate { package, target, names, survivors };
+            if let Err(error) = Session::new(&shop, &krate).run(&mut builder, &mut schemata, share, healing) {
+                healing.give_up(krate.survivors.values().copied(), &error, progress)?;
+                is_whole = false;
+            }
+        }
+    }
+    healing.leave(open.into_values(), "its file is no module of a library or binary, so the search cannot call it");
+    if is_whole { sandbox::save(&memory, &Remembered { digest, healing: healing.clone() }) } else { Ok(()) }
+}
+
+/// The file for each package's public tests, and the entry that makes Cargo run it, as they would be once written.
+fn room_for_tests(settings: &Settings, project: &Project, packages: &BTreeSet<String>) -> Result<Overlay> {
+    let mut overlay = Overlay::new();
+    for package in packages.iter().filter_map(|name| project.workspace.member(name)) {
+        let file: Utf8PathBuf = place::public_file(settings, project, package)?;
+        let manifest = place::test_target(settings, project, &file)?.manifest;
+        overlay.extend(manifest.map(|(path, text)| (path, Some(text.into_bytes()))));
+        overlay.insert(file.clone(), Some(place::read(&settings.root, &file)?.into_bytes()));
+    }
+    Ok(overlay)
+}
+
+/// Of all that a search depends on, but not of tests: adding the ones that it found must not start another.
+fn product_digest(settings: &Settings, project: &Project, files: &[File]) -> String {
+    let lock: String = place::read(&project.workspace.root, "Cargo.lock".into()).unwrap_or_default();
+    let file: Option<&str> = settings.heal.write_to.as_deref().map(Utf8Path::as_str);
+    let options: String = format!(
+        "{:?} {:?} {:?} {}",
+        std::env::current_exe().and_then(|program| program.metadata()).map(|found| sandbox::stamp_of(&found)).ok(),
+        settings.heal.budget,
+        measure::analyzer(settings).features,
+        file.unwrap_or(crate::base::config::HEALED_TESTS)
+    );
+    let code = files.iter().flat_map(|File { source, parsed }| {
+        let items = parsed.file.items.iter().filter(|item| !syntax::is_test_code(names::attributes(item)));
+        items.map(|item| &source.text[parsed.range(item)]).chain([source.path.as_str()])
+    });
+    digest(code.chain([lock.as_str(), options.as_str()]))
+}
+
+fn barred_functions(files: &[File], functions: &[Function]) -> Vec<usize> {
+    let effects: HashMap<&Utf8Path, (&File, Effects)> =
+        files.iter().zip(Effects::by_file(files)).map(|pair| (pair.0.source.path.as_path(), pair)).collect();
+    let is_barred = |function: &Function| {
+        let touches = |(file, effects): &(&File, Effects)| effects.touch(&file.source.text[function.body.clone()]);
+        !function.is_test_code && (function.habits.clock || effects.get(function.file.as_path()).is_none_or(touches))
+    };
+    (0..functions.len()).filter(|index| is_barred(&functions[*index])).collect()
+}

@@ -1,0 +1,308 @@
+//! Healing one crate: the search, then the proof.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use camino::{Utf8Path, Utf8PathBuf};
+use cargo_metadata::{Package, Target};
+use quote::ToTokens;
+
+use super::catalog::{self, Executor};
+use super::dictionary::Literals;
+use super::draft::{self, Draft, Drafter};
+use super::explore::{Expedition, Find, Haul, Quarry};
+use super::names::{File, Names};
+use super::operation::{self, MARK, Operation, Role};
+use super::workshop::{self, Built, Texts};
+use super::{Healing, driver, format, place};
+use crate::base::config::Settings;
+use crate::base::model::{Event, Mutant, Progress, SynthesizedTest, Unhealed};
+use crate::execute::{self, Pool, Test};
+use crate::rust::compile::Builder;
+use crate::rust::project::Project;
+use crate::rust::schemata::{Function, Schemata};
+use crate::system::sandbox::Sandbox;
+
+/// More than this would make the search slow to compile. Those in files with survivors come first.
+const MOST_OPERATIONS: usize = 700;
+
+/// What all crates of a workspace share.
+pub struct Shop<'a, 'p> {
+    pub settings: &'a Settings,
+    pub project: &'a Project,
+    pub sandbox: &'a Sandbox<'a>,
+    pub pool: &'a Pool<'p>,
+    /// Indices of the functions that touch the outside.
+    pub barred: &'a [usize],
+    pub progress: Progress<'a>,
+}
+
+pub struct Crate<'a> {
+    pub package: &'a Package,
+    pub target: &'a Target,
+    pub names: Names<'a>,
+    /// By switch.
+    pub survivors: BTreeMap<u32, &'a Mutant>,
+}
+
+/// One way to write the test for one find.
+struct Candidate {
+    find: usize,
+    destination: Utf8PathBuf,
+    draft: Draft,
+}
+
+pub struct Session<'a, 'p> {
+    shop: &'a Shop<'a, 'p>,
+    krate: &'a Crate<'a>,
+    files: Vec<&'a File<'a>>,
+    executor: Option<Executor>,
+}
+
+impl<'a, 'p> Session<'a, 'p> {
+    pub fn new(shop: &'a Shop<'a, 'p>, krate: &'a Crate<'a>) -> Session<'a, 'p> {
+        let files = krate.names.modules.iter().filter(|it| it.inline.is_empty()).map(|it| it.file).collect();
+        let own = shop.project.sources.iter().filter(|it| it.packages.iter().any(|name| krate.package.name == name));
+        Session { shop, krate, files, executor: Executor::used_in(own.map(|source| &*source.text)) }
+    }
+
+    pub fn run(
+        &self,
+        builder: &mut Builder,
+        schemata: &mut Schemata,
+        budget: Duration,
+        healing: &mut Healing,
+    ) -> Result<()> {
+        let mut operations: BTreeMap<usize, Operation> = self.operations();
+        let haul: Haul = self.search(builder, schemata, &mut operations, budget)?;
+        let drafter = Drafter { names: &self.krate.names, operations: &operations, executor: self.executor };
+        let proved: Vec<(Candidate, Vec<u32>)> = self.prove(builder, schemata, &drafter, &haul.finds)?;
+        let killed: BTreeSet<u32> = proved.iter().flat_map(|(_, kills)| kills).copied().collect();
+        self.write_up(&drafter, &haul.finds, proved, healing)?;
+        for (switch, mutant) in self.krate.survivors.iter().filter(|(switch, _)| !killed.contains(switch)) {
+            let is_barred = |index: &usize| holds(&schemata.functions()[*index], mutant);
+            let reason: &str = if self.shop.barred.iter().any(is_barred) {
+                "its function may reach files, processes, the network or the clock, so the search does not run it"
+            } else if schemata.dropped(*switch as usize - 1).is_some() {
+                "it cannot be put behind a switch, which the search needs"
+            } else if haul.finds.iter().any(|find| find.kills.contains(switch)) {
+                "an input tells it apart, but the test for it did not build cleanly or did not hold"
+            } else if haul.fatal.contains(switch) {
+                "it crashed or stalled the search before a test could be made of that"
+            } else if haul.reached.contains(switch) {
+                "the search ran it, and no input that it tried gave another result; that does not make it equivalent"
+            } else {
+                "the search found no safe call that gets here and gives a result to assert on"
+            };
+            healing.unhealed.push(Unhealed { id: mutant.id.clone(), reason: reason.to_owned() });
+        }
+        Ok(())
+    }
+
+    fn phase(&self, name: &str) {
+        (self.shop.progress)(Event::Phase { name: name.to_owned(), total: None });
+    }
+
+    fn operations(&self) -> BTreeMap<usize, Operation> {
+        let mutated: BTreeSet<&Utf8Path> = self.krate.survivors.values().map(|it| it.file.as_path()).collect();
+        let mut all: Vec<Operation> = catalog::operations(&self.krate.names, self.executor);
+        all.retain(|operation| !operation.private || mutated.contains(operation.file.as_path()));
+        all.sort_by_key(|it| {
+            (!self.krate.survivors.values().any(|mutant| calls(it, mutant)), !mutated.contains(&*it.file))
+        });
+        let (standard, own): (Vec<Operation>, Vec<Operation>) =
+            all.into_iter().partition(|operation| matches!(operation.role, Role::Standard | Role::List));
+        let own: Vec<Operation> = own.into_iter().take(MOST_OPERATIONS).collect();
+        let files: BTreeSet<Utf8PathBuf> = own.iter().map(|operation| operation.file.clone()).collect();
+        own.into_iter().chain(standard.into_iter().filter(|it| files.contains(&it.file))).enumerate().collect()
+    }
+
+    /// Cargo's arguments for the crate's own unit tests.
+    fn selection(&self) -> Vec<String> {
+        vec![if self.krate.target.is_bin() { format!("--bin={}", self.krate.target.name) } else { "--lib".to_owned() }]
+    }
+
+    fn search(
+        &self,
+        builder: &mut Builder,
+        schemata: &mut Schemata,
+        operations: &mut BTreeMap<usize, Operation>,
+        budget: Duration,
+    ) -> Result<Haul> {
+        self.phase("Building the search for tests");
+        let files: Vec<Utf8PathBuf> = self.files.iter().map(|file| file.source.path.clone()).collect();
+        let extend = |texts: &mut Texts, operations: &BTreeMap<usize, Operation>| {
+            for (file, harness) in files.iter().zip(operation::harnesses(&files, operations)) {
+                *texts.entry(file.clone()).or_default() += &harness;
+            }
+            *texts.entry(files[0].clone()).or_default() += &driver::source(files.len());
+            Ok(())
+        };
+        let built: Built = workshop::build(builder, schemata, &self.selection(), operations, extend)?;
+        let binary = built.binaries.into_iter().next().context("Cargo built no tests for this crate")?;
+        let test = Test { binary: Arc::new(binary), name: Some(format!("{}::run", driver::MODULE)) };
+
+        self.phase("Searching for tests");
+        let barred: Option<Vec<u32>> = self.shop.barred.iter().map(|index| schemata.probe_at(*index)).collect();
+        let barred: Vec<u32> = barred.context("a function that reaches the outside cannot be closed to the search")?;
+        let quarry = |(switch, mutant): (&u32, &&Mutant)| {
+            let home: usize = files.iter().position(|file| *file == mutant.file).map_or(0, |index| index + 1);
+            let direct: String =
+                operations.iter().filter(|(_, it)| calls(it, mutant)).map(|(id, _)| format!(" {id}")).collect();
+            let (mut near, text) = (Literals::default(), &self.files[home.max(1) - 1].source.text);
+            let around = schemata.functions().iter().filter(|function| holds(function, mutant));
+            around.take(1).for_each(|function| near.read(&text[function.body.clone()]));
+            Quarry { switch: *switch, plan: format!("{home}{direct}\n{}", near.lines("near-", "word")) }
+        };
+        let quarries: Vec<Quarry> = self.krate.survivors.iter().map(quarry).collect();
+        let dictionary: String = self.dictionary();
+        let expedition =
+            Expedition { test: &test, quarries: &quarries, dictionary: &dictionary, barred: &barred, budget };
+        expedition.run(self.shop.pool, self.shop.settings.run.workers)
+    }
+
+    fn dictionary(&self) -> String {
+        let (mut code, mut tests) = (Literals::default(), Literals::default());
+        for item in self.files.iter().flat_map(|file| &file.parsed.file.items) {
+            let is_test: bool = crate::rust::syntax::is_test_code(super::names::attributes(item));
+            if is_test { &mut tests } else { &mut code }.take(item.to_token_stream());
+        }
+        let own = self
+            .shop
+            .project
+            .sources
+            .iter()
+            .filter(|it| it.packages.iter().any(|name| self.krate.package.name == name));
+        own.filter(|source| source.role == crate::rust::project::Role::Test)
+            .for_each(|source| tests.read(&source.text));
+        tests.words.append(&mut code.examples);
+        code.lines("", "word") + &tests.lines("", "sample")
+    }
+
+    /// The candidates that hold, with the switches that each kills and no earlier one does.
+    fn prove(
+        &self,
+        builder: &mut Builder,
+        schemata: &mut Schemata,
+        drafter: &Drafter,
+        finds: &[Find],
+    ) -> Result<Vec<(Candidate, Vec<u32>)>> {
+        let Shop { settings, project, .. } = self.shop;
+        let public: Utf8PathBuf = place::public_file(settings, project, self.krate.package)?;
+        let bare: bool =
+            self.files[0].parsed.file.attrs.iter().any(|it| it.to_token_stream().to_string().contains("no_std"));
+        let mut candidates: BTreeMap<usize, Candidate> = BTreeMap::new();
+        for (index, find) in finds.iter().enumerate() {
+            let private = drafter.used(find).into_iter().find(|operation| operation.private);
+            let destination: &Utf8PathBuf = private.map_or(&public, |operation| &operation.file);
+            let inside: bool = place::is_module(project, destination);
+            let krate: String = if inside { "crate".to_owned() } else { self.krate.target.name.replace('-', "_") };
+            for draft in drafter.drafts(find, &krate, bare && inside) {
+                candidates.insert(candidates.len(), Candidate { find: index, destination: destination.clone(), draft });
+            }
+        }
+        if candidates.is_empty() {
+            return Ok(Vec::new());
+        }
+
+        self.phase("Proving the tests");
+        let (inside, outside): (Vec<&Candidate>, Vec<&Candidate>) =
+            candidates.values().partition(|candidate| place::is_module(project, &candidate.destination));
+        let mut targets: Vec<String> = if inside.is_empty() { Vec::new() } else { self.selection() };
+        if !outside.is_empty() {
+            let name: Option<String> = place::test_target(settings, project, &public)?.name;
+            targets.push(name.map_or_else(|| "--tests".to_owned(), |name| format!("--test={name}")));
+        }
+        let extend = |texts: &mut Texts, candidates: &BTreeMap<usize, Candidate>| {
+            let mut added: BTreeMap<&Utf8PathBuf, String> = BTreeMap::new();
+            for (id, candidate) in candidates {
+                *added.entry(&candidate.destination).or_default() +=
+                    &(candidate.draft.text(&format!("{MARK}{id}"), " ") + "\n");
+            }
+            for (file, tests) in added {
+                let text: String = texts.remove(file).map_or_else(|| place::read(&settings.root, file), Ok)?;
+                let inside: bool = place::is_module(project, file);
+                texts.insert(
+                    file.clone(),
+                    if inside { place::in_module(&text, &tests)? } else { place::after(&text, &tests) },
+                );
+            }
+            Ok(())
+        };
+        let Built { binaries, warned } = workshop::build(builder, schemata, &targets, &mut candidates, extend)?;
+        let id_of = |test: &Test| test.label().rsplit_once(MARK)?.1.parse::<usize>().ok();
+        let mut tests: BTreeMap<usize, Test> = execute::list_tests(self.shop.pool, binaries)?
+            .into_iter()
+            .filter_map(|it| Some((id_of(&it)?, it)))
+            .collect();
+        let mut drafted: BTreeSet<usize> = BTreeSet::new();
+        candidates
+            .retain(|id, candidate| tests.contains_key(id) && !warned.contains(id) && drafted.insert(candidate.find));
+        let claim =
+            |(id, candidate): (&usize, &Candidate)| Some((tests.remove(id)?, finds[candidate.find].kills.clone()));
+        let claims: Vec<(Test, Vec<u32>)> = candidates.iter().filter_map(claim).collect();
+        let kills: Vec<Vec<u32>> = execute::prove(self.shop.pool, &claims)?;
+        Ok(fewest(candidates.into_values().zip(kills).collect()))
+    }
+
+    fn write_up(
+        &self,
+        drafter: &Drafter,
+        finds: &[Find],
+        proved: Vec<(Candidate, Vec<u32>)>,
+        healing: &mut Healing,
+    ) -> Result<()> {
+        let Shop { settings, project, sandbox, .. } = self.shop;
+        let first: usize = healing.tests.len();
+        for (Candidate { find, destination, draft }, kills) in proved {
+            let kills: Vec<&Mutant> = kills.iter().map(|switch| self.krate.survivors[switch]).collect();
+            let (stem, present) = (drafter.name(&finds[find]), place::read(&settings.root, &destination)?);
+            let is_free = |name: &String| {
+                !present.contains(&format!("fn {name}(")) && healing.tests.iter().all(|test| test.test_name != *name)
+            };
+            let numbered = (2..).map(|number: usize| format!("{stem}_case_{number}"));
+            let name: String = [stem.clone()].into_iter().chain(numbered).find(is_free).unwrap_or_default();
+            let is_direct: bool = drafter.used(&finds[find]).iter().any(|operation| calls(operation, kills[0]));
+            healing.tests.push(SynthesizedTest {
+                test_code: draft::comment(&kills) + &draft.text(&name, "\n"),
+                test_name: name,
+                target_file: kills[0].file.to_string(),
+                target_line: kills[0].line,
+                function_name: kills[0].function.clone(),
+                strategy: if is_direct { "direct_call" } else { "through_caller" }.to_owned(),
+                destination: destination.into_string(),
+                kills: kills.iter().map(|mutant| mutant.id.clone()).collect(),
+            });
+        }
+        let drafts = healing.tests[first..].iter_mut().map(|test| {
+            let file: &Utf8Path = test.destination.as_str().into();
+            (&mut test.test_code, settings.root.join(file), place::is_module(project, file))
+        });
+        format::format(drafts.collect(), self.krate.target.edition.as_str(), &sandbox.scratch())
+    }
+}
+
+fn holds(function: &Function, mutant: &Mutant) -> bool {
+    function.file == mutant.file && function.body.start <= mutant.bytes.start && mutant.bytes.end <= function.body.end
+}
+
+fn calls(operation: &Operation, mutant: &Mutant) -> bool {
+    operation.file == mutant.file && operation.function.contains(&mutant.bytes.start)
+}
+
+/// Takes the test that kills most, again and again, and gives each mutant to one test. The result is in source order.
+fn fewest<T>(mut tests: Vec<(T, Vec<u32>)>) -> Vec<(T, Vec<u32>)> {
+    let mut taken: Vec<(T, Vec<u32>)> = Vec::new();
+    while let Some(best) =
+        (0..tests.len()).rev().filter(|at| !tests[*at].1.is_empty()).max_by_key(|at| tests[*at].1.len())
+    {
+        let (test, mut kills) = tests.remove(best);
+        tests.iter_mut().for_each(|(_, others)| others.retain(|switch| !kills.contains(switch)));
+        kills.sort_unstable();
+        taken.push((test, kills));
+    }
+    taken.sort_by_key(|(_, kills)| kills[0]);
+    taken
+}

@@ -1,0 +1,104 @@
+//! The parts of healing that need no build.
+
+use super::effects::Effects;
+use super::names::{File, Names};
+use super::operation::CRATE;
+use super::{catalog, expected, place};
+use crate::rust::project::{Role, SourceFile};
+use crate::rust::syntax;
+
+fn with_crate<T>(text: &str, look: impl FnOnce(&[File], &Names) -> T) -> T {
+    let source = SourceFile {
+        path: "src/lib.rs".into(),
+        text: text.into(),
+        packages: vec!["demo".to_owned()],
+        module: "demo".to_owned(),
+        role: Role::Product,
+        conditional: false,
+    };
+    let files = [File { source: &source, parsed: syntax::parse(text).unwrap() }];
+    look(&files, &Names::of(&files[0], &files, true))
+}
+
+#[test]
+fn calls_are_spelled_as_a_test_would_write_them() {
+    let cases: &[(&str, &[&str])] = &[
+        ("pub fn f(a: u8, b: &str) {} fn g() {}", &["demo::f($0, $1)", "super::g()"]),
+        ("mod m { pub fn f() {} } pub use m::f as g;", &["demo::g()"]),
+        ("pub unsafe fn f() {} #[deprecated] pub fn g() {} pub fn h(_: impl Hasher) {} pub async fn i() {}", &[]),
+        ("pub fn f<T: Ord>(a: Option<T>) {}", &["demo::f($0)", "None", "Some($0)"]),
+        ("pub enum E { A, B(u8), C { x: u8 } }", &["demo::E::A", "demo::E::B($0)", "demo::E::C { x: $0 }"]),
+        ("#[derive(Default)] pub struct S { x: u8 }", &["demo::S::default()", "$0.x"]),
+        ("pub enum S {} impl FromStr for S { fn from_str(s: &str) {} }", &["$0.parse::<demo::S>()"]),
+        ("pub enum S {} impl AddAssign<u8> for S { fn add_assign(&mut self, n: u8) {} }", &["$0 += $1"]),
+        ("pub fn f(keep: impl Fn(u8) -> bool) {}", &["demo::f($0)", "|_| true", "|_| false"]),
+        ("pub trait T { fn f(&self) {} } impl T for u8 {}", &["demo::T::f($0)"]),
+        ("#[cfg(test)] mod tests { pub fn helper() {} }", &[]),
+    ];
+    for (source, expected) in cases {
+        let operations = with_crate(source, |_, names| catalog::operations(names, None));
+        let templates: Vec<String> = operations.iter().map(|it| it.template.replace(CRATE, "demo")).collect();
+        assert_eq!(templates, *expected, "{source}");
+    }
+}
+
+#[test]
+fn values_become_literals_where_they_can() {
+    let cases = [
+        ("i32", "-3", Some("-3")),
+        ("f64", "NaN", None),
+        ("alloc::vec::Vec<alloc::string::String>", r#"["a"]"#, Some(r#"["a"]"#)),
+        ("core::option::Option<alloc::string::String>", r#"Some("a")"#, Some(r#"Some("a".to_string())"#)),
+        ("alloc::vec::Vec<u8>", "[97, 10]", Some(r#"b"a\n".to_vec()"#)),
+        ("core::result::Result<u8, demo::Fault>", "Err(At(3))", Some("Err(demo::Fault::At(3))")),
+        ("(bool, core::option::Option<char>)", "(true, None)", Some("(true, None)")),
+        ("demo::Point", "Point { x: 1 }", None),
+    ];
+    with_crate("pub enum Fault { At(usize) } pub struct Point { x: u8 }", |_, names| {
+        for (ty, shown, literal) in cases {
+            assert_eq!(expected::literal(names, ty, shown).map(|it| it.replace(CRATE, "demo")).as_deref(), literal);
+        }
+    });
+}
+
+#[test]
+fn code_that_reaches_the_outside_is_recognised() {
+    let source = "use std::{fs::write as save, net::Ipv4Addr, process::Command}; use reqwest::Client;
+        struct Api { client: Client, name: String } extern \"C\" { fn unlink(); }
+        macro_rules! wipe { () => { std::fs::remove_dir_all(\"x\") } }";
+    let touching = ["save(a, b)", "Command::new(a)", "self.client.get(a)", "unlink()", "wipe!()", "path.exists()"];
+    let pure = ["Ipv4Addr::from(1)", "self.name.len()", "\"fs::write\" // File::open", "process(a)"];
+    with_crate(source, |files, _| {
+        let effects = &Effects::by_file(files)[0];
+        assert_eq!(touching.map(|code| effects.touch(code)), [true; 6]);
+        assert_eq!(pure.map(|code| effects.touch(code)), [false; 4]);
+    });
+}
+
+#[test]
+fn a_crates_own_is_file_is_not_the_file_systems() {
+    let source = "struct Scheme { home: PathBuf } fn top(mut at: &Path) -> &Path { at }
+        impl Scheme { fn is_file(&self) -> bool { true } }";
+    with_crate(source, |files, _| {
+        let effects = &Effects::by_file(files)[0];
+        let codes = ["scheme.is_file()", "Path::new(a).is_file()", "a.is_dir()"];
+        assert_eq!(codes.map(|code| effects.touch(code)), [false, true, true]);
+        let on_paths = ["self.home.is_file()", "at.is_file()", "top(a).is_file()", "a.as_ref().is_file()"];
+        assert_eq!(on_paths.map(|code| effects.touch(code)), [true; 4]);
+        assert!(effects.touch("if a.exists() { scheme.is_file() }"));
+    });
+}
+
+#[test]
+fn a_private_test_joins_the_test_block_and_changes_nothing_else() {
+    let (test, nested) = ("fn t() {\n    f();\n}", "    fn t() {\n        f();\n    }");
+    let cases = [
+        ("fn f() {}", "fn f() {}\n\n#[cfg(test)]\nmod tests {\n@\n}\n"),
+        ("#[cfg(test)]\nmod tests {}\nfn f() {}\n", "#[cfg(test)]\nmod tests {\n@\n}\nfn f() {}\n"),
+        ("\u{feff}#[cfg(test)]\nmod a {\n    // é\n}", "\u{feff}#[cfg(test)]\nmod a {\n    // é\n\n@\n}"),
+        ("#[cfg(test)]\nmod tests;\n", "#[cfg(test)]\nmod tests;\n\n#[cfg(test)]\nmod healed_tests {\n@\n}\n"),
+    ];
+    for (before, after) in cases {
+        assert_eq!(place::in_module(before, test).unwrap(), after.replace('@', nested));
+    }
+}

@@ -1,0 +1,211 @@
+//! The mutants of one file: walks the items in scope, then names, filters and describes their edits.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ops::Range;
+
+use syn::ReturnType;
+
+use super::excerpt::excerpt;
+use super::filters::{Filter, Sieve};
+use super::fingerprint::{fingerprint, spelled};
+use super::items::{Code, Item, items};
+use super::markers::marked_lines;
+use super::omission::{Omission, whole_file};
+use super::site::{Edit, File};
+use super::types::Index;
+use super::walk::{Found, walk};
+use crate::base::model::{Identity, Mutant, Operator, SkippedConstruct, digest};
+use crate::engine::scope::Lines;
+use crate::rust::project::{Role, SourceFile};
+use crate::rust::syntax::{self, ParseError, Parsed};
+
+pub(super) struct Target<'a> {
+    pub source: &'a SourceFile,
+    /// The source's position in its project.
+    pub position: usize,
+    pub index: &'a Index<'a>,
+    pub lines: &'a Lines,
+    /// Whether `#[mutants::skip]` is on a module around the file.
+    pub marked: bool,
+}
+
+/// In source order.
+#[derive(Default)]
+pub(super) struct Discovery {
+    pub mutants: Vec<(Mutant, Option<Filter>)>,
+    pub skipped_constructs: Vec<SkippedConstruct>,
+}
+
+/// Keeps the mutants in scope that `wanted` accepts, given their family and id.
+pub(super) fn discover(target: &Target, wanted: &dyn Fn(Operator, &str) -> bool) -> Result<Discovery, ParseError> {
+    let text: &str = &target.source.text;
+    let parsed: Parsed = match syntax::parse(text) {
+        Err(_) if is_included_expression(target) => {
+            let skipped = whole_file(&target.source.path, "it is an expression that `include!` brings in");
+            return Ok(Discovery { mutants: Vec::new(), skipped_constructs: vec![skipped] });
+        }
+        parsed => parsed?,
+    };
+    if target.source.role == Role::Product && syntax::is_test_code(&parsed.file.attrs) {
+        return Ok(Discovery::default());
+    }
+    let (items, mut omissions) = items(&parsed);
+    let names = items.iter().filter_map(|item| match &item.code {
+        Code::Function(function) => Some(function.signature.ident.to_string()),
+        Code::Value(_) => None,
+    });
+    let file = File { text, parsed: &parsed, types: target.index.seen_from(target.position, &parsed, names.collect()) };
+    let finder = Finder { target, file: &file, marked_lines: marked_lines(text, &parsed) };
+
+    // Items of one name, such as twins under `cfg`, share their ordinals, so all of them are walked.
+    let touched: HashSet<&str> =
+        items.iter().filter(|item| finder.first_line_in_scope(&item.bytes).is_some()).map(|item| &*item.path).collect();
+    let mut ordinals: HashMap<(&str, Operator, String, String), usize> = HashMap::new();
+    let mut mutants: Vec<(Mutant, Option<Filter>)> = Vec::new();
+    for item in items.iter().filter(|item| touched.contains(&*item.path)) {
+        let Found { mut edits, dropped, omissions: inner } = walk(&file, &item.code);
+        omissions.extend(if edits.is_empty() && inner.is_empty() {
+            without_mutants(item).into_iter().collect()
+        } else {
+            inner
+        });
+        edits.sort_by_key(|edit| (edit.bytes.start, std::cmp::Reverse(edit.bytes.end)));
+        let sieve = Sieve::new(dropped);
+        let body: String = digest([match &item.code {
+            Code::Function(function) => fingerprint(function.block),
+            Code::Value(value) => fingerprint(value),
+        }]);
+        for edit in edits {
+            let count: &mut usize = ordinals
+                .entry((&item.path, edit.operator, edit.original.clone(), edit.replacement.clone()))
+                .or_default();
+            let ordinal: usize = std::mem::replace(count, *count + 1);
+            let reach: &Range<usize> = if edit.operator == Operator::FunctionBody { &item.bytes } else { &edit.bytes };
+            if finder.first_line_in_scope(reach).is_none() {
+                continue;
+            }
+            let identity = Identity::new(edit.original.clone(), edit.replacement.clone(), ordinal, body.clone());
+            let id: String = identity.id(target.source.path.as_str(), &item.path, edit.operator);
+            if wanted(edit.operator, &id) {
+                // A duplicate's twin is a replaced body, which `--operators` may have left out.
+                let applies = |filter: &Filter| *filter != Filter::Duplicate || wanted(Operator::FunctionBody, &id);
+                let filter: Option<Filter> = finder.marker(item, &edit).or_else(|| sieve.filter(&edit).filter(applies));
+                mutants.push((finder.mutant(item, edit, id, identity), filter));
+            }
+        }
+    }
+    mutants.sort_by_key(|(mutant, _)| mutant.bytes.start);
+    let skipped_constructs: BTreeSet<SkippedConstruct> =
+        omissions.into_iter().filter_map(|omission| finder.skipped_construct(omission)).collect();
+    Ok(Discovery { mutants, skipped_constructs: skipped_constructs.into_iter().collect() })
+}
+
+fn is_included_expression(target: &Target) -> bool {
+    let name: String = format!("{}\")", target.source.path.file_name().unwrap_or_default());
+    let includes = |source: &SourceFile| source.text.contains("include!") && source.text.contains(&name);
+    let expression: &str = target.source.text.trim_start_matches('\u{feff}');
+    target.index.sources.iter().any(includes) && syntax::parse(&format!("const _: _ = {expression}\n;")).is_ok()
+}
+
+/// Says why a function with a body has no mutant at all.
+fn without_mutants(item: &Item) -> Option<Omission> {
+    let Code::Function(function) = &item.code else { return None };
+    let ReturnType::Type(_, returned) = &function.signature.output else { return None };
+    let reason: String = format!("no operator applies, and no other value of `{}` is known", spelled(returned));
+    (!function.block.stmts.is_empty()).then(|| Omission::new(item.bytes.clone(), format!("fn {}", item.path), reason))
+}
+
+struct Finder<'a> {
+    target: &'a Target<'a>,
+    file: &'a File<'a>,
+    marked_lines: BTreeSet<usize>,
+}
+
+impl Finder<'_> {
+    fn line(&self, byte: usize) -> usize {
+        self.file.parsed.position(byte).0
+    }
+
+    fn first_line_in_scope(&self, bytes: &Range<usize>) -> Option<usize> {
+        let (first, last) = (self.line(bytes.start), self.line(bytes.end));
+        match self.target.lines {
+            Lines::All => Some(first),
+            Lines::Only(lines) => lines.range(first..=last).next().copied(),
+        }
+    }
+
+    fn marker(&self, item: &Item, edit: &Edit) -> Option<Filter> {
+        if item.marked || self.target.marked {
+            return Some(Filter::Attribute);
+        }
+        let is_marked = |byte: usize| self.marked_lines.contains(&self.line(byte));
+        let marked: bool = match &item.code {
+            _ if self.marked_lines.is_empty() => false,
+            // A replaced body belongs to the lines of the signature, or to its statements if all are marked.
+            Code::Function(function) if edit.operator == Operator::FunctionBody => {
+                self.marked_lines.range(self.line(item.bytes.start)..=self.line(edit.bytes.start)).next().is_some()
+                    || function
+                        .block
+                        .stmts
+                        .iter()
+                        .all(|statement| is_marked(self.file.parsed.statement_range(statement).start))
+            }
+            _ => is_marked(edit.bytes.start) || is_marked(edit.bytes.end),
+        };
+        marked.then_some(Filter::Pragma)
+    }
+
+    fn mutant(&self, item: &Item, edit: Edit, id: String, identity: Identity) -> Mutant {
+        let source: &SourceFile = self.target.source;
+        let (line, column) = self.file.parsed.position(edit.bytes.start);
+        let (end_line, end_column) = self.file.parsed.position(edit.bytes.end);
+        let replacement: String = kept_apart(&source.text, &edit);
+        let excerpt = excerpt(&source.text, &edit.bytes, &replacement, column);
+        Mutant {
+            id,
+            file: source.path.clone(),
+            function: item.path.clone(),
+            operator: edit.operator,
+            line,
+            column,
+            end_line,
+            end_column,
+            replacement,
+            original_code: excerpt.original,
+            mutated_code: excerpt.mutated,
+            indent: excerpt.indent,
+            description: edit.description,
+            package: source.packages.first().cloned().unwrap_or_default(),
+            module: [std::slice::from_ref(&source.module), &item.modules].concat().join("::"),
+            identity,
+            bytes: edit.bytes,
+        }
+    }
+
+    fn skipped_construct(&self, omission: Omission) -> Option<SkippedConstruct> {
+        let line: usize = self.first_line_in_scope(&omission.bytes)?;
+        let Omission { construct, reason, .. } = omission;
+        Some(SkippedConstruct { file: self.target.source.path.to_string(), line, construct, reason })
+    }
+}
+
+/// The replacement, with a blank where it would fuse with a neighbour: `a-*b` must not become `a/*b`, nor `if(x)` `iftrue`.
+fn kept_apart(text: &str, edit: &Edit) -> String {
+    let fuses = |left: &str, right: &str| match (left.chars().next_back(), right.chars().next()) {
+        (Some(left), Some(right)) => {
+            let is_word = |character: char| character.is_alphanumeric() || matches!(character, '_' | '"' | '\'');
+            (is_word(left) && is_word(right) && !matches!(right, '"' | '\''))
+                || matches!(
+                    (left, right),
+                    ('/', '*' | '/') | ('<', '-' | '<') | ('&', '&') | ('|', '|') | ('>', '>' | '=')
+                )
+        }
+        _ => false,
+    };
+    let (before, after) = (&text[..edit.bytes.start], &text[edit.bytes.end..]);
+    let blank = |needed: bool| if needed { " " } else { "" };
+    match edit.replacement.as_str() {
+        "" => blank(fuses(before, after)).to_owned(),
+        middle => [blank(fuses(before, middle)), middle, blank(fuses(middle, after))].concat(),
+    }
+}

@@ -1,0 +1,76 @@
+//! The comments and attributes by which authors ask for code to be left alone.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use proc_macro2::{TokenStream, TokenTree};
+use quote::ToTokens;
+use regex::Regex;
+use syn::{Attribute, Item};
+
+use super::fingerprint::spelled;
+use crate::rust::project::SourceFile;
+use crate::rust::syntax::{self, Parsed};
+
+static PRAGMA: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i-u)pragma:[ \t]*no[ \t-]+mutate|(?:mutmut|cosmic-ray):[ \t]*disable").expect("a valid pattern")
+});
+
+/// Whether one of these is `#[mutants::skip]`, by itself or in a `cfg_attr`.
+pub(super) fn has_skip_attribute(attributes: &[Attribute]) -> bool {
+    attributes.iter().filter(|attribute| !attribute.path().is_ident("doc")).any(|attribute| {
+        let text: String = spelled(&attribute.meta);
+        let mut parts = text.split([' ', ',', '(', ')']);
+        parts.any(|part| part.trim_start_matches("::") == "mutants::skip")
+    })
+}
+
+/// The lines on which a comment says `pragma: no mutate`.
+pub(super) fn marked_lines(text: &str, parsed: &Parsed) -> BTreeSet<usize> {
+    let found: Vec<usize> = PRAGMA.find_iter(text).map(|pragma| pragma.start()).collect();
+    let mut literals: Vec<Range<usize>> = Vec::new();
+    if !found.is_empty() {
+        collect_literals(parsed.file.to_token_stream(), parsed, &mut literals);
+    }
+    // A doc comment becomes a literal too, and is still a comment.
+    literals.retain(|literal| !text[literal.clone()].starts_with('/'));
+    literals.sort_by_key(|literal| literal.start);
+    let is_quoted = |at: usize| {
+        literals.get(literals.partition_point(|literal| literal.end <= at)).is_some_and(|next| next.start <= at)
+    };
+    found.into_iter().filter(|&at| !is_quoted(at)).map(|at| parsed.position(at).0).collect()
+}
+
+fn collect_literals(tokens: TokenStream, parsed: &Parsed, literals: &mut Vec<Range<usize>>) {
+    for token in tokens {
+        match token {
+            TokenTree::Group(group) => collect_literals(group.stream(), parsed, literals),
+            TokenTree::Literal(literal) => literals.push(parsed.range(literal.span())),
+            TokenTree::Ident(_) | TokenTree::Punct(_) => {}
+        }
+    }
+}
+
+/// The paths of the modules that `#[mutants::skip]` covers, each ending in `::`. Their files may not show the marker.
+pub(super) fn marked_modules(sources: &[SourceFile]) -> Vec<String> {
+    fn collect(prefix: String, attributes: &[Attribute], items: &[Item], marked: &mut Vec<String>) {
+        if has_skip_attribute(attributes) {
+            return marked.push(prefix);
+        }
+        for item in items {
+            if let Item::Mod(module) = item {
+                let inner: &[Item] = module.content.as_ref().map_or(&[], |(_, items)| items);
+                collect(format!("{prefix}{}::", module.ident), &module.attrs, inner, marked);
+            }
+        }
+    }
+    let mut marked: Vec<String> = Vec::new();
+    for source in sources.iter().filter(|source| source.text.contains("mutants::skip") && source.text.contains("mod "))
+    {
+        if let Ok(parsed) = syntax::parse(&source.text) {
+            collect(format!("{}::", source.module), &parsed.file.attrs, &parsed.file.items, &mut marked);
+        }
+    }
+    marked
+}

@@ -1,0 +1,47 @@
+//! Code that gets no mutants, with the reason that the report gives.
+
+use std::ops::Range;
+
+use camino::Utf8Path;
+use syn::{Ident, Macro};
+
+use crate::base::model::SkippedConstruct;
+use crate::rust::syntax::{Parsed, macro_name};
+
+/// Macros that hold no logic, so that there is nothing to miss in them.
+const INERT: &[&str] = &["cfg", "env", "option_env", "include", "include_str", "include_bytes", "compile_error"];
+
+pub(super) struct Omission {
+    pub bytes: Range<usize>,
+    pub construct: String,
+    pub reason: String,
+}
+
+impl Omission {
+    pub fn new(bytes: Range<usize>, construct: impl Into<String>, reason: impl Into<String>) -> Omission {
+        Omission { bytes, construct: construct.into(), reason: reason.into() }
+    }
+
+    /// A macro whose input we cannot read as expressions, or the definition of the macro `defined`.
+    pub fn of_macro(parsed: &Parsed, invocation: &Macro, defined: Option<&Ident>) -> Option<Omission> {
+        let name: String = macro_name(invocation);
+        let bytes: Range<usize> = parsed.range(invocation.delimiter.span().join());
+        match defined {
+            Some(defined) => Some(Omission::new(
+                bytes,
+                format!("{name}! {defined}"),
+                "a macro's body is not code until it is expanded",
+            )),
+            None if invocation.tokens.is_empty() || INERT.contains(&name.as_str()) => None,
+            None => Some(Omission::new(bytes, format!("{name}!"), "its input is not known to be plain expressions")),
+        }
+    }
+
+    pub fn of_unknown_syntax(bytes: Range<usize>) -> Omission {
+        Omission::new(bytes, "unstable syntax", "the parser does not look inside it")
+    }
+}
+
+pub(super) fn whole_file(path: &Utf8Path, reason: &str) -> SkippedConstruct {
+    SkippedConstruct { file: path.to_string(), line: 1, construct: "file".to_owned(), reason: reason.to_owned() }
+}

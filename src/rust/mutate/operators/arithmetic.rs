@@ -1,0 +1,43 @@
+//! Swaps arithmetic, bitwise and shift operators, and their compound assignments.
+
+use syn::Expr;
+
+use crate::base::model::Operator::{self, Arithmetic, Bitwise, CompoundAssignment, Shift};
+use crate::rust::mutate::locals::Kind;
+use crate::rust::mutate::site::{Edit, Site};
+
+/// The first replacement is the operator's inverse, which the most types have.
+const SWAPS: &[(&str, Operator, &[&str])] = &[
+    ("+", Arithmetic, &["-", "*"]),
+    ("-", Arithmetic, &["+", "/"]),
+    ("*", Arithmetic, &["/", "+"]),
+    ("/", Arithmetic, &["*", "%"]),
+    ("%", Arithmetic, &["*", "/", "+"]),
+    ("&", Bitwise, &["|", "^"]),
+    ("|", Bitwise, &["&", "^"]),
+    ("^", Bitwise, &["&", "|"]),
+    ("<<", Shift, &[">>"]),
+    (">>", Shift, &["<<"]),
+    ("+=", CompoundAssignment, &["-=", "*="]),
+    ("-=", CompoundAssignment, &["+=", "/="]),
+    ("*=", CompoundAssignment, &["/=", "+="]),
+    ("/=", CompoundAssignment, &["*=", "%="]),
+    ("%=", CompoundAssignment, &["*=", "/=", "+="]),
+    ("&=", CompoundAssignment, &["|="]),
+    ("|=", CompoundAssignment, &["&="]),
+    ("^=", CompoundAssignment, &["&=", "|="]),
+    ("<<=", CompoundAssignment, &[">>="]),
+    (">>=", CompoundAssignment, &["<<="]),
+];
+
+pub(super) fn edits(site: &Site) -> Vec<Edit> {
+    let Some(Expr::Binary(binary)) = site.expression() else { return Vec::new() };
+    let written: &str = site.text(binary.op);
+    let Some(&(_, operator, replacements)) = SWAPS.iter().find(|swap| swap.0 == written) else { return Vec::new() };
+    let replacements: &[&str] = match site.locals.kind(&binary.right).or_else(|| site.locals.kind(&binary.left)) {
+        Some(Kind::Text) => &[],
+        Some(Kind::Time) => &replacements[..1],
+        None => replacements,
+    };
+    super::swap_binary(site, binary, operator, "binary operator", replacements)
+}

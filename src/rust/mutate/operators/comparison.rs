@@ -1,0 +1,20 @@
+//! Moves a comparison's boundary, negates it, or turns it round.
+
+use syn::{BinOp, Expr};
+
+use crate::base::model::Operator;
+use crate::rust::mutate::site::{Edit, Site};
+
+pub(super) fn edits(site: &Site) -> Vec<Edit> {
+    let Some(Expr::Binary(binary)) = site.expression() else { return Vec::new() };
+    let replacements: &[&str] = match binary.op {
+        BinOp::Eq(_) => &["!="],
+        BinOp::Ne(_) => &["=="],
+        BinOp::Lt(_) => &["<=", ">=", "==", ">"],
+        BinOp::Gt(_) => &[">=", "<=", "==", "<"],
+        BinOp::Le(_) => &["<", ">"],
+        BinOp::Ge(_) => &[">", "<"],
+        _ => &[],
+    };
+    super::swap_binary(site, binary, Operator::Comparison, "comparison", replacements)
+}

@@ -1,0 +1,66 @@
+//! Deletes a statement that is there for its effect: a call, an assignment, or an early exit.
+
+use syn::{Block, Expr, Stmt};
+
+use crate::base::model::Operator;
+use crate::rust::mutate::filters::is_logging;
+use crate::rust::mutate::shapes::{self, handed_over, statement_diverges};
+use crate::rust::mutate::site::{Edit, Node, Place, Site};
+use crate::rust::syntax::holds_let;
+use crate::rust::syntax::{is_test_code, macro_name};
+
+/// How many statements before an assignment are searched for a move of its target.
+const LOOK_BACK: usize = 3;
+
+pub(super) fn edits(site: &Site) -> Vec<Edit> {
+    let statements: Vec<&Stmt> = match site.node {
+        Node::Block(block) => {
+            let indices = (0..block.stmts.len()).filter(|&index| is_deletable(site, block, index));
+            indices.map(|index| &block.stmts[index]).collect()
+        }
+        Node::Expression(Expr::If(branch)) if branch.else_branch.is_none() => early_exit(branch).into_iter().collect(),
+        _ => Vec::new(),
+    };
+    let deletion = |statement: &Stmt| {
+        Edit::of(Operator::Statement, statement, site.file.parsed.statement_range(statement), "", "Delete statement")
+    };
+    statements
+        .into_iter()
+        .filter(|statement| !is_test_code(shapes::statement_attributes(statement)))
+        .map(deletion)
+        .collect()
+}
+
+/// The jump that ends an `if` without `else`, where the block's type does not depend on it.
+fn early_exit(branch: &syn::ExprIf) -> Option<&Stmt> {
+    let (last, before) = branch.then_branch.stmts.split_last()?;
+    // Forcing the condition to `false` already deletes a jump that stands alone.
+    let is_new: bool = !before.is_empty() || holds_let(&branch.cond);
+    // Code after the `if` may use what the block has moved.
+    (is_new && statement_diverges(last) && handed_over(before).is_empty()).then_some(last)
+}
+
+fn is_deletable(site: &Site, block: &Block, index: usize) -> bool {
+    let statement: &Stmt = &block.stmts[index];
+    // A block that has to give a value and ends in `;` relies on that statement never returning.
+    let may_give_type: bool = index + 1 == block.stmts.len() && site.place != Place::Unit;
+    if statement_diverges(statement) || (may_give_type && site.place == Place::Declared) {
+        return false;
+    }
+    match statement {
+        Stmt::Macro(statement) if statement.semi_token.is_some() => {
+            // Any other macro may declare a name.
+            is_logging(&statement.mac)
+                || matches!(macro_name(&statement.mac).as_str(), "write" | "writeln" | "try" | "ensure")
+        }
+        Stmt::Expr(Expr::Assign(assignment), Some(_)) => {
+            let before: &[Stmt] = &block.stmts[index.saturating_sub(LOOK_BACK)..index];
+            let refills_moved: bool = matches!(*assignment.right, Expr::Call(_) | Expr::Macro(_))
+                && shapes::is_among(&assignment.left, &handed_over(before));
+            !refills_moved && !shapes::is_among(&assignment.left, &site.locals.deferred)
+        }
+        Stmt::Expr(Expr::Binary(_) | Expr::MethodCall(_) | Expr::Try(_) | Expr::Await(_), Some(_)) => true,
+        Stmt::Expr(Expr::Call(_), Some(_)) => !may_give_type,
+        _ => false,
+    }
+}

@@ -1,0 +1,24 @@
+//! Drops a `!` or a minus sign.
+
+use syn::{Expr, ExprLit, Lit, UnOp};
+
+use super::literal::is_signed_minimum;
+use crate::base::model::Operator;
+use crate::rust::mutate::site::{Edit, Site};
+
+pub(super) fn edits(site: &Site) -> Vec<Edit> {
+    let Some(Expr::Unary(unary)) = site.expression() else { return Vec::new() };
+    match (unary.op, &*unary.expr) {
+        // `128i8` is out of range.
+        (UnOp::Neg(_), Expr::Lit(ExprLit { lit: Lit::Int(number), .. }))
+            if !number.suffix().is_empty() && is_signed_minimum(number) =>
+        {
+            Vec::new()
+        }
+        (UnOp::Neg(_) | UnOp::Not(_), _) => {
+            let description: String = format!("Replace unary operator '{}' with nothing", site.text(unary.op));
+            vec![Edit { description, ..site.swap(Operator::Unary, "unary operator", unary.op, "") }]
+        }
+        _ => Vec::new(),
+    }
+}

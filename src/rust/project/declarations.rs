@@ -1,0 +1,239 @@
+//! The `mod` and `include!` lines of a file.
+//!
+//! They are found among its tokens, not in a syntax tree. That is several times quicker, sees into macros such as
+//! `cfg_if!`, and works on a file that does not parse.
+
+use std::sync::LazyLock;
+
+use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
+use quote::quote;
+use regex::bytes::Regex;
+use syn::parse::Parser;
+use syn::punctuated::Punctuated;
+use syn::{Attribute, Meta, Token};
+
+use super::cfg::Cfg;
+
+/// Modules declared inside more brackets than this are not followed.
+const DEEPEST_NESTING: usize = 128;
+
+/// Only the text up to the last of these has to be split into tokens. As a rule that is a file's first few lines.
+static MAY_DECLARE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u)\bmod\b[^;{}]*;|\binclude\s*![^;]*|#\s*!\s*\[\s*cfg[^\]]*\]").expect("the pattern is valid")
+});
+
+#[derive(Debug, Default)]
+pub struct Declarations {
+    /// From the file's own `#![cfg(..)]`.
+    pub cfg: Cfg,
+    pub children: Vec<Declaration>,
+    /// The macros defined so far that have `mod $name;` in them.
+    declaring_macros: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct Declaration {
+    /// The inline modules around it, outermost first.
+    pub parents: Vec<Module>,
+    pub child: Child,
+    pub cfg: Cfg,
+    /// Inside `macro_rules!`, so it is relative to whichever file calls the macro.
+    pub in_definition: bool,
+}
+
+#[derive(Debug)]
+pub enum Child {
+    Module(Module),
+    Include(String),
+}
+
+#[derive(Clone, Debug)]
+pub struct Module {
+    pub name: String,
+    /// From `#[path = ".."]`.
+    pub path: Option<String>,
+}
+
+#[derive(Clone, Default)]
+struct Context {
+    parents: Vec<Module>,
+    cfg: Cfg,
+    depth: usize,
+    /// Where `include!` brings in an expression, not items.
+    in_expression: bool,
+    /// The name of the `macro_rules!` that this is inside.
+    definition: Option<String>,
+}
+
+pub fn find(text: &str) -> Declarations {
+    let mut found = Declarations::default();
+    let Some(last) = MAY_DECLARE.find_iter(text.as_bytes()).last() else { return found };
+    // A macro that declares modules can be called anywhere below.
+    let opening: &str = if text.contains("mod $") { text } else { &text[..last.end()] };
+    // A bracket that is never closed must not hide the files below this one.
+    let whole_lines = |_| text.lines().filter_map(|line| line.parse::<TokenStream>().ok()).collect();
+    let tokens: TokenStream = opening.parse().or_else(|_| text.parse()).unwrap_or_else(whole_lines);
+    found.cfg = walk(tokens, Context::default(), &mut found);
+    found
+}
+
+/// Returns the conditions of `context`, narrowed by the inner attributes among `tokens`.
+fn walk(tokens: TokenStream, mut context: Context, found: &mut Declarations) -> Cfg {
+    // The attributes and the other tokens of the item that is being read.
+    let mut attributes: Vec<TokenStream> = Vec::new();
+    let mut item: Vec<TokenTree> = Vec::new();
+    for token in tokens {
+        match (&item[..], &token) {
+            ([.., hash], TokenTree::Group(group)) if is_mark(hash, '#') => {
+                attributes.extend(matters(group).then(|| group.stream()));
+                item.pop();
+                continue;
+            }
+            ([.., hash, bang], TokenTree::Group(group)) if is_mark(hash, '#') && is_mark(bang, '!') => {
+                if matters(group) {
+                    context.cfg = context.cfg.and(&cfg_of(&[group.stream()]));
+                }
+                item.truncate(item.len() - 2);
+                continue;
+            }
+            ([.., TokenTree::Ident(keyword), TokenTree::Ident(name)], end) if keyword == "mod" => {
+                for (module, cfg) in placements(name, &attributes) {
+                    match end {
+                        TokenTree::Group(body) => {
+                            let mut inner = Context { in_expression: false, ..context.inside(cfg) };
+                            inner.parents.push(module);
+                            descend(body, inner, found);
+                        }
+                        _ if is_mark(end, ';') => found.children.push(context.declare(Child::Module(module), cfg)),
+                        _ => {}
+                    }
+                }
+            }
+            ([before @ .., TokenTree::Ident(name), bang], TokenTree::Group(arguments))
+                if name == "include" && is_mark(bang, '!') =>
+            {
+                let is_item = !context.in_expression && !before.iter().any(|token| is_mark(token, '='));
+                if is_item && let Some(Ok(path)) = arguments.stream().into_iter().next().map(string) {
+                    found.children.push(context.declare(Child::Include(path), cfg_of(&attributes)));
+                }
+            }
+            ([.., TokenTree::Ident(keyword), dollar, _], end)
+                if keyword == "mod" && is_mark(dollar, '$') && is_mark(end, ';') =>
+            {
+                found.declaring_macros.extend(context.definition.clone());
+            }
+            (before @ [.., TokenTree::Ident(name), bang], TokenTree::Group(arguments))
+                if is_mark(bang, '!') && found.declaring_macros.iter().any(|known| name == known) =>
+            {
+                // Any word may be the module's name. One that has no file leads nowhere.
+                let inner: Context = context.after(before, &attributes);
+                for word in arguments.stream().into_iter().filter(|token| matches!(token, TokenTree::Ident(_))) {
+                    let module = Module { name: word.to_string(), path: None };
+                    found.children.push(inner.declare(Child::Module(module), Cfg::default()));
+                }
+            }
+            (before, TokenTree::Group(group)) => descend(group, context.after(before, &attributes), found),
+            _ => {}
+        }
+        if is_mark(&token, ';') || matches!(&token, TokenTree::Group(group) if group.delimiter() == Delimiter::Brace) {
+            attributes.clear();
+            item.clear();
+        } else {
+            item.push(token);
+        }
+    }
+    context.cfg
+}
+
+fn descend(group: &Group, context: Context, found: &mut Declarations) {
+    if context.depth <= DEEPEST_NESTING {
+        walk(group.stream(), context, found);
+    }
+}
+
+impl Context {
+    fn inside(&self, cfg: Cfg) -> Context {
+        Context { cfg: self.cfg.and(&cfg), depth: self.depth + 1, ..self.clone() }
+    }
+
+    /// The context within brackets that follow the tokens `before` and are not a module's.
+    fn after(&self, before: &[TokenTree], attributes: &[TokenStream]) -> Context {
+        let mut inner: Context = self.inside(cfg_of(attributes));
+        let is_definition = matches!(before, [.., TokenTree::Ident(name), _, _] if name == "macro_rules");
+        let is_call = matches!(before, [.., TokenTree::Ident(_), bang] if is_mark(bang, '!'));
+        // What a macro does with the items given to it is unknown, and most such macros apply a `cfg`.
+        if let [.., name, _] = before
+            && (is_definition || is_call)
+        {
+            inner.cfg.conditions.insert(format!("{name}!"));
+        }
+        inner.definition = inner.definition.or(before.last().filter(|_| is_definition).map(TokenTree::to_string));
+        // An arm of `cfg_select!`.
+        if let [TokenTree::Ident(predicate), equals, _] = before {
+            inner.cfg.test_only |= predicate == "test" && is_mark(equals, '=') && !self.in_expression;
+        }
+        let starts_code = |token: &TokenTree| matches!(token, TokenTree::Ident(word) if word == "fn" || word == "const" || word == "static");
+        inner.in_expression = self.in_expression || is_definition || before.iter().any(starts_code);
+        inner
+    }
+
+    fn declare(&self, child: Child, cfg: Cfg) -> Declaration {
+        Declaration {
+            parents: self.parents.clone(),
+            child,
+            cfg: self.cfg.and(&cfg),
+            in_definition: self.definition.is_some(),
+        }
+    }
+}
+
+/// Each place where the module may be: `cfg_attr` can give it a different path for each platform.
+fn placements(name: &Ident, attributes: &[TokenStream]) -> Vec<(Module, Cfg)> {
+    let mut paths: Vec<(Option<String>, Vec<TokenStream>)> = Vec::new();
+    for meta in attributes.iter().filter_map(|inside| syn::parse2::<Meta>(inside.clone()).ok()) {
+        collect_paths(&meta, Vec::new(), &mut paths);
+    }
+    let has_choice = paths.iter().any(|(_, conditions)| !conditions.is_empty());
+    if paths.iter().all(|(_, conditions)| !conditions.is_empty()) {
+        paths.push((None, Vec::new()));
+    }
+    let mut cfg: Cfg = cfg_of(attributes);
+    cfg.conditions.extend(has_choice.then(|| "cfg_attr".to_owned()));
+    let name: String = name.to_string().trim_start_matches("r#").to_owned();
+    let place = |(path, conditions): (_, Vec<_>)| (Module { name: name.clone(), path }, cfg.and(&cfg_of(&conditions)));
+    paths.into_iter().map(place).collect()
+}
+
+fn collect_paths(meta: &Meta, mut conditions: Vec<TokenStream>, paths: &mut Vec<(Option<String>, Vec<TokenStream>)>) {
+    match meta {
+        Meta::NameValue(pair) if pair.path.is_ident("path") => {
+            let value = &pair.value;
+            paths.extend(string(quote!(#value)).map(|path| (Some(path), conditions)));
+        }
+        Meta::List(list) if list.path.is_ident("cfg_attr") => {
+            let parts = list.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated).unwrap_or_default();
+            conditions.extend(parts.first().map(|predicate| quote!(cfg(#predicate))));
+            parts.iter().skip(1).for_each(|inner| collect_paths(inner, conditions.clone(), paths));
+        }
+        _ => {}
+    }
+}
+
+/// The conditions of attributes, each given as the tokens between its brackets.
+fn cfg_of(attributes: &[TokenStream]) -> Cfg {
+    let parsed = attributes.iter().filter_map(|inside| Attribute::parse_outer.parse2(quote!(#[#inside])).ok());
+    Cfg::of(&parsed.flatten().collect::<Vec<Attribute>>())
+}
+
+fn matters(attribute: &Group) -> bool {
+    let first: Option<TokenTree> = attribute.stream().into_iter().next();
+    matches!(first, Some(TokenTree::Ident(name)) if ["cfg", "cfg_attr", "path", "test"].iter().any(|known| name == known))
+}
+
+fn string(tokens: impl Into<TokenStream>) -> syn::Result<String> {
+    syn::parse2::<syn::LitStr>(tokens.into()).map(|literal| literal.value())
+}
+
+fn is_mark(token: &TokenTree, mark: char) -> bool {
+    matches!(token, TokenTree::Punct(punct) if punct.as_char() == mark)
+}

@@ -1,0 +1,234 @@
+//! A file's functions and loops: where probes and ticks go, and what a test's result can depend on.
+
+use std::collections::HashMap;
+use std::ops::{Range, RangeInclusive};
+
+use camino::Utf8PathBuf;
+use syn::visit::{self, Visit};
+use syn::{Attribute, Block, Expr, Signature};
+
+use super::habits::Habits;
+use crate::base::model::digest;
+use crate::rust::project::{Role, SourceFile};
+use crate::rust::syntax::{self, Parsed};
+
+/// Code that runs when tests do: a function that is not `const`, or a closure in a constant's value.
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub file: Utf8PathBuf,
+    /// Names it from one run to the next.
+    pub key: String,
+    pub lines: RangeInclusive<usize>,
+    pub digest: String,
+    pub habits: Habits,
+    pub is_test_code: bool,
+    pub body: Range<usize>,
+    /// Where a first statement can go. `None` if the body is not a block.
+    pub(super) entry: Option<usize>,
+    pub(super) loop_heads: Vec<usize>,
+    /// Returns `impl Trait`, so a second body could give it a second type.
+    pub(super) opaque: bool,
+    /// Parts of the body may be left out of a build that has the rest.
+    pub(super) has_cfg: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Outline {
+    /// In source order, so an inner one follows its outer one.
+    pub functions: Vec<Function>,
+    /// Values of constants, and bodies of `const fn`, with the place for a first statement if they are blocks.
+    pub constants: Vec<(Range<usize>, Option<usize>)>,
+    /// Every place inside a function where the compiler does the evaluating.
+    pub evaluated_early: Vec<Range<usize>>,
+    /// Digest of all that is not a function's body or a whole `#[test]`.
+    pub skeleton: String,
+}
+
+pub(super) fn outline(source: &SourceFile, parsed: &Parsed) -> Outline {
+    let mut walk = Walk {
+        source,
+        parsed,
+        outline: Outline::default(),
+        running: None,
+        in_test: source.role == Role::Test || syntax::is_test_code(&parsed.file.attrs),
+        names: HashMap::new(),
+        own_text: Vec::new(),
+    };
+    walk.visit_file(&parsed.file);
+    let mut words: Vec<&str> = Vec::new();
+    let mut at: usize = 0;
+    for range in walk.own_text.iter().chain([&(source.text.len()..source.text.len())]) {
+        if range.start >= at {
+            words.push(source.text[at..range.start].trim());
+            at = range.end;
+        }
+    }
+    words.retain(|word| !word.is_empty());
+    Outline { skeleton: digest(words), ..walk.outline }
+}
+
+struct Walk<'a> {
+    source: &'a SourceFile,
+    parsed: &'a Parsed,
+    outline: Outline,
+    /// The function that we are in, unless the compiler evaluates this code.
+    running: Option<usize>,
+    in_test: bool,
+    names: HashMap<String, usize>,
+    /// What each function's digest covers.
+    own_text: Vec<Range<usize>>,
+}
+
+impl Walk<'_> {
+    fn first_statement(&self, block: &Block) -> usize {
+        // After any inner attribute.
+        let first = block.stmts.first().map(|statement| self.parsed.statement_range(statement).start);
+        first.unwrap_or_else(|| self.parsed.range(block.brace_token.span.close()).start)
+    }
+
+    fn add(&mut self, name: String, item_start: usize, own: Range<usize>, body: Range<usize>) -> &mut Function {
+        let ordinal: &mut usize = self.names.entry(name.clone()).or_default();
+        *ordinal += 1;
+        let text: &str = &self.source.text;
+        self.running = Some(self.outline.functions.len());
+        self.own_text.push(own.clone());
+        self.outline.functions.push_mut(Function {
+            file: self.source.path.clone(),
+            key: format!("{} {name} {ordinal}", self.source.path),
+            lines: self.parsed.position(item_start).0..=self.parsed.position(body.end).0,
+            digest: digest([&text[own.clone()]]),
+            habits: Habits::of(&text[own]),
+            is_test_code: self.in_test,
+            has_cfg: text[body.clone()].contains("cfg("),
+            body,
+            entry: None,
+            loop_heads: Vec::new(),
+            opaque: false,
+        })
+    }
+
+    fn function(&mut self, attributes: &[Attribute], signature: &Signature, block: &Block) {
+        let outer = (self.running.take(), self.in_test);
+        self.in_test |= syntax::is_test_code(attributes);
+        let body: Range<usize> = self.parsed.range(block.brace_token.span.join());
+        let entry: usize = self.first_statement(block);
+        if signature.constness.is_some() {
+            self.outline.evaluated_early.push(body.clone());
+            self.outline.constants.push((body, Some(entry)));
+        } else {
+            let keyword: usize = self.parsed.range(signature.fn_token).start;
+            let start: usize =
+                attributes.first().map_or(keyword, |first| self.parsed.range(first.pound_token).start.min(keyword));
+            // Nothing refers to a test, so adding or changing one cannot affect another.
+            let is_test =
+                |attribute: &Attribute| attribute.path().segments.last().is_some_and(|last| last.ident == "test");
+            let own: Range<usize> = if attributes.iter().any(is_test) { start..body.end } else { body.clone() };
+            let returned: Range<usize> = self.parsed.range(signature.paren_token.span.close()).end..body.start;
+            let opaque: bool = self.source.text[returned]
+                .split(|character: char| !character.is_alphanumeric())
+                .any(|word| word == "impl");
+            let function: &mut Function = self.add(signature.ident.to_string(), start, own, body);
+            (function.entry, function.opaque) = (Some(entry), opaque);
+        }
+        self.visit_block(block);
+        (self.running, self.in_test) = outer;
+    }
+
+    fn evaluated_early(&mut self, expression: &Expr, markable: bool) {
+        let range: Range<usize> = self.parsed.expression_range(expression);
+        self.outline.constants.extend(markable.then(|| (range.clone(), None)));
+        self.outline.evaluated_early.push(range);
+        let outer: Option<usize> = self.running.take();
+        match expression {
+            Expr::Const(constant) => self.visit_block(&constant.block),
+            _ => self.visit_expr(expression),
+        }
+        self.running = outer;
+    }
+
+    fn loop_body(&mut self, body: &Block) {
+        let head: usize = self.first_statement(body);
+        if let Some(function) = self.running {
+            self.outline.functions[function].loop_heads.push(head);
+        }
+    }
+
+    fn within(&mut self, attributes: &[Attribute], walk: impl FnOnce(&mut Self)) {
+        let outer: bool = self.in_test;
+        self.in_test |= syntax::is_test_code(attributes);
+        walk(self);
+        self.in_test = outer;
+    }
+}
+
+impl<'ast> Visit<'ast> for Walk<'_> {
+    fn visit_item_fn(&mut self, item: &syn::ItemFn) {
+        self.function(&item.attrs, &item.sig, &item.block);
+    }
+
+    fn visit_impl_item_fn(&mut self, item: &syn::ImplItemFn) {
+        self.function(&item.attrs, &item.sig, &item.block);
+    }
+
+    fn visit_trait_item_fn(&mut self, item: &syn::TraitItemFn) {
+        if let Some(block) = &item.default {
+            self.function(&item.attrs, &item.sig, block);
+        }
+    }
+
+    fn visit_item_mod(&mut self, item: &syn::ItemMod) {
+        self.within(&item.attrs, |walk| visit::visit_item_mod(walk, item));
+    }
+
+    fn visit_item_impl(&mut self, item: &syn::ItemImpl) {
+        self.within(&item.attrs, |walk| visit::visit_item_impl(walk, item));
+    }
+
+    fn visit_item_const(&mut self, item: &syn::ItemConst) {
+        self.evaluated_early(&item.expr, true);
+    }
+
+    fn visit_item_static(&mut self, item: &syn::ItemStatic) {
+        self.evaluated_early(&item.expr, true);
+    }
+
+    fn visit_impl_item_const(&mut self, item: &syn::ImplItemConst) {
+        self.evaluated_early(&item.expr, true);
+    }
+
+    fn visit_trait_item_const(&mut self, item: &syn::TraitItemConst) {
+        item.default.iter().for_each(|(_, value)| self.evaluated_early(value, true));
+    }
+
+    fn visit_variant(&mut self, variant: &syn::Variant) {
+        variant.discriminant.iter().for_each(|(_, value)| self.evaluated_early(value, true));
+    }
+
+    fn visit_type(&mut self, _: &syn::Type) {}
+
+    fn visit_generic_argument(&mut self, _: &syn::GenericArgument) {}
+
+    fn visit_attribute(&mut self, _: &Attribute) {}
+
+    fn visit_expr(&mut self, expression: &Expr) {
+        match expression {
+            Expr::Const(_) => return self.evaluated_early(expression, false),
+            Expr::Repeat(repeat) => {
+                self.visit_expr(&repeat.expr);
+                return self.evaluated_early(&repeat.len, false);
+            }
+            Expr::Closure(closure) if self.running.is_none() => {
+                let body: Range<usize> = self.parsed.expression_range(&closure.body);
+                self.add("closure".to_owned(), body.start, body.clone(), body);
+                self.visit_expr(&closure.body);
+                self.running = None;
+                return;
+            }
+            Expr::Loop(node) => self.loop_body(&node.body),
+            Expr::While(node) => self.loop_body(&node.body),
+            Expr::ForLoop(node) => self.loop_body(&node.body),
+            _ => {}
+        }
+        visit::visit_expr(self, expression);
+    }
+}

@@ -1,0 +1,359 @@
+//! Finds the smallest piece of code around an edit that a switch can stand in for.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use syn::visit::{self, Visit};
+use syn::{BinOp, Block, Expr, Pat, Stmt};
+
+use super::shape::{COMPARISON, can_borrow_both, is_constant, is_quiet, precedence, symbol};
+use crate::base::model::Mutant;
+use crate::rust::syntax::{self, Parsed, holds_let};
+
+/// A constant is copied once for each of its mutants, so a larger one gets its switches inside and takes its chance.
+const LARGEST_COPIED_CONSTANT: usize = 600;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Site {
+    pub range: Range<usize>,
+    pub form: Form,
+    /// The start of the statement that holds it.
+    pub statement: Option<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Form {
+    /// The operands are evaluated once, as before, and the switch picks the operator.
+    Operands { operator: Range<usize>, compares: bool },
+    /// The switch picks between the expression and an edited copy of it.
+    Either(Position),
+    /// A condition that is forced. If it is `quiet`, its value tells whether forcing it changes anything.
+    Forced { quiet: bool },
+    /// A statement that is left out.
+    Statement,
+    /// A match arm that is passed over. The range is its guard, or the empty place for one.
+    Arm { guard_binds: bool },
+}
+
+/// What an expression is to its surroundings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Position {
+    Statement,
+    /// The value of a block or of a match arm.
+    Tail,
+    /// Of `if`, `while` or a guard, or an operand of `&&` or `||`.
+    Condition,
+    /// The value of a `let` or of a closure.
+    Whole,
+    /// Anywhere else. Its temporaries live on after it.
+    Inner,
+}
+
+/// Sites by index in `mutants`. An edit that fits none is left out.
+pub(super) fn sites(parsed: &Parsed, mutants: &[&Mutant]) -> HashMap<usize, Site> {
+    let mut edits: HashMap<Range<usize>, Vec<usize>> = HashMap::new();
+    for (index, mutant) in mutants.iter().enumerate() {
+        edits.entry(mutant.bytes.clone()).or_default().push(index);
+    }
+    let mut starts: Vec<usize> = mutants.iter().map(|mutant| mutant.bytes.start).collect();
+    starts.sort_unstable();
+    let mut search = Search { parsed, mutants, edits, starts, in_unsafe: false, found: HashMap::new() };
+    Walk { search: &mut search, parent: None, statement: None }.visit_file(&parsed.file);
+    search.found
+}
+
+struct Search<'a> {
+    parsed: &'a Parsed,
+    mutants: &'a [&'a Mutant],
+    edits: HashMap<Range<usize>, Vec<usize>>,
+    starts: Vec<usize>,
+    in_unsafe: bool,
+    found: HashMap<usize, Site>,
+}
+
+struct Frame<'a> {
+    expression: &'a Expr,
+    /// Without attributes, which must stay in front of the switch.
+    range: Range<usize>,
+    position: Position,
+    parent: Option<&'a Frame<'a>>,
+}
+
+struct Walk<'a, 's> {
+    search: &'a mut Search<'s>,
+    parent: Option<&'a Frame<'a>>,
+    statement: Option<usize>,
+}
+
+impl Walk<'_, '_> {
+    fn claim(&mut self, edit: &Range<usize>, site: impl Fn(&str) -> Option<(Range<usize>, Form)>) {
+        for &index in self.search.edits.get(edit).into_iter().flatten() {
+            if let Some((range, form)) = site(self.search.mutants[index].replacement.trim()) {
+                self.search.found.entry(index).or_insert(Site { range, form, statement: self.statement });
+            }
+        }
+    }
+
+    fn holds_edit(&self, range: &Range<usize>) -> bool {
+        let starts: &[usize] = &self.search.starts;
+        starts.get(starts.partition_point(|start| *start < range.start)).is_some_and(|start| *start < range.end)
+    }
+
+    /// Where an expression starts once the attributes on it, or on its leftmost operand, are passed.
+    fn start_of(&self, expression: &Expr, start: usize) -> usize {
+        let own = syntax::expression_attributes(expression)
+            .iter()
+            .rfind(|attribute| matches!(attribute.style, syn::AttrStyle::Outer));
+        if let Some(last) = own {
+            return self.search.parsed.range(last.bracket_token.span.close()).end;
+        }
+        match expression {
+            Expr::Assign(node) => self.start_of(&node.left, start),
+            Expr::Binary(node) => self.start_of(&node.left, start),
+            Expr::Cast(node) => self.start_of(&node.expr, start),
+            _ => start,
+        }
+    }
+
+    fn expression(&mut self, expression: &Expr, position: Position) {
+        let whole: Range<usize> = self.search.parsed.expression_range(expression);
+        if !self.holds_edit(&whole) {
+            return;
+        }
+        let position: Position = match position {
+            // A `let` must stay where its bindings are seen.
+            _ if holds_let(expression) => Position::Inner,
+            // A switch around it would be compiled even where its `cfg` is false.
+            Position::Inner if has_cfg(syntax::expression_attributes(expression)) => Position::Whole,
+            _ => position,
+        };
+        let frame = Frame {
+            expression,
+            range: self.start_of(expression, whole.start)..whole.end,
+            position,
+            parent: self.parent,
+        };
+        self.claim_for(&frame, &whole);
+        let mut inner = Walk { search: self.search, parent: Some(&frame), statement: self.statement };
+        match expression {
+            Expr::If(node) => {
+                inner.expression(&node.cond, Position::Condition);
+                inner.visit_block(&node.then_branch);
+                node.else_branch.iter().for_each(|(_, otherwise)| inner.visit_expr(otherwise));
+            }
+            Expr::While(node) => {
+                inner.expression(&node.cond, Position::Condition);
+                inner.visit_block(&node.body);
+            }
+            Expr::Binary(node) if matches!(node.op, BinOp::And(_) | BinOp::Or(_)) => {
+                inner.expression(&node.left, Position::Condition);
+                inner.expression(&node.right, Position::Condition);
+            }
+            Expr::Closure(node) => inner.expression(&node.body, Position::Whole),
+            Expr::Unsafe(node) => {
+                let outer: bool = std::mem::replace(&mut inner.search.in_unsafe, true);
+                inner.visit_block(&node.block);
+                inner.search.in_unsafe = outer;
+            }
+            Expr::Macro(node) => {
+                syntax::macro_arguments(&node.mac).iter().for_each(|argument| inner.visit_expr(argument))
+            }
+            _ => visit::visit_expr(&mut inner, expression),
+        }
+    }
+
+    fn claim_for(&mut self, frame: &Frame, whole: &Range<usize>) {
+        let parsed: &Parsed = self.search.parsed;
+        let expression: &Expr = frame.expression;
+        self.claim(whole, |replacement| match (replacement, expression) {
+            ("", _) => None,
+            // Byte strings of two lengths have two types.
+            (_, Expr::Lit(literal)) => Some(either(frame, !matches!(literal.lit, syn::Lit::ByteStr(_)))),
+            ("true" | "false", _) => Some((frame.range.clone(), Form::Forced { quiet: is_quiet(expression) })),
+            _ => Some(either(frame, matches!(expression, Expr::Break(_) | Expr::Continue(_)))),
+        });
+        match expression {
+            Expr::Binary(node) => {
+                let operator: Range<usize> = parsed.range(node.op);
+                let in_unsafe: bool = self.search.in_unsafe;
+                self.claim(&operator, |replacement| binary(frame, node, &operator, replacement, in_unsafe));
+            }
+            Expr::Unary(node) => self.claim(&parsed.range(node.op), |_| Some(either(frame, is_quiet(expression)))),
+            Expr::Range(node) => self.claim(&parsed.range(node.limits), |_| Some(either(frame, false))),
+            Expr::Break(node) => self.claim(&parsed.range(node.break_token), |_| Some(either(frame, true))),
+            Expr::Continue(node) => self.claim(&parsed.range(node.continue_token), |_| Some(either(frame, true))),
+            Expr::MethodCall(node) => self.claim(&parsed.range(&node.method), |_| {
+                let quiet: bool = is_quiet(&node.receiver) && node.args.iter().all(is_quiet);
+                Some(either(frame, quiet && !is_borrowed(frame)))
+            }),
+            _ => {}
+        }
+    }
+}
+
+fn has_cfg(attributes: &[syn::Attribute]) -> bool {
+    attributes.iter().any(|attribute| attribute.path().is_ident("cfg"))
+}
+
+/// Whether its surroundings may use the expression in place, or for as long as they last.
+fn is_borrowed(frame: &Frame) -> bool {
+    frame.parent.is_some_and(|parent| match parent.expression {
+        Expr::MethodCall(call) => std::ptr::eq(&*call.receiver, frame.expression),
+        Expr::Index(index) => std::ptr::eq(&*index.expr, frame.expression),
+        Expr::ForLoop(_) => true,
+        _ => false,
+    })
+}
+
+fn binary(
+    frame: &Frame,
+    node: &syn::ExprBinary,
+    operator: &Range<usize>,
+    replacement: &str,
+    in_unsafe: bool,
+) -> Option<(Range<usize>, Form)> {
+    let (old, new): (u8, u8) = (precedence(symbol(&node.op)), precedence(replacement));
+    if holds_let(frame.expression) {
+        return None;
+    }
+    if !keeps_grouping(frame, node, new) {
+        // `a + b * c` with `+` made `/` is `(a / b) * c`: only a copy of the whole chain is true to the edit.
+        let mut top: &Frame = frame;
+        while let Some(parent) = top.parent.filter(|parent| {
+            binding_of(parent.expression).is_some_and(|binding| {
+                binding > 0 && (binding > COMPARISON) == (old > COMPARISON) && !holds_let(parent.expression)
+            })
+        }) {
+            top = parent;
+        }
+        return Some(either(top, old < COMPARISON || is_quiet(top.expression)));
+    }
+    let compares: bool = old == COMPARISON;
+    if old < COMPARISON {
+        Some(either(frame, old > 0))
+    } else if is_constant(frame.expression) || (compares && !can_borrow_both(&node.left, &node.right, in_unsafe)) {
+        Some(either(frame, is_constant(frame.expression)))
+    } else {
+        Some((frame.range.clone(), Form::Operands { operator: operator.clone(), compares }))
+    }
+}
+
+fn binding_of(expression: &Expr) -> Option<u8> {
+    if let Expr::Binary(node) = expression { Some(precedence(symbol(&node.op))) } else { None }
+}
+
+/// Whether an operator of precedence `new` in this place would get the same operands.
+fn keeps_grouping(frame: &Frame, node: &syn::ExprBinary, new: u8) -> bool {
+    let within_parent: bool = match frame.parent.map(|parent| parent.expression) {
+        Some(Expr::Binary(parent)) if std::ptr::eq(&*parent.left, frame.expression) => {
+            new >= precedence(symbol(&parent.op))
+        }
+        Some(Expr::Binary(parent)) if std::ptr::eq(&*parent.right, frame.expression) => {
+            new > precedence(symbol(&parent.op))
+        }
+        _ => true,
+    };
+    new == 0
+        || within_parent
+            && binding_of(&node.left).is_none_or(|left| left >= new)
+            && binding_of(&node.right).is_none_or(|right| right > new)
+}
+
+/// A switch between copies. Unless the expression is `self_contained`, a plain value of an unchanged type, the copy
+/// takes in everything up to where its temporaries end anyway.
+fn either(mut frame: &Frame, mut self_contained: bool) -> (Range<usize>, Form) {
+    let mut constant: &Frame = frame;
+    let mut is_typed_from_outside: bool = true;
+    while constant.position == Position::Inner
+        && let Some(parent) = constant.parent
+        && parent.range.len() <= LARGEST_COPIED_CONSTANT
+        && is_constant(parent.expression)
+    {
+        // In `-128i8` and `0xffff_ffff as u64` the literal only has its meaning together with what is around it.
+        is_typed_from_outside &= matches!(parent.expression, Expr::Paren(_) | Expr::Unary(_) | Expr::Cast(_));
+        if is_typed_from_outside || matches!(parent.expression, Expr::Reference(_)) {
+            frame = parent;
+        }
+        constant = parent;
+    }
+    // `[1, 2].iter()` borrows a promoted constant too.
+    self_contained &= !(matches!(constant.expression, Expr::Array(_) | Expr::Repeat(_)) && is_borrowed(constant));
+    while !self_contained
+        && frame.position == Position::Inner
+        && let Some(parent) = frame.parent
+    {
+        frame = parent;
+    }
+    (frame.range.clone(), Form::Either(frame.position))
+}
+
+impl Visit<'_> for Walk<'_, '_> {
+    fn visit_item(&mut self, item: &syn::Item) {
+        let outer: bool = self.search.in_unsafe;
+        visit::visit_item(&mut Walk { search: self.search, parent: None, statement: None }, item);
+        self.search.in_unsafe = outer;
+    }
+
+    fn visit_signature(&mut self, signature: &syn::Signature) {
+        self.search.in_unsafe = matches!(signature.safety, syn::Safety::Unsafe(_));
+    }
+
+    fn visit_field_value(&mut self, field: &syn::FieldValue) {
+        self.expression(&field.expr, if has_cfg(&field.attrs) { Position::Whole } else { Position::Inner });
+    }
+
+    fn visit_expr(&mut self, expression: &Expr) {
+        self.expression(expression, Position::Inner);
+    }
+
+    fn visit_block(&mut self, block: &Block) {
+        if !self.holds_edit(&self.search.parsed.range(block.brace_token.span.join())) {
+            return;
+        }
+        for (index, statement) in block.stmts.iter().enumerate() {
+            let whole: Range<usize> = self.search.parsed.statement_range(statement);
+            let mut inner = Walk { search: self.search, parent: None, statement: Some(whole.start) };
+            let synthetic: Expr;
+            let (expression, semicolon): (&Expr, bool) = match statement {
+                Stmt::Expr(expression, semicolon) => (expression, semicolon.is_some()),
+                Stmt::Macro(node) if inner.holds_edit(&whole) => {
+                    synthetic = Expr::Macro(syn::ExprMacro { attrs: node.attrs.clone(), mac: node.mac.clone() });
+                    (&synthetic, node.semi_token.is_some())
+                }
+                Stmt::Local(syn::Local { init: Some(init), .. }) => {
+                    inner.expression(&init.expr, Position::Whole);
+                    init.diverge.iter().for_each(|(_, otherwise)| inner.visit_expr(otherwise));
+                    continue;
+                }
+                Stmt::Item(item) => {
+                    inner.visit_item(item);
+                    continue;
+                }
+                _ => continue,
+            };
+            let range: Range<usize> = inner.start_of(expression, whole.start)..whole.end;
+            inner.claim(&whole, |replacement| replacement.is_empty().then(|| (range.clone(), Form::Statement)));
+            let is_tail: bool = !semicolon && index + 1 == block.stmts.len();
+            inner.expression(expression, if is_tail { Position::Tail } else { Position::Statement });
+        }
+    }
+
+    fn visit_arm(&mut self, arm: &syn::Arm) {
+        let parsed: &Parsed = self.search.parsed;
+        let guard: Option<&Expr> = if let Pat::Guard(pattern) = &arm.pat { Some(&pattern.guard) } else { None };
+        let arrow: usize = parsed.range(arm.fat_arrow_token).start;
+        let start: usize =
+            arm.attrs.first().map_or_else(|| parsed.range(&arm.pat), |first| parsed.range(first.pound_token)).start;
+        let end: usize = arm.comma.map_or_else(|| parsed.expression_range(&arm.body), |comma| parsed.range(comma)).end;
+        self.claim(&(start..end), |_| {
+            let range: Range<usize> = guard.map_or(arrow..arrow, |guard| parsed.expression_range(guard));
+            Some((range, Form::Arm { guard_binds: guard.is_some_and(holds_let) }))
+        });
+        guard.into_iter().for_each(|guard| self.expression(guard, Position::Condition));
+        self.expression(&arm.body, Position::Tail);
+    }
+
+    fn visit_type(&mut self, _: &syn::Type) {}
+
+    fn visit_pat(&mut self, _: &Pat) {}
+}

@@ -1,0 +1,144 @@
+//! Opening a repository, and finding commits and files in it.
+
+use crate::base::paths;
+use anyhow::{Context, Result, anyhow, ensure};
+use camino::{Utf8Path, Utf8PathBuf};
+use git2::{ErrorClass, ErrorCode};
+
+pub type Commit = git2::Oid;
+
+pub struct Repository {
+    pub(super) git: git2::Repository,
+    root: Utf8PathBuf,
+}
+
+impl Repository {
+    /// The repository that holds `folder`, if one does.
+    pub fn discover(folder: &Utf8Path) -> Result<Option<Repository>> {
+        let git = match git2::Repository::discover(folder) {
+            Ok(git) => git,
+            Err(error) if error.code() == ErrorCode::NotFound => return Ok(None),
+            Err(error) => return Err(explain(error, &format!("cannot open the git repository at {folder}"))),
+        };
+        let top = git.workdir().context("this git repository is bare; run deployproof in a checkout")?;
+        let root: Utf8PathBuf = paths::real(top)?;
+        Ok(Some(Repository { git, root }))
+    }
+
+    /// The top level of the working tree: absolute, with links resolved.
+    pub fn root(&self) -> &Utf8Path {
+        &self.root
+    }
+
+    /// `None` before the first commit.
+    pub fn head(&self) -> Result<Option<Commit>> {
+        match self.git.head() {
+            Ok(head) => Ok(Some(head.peel_to_commit()?.id())),
+            Err(error) if error.code() == ErrorCode::UnbornBranch => Ok(None),
+            Err(error) => Err(error).context("cannot read git's HEAD"),
+        }
+    }
+
+    pub fn resolve(&self, reference: &str) -> Result<Commit> {
+        let commit = self.git.revparse_single(reference).and_then(|object| object.peel_to_commit());
+        commit.map(|commit| commit.id()).map_err(|_| {
+            let missing: String = format!("Git reference '{reference}' does not exist.");
+            match self.lacks_history() {
+                true => anyhow!("{missing}\nThis clone is shallow. {}", fetch_advice(reference)),
+                false => anyhow!(missing),
+            }
+        })
+    }
+
+    /// Where HEAD parted from `reference`.
+    pub fn merge_base(&self, reference: &str) -> Result<Commit> {
+        let base: Commit = self.resolve(reference)?;
+        let head: Commit = self.head()?.context("this branch has no commits yet; leave out --base")?;
+        // libgit2 learns where a shallow history ends only in the main clone, not in a linked worktree.
+        let main_clone = git2::Repository::open(self.git.commondir())?;
+        main_clone.merge_base(base, head).map_err(|error| match error.code() {
+            ErrorCode::NotFound if self.lacks_history() => anyhow!(
+                "this shallow clone lacks the commit where HEAD parted from '{reference}'. \
+                 Run `git fetch --unshallow` and try again."
+            ),
+            ErrorCode::NotFound => anyhow!("HEAD and '{reference}' have no common commit; name another --base"),
+            _ => explain(error, &format!("cannot find where HEAD parted from '{reference}'")),
+        })
+    }
+
+    /// The commit that `commit` was made on; for a merge, the side that was merged into. `None` for a root commit.
+    pub fn first_parent(&self, commit: Commit) -> Result<Option<Commit>> {
+        // Read from the header, since libgit2 presents the oldest commit of a shallow clone as a root.
+        let Ok(parent) = self.git.find_commit(commit)?.header_field_bytes("parent") else { return Ok(None) };
+        let parent: Commit = Commit::from_str_ext(std::str::from_utf8(&parent)?, self.git.object_format())?;
+        ensure!(
+            self.git.find_commit(parent).is_ok(),
+            "this shallow clone lacks the parent of the last commit, so what that commit changed is unknown. \
+             Run `git fetch --deepen=1` and try again, or use --files or --full-repo."
+        );
+        Ok(Some(parent))
+    }
+
+    pub fn lacks_history(&self) -> bool {
+        self.git.commondir().join("shallow").exists()
+    }
+
+    pub(super) fn tree_of(&self, commit: Commit) -> Result<git2::Tree<'_>> {
+        self.git.find_commit(commit)?.tree().map_err(|error| unreadable(error, commit))
+    }
+
+    /// The content of `path`, from the root, as committed.
+    pub fn read_at(&self, commit: Commit, path: &Utf8Path) -> Result<Option<Vec<u8>>> {
+        let entry = match self.tree_of(commit)?.get_path(path.as_std_path()) {
+            Ok(entry) => entry,
+            Err(error) if error.code() == ErrorCode::NotFound => return Ok(None),
+            Err(error) => return Err(error).with_context(|| format!("cannot read {path} at commit {commit}")),
+        };
+        if entry.kind() != Some(git2::ObjectType::Blob) {
+            return Ok(None);
+        }
+        Ok(Some(self.git.find_blob(entry.id()).map_err(|error| unreadable(error, commit))?.content().to_vec()))
+    }
+}
+
+/// The command that brings `reference`, and the history behind it, into a shallow clone.
+fn fetch_advice(reference: &str) -> String {
+    let branch: &str = reference.strip_prefix("origin/").unwrap_or(reference);
+    let is_plain = branch.chars().all(|letter| letter.is_alphanumeric() || "/._-".contains(letter));
+    if !is_plain || branch.chars().all(|letter| letter.is_ascii_hexdigit()) {
+        return "Run `git fetch --unshallow` and try again.".to_owned();
+    }
+    format!(
+        "Run `git fetch --unshallow origin {branch}:refs/remotes/origin/{branch}`, then use `--base origin/{branch}`."
+    )
+}
+
+/// Git fetches what a partial clone lacks on demand, and libgit2 does not.
+pub(super) fn unreadable(error: git2::Error, commit: Commit) -> anyhow::Error {
+    if (error.code(), error.class()) != (ErrorCode::NotFound, ErrorClass::Odb) {
+        return explain(error, &format!("cannot compare the working tree with commit {commit}"));
+    }
+    anyhow!(
+        "git's objects for commit {commit} are missing, as they are in a partial clone. \
+         Run `git diff --stat {commit}`, which fetches them, and try again."
+    )
+}
+
+/// Names the way round a repository format that libgit2 refuses.
+pub(super) fn explain(error: git2::Error, failure: &str) -> anyhow::Error {
+    let ways_round: [(&str, &str); 5] = [
+        ("not owned by", "If you trust it, name it in `git config --global --add safe.directory FOLDER`."),
+        ("'sdir'", "A sparse index is not supported: run `git sparse-checkout reapply --no-sparse-index`."),
+        ("'link'", "A split index is not supported: run `git update-index --no-split-index`."),
+        (
+            "partialclone",
+            "This form of partial clone is not supported: \
+             run `git config remote.origin.promisor true` and `git config --unset extensions.partialclone`.",
+        ),
+        ("unsupported", "This repository format is not supported: run deployproof in a plain `git clone` of it."),
+    ];
+    match ways_round.iter().find(|(sign, _)| error.message().contains(sign)) {
+        Some((_, advice)) => anyhow!("{failure}: {}. {advice}", error.message()),
+        None => anyhow!("{failure}: {}", error.message()),
+    }
+}

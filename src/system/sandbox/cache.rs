@@ -1,0 +1,137 @@
+//! The cache folder: claiming a sandbox in it, keeping it bounded, and storing state.
+
+use std::fs::{self, File, TryLockError};
+use std::io::Write;
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, Result, bail};
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::removal::remove;
+use crate::base::config::Settings;
+use crate::base::model::{Event, Progress, digest};
+use crate::base::paths;
+use crate::system::process;
+
+/// The least recently used sandboxes beyond this many are removed.
+const KEPT_SANDBOXES: usize = 12;
+const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
+/// Proves that we made a folder, and says which root it copies. Its time is that of the last use.
+const OWNER_FILE: &str = "deployproof-sandbox-of";
+
+fn sandboxes(settings: &Settings) -> Utf8PathBuf {
+    settings.cache_dir.join("sandboxes")
+}
+
+/// Whether some run made this folder, whichever cache it used.
+pub(super) fn is_sandbox(folder: &std::path::Path) -> bool {
+    folder.join(OWNER_FILE).exists()
+}
+
+/// Lock files lie beside their folders and are never removed, so that two runs cannot lock two files of one name.
+fn try_lock(folder: &Utf8Path) -> Result<Option<File>> {
+    let path: Utf8PathBuf = folder.with_extension("lock");
+    let file = File::create(&path).with_context(|| format!("cannot create {path}"))?;
+    match file.try_lock() {
+        Ok(()) => Ok(Some(file)),
+        Err(TryLockError::WouldBlock) => Ok(None),
+        Err(TryLockError::Error(error)) => Err(error).with_context(|| format!("cannot lock {path}")),
+    }
+}
+
+pub(super) fn claim(settings: &Settings, purpose: &str, progress: Progress) -> Result<(Utf8PathBuf, File)> {
+    let parent: Utf8PathBuf = sandboxes(settings);
+    fs::create_dir_all(&parent).with_context(|| format!("cannot create {parent}; choose a place with --cache-dir"))?;
+    // Cargo reports paths with links resolved. The name is short because socket paths under it have a limit.
+    let parent: Utf8PathBuf = paths::real(&parent)?;
+    let folder: Utf8PathBuf = parent.join(&digest([settings.root.as_str(), purpose])[..12]);
+    let mut lock: Option<File> = try_lock(&folder)?;
+    if lock.is_none() {
+        progress(Event::Phase { name: "Waiting for another run in this repository".to_owned(), total: None });
+    }
+    let lock: File = loop {
+        if let Some(lock) = lock {
+            break lock;
+        }
+        process::check_interrupt()?;
+        std::thread::sleep(Duration::from_millis(50));
+        lock = try_lock(&folder)?;
+    };
+    fs::create_dir_all(&folder).with_context(|| format!("cannot create {folder}"))?;
+    fs::write(folder.join(OWNER_FILE), settings.root.as_str())?;
+    if let Err(error) = tidy(settings) {
+        progress(Event::Warning(format!("cannot tidy the cache: {error:#}")));
+    }
+    Ok((folder, lock))
+}
+
+struct Owned {
+    folder: Utf8PathBuf,
+    root: Utf8PathBuf,
+    last_used: SystemTime,
+}
+
+/// Our sandboxes, the most recently used first.
+fn owned(settings: &Settings) -> Vec<Owned> {
+    let read = |entry: camino::Utf8DirEntry| -> Option<Owned> {
+        let owner: Utf8PathBuf = entry.path().join(OWNER_FILE);
+        let last_used: SystemTime = owner.metadata().ok()?.modified().ok()?;
+        Some(Owned { folder: entry.into_path(), root: fs::read_to_string(owner).ok()?.into(), last_used })
+    };
+    let mut found: Vec<Owned> =
+        sandboxes(settings).read_dir_utf8().into_iter().flatten().flatten().filter_map(read).collect();
+    found.sort_by_key(|sandbox| std::cmp::Reverse(sandbox.last_used));
+    found
+}
+
+/// Removes idle sandboxes that are old, surplus or of a root that is gone, and what killed runs left in the others.
+fn tidy(settings: &Settings) -> Result<()> {
+    for (rank, sandbox) in owned(settings).iter().enumerate() {
+        let old: bool = sandbox.last_used.elapsed().is_ok_and(|idle| idle > KEPT_FOR);
+        let unwanted: bool = rank >= KEPT_SANDBOXES || old || !sandbox.root.exists();
+        let doomed: Utf8PathBuf = if unwanted { sandbox.folder.clone() } else { sandbox.folder.join("scratch") };
+        if doomed.exists()
+            && let Some(_lock) = try_lock(&sandbox.folder)?
+        {
+            remove(doomed.as_std_path())?;
+        }
+    }
+    Ok(())
+}
+
+/// Removes this repository's sandboxes and saved verdicts, or with `all` every repository's. Returns how many.
+pub fn clean(settings: &Settings, all: bool) -> Result<usize> {
+    let mut removed: usize = 0;
+    let mut busy: Vec<String> = Vec::new();
+    // A root inside the cache is a checkout of ours, made for some repository's sake.
+    let chosen =
+        |sandbox: &Owned| all || sandbox.root == settings.root || sandbox.root.starts_with(&settings.cache_dir);
+    for sandbox in owned(settings).into_iter().filter(chosen) {
+        match try_lock(&sandbox.folder)? {
+            Some(_lock) => {
+                remove(sandbox.folder.as_std_path())?;
+                removed += 1;
+            }
+            None if all || sandbox.root == settings.root => busy.push(sandbox.root.into_string()),
+            None => {}
+        }
+    }
+    if !busy.is_empty() {
+        bail!("a run is using the sandbox of {}; clean again when it has ended", busy.join(" and "));
+    }
+    Ok(removed)
+}
+
+/// Saved state. A file that is missing or damaged reads as empty.
+pub fn load<T: DeserializeOwned + Default>(path: &Utf8Path) -> T {
+    fs::read(path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+}
+
+pub fn save(path: &Utf8Path, state: &impl Serialize) -> Result<()> {
+    // A half-written file does not parse, so it needs no atomic swap, and ext4 would flush for one.
+    remove(path.as_std_path())?;
+    let bytes: Vec<u8> = serde_json::to_vec(state)?;
+    File::create(path).and_then(|mut file| file.write_all(&bytes)).with_context(|| format!("cannot write {path}"))
+}
