@@ -63,14 +63,14 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     if arguments.wsl {
         output::note("Note: --wsl is not needed; deployproof runs natively.");
     }
-    let push: Option<Push> = match &arguments.pre_push {
+    let push = match &arguments.pre_push {
         Some(remote) => Some(Push::from_git(remote, &std::io::read_to_string(std::io::stdin())?)?),
         None => Push::from_pre_commit().filter(|_| arguments.scope == ScopeFlags::default()),
     };
     if let Some(push) = push {
         return pre_push::run(&push, &arguments, |settings, home| check(&arguments, settings, home));
     }
-    let settings: Settings = setup::settings(&[&arguments]).inspect_err(|error| {
+    let settings = setup::settings(&[&arguments]).inspect_err(|error| {
         if let Ok(plain) = setup::settings(&[&arguments, &NoConfigFiles])
             && arguments.report.check_paths(&plain.root, &[]).is_ok()
         {
@@ -85,7 +85,7 @@ fn check(arguments: &Arguments, settings: &Settings, home: &Utf8Path) -> Result<
     arguments.report.check_paths(home, &[])?;
     match progress::watch(|progress| judge(arguments, settings, home, progress)) {
         Ok(Checked { report, projects, tests }) => {
-            let exit: Exit = publish::publish(home, &arguments.report, &report)?;
+            let exit = publish::publish(home, &arguments.report, &report)?;
             Ok(healing::deliver(settings, &projects, &tests, &report)
                 .map_or_else(|error| exit::late_failure(&error), |()| exit))
         }
@@ -97,7 +97,7 @@ fn check(arguments: &Arguments, settings: &Settings, home: &Utf8Path) -> Result<
 }
 
 fn record_failure(arguments: &Arguments, settings: &Settings, home: &Utf8Path, error: &anyhow::Error) {
-    let report: Report = exit::failure_report(settings.threshold, &format!("{error:#}"));
+    let report = exit::failure_report(settings.threshold, &format!("{error:#}"));
     publish::overwrite_earlier(home, &arguments.report, &report);
 }
 
@@ -109,7 +109,7 @@ struct Checked {
 }
 
 fn judge(arguments: &Arguments, settings: &Settings, home: &Utf8Path, progress: Progress) -> Result<Checked> {
-    let started: Instant = Instant::now();
+    let started = Instant::now();
     heal::chosen_file(settings)?;
     let Planned { scope, mut projects, plan } =
         if arguments.no_mutation { setup::without_mutants(settings)? } else { setup::plan(settings)? };

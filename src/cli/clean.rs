@@ -5,7 +5,6 @@ use anyhow::Result;
 use super::exit::Exit;
 use super::flags::{CacheFlags, NoConfigFiles};
 use super::{output, setup};
-use crate::base::config::Settings;
 use crate::system::sandbox;
 
 #[derive(clap::Args)]
@@ -18,8 +17,8 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
-    let settings: Settings = setup::settings(&[&arguments.cache, &NoConfigFiles])?;
-    let removed: String = match sandbox::clean(&settings, arguments.all)? {
+    let settings = setup::settings(&[&arguments.cache, &NoConfigFiles])?;
+    let removed = match sandbox::clean(&settings, arguments.all)? {
         0 => "nothing".to_owned(),
         1 => "1 sandbox and its saved verdicts".to_owned(),
         count => format!("{count} sandboxes and their saved verdicts"),

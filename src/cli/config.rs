@@ -51,7 +51,7 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     let Arguments { json, gate, mutants, run, cargo, scans, heal } = arguments;
     let Resolved { settings, origins, .. } = setup::resolve(&[&gate, &mutants, &run, &cargo, &scans, &heal])?;
     let rows = Keys::of(&settings).by_name().into_iter().map(|(key, value)| {
-        let origin: &str = origins.get(&key).map_or("default", String::as_str);
+        let origin = origins.get(&key).map_or("default", String::as_str);
         (key, Setting { value, origin })
     });
     let document = Document { root: &settings.root, cache_dir: &settings.cache_dir, settings: rows.collect() };
@@ -64,9 +64,9 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
 }
 
 fn table(document: &Document) -> String {
-    let key_width: usize = document.settings.keys().map(String::len).max().unwrap_or(0);
+    let key_width = document.settings.keys().map(String::len).max().unwrap_or(0);
     let row = |key: &str, value: &str, origin: &str| format!("{key:key_width$}  {value:VALUE_WIDTH$}  {origin}\n");
     let rows = document.settings.iter().map(|(key, setting)| row(key, &setting.value.to_string(), setting.origin));
-    let heading: String = row("KEY", "VALUE", "FROM");
+    let heading = row("KEY", "VALUE", "FROM");
     format!("Root:  {}\nCache: {}\n\n{heading}{}", document.root, document.cache_dir, rows.collect::<String>())
 }

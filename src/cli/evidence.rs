@@ -9,7 +9,7 @@ use super::probe::LimitFlags;
 use super::{output, progress, setup};
 use crate::base::config::Settings;
 use crate::base::text::{counted, harmless_lines};
-use crate::review::probe::{self, Probed, Verdict};
+use crate::review::probe::{self, Verdict};
 use crate::review::record::{self, Stored};
 use crate::review::requirements::{self, Requirement};
 use crate::review::status::{self, Criterion, Standing, State};
@@ -56,7 +56,7 @@ struct View {
 }
 
 pub fn run(Arguments { action }: Arguments) -> Result<Exit> {
-    let settings: Settings = match &action {
+    let settings = match &action {
         Action::Replay { limits, .. } => setup::settings(&[limits])?,
         _ => setup::settings_without_cargo()?,
     };
@@ -65,21 +65,21 @@ pub fn run(Arguments { action }: Arguments) -> Result<Exit> {
     for id in status::unknown_ids(&requirements, &records) {
         output::warn(&harmless_lines(&format!("there are records for {id}, which is no requirement; delete them")));
     }
-    let mut standings: Vec<Standing> = status::standings(&settings, &requirements, &records);
+    let mut standings = status::standings(&settings, &requirements, &records);
     if let Action::Check(view) | Action::List(view) | Action::Replay { view, .. } = &action
         && let Some(base) = &view.base
     {
         touched::retain(&settings, base, &mut standings)?;
     }
-    let exit: Exit = if standings.iter().all(|it| it.state == State::Killed) { Exit::Passed } else { Exit::Failed };
+    let exit = if standings.iter().all(|it| it.state == State::Killed) { Exit::Passed } else { Exit::Failed };
     match &action {
         Action::Check(view) | Action::List(view) if view.json => print_json(exit, "requirements", json!(standings)),
         Action::Check(view) => output::print(&render::check(&standings, view.base.as_deref())),
         Action::List(_) => output::print(&render::list(&standings)),
         Action::Prompt { id } => {
             keep(&mut standings, &requirements, std::slice::from_ref(id))?;
-            let is_cargo: bool = settings.current_dir.ancestors().any(|folder| folder.join("Cargo.toml").is_file());
-            let has_default_command: bool = is_cargo || !settings.run.test_command.is_empty();
+            let is_cargo = settings.current_dir.ancestors().any(|folder| folder.join("Cargo.toml").is_file());
+            let has_default_command = is_cargo || !settings.run.test_command.is_empty();
             standings.iter().for_each(|it| output::print(&render::prompt(it, &records, has_default_command)));
         }
         Action::Replay { ids, view, .. } => {
@@ -101,7 +101,7 @@ fn keep(standings: &mut Vec<Standing>, requirements: &[Requirement], ids: &[Stri
 }
 
 fn print_json(exit: Exit, key: &str, entries: Value) {
-    let status: &str = match exit {
+    let status = match exit {
         Exit::Passed => "passed",
         Exit::Failed => "failed",
         Exit::NoVerdict => "error",
@@ -113,7 +113,7 @@ fn replay(settings: &Settings, standings: &[Standing], as_json: bool) -> Result<
     let mut exits: Vec<Exit> = Vec::new();
     let mut entries: Vec<Value> = Vec::new();
     for Criterion { record, path, .. } in standings.iter().flat_map(|standing| &standing.criteria) {
-        let result: Result<Probed> = progress::watch(|progress| probe::replay(settings, &record.observation, progress));
+        let result = progress::watch(|progress| probe::replay(settings, &record.observation, progress));
         process::check_interrupt()?;
         exits.push(match &result {
             Ok(probed) if probed.observation.outcome == Some(Verdict::Killed) => Exit::Passed,
@@ -132,13 +132,13 @@ fn replay(settings: &Settings, standings: &[Standing], as_json: bool) -> Result<
             "error": result.as_ref().err().map(|error| format!("{error:#}")),
         }));
     }
-    let exit: Exit = exits.iter().copied().max().unwrap_or(Exit::Passed);
+    let exit = exits.iter().copied().max().unwrap_or(Exit::Passed);
     if as_json {
         print_json(exit, "replays", entries.into());
     } else {
         let [killed, survived, unknown] = [Exit::Passed, Exit::Failed, Exit::NoVerdict]
             .map(|kind| exits.iter().filter(|exit| **exit == kind).count());
-        let all: String = counted(exits.len(), "probe");
+        let all = counted(exits.len(), "probe");
         output::print(&format!("Replayed {all}: {killed} killed, {survived} survived, {unknown} without a verdict.\n"));
     }
     Ok(exit)

@@ -38,7 +38,7 @@ struct ErrorDocument<'a> {
 
 /// Where every `Err` of a command ends up. With `--json`, stdout gets its one document.
 pub(super) fn no_verdict(error: anyhow::Error) -> Exit {
-    let message: String = format!("{error:#}");
+    let message = format!("{error:#}");
     output::error(&message);
     print_error_document(&message);
     Exit::NoVerdict
@@ -56,8 +56,8 @@ pub(super) fn not_parsed(error: clap::Error) -> Exit {
         return usage(error.render());
     }
     output::print_to_stderr(&error.render().ansi().to_string());
-    let text: String = error.render().to_string();
-    let cause: &str = text.split("\n\n").next().unwrap_or_default();
+    let text = error.render().to_string();
+    let cause = text.split("\n\n").next().unwrap_or_default();
     print_error_document(cause.trim_start_matches("error: ").trim_end());
     Exit::NoVerdict
 }
@@ -68,7 +68,7 @@ pub(super) fn usage(help: StyledStr) -> Exit {
 }
 
 pub(super) fn failure_report(threshold: f64, message: &str) -> Report {
-    let message: String = secret::redact_with_environment(message);
+    let message = secret::redact_with_environment(message);
     Report { message: Some(message.clone()), ..gate::failure(threshold, &message) }
 }
 
@@ -82,7 +82,7 @@ fn print_error_document(message: &str) {
     if ["check", "merge", "report"].iter().any(|command| arguments[0] == *command) {
         output::print_raw(json::render(&failure_report(DEFAULT_THRESHOLD, message)).unwrap_or_default());
     } else {
-        let version: &str = env!("CARGO_PKG_VERSION");
+        let version = env!("CARGO_PKG_VERSION");
         output::print_json(&ErrorDocument { version, status: "error", message: &secret::redact(message) });
     }
 }

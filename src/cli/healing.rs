@@ -31,7 +31,7 @@ pub fn deliver(settings: &Settings, projects: &[Project], tests: &[SynthesizedTe
         Some(_) => tests.iter().collect(),
         None => Vec::new(),
     };
-    let written: Vec<Written> = heal::append(settings, projects, &accepted)?;
+    let written = heal::append(settings, projects, &accepted)?;
     for change in &written {
         output::note(&harmless_lines(&match change {
             Written::Tests(file, 1) => format!("[+] Added 1 test to {file}"),
@@ -48,7 +48,7 @@ pub fn deliver(settings: &Settings, projects: &[Project], tests: &[SynthesizedTe
 fn choose<'a>(tests: &'a [SynthesizedTest], report: &Report) -> Result<Vec<&'a SynthesizedTest>> {
     let mut accepted: Vec<&SynthesizedTest> = Vec::new();
     for (index, test) in tests.iter().enumerate() {
-        let mut page: String = format!("\nTest {} of {}, for {}\n", index + 1, tests.len(), test.destination);
+        let mut page = format!("\nTest {} of {}, for {}\n", index + 1, tests.len(), test.destination);
         let mutants = report.mutation_testing.measurement.mutants.iter().map(|judged| &judged.mutant);
         for mutant in mutants.filter(|mutant| test.kills.contains(&mutant.id)) {
             page += &format!("  {}:{}: {}\n", mutant.file, mutant.line, mutant.description);

@@ -3,13 +3,12 @@
 use std::fs;
 
 use anyhow::{Context, Result};
-use camino::Utf8PathBuf;
 
 use super::exit::Exit;
 use super::{output, setup};
 use crate::base::config::{CONFIG_FILE, Keys, Resolved};
 use crate::hook::{self, HOOK_COMMAND, Installation};
-use crate::system::git::{HooksFolder, Repository};
+use crate::system::git::Repository;
 
 /// What a new config file spells out, in this order.
 const STARTING_KEYS: [&str; 8] = [
@@ -24,7 +23,7 @@ const STARTING_KEYS: [&str; 8] = [
 ];
 
 pub fn run() -> Result<Exit> {
-    let resolved: Resolved = setup::resolve(&[])?;
+    let resolved = setup::resolve(&[])?;
     output::print(&write_config(&resolved)?);
     output::print(&match Repository::discover(&resolved.settings.root)? {
         Some(repository) => write_hook(&repository)?,
@@ -40,7 +39,7 @@ pub fn run() -> Result<Exit> {
 }
 
 fn write_config(Resolved { settings, origins, .. }: &Resolved) -> Result<String> {
-    let path: Utf8PathBuf = settings.root.join(CONFIG_FILE);
+    let path = settings.root.join(CONFIG_FILE);
     if path.symlink_metadata().is_ok() {
         return Ok(format!("Kept {path}, which already exists.\n"));
     }
@@ -48,15 +47,15 @@ fn write_config(Resolved { settings, origins, .. }: &Resolved) -> Result<String>
     let defaults = Keys::of(settings).by_name();
     let unset = STARTING_KEYS.into_iter().filter(|key| !origins.contains_key(*key));
     let members: String = unset.map(|key| format!(",\n  \"{key}\": {}", defaults[key])).collect();
-    let text: String = format!("{{\n  \"version\": \"{}\"{members}\n}}\n", env!("CARGO_PKG_VERSION"));
+    let text = format!("{{\n  \"version\": \"{}\"{members}\n}}\n", env!("CARGO_PKG_VERSION"));
     fs::write(&path, text).with_context(|| format!("cannot write {path}"))?;
     Ok(format!("Wrote {path}. Commit it to share the settings.\n"))
 }
 
 fn write_hook(repository: &Repository) -> Result<String> {
-    let folder: HooksFolder = repository.hooks_folder()?;
+    let folder = repository.hooks_folder()?;
     let (path, installation) = hook::install(&folder)?;
-    let done: String = match installation {
+    let done = match installation {
         Installation::Written => format!("Wrote the hook {path}.\n"),
         Installation::Added => format!("Added the check to the hook {path}; the rest of it runs afterwards.\n"),
         Installation::AlreadyThere => return Ok(format!("Kept the hook {path}, which already runs the check.\n")),
@@ -68,7 +67,7 @@ fn write_hook(repository: &Repository) -> Result<String> {
             ));
         }
     };
-    let reach: String = match folder.shared {
+    let reach = match folder.shared {
         true => format!("That folder serves other repositories too; only those with a {CONFIG_FILE} are checked.\n"),
         false => String::new(),
     };

@@ -58,9 +58,9 @@ struct Entry {
 }
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
-    let settings: Settings = setup::settings(&[&arguments.scope, &arguments.mutants, &arguments.cargo])?;
+    let settings = setup::settings(&[&arguments.scope, &arguments.mutants, &arguments.cargo])?;
     let Planned { scope, plan, .. } = setup::plan(&settings)?;
-    let listing: Listing = listing(&settings, plan);
+    let listing = listing(&settings, plan);
     if arguments.json {
         output::print_json(&listing);
     } else {
@@ -95,8 +95,8 @@ fn listing(settings: &Settings, plan: Plan) -> Listing {
 
 fn line(Entry { mutant, explanation, .. }: &Entry) -> String {
     let Mutant { file, line, column, function, description, .. } = mutant;
-    let skipped: String = explanation.as_ref().map(|why| format!(" [skipped: {why}]")).unwrap_or_default();
-    let text: String = format!("{}  {file}:{line}:{column}  {function}: {description}{skipped}", mutant.short_id());
+    let skipped = explanation.as_ref().map(|why| format!(" [skipped: {why}]")).unwrap_or_default();
+    let text = format!("{}  {file}:{line}:{column}  {function}: {description}{skipped}", mutant.short_id());
     harmless_lines(&text.replace('\n', "\\n")) + "\n"
 }
 
@@ -108,7 +108,7 @@ fn summary(listing: &Listing, shows_skipped: bool) -> String {
         .filter_map(|entry| entry.explanation.as_deref())
         .for_each(|why| *skipped.entry(why).or_default() += 1);
     let mut lines: Vec<String> = Vec::new();
-    let constructs: &[SkippedConstruct] = &listing.skipped_constructs;
+    let constructs = &listing.skipped_constructs;
     if shows_skipped || constructs.len() <= MOST_CONSTRUCTS {
         for SkippedConstruct { file, line, construct, reason } in constructs {
             lines.push(redact(&format!("Not mutated: {file}:{line}: {construct}: {reason}")).into_owned());
@@ -118,7 +118,7 @@ fn summary(listing: &Listing, shows_skipped: bool) -> String {
     }
     if !skipped.is_empty() {
         let counts: Vec<String> = skipped.iter().map(|(why, count)| format!("{why} ({count})")).collect();
-        let hint: &str = if shows_skipped { "" } else { "; --skipped lists them" };
+        let hint = if shows_skipped { "" } else { "; --skipped lists them" };
         lines.push(format!("Skipped: {}{hint}", counts.join(", ")));
     }
     lines.push(match listing.mutants.iter().filter(|entry| entry.status.is_none()).count() {

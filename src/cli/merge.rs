@@ -9,7 +9,7 @@ use super::exit::Exit;
 use super::flags::GateFlags;
 use super::publish::{ReportFlags, publish};
 use super::setup;
-use crate::base::config::{Percent, Settings};
+use crate::base::config::Percent;
 use crate::gate::{self, Part};
 use crate::report::json;
 
@@ -26,7 +26,7 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { reports, threshold, report }: Arguments) -> Result<Exit> {
-    let settings: Settings = setup::settings(&[&GateFlags { threshold, ..GateFlags::default() }])?;
+    let settings = setup::settings(&[&GateFlags { threshold, ..GateFlags::default() }])?;
     report.check_paths(&settings.root, &reports)?;
     let parts: Vec<Result<Part>> = reports.par_iter().map(|path| Ok((path.to_string(), json::read(path)?))).collect();
     let merged = gate::merge(parts.into_iter().collect::<Result<_>>()?, threshold.map(|_| settings.threshold))?;

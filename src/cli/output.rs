@@ -45,7 +45,7 @@ pub fn print_to_stderr(text: &str) {
 
 /// Messages quote files, names and the output of other programs.
 fn labelled(colour: Style, label: &str, message: &str) {
-    let style: Style = colour.bold();
+    let style = colour.bold();
     note(&format!("{style}{label}:{style:#} {}", harmless_lines(&redact(message)).trim_end()));
 }
 

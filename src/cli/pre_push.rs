@@ -14,24 +14,24 @@ use crate::system::git::Repository;
 /// Stops at the first ref that does not pass, since git then sends none of them.
 pub fn run(push: &Push, flags: &dyn Flags, check: impl Fn(&Settings, &Utf8Path) -> Result<Exit>) -> Result<Exit> {
     // The config that counts is the pushed commit's.
-    let home: Settings = setup::settings(&[flags, &NoConfigFiles])?;
-    let repository: Repository = Repository::discover(&home.root)?.context("--pre-push needs a git repository")?;
+    let home = setup::settings(&[flags, &NoConfigFiles])?;
+    let repository = Repository::discover(&home.root)?.context("--pre-push needs a git repository")?;
     for (update, outgoing) in repository.outgoing(&push.remote, &push.updates)? {
-        let name: &str = &update.remote_ref;
+        let name = &update.remote_ref;
         let Some(outgoing) = outgoing else {
             output::note(&format!("deployproof: no new commits to check for {name}."));
             continue;
         };
         output::note(&format!("deployproof: checking {} for {name}.", counted(outgoing.count, "new commit")));
         let checkout = Checkout::of(&outgoing, &repository, &home, &progress::log_phases)?;
-        let mut settings: Settings = setup::resolve_in(&checkout.root, &[flags])?.settings;
+        let mut settings = setup::resolve_in(&checkout.root, &[flags])?.settings;
         settings.cache_dir = home.cache_dir.clone();
         settings.selection.base = checkout.base.map(|commit| commit.to_string());
         settings.selection.full_repo = checkout.base.is_none();
         settings.scans.history_depth = settings.scans.history_depth.max(outgoing.count);
         // A hook neither asks questions nor changes what is being pushed.
         settings.heal = HealOptions { write_to: None, interactive: false, ..settings.heal };
-        let exit: Exit = check(&settings, &home.root)?;
+        let exit = check(&settings, &home.root)?;
         if exit != Exit::Passed {
             output::note("deployproof: the push was stopped. Commit a fix, or skip this with `git push --no-verify`.");
             return Ok(exit);

@@ -110,19 +110,19 @@ struct Document<'a> {
 }
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
-    let settings: Settings = setup::settings(&[&arguments.record, &arguments.limits, &arguments.cargo])?;
-    let mutation: Mutation = mutation(&settings, &arguments)?;
-    let command: TestCommand = TestCommand::choose(&settings, &mutation, &arguments.command)?;
-    let claim: Option<Claim> = claim(&settings, &mutation, arguments.record)?;
-    let probed: Probed = progress::watch(|progress| probe::run(&settings, &mutation, &command, progress))?;
+    let settings = setup::settings(&[&arguments.record, &arguments.limits, &arguments.cargo])?;
+    let mutation = mutation(&settings, &arguments)?;
+    let command = TestCommand::choose(&settings, &mutation, &arguments.command)?;
+    let claim = claim(&settings, &mutation, arguments.record)?;
+    let probed = progress::watch(|progress| probe::run(&settings, &mutation, &command, progress))?;
 
     // The result comes first, so that it is seen even if the record cannot be written.
     if !arguments.json {
         output::print(&render::probe(&probed));
     }
-    let record: Option<Record> = claim.map(|claim| Record::new(claim, probed.observation.clone()));
-    let path: Option<Utf8PathBuf> = record.as_ref().map(|record| record.save(&settings.root)).transpose()?;
-    let status: Option<Verdict> = probed.observation.outcome;
+    let record = claim.map(|claim| Record::new(claim, probed.observation.clone()));
+    let path = record.as_ref().map(|record| record.save(&settings.root)).transpose()?;
+    let status = probed.observation.outcome;
     if arguments.json {
         output::print_json(&Document {
             version: env!("CARGO_PKG_VERSION"),
@@ -154,14 +154,14 @@ fn mutation(settings: &Settings, arguments: &Arguments) -> Result<Mutation> {
         }
         Arguments { patch: Some(patch), .. } => Mutation::from_patch_file(settings, patch),
         Arguments { mutant, .. } => {
-            let id: &str = mutant.as_deref().context("give --file, --patch or --mutant")?;
+            let id = mutant.as_deref().context("give --file, --patch or --mutant")?;
             Mutation::of_mutant(&settings.root, &find_mutant(settings, id)?)
         }
     }
 }
 
 fn find_mutant(settings: &Settings, id: &str) -> Result<Mutant> {
-    let mut settings: Settings = settings.clone();
+    let mut settings = settings.clone();
     // The packages name what to test, and the base whose change it is. Neither says where the mutant lies.
     (settings.selection.mutants, settings.selection.base, settings.cargo.packages) =
         (vec![id.to_owned()], None, Vec::new());

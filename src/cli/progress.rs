@@ -16,11 +16,11 @@ const LINE_INTERVAL: Duration = Duration::from_secs(10);
 pub fn watch<T>(work: impl FnOnce(Progress) -> T) -> T {
     if io::stderr().is_terminal() && !ProgressBar::no_length().is_hidden() {
         let bar = ProgressBar::no_length().with_style(style("{spinner} {msg}"));
-        let result: T = work(&|event| draw(&bar, event));
+        let result = work(&|event| draw(&bar, event));
         bar.finish_and_clear();
         return result;
     }
-    let log: Mutex<Log> = Mutex::new(Log::new(Instant::now()));
+    let log = Mutex::new(Log::new(Instant::now()));
     work(&|event| match event {
         Event::Warning(message) => output::warn(&message),
         event => {

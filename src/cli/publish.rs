@@ -58,8 +58,8 @@ pub struct ReportFlags {
 /// A slip such as `-o src/lib.rs` must not cost the user a file.
 fn report_path(typed: &str) -> Result<Utf8PathBuf> {
     let path = Utf8PathBuf::from(typed);
-    let kind: String = path.extension().unwrap_or_default().to_lowercase();
-    let is_ours: bool = path.ends_with(CONFIG_FILE)
+    let kind = path.extension().unwrap_or_default().to_lowercase();
+    let is_ours = path.ends_with(CONFIG_FILE)
         || path.ancestors().any(|folder| folder.ends_with(EVIDENCE_FOLDER))
         || (kind == "jsonl" && path.iter().any(|part| part == OWN_FOLDER));
     ensure!(
@@ -128,7 +128,7 @@ pub fn republish(root: &Utf8Path, flags: &ReportFlags, report: &Report) -> Resul
 /// For a run that keeps no copy, or failed before it had a report to print: no earlier report may pass for this run's.
 pub fn overwrite_earlier(root: &Utf8Path, flags: &ReportFlags, report: &Report) {
     let publisher = Publisher::new(root, flags, report);
-    let kept: Result<()> = if last_report(root).exists() { publisher.keep_copy() } else { Ok(()) };
+    let kept = if last_report(root).exists() { publisher.keep_copy() } else { Ok(()) };
     let named = flags.files().into_iter().map(|(format, path)| publisher.save(format, path));
     for error in named.chain([kept]).filter_map(Result::err) {
         output::warn(&format!("cannot replace an earlier report: {error:#}"));
@@ -159,13 +159,13 @@ impl<'a> Publisher<'a> {
             output::print(&text::render(report, flags.timings));
         }
         // A read-only checkout can still be checked; only a file that was asked for must be written.
-        let name: &str = if flags.json { JSON_COPY } else { TEXT_COPY };
+        let name = if flags.json { JSON_COPY } else { TEXT_COPY };
         match keep_copy.then(|| self.keep_copy()) {
             Some(Ok(())) => self.announce(flags.printed(), Utf8Path::new(&format!("{OWN_FOLDER}/{name}"))),
             Some(Err(error)) => output::warn(&format!("cannot keep a copy of the report in {OWN_FOLDER}: {error:#}")),
             None => {}
         }
-        let mut exit: Exit = match report.status {
+        let mut exit = match report.status {
             Verdict::Passed => Exit::Passed,
             Verdict::Failed => Exit::Failed,
             Verdict::Error => Exit::NoVerdict,
@@ -196,7 +196,7 @@ impl<'a> Publisher<'a> {
 
     fn sources(&self) -> &[Source<'_>] {
         self.sources.get_or_init(|| {
-            let sources: Vec<Source> = sources::read(self.root, self.report);
+            let sources = sources::read(self.root, self.report);
             let warnings = sources.iter().filter_map(|source| source.warning.as_deref());
             warnings.for_each(|warning| output::warn(&harmless_lines(warning)));
             sources
@@ -205,7 +205,7 @@ impl<'a> Publisher<'a> {
 
     /// Each file is replaced in one step, since two runs may end at once.
     fn keep_copy(&self) -> Result<()> {
-        let folder: Utf8PathBuf = self.own_folder()?;
+        let folder = self.own_folder()?;
         for (format, name) in [(Format::Text, TEXT_COPY), (Format::Json, JSON_COPY)] {
             let mut draft =
                 tempfile::Builder::new().prefix("report").make_in(&folder, |path| fs::File::create_new(path))?;
@@ -216,7 +216,7 @@ impl<'a> Publisher<'a> {
     }
 
     fn own_folder(&self) -> Result<Utf8PathBuf> {
-        let folder: Utf8PathBuf = self.root.join(OWN_FOLDER);
+        let folder = self.root.join(OWN_FOLDER);
         fs::create_dir_all(&folder)?;
         if folder.join(".gitignore").symlink_metadata().is_err() {
             fs::write(folder.join(".gitignore"), IGNORED)?;
@@ -225,7 +225,7 @@ impl<'a> Publisher<'a> {
     }
 
     fn save(&self, format: Format, path: &Utf8Path) -> Result<()> {
-        let file: Utf8PathBuf = self.root.join(path);
+        let file = self.root.join(path);
         if file.starts_with(self.root.join(OWN_FOLDER)) {
             self.own_folder()?;
         }
@@ -234,7 +234,7 @@ impl<'a> Publisher<'a> {
     }
 
     fn announce(&self, format: Format, path: &Utf8Path) {
-        let name: &str = match format {
+        let name = match format {
             Format::Text | Format::Json => "Full",
             Format::Markdown => "Markdown",
             Format::Sarif => "SARIF",
@@ -242,19 +242,19 @@ impl<'a> Publisher<'a> {
             Format::Stryker => "Stryker",
             Format::Html => "HTML",
         };
-        let line: String = format!("[+] {name} report saved to: {path}\n");
+        let line = format!("[+] {name} report saved to: {path}\n");
         if self.flags.json { output::print_to_stderr(&line) } else { output::print(&line) }
     }
 
     fn tell_github(&self) {
         let summary = env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty());
-        let detected: bool = summary.is_some() || env::var("GITHUB_ACTIONS").is_ok_and(|value| value == "true");
+        let detected = summary.is_some() || env::var("GITHUB_ACTIONS").is_ok_and(|value| value == "true");
         if (detected || self.flags.github_actions) && !self.flags.json {
             output::print_raw(github::annotations(self.report));
         }
         let append = |path| -> Result<()> {
             let mut file = fs::File::options().create(true).append(true).open(path)?;
-            let room: usize = markdown::STEP_SUMMARY_BYTES.saturating_sub(usize::try_from(file.metadata()?.len())?);
+            let room = markdown::STEP_SUMMARY_BYTES.saturating_sub(usize::try_from(file.metadata()?.len())?);
             Ok(write!(file, "\n{}", markdown::render(self.report, room))?)
         };
         if let Some(Err(error)) = summary.map(append) {

@@ -19,8 +19,8 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { saved, report }: Arguments) -> Result<Exit> {
-    let root: Utf8PathBuf = setup::settings(&[])?.root;
-    let saved: Utf8PathBuf = saved.unwrap_or_else(|| publish::last_report(&root));
+    let root = setup::settings(&[])?.root;
+    let saved = saved.unwrap_or_else(|| publish::last_report(&root));
     report.check_paths(&root, std::slice::from_ref(&saved))?;
     publish::republish(&root, &report, &json::read(&saved)?)
 }

@@ -23,10 +23,10 @@ pub struct Planned {
 
 /// The lines in scope, the Cargo projects that own them, and their mutants. Nothing is built.
 pub fn plan(settings: &Settings) -> Result<Planned> {
-    let scope: Scope = scope::resolve(settings)?;
-    let projects: Vec<Project> = crate::rust::project::projects(settings, &scope)?;
+    let scope = scope::resolve(settings)?;
+    let projects = crate::rust::project::projects(settings, &scope)?;
     warn_of_unread_config(settings, &projects);
-    let plan: Plan = mutate::plan(settings, &scope, &projects)?;
+    let plan = mutate::plan(settings, &scope, &projects)?;
     Ok(Planned { scope, projects, plan })
 }
 
@@ -37,7 +37,7 @@ pub fn without_mutants(settings: &Settings) -> Result<Planned> {
 
 fn warn_of_unread_config(settings: &Settings, projects: &[Project]) {
     for member in projects.iter().flat_map(|project| &project.workspace.members) {
-        let was_read: bool = settings.config_folders.iter().any(|folder| member.manifest_path.parent() == Some(folder));
+        let was_read = settings.config_folders.iter().any(|folder| member.manifest_path.parent() == Some(folder));
         if member.metadata.get("deployproof").is_some() && !was_read {
             output::warn(&format!(
                 "[package.metadata.deployproof] of {} counts only for a run started in its folder; \
@@ -78,17 +78,17 @@ fn resolve_with(
 ) -> Result<Resolved> {
     let mut given = Given::default();
     flags.iter().for_each(|group| group.give(&mut given));
-    let current_dir: Utf8PathBuf = paths::real(folder).context("cannot read the current folder")?;
+    let current_dir = paths::real(folder).context("cannot read the current folder")?;
     given.manifest_path = given.manifest_path.as_deref().map(|typed| manifest(&current_dir, typed)).transpose()?;
     given.cache_dir = given.cache_dir.or_else(|| variable("DEPLOYPROOF_CACHE_DIR").map(Utf8PathBuf::from));
     given.no_cache |= variable("DEPLOYPROOF_DISABLE_CACHE").is_some();
     given.cargo_is_offline = variable("CARGO_NET_OFFLINE").is_some_and(|value| value == "true");
-    let start: &Utf8Path = given.manifest_path.as_deref().and_then(Utf8Path::parent).unwrap_or(&current_dir);
-    let root: Utf8PathBuf = match Repository::discover(start)? {
+    let start = given.manifest_path.as_deref().and_then(Utf8Path::parent).unwrap_or(&current_dir);
+    let root = match Repository::discover(start)? {
         Some(repository) => repository.root().to_owned(),
         None => root_outside_git(start)?,
     };
-    let resolved: Resolved = config::resolve(root, current_dir, given)?;
+    let resolved = config::resolve(root, current_dir, given)?;
     resolved.warnings.iter().for_each(|warning| output::warn(warning));
     Ok(resolved)
 }
@@ -99,8 +99,7 @@ fn variable(name: &str) -> Option<String> {
 }
 
 fn manifest(current_dir: &Utf8Path, typed: &Utf8Path) -> Result<Utf8PathBuf> {
-    let path: Utf8PathBuf =
-        paths::real(current_dir.join(typed)).with_context(|| format!("cannot read --manifest-path {typed}"))?;
+    let path = paths::real(current_dir.join(typed)).with_context(|| format!("cannot read --manifest-path {typed}"))?;
     ensure!(path.is_file() && path.ends_with("Cargo.toml"), "--manifest-path must name a Cargo.toml, not {typed}");
     Ok(path)
 }

@@ -8,8 +8,6 @@ use super::exit::Exit;
 use super::flags::{CargoFlags, ScopeFlags};
 use super::output;
 use super::setup::{self, Planned};
-use crate::base::config::Settings;
-use crate::base::model::Mutant;
 use crate::rust::mutate;
 
 #[derive(Args)]
@@ -25,10 +23,9 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { id, files, cargo }: Arguments) -> Result<Exit> {
-    let settings: Settings =
-        setup::settings(&[&ScopeFlags { mutants: vec![id], files, ..ScopeFlags::default() }, &cargo])?;
+    let settings = setup::settings(&[&ScopeFlags { mutants: vec![id], files, ..ScopeFlags::default() }, &cargo])?;
     let Planned { projects, plan, .. } = setup::plan(&settings)?;
-    let mutant: &Mutant =
+    let mutant =
         plan.mutants.first().or(plan.skipped.first().map(|skipped| &skipped.mutant)).context("no such mutant")?;
     let source =
         projects.iter().find_map(|project| project.source(&mutant.file)).context("the mutant's file is gone")?;

@@ -85,12 +85,12 @@ impl Case {
             notes.push(self.test.note(TestNoteKind::Widened, format!("needs {}, and runs alone", grants.join(", "))));
         }
         if self.unpredictable {
-            let cause: &str = match self.habits {
+            let cause = match self.habits {
                 Habits { random: true, .. } => "uses randomness",
                 Habits { clock: true, .. } => "reads the clock",
                 _ => "took different paths in two runs, as threads or the order of a hash map can make it",
             };
-            let message: String = format!("{cause}, so it is not pruned");
+            let message = format!("{cause}, so it is not pruned");
             notes.push(self.test.note(TestNoteKind::Unpredictable, message));
         }
         notes

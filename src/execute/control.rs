@@ -35,19 +35,19 @@ pub fn control(
     let failures = AtomicUsize::new(0);
     let indexed: Vec<(usize, &(Test, Needs))> = tests.iter().enumerate().collect();
     pool.map(&indexed, |worker, (index, (test, needs))| {
-        let mut run: Run = worker.run(&[test], conditions(worker, needs))?;
+        let mut run = worker.run(&[test], conditions(worker, needs))?;
         let (mut needs, mut trust) = (needs.clone(), Trust::default());
         if run.verdict == Verdict::Overran && test.is_last_resort() {
             return Ok(Control::Failed(run.trace.probes));
         } else if run.verdict == Verdict::Overran {
-            let seconds: u64 = run.finished.duration.as_secs();
+            let seconds = run.finished.duration.as_secs();
             bail!(SuiteFailure(format!(
                 "`{}` was still running after {seconds} s; if it needs longer, raise --timeout",
                 test.label()
             )));
         }
         if !run.passed() {
-            let hopeful: bool = failures.load(Ordering::Relaxed) < PATIENT_FAILURES;
+            let hopeful = failures.load(Ordering::Relaxed) < PATIENT_FAILURES;
             let Some((found, passing)) = hopeful.then(|| widen::find_needs(worker, test)).transpose()?.flatten() else {
                 failures.fetch_add(1, Ordering::Relaxed);
                 return Ok(Control::Failed(run.trace.probes));
@@ -61,7 +61,7 @@ pub fn control(
             return Ok(Control::Ignored);
         }
         visited(*index, &run.trace.visits);
-        let habits: Habits = habits_of(schemata, &run.trace.probes);
+        let habits = habits_of(schemata, &run.trace.probes);
         Ok(Control::Passed(Box::new(Case {
             test: test.clone(),
             needs,
@@ -108,7 +108,7 @@ pub fn record_again(pool: &Pool, cases: &[&Case]) -> Result<Vec<Option<Vec<u32>>
     pool.map(cases, |worker, case| {
         let mut entered: Option<Vec<u32>> = None;
         for round in 0..3 {
-            let run: Run = worker.run(&[&case.test], conditions(worker, &case.needs))?;
+            let run = worker.run(&[&case.test], conditions(worker, &case.needs))?;
             if !run.passed() {
                 case.distrust(worker)?;
             }
@@ -126,7 +126,7 @@ pub fn record_again(pool: &Pool, cases: &[&Case]) -> Result<Vec<Option<Vec<u32>>
 /// For tests built without switches: `None` if one passes with nothing in its way, or else its output.
 pub fn passes_plain(pool: &Pool, tests: &[Test]) -> Result<Vec<Option<String>>> {
     pool.map(tests, |worker, test| {
-        let run: Run = worker.run(&[test], conditions(worker, &widen::widest()))?;
+        let run = worker.run(&[test], conditions(worker, &widen::widest()))?;
         Ok((!run.passed()).then(|| failure_message(&run)))
     })
 }

@@ -8,15 +8,15 @@ const NAMED_TESTS: usize = 10;
 
 /// `comparison` is the text of the comparison that the mutant changes, if it does.
 pub fn missed(mutant: &Mutant, comparison: Option<&str>, coverage: &Coverage, cases: &[Case]) -> Outcome {
-    let mut reaching: Vec<u32> = [&coverage.infecting[..], &coverage.harmless].concat();
+    let mut reaching = [&coverage.infecting[..], &coverage.harmless].concat();
     reaching.sort_unstable();
     reaching.dedup();
     if reaching.is_empty() {
         return Outcome::new(Status::NoCoverage, None);
     }
-    let infected: bool = !coverage.infecting.is_empty();
-    let operands: [Option<Operands>; 3] = coverage.nearest.operands();
-    let explanation: String = match (comparison, mutant.operator) {
+    let infected = !coverage.infecting.is_empty();
+    let operands = coverage.nearest.operands();
+    let explanation = match (comparison, mutant.operator) {
         (Some(comparison), _) if operands.iter().any(Option::is_some) => compared(comparison, &operands, infected),
         (_, Operator::Condition) if !infected => {
             format!("the condition was {} every time the tests reached it", mutant.replacement)
@@ -47,15 +47,15 @@ pub fn missed(mutant: &Mutant, comparison: Option<&str>, coverage: &Coverage, ca
 /// `operands` are those seen with the left side below, equal to and above the right.
 fn compared(comparison: &str, operands: &[Option<Operands>; 3], infected: bool) -> String {
     let seen: Vec<&Operands> = operands.iter().flatten().collect();
-    let comparison: String = comparison.split_whitespace().collect::<Vec<_>>().join(" ");
+    let comparison = comparison.split_whitespace().collect::<Vec<_>>().join(" ");
     // A string in it may be a secret, and explanations are cached.
-    let subject: String = if comparison.contains('"') || comparison.len() > 80 {
+    let subject = if comparison.contains('"') || comparison.len() > 80 {
         "the comparison".to_owned()
     } else {
         format!("`{comparison}`")
     };
     let is_fixed = |side: fn(&Operands) -> &String| {
-        let value: &String = side(seen[0]);
+        let value = side(seen[0]);
         seen.iter().all(|pair| side(pair) == value)
             && (seen.len() > 1 || comparison.split(' ').any(|word| word.replace('_', "") == *value))
     };
@@ -66,11 +66,11 @@ fn compared(comparison: &str, operands: &[Option<Operands>; 3], infected: bool) 
     } else {
         (seen.iter().map(|pair| format!("({}, {})", pair.left, pair.right)).collect(), None)
     };
-    let values: String = match values.split_last() {
+    let values = match values.split_last() {
         Some((last, earlier)) if !earlier.is_empty() => format!("{} and {last}", earlier.join(", ")),
         _ => values.concat(),
     };
-    let ending: String = match (&operands[1], boundary) {
+    let ending = match (&operands[1], boundary) {
         _ if infected => "and no test checked a result that the change affects".to_owned(),
         (None, Some(boundary)) => format!("never with {boundary}"),
         (None, None) => "never with equal sides".to_owned(),

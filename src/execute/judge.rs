@@ -68,7 +68,7 @@ impl<'a> Judge<'a> {
         // The longest work first, so that no worker is left with it at the end.
         let cost =
             |mutant: usize| candidates(mutant).iter().map(|case| self.cases[*case as usize].duration).sum::<Duration>();
-        let mut order: Vec<usize> = mutants.to_vec();
+        let mut order = mutants.to_vec();
         order.sort_by_cached_key(|mutant| std::cmp::Reverse(cost(*mutant).as_millis().checked_ilog2()));
         let judge = |worker: &mut Worker, mutant: &usize| -> Result<()> {
             let mut trial = Trial {
@@ -79,8 +79,8 @@ impl<'a> Judge<'a> {
                 executed_by: Vec::new(),
                 spared_by: Vec::new(),
             };
-            let function: Option<u32> = self.schemata.probe_of(*mutant);
-            let judgement: Judgement = match trial.run(self.ordered(candidates(*mutant), function)) {
+            let function = self.schemata.probe_of(*mutant);
+            let judgement = match trial.run(self.ordered(candidates(*mutant), function)) {
                 Ok(Some(kill)) => {
                     self.killers.lock().unwrap_or_else(PoisonError::into_inner).insert(function, kill.case);
                     Judgement::Detected(kill)
@@ -97,14 +97,12 @@ impl<'a> Judge<'a> {
     fn ordered(&self, mut candidates: Vec<u32>, function: Option<u32>) -> Vec<u32> {
         let case = |index: &u32| &self.cases[*index as usize];
         candidates.sort_by_key(|index| {
-            let case: &Case = case(index);
+            let case = case(index);
             (case.needs.alone, (!case.is_cheap()).then_some(case.duration), case.steps, *index)
         });
         // Among costly ones, a neighbour's killer is the best guess.
-        let neighbours: Option<u32> =
-            self.killers.lock().unwrap_or_else(PoisonError::into_inner).get(&function).copied();
-        let first_costly: usize =
-            candidates.iter().position(|index| !case(index).is_cheap()).unwrap_or(candidates.len());
+        let neighbours = self.killers.lock().unwrap_or_else(PoisonError::into_inner).get(&function).copied();
+        let first_costly = candidates.iter().position(|index| !case(index).is_cheap()).unwrap_or(candidates.len());
         if let Some(at) = candidates[first_costly..].iter().position(|index| Some(*index) == neighbours) {
             candidates[first_costly..=first_costly + at].rotate_right(1);
         }
@@ -137,7 +135,7 @@ impl<'a> Trial<'a, '_> {
         // Most mutants fall to the first test. For the rest, sharing a process saves most of the cost.
         let mut size: usize = 1;
         while !queue.is_empty() {
-            let batch: Vec<u32> = self.take_batch(&mut queue, size);
+            let batch = self.take_batch(&mut queue, size);
             size = LARGEST_BATCH.min(size * 16);
             for suspect in self.suspects_in(batch)? {
                 if let Some(kill) = self.try_one(suspect, false)? {
@@ -166,7 +164,7 @@ impl<'a> Trial<'a, '_> {
     fn take_batch(&self, queue: &mut Vec<u32>, size: usize) -> Vec<u32> {
         let is_sociable =
             |case: &Case| case.test.name.is_some() && case.is_cheap() && !case.runs_alone() && !case.unpredictable;
-        let first: &Case = self.case(queue[0]);
+        let first = self.case(queue[0]);
         if !is_sociable(first) {
             return vec![queue.remove(0)];
         }
@@ -183,7 +181,7 @@ impl<'a> Trial<'a, '_> {
         }
         let cases: Vec<&Case> = batch.iter().map(|index| self.case(*index)).collect();
         let tests: Vec<&Test> = cases.iter().map(|case| &case.test).collect();
-        let steps: u64 = cases
+        let steps = cases
             .iter()
             .map(|case| step_budget(case).saturating_sub(LEAST_STEPS))
             .fold(LEAST_STEPS, u64::saturating_add);
@@ -197,7 +195,7 @@ impl<'a> Trial<'a, '_> {
             usual: Some(usual),
             steps: Some(steps),
         };
-        let run: Run = self.worker.run(&tests, conditions)?;
+        let run = self.worker.run(&tests, conditions)?;
         if run.passed() {
             return Ok(Vec::new());
         }
@@ -217,7 +215,7 @@ impl<'a> Trial<'a, '_> {
 
     /// An `overdue` test gets its full time, with the machine to itself.
     fn try_one(&mut self, index: u32, overdue: bool) -> Result<Option<Kill>> {
-        let case: &Case = self.case(index);
+        let case = self.case(index);
         let conditions = Conditions {
             needs: &case.needs,
             alone: overdue || case.runs_alone(),
@@ -227,9 +225,9 @@ impl<'a> Trial<'a, '_> {
             usual: Some(case.duration),
             steps: Some(step_budget(case)),
         };
-        let doubts: u8 = case.doubts();
-        let run: Run = self.worker.run(&[&case.test], conditions)?;
-        let (status, reason): (Status, Option<Reason>) = match run.verdict {
+        let doubts = case.doubts();
+        let run = self.worker.run(&[&case.test], conditions)?;
+        let (status, reason) = match run.verdict {
             Verdict::Passed => {
                 self.executed_by.extend(run.trace.executed.then_some(index));
                 self.spared_by.extend((!case.is_cheap()).then_some(index));
@@ -245,18 +243,18 @@ impl<'a> Trial<'a, '_> {
         if !self.confirm(case, &run, conditions)? {
             case.distrust(self.worker)?;
             // A real failure may have been among the false ones, and the stricter rules can now tell.
-            let again: bool = case.doubts() > doubts && !case.is_flaky();
+            let again = case.doubts() > doubts && !case.is_flaky();
             return if again { self.try_one(index, overdue) } else { Ok(None) };
         }
         case.credit();
-        let name: &str =
+        let name =
             if case.test.name.is_some() { case.test.label() } else { run.culprit().unwrap_or(case.test.label()) };
         let outcome = Outcome {
             killed_by: vec![name.to_owned()],
             killed_in: Some(case.test.binary.package.clone()),
             ..Outcome::new(status, reason)
         };
-        let mut probes: Vec<u32> = [&case.probes[..], &run.trace.probes].concat();
+        let mut probes = [&case.probes[..], &run.trace.probes].concat();
         probes.sort_unstable();
         probes.dedup();
         Ok(Some(Kill { outcome, case: index, doubts, probes, spared_by: std::mem::take(&mut self.spared_by) }))
@@ -267,7 +265,7 @@ impl<'a> Trial<'a, '_> {
         if !failure.trace.executed {
             return Ok(false);
         }
-        let mut proof: Proof = case.proof_for(failure);
+        let mut proof = case.proof_for(failure);
         match failure.verdict {
             // Counting steps and bytes does not depend on what else the machine is doing.
             Verdict::Failed(Reason::Runaway) if !case.is_timing_dependent() && !case.habits.random => return Ok(true),

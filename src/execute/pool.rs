@@ -16,7 +16,7 @@ pub struct Pool<'a> {
 
 impl<'a> Pool<'a> {
     pub fn new(site: &'a Site<'a>) -> Result<Pool<'a>> {
-        let count: usize = site.options.workers.max(1);
+        let count = site.options.workers.max(1);
         let threads = rayon::ThreadPoolBuilder::new().num_threads(count).build()?;
         Ok(Pool { threads, workers: (0..count).map(|_| Mutex::new(None)).collect(), site })
     }

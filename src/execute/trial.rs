@@ -3,13 +3,12 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use camino::Utf8PathBuf;
 
 use super::pool::Pool;
 use super::test::{Needs, Test};
 use super::worker::{Conditions, Verdict, Worker};
 use crate::rust::schemata::LastCall;
-use crate::system::process::{Finished, Job};
+use crate::system::process::Finished;
 
 /// A worker, lent to a search.
 pub struct Explorer<'a, 'b>(&'a mut Worker<'b>);
@@ -33,17 +32,16 @@ impl Explorer<'_, '_> {
     /// at the door of each function whose probe is `barred`.
     pub fn run(&mut self, test: &Test, variable: &str, plan: &str, barred: &[u32], time: Duration) -> Result<Explored> {
         let worker: &mut Worker = self.0;
-        let [plan_file, printed]: [Utf8PathBuf; 2] =
-            ["plan", "out"].map(|end| worker.record.path().with_extension(end));
+        let [plan_file, printed] = ["plan", "out"].map(|end| worker.record.path().with_extension(end));
         std::fs::write(&plan_file, plan)?;
-        let mut job: Job = worker.job(&test.binary, &Needs::default()).with(["--exact", test.label()]);
+        let mut job = worker.job(&test.binary, &Needs::default()).with(["--exact", test.label()]);
         job.set(variable, &plan_file);
         job.limits.time = Some(time);
         job.stdout_file = Some(printed.clone());
         worker.record.arm(&mut job, None, false, None);
         worker.record.allow_steering(barred);
-        let finished: Finished = worker.supervisor.run(&job)?;
-        let last_call: LastCall = worker.record.last_call();
+        let finished = worker.supervisor.run(&job)?;
+        let last_call = worker.record.last_call();
         worker.record.take();
         worker.place.restore()?;
         Ok(Explored { finished, printed: String::from_utf8_lossy(&std::fs::read(printed)?).into_owned(), last_call })
@@ -53,7 +51,7 @@ impl Explorer<'_, '_> {
 /// For each test, those of its switches that make it fail; none unless it passes twice without them.
 pub fn prove(pool: &Pool, claims: &[(Test, Vec<u32>)]) -> Result<Vec<Vec<u32>>> {
     pool.map(claims, |worker, (test, switches)| {
-        let time: Duration = worker.site.options.timeout;
+        let time = worker.site.options.timeout;
         let plain = Conditions {
             needs: &Needs::default(),
             alone: false,

@@ -31,7 +31,7 @@ impl Trust {
         duration: Duration,
     ) -> Result<Trust> {
         // With one worker there was nothing to clash with.
-        let flaky: bool = worker.site.options.workers == 1 || fails_by_itself(worker, test, needs, duration)?;
+        let flaky = worker.site.options.workers == 1 || fails_by_itself(worker, test, needs, duration)?;
         Ok(Trust { standing: if flaky { Standing::Flaky } else { Standing::Wavering }, ..Trust::default() })
     }
 }
@@ -62,12 +62,12 @@ impl Case {
     }
 
     pub(super) fn proof_for(&self, failure: &Run) -> Proof {
-        let output: &str = &failure.finished.output;
-        let met_the_system: bool = output.contains("os error") || output.contains("Os {");
-        let exposed: bool = met_the_system || self.habits.shared || self.habits.timing;
-        let cheap: bool = self.is_cheap();
+        let output = &failure.finished.output;
+        let met_the_system = output.contains("os error") || output.contains("Os {");
+        let exposed = met_the_system || self.habits.shared || self.habits.timing;
+        let cheap = self.is_cheap();
         let trust = self.trust();
-        let (first, early): (bool, bool) = (trust.confirmed_kills == 0, trust.confirmed_kills < 3);
+        let (first, early) = (trust.confirmed_kills == 0, trust.confirmed_kills < 3);
         match trust.standing {
             Standing::Sound if self.habits.random || self.habits.clock => {
                 Proof { repeats: if cheap && early { 4 } else { 2 }, clean_run: early, alone: exposed }
@@ -81,7 +81,7 @@ impl Case {
             },
             Standing::Wavering | Standing::Flaky => {
                 // Chance explains a random test's wavering, and a slow run without the mutant says little about chance.
-                let clean_run: bool = cheap || exposed || !self.habits.random;
+                let clean_run = cheap || exposed || !self.habits.random;
                 Proof { repeats: 4, clean_run, alone: exposed || !trust.wavered_alone }
             }
         }
@@ -93,9 +93,9 @@ impl Case {
 
     /// For a test that has just contradicted itself.
     pub(super) fn distrust(&self, worker: &mut Worker) -> Result<()> {
-        let was_alone: bool = self.runs_alone() || worker.site.options.workers == 1;
-        let known: bool = self.trust().wavered_alone;
-        let flaky: bool = !known && fails_by_itself(worker, &self.test, &self.needs, self.duration)?;
+        let was_alone = self.runs_alone() || worker.site.options.workers == 1;
+        let known = self.trust().wavered_alone;
+        let flaky = !known && fails_by_itself(worker, &self.test, &self.needs, self.duration)?;
         let mut trust = self.trust();
         trust.wavered_alone |= was_alone || self.habits.random;
         trust.standing = trust.standing.max(if flaky { Standing::Flaky } else { Standing::Wavering });

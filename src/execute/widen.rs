@@ -22,7 +22,7 @@ pub(super) fn widest() -> Needs {
 pub(super) fn find_needs(worker: &mut Worker, test: &Test) -> Result<Option<(Needs, Run)>> {
     let usual = Needs { alone: true, ..Needs::default() };
     for needs in [usual.clone(), Needs { build_tree: true, ..usual }, widest()] {
-        let run: Run = worker.run(&[test], conditions(worker, &needs))?;
+        let run = worker.run(&[test], conditions(worker, &needs))?;
         if run.passed() {
             let mut search = Search { worker, test, needs, run };
             search.narrow()?;
@@ -43,15 +43,15 @@ struct Search<'a, 'w> {
 impl Search<'_, '_> {
     /// Keeps the change if the test passes with it.
     fn attempt(&mut self, change: impl FnOnce(&mut Needs)) -> Result<bool> {
-        let mut needs: Needs = self.needs.clone();
+        let mut needs = self.needs.clone();
         change(&mut needs);
         if needs == self.needs {
             return Ok(true);
         }
         // A test that is refused something may wait for it.
-        let time: Duration = self.run.finished.duration * 5 + Duration::from_secs(2);
-        let run: Run = self.worker.run(&[self.test], Conditions { time, ..conditions(self.worker, &needs) })?;
-        let passed: bool = run.passed();
+        let time = self.run.finished.duration * 5 + Duration::from_secs(2);
+        let run = self.worker.run(&[self.test], Conditions { time, ..conditions(self.worker, &needs) })?;
+        let passed = run.passed();
         if passed {
             (self.needs, self.run) = (needs, run);
         }
@@ -72,14 +72,14 @@ impl Search<'_, '_> {
 
     /// Walks down from the top of the file system for as long as a folder's entries can stand in for it.
     fn find_places(&mut self) -> Result<()> {
-        let deadline: Instant = Instant::now() + SEARCH_TIME;
+        let deadline = Instant::now() + SEARCH_TIME;
         let top: Utf8PathBuf = self.worker.site.sandbox.folder().ancestors().last().unwrap_or("/".into()).to_owned();
         if !self.attempt(|needs| (needs.unconfined, needs.writable) = (false, vec![top.clone()]))? {
             return Ok(());
         }
-        let mut open: Vec<Utf8PathBuf> = vec![top];
+        let mut open = vec![top];
         while let Some(folder) = open.pop().filter(|_| Instant::now() < deadline) {
-            let entries: Vec<Utf8PathBuf> = entries_of(&folder);
+            let entries = entries_of(&folder);
             let swap = |needs: &mut Needs| {
                 needs.writable.retain(|path| *path != folder);
                 needs.writable.extend(entries.iter().cloned());

@@ -88,24 +88,24 @@ impl<'a> Worker<'a> {
 
     /// How `--list` ended, and what it printed.
     pub fn list(&mut self, binary: &TestBinary) -> Result<(Finished, String)> {
-        let list: Utf8PathBuf = self.record.path().with_extension("list");
-        let mut job: Job = self.job(binary, &Needs::default()).with(["--list", "--format=terse"]);
+        let list = self.record.path().with_extension("list");
+        let mut job = self.job(binary, &Needs::default()).with(["--list", "--format=terse"]);
         job.limits = Limits { time: Some(self.site.options.timeout.saturating_mul(30)), ..Limits::default() };
         job.stdout_file = Some(list.clone());
-        let finished: Finished = self.supervisor.run(&job)?;
+        let finished = self.supervisor.run(&job)?;
         Ok((finished, String::from_utf8_lossy(&std::fs::read(list)?).into_owned()))
     }
 
     /// Runs tests of one binary in one process, up to the first that fails.
     pub fn run(&mut self, tests: &[&Test], conditions: Conditions) -> Result<Run> {
-        let binary: &TestBinary = &tests[0].binary;
-        let mut job: Job = self.job(binary, conditions.needs);
+        let binary = &tests[0].binary;
+        let mut job = self.job(binary, conditions.needs);
         if binary.harness == Harness::Libtest && tests[0].name.is_some() {
             job = job
                 .with(["--test-threads=1", "--color=never", "--exact", "--"])
                 .with(tests.iter().map(|test| test.label()));
         }
-        let holds_many: bool = tests.len() > 1 || binary.harness == Harness::MergedDoctests;
+        let holds_many = tests.len() > 1 || binary.harness == Harness::MergedDoctests;
         if (conditions.switch.is_some() && holds_many) || tests[0].is_last_resort() {
             job.stop_at = Some(" ... FAILED\n".to_owned());
         }
@@ -114,9 +114,9 @@ impl<'a> Worker<'a> {
         job.limits.deadlock_after = conditions.switch.and(conditions.usual).map(|usual| usual * 3 + LEAST_WAIT);
         self.record.arm(&mut job, conditions.switch, conditions.recording, conditions.steps);
 
-        let finished: Finished = if conditions.alone || conditions.needs.alone {
+        let finished = if conditions.alone || conditions.needs.alone {
             let _floor = self.site.floor.write().unwrap_or_else(PoisonError::into_inner);
-            let finished: Finished = self.supervisor.run(&job)?;
+            let finished = self.supervisor.run(&job)?;
             if conditions.needs.build_tree {
                 self.site.sandbox.sync()?;
             }
@@ -125,8 +125,8 @@ impl<'a> Worker<'a> {
             let _floor = self.site.floor.read().unwrap_or_else(PoisonError::into_inner);
             self.supervisor.run(&job)?
         };
-        let trace: Trace = self.record.take();
-        let verdict: Verdict = verdict_of(binary.harness, &finished, &trace);
+        let trace = self.record.take();
+        let verdict = verdict_of(binary.harness, &finished, &trace);
         self.place.restore()?;
         let disk_is_full = || process::free_bytes(self.place.temp()).is_ok_and(|free| free < sandbox::FULL_DISK);
         ensure!(
@@ -139,7 +139,7 @@ impl<'a> Worker<'a> {
 
     pub fn job(&self, binary: &TestBinary, needs: &Needs) -> Job {
         let sandbox = self.site.sandbox;
-        let (shared, own): (Utf8PathBuf, &Utf8Path) = (sandbox.tree(), self.place.tree());
+        let (shared, own) = (sandbox.tree(), self.place.tree());
         let relocate = |path: &str| -> String {
             match Utf8Path::new(path).strip_prefix(&shared) {
                 Ok(_) if !needs.build_tree => format!("{own}{}", &path[shared.as_str().len()..]),
@@ -189,7 +189,7 @@ impl<'a> Worker<'a> {
 }
 
 fn verdict_of(harness: Harness, finished: &Finished, trace: &Trace) -> Verdict {
-    let should_panic: bool = harness == Harness::Doctest { should_panic: true };
+    let should_panic = harness == Harness::Doctest { should_panic: true };
     match finished.ending {
         _ if trace.ran_away => Verdict::Failed(Reason::Runaway),
         Ending::TimedOut => Verdict::Overran,
@@ -202,7 +202,7 @@ fn verdict_of(harness: Harness, finished: &Finished, trace: &Trace) -> Verdict {
 }
 
 pub(super) fn conditions<'a>(worker: &Worker, needs: &'a Needs) -> Conditions<'a> {
-    let time: Duration = worker.site.options.timeout.saturating_mul(CONTROL_TIMEOUTS).max(Duration::from_secs(20));
+    let time = worker.site.options.timeout.saturating_mul(CONTROL_TIMEOUTS).max(Duration::from_secs(20));
     Conditions { needs, alone: false, switch: None, recording: true, time, usual: None, steps: None }
 }
 

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::judge;
-use crate::base::model::{GateStatus, Judged, Measurement, MutationTesting, Report, ScanStatus, Scanner, Scans, Shard};
+use crate::base::model::{GateStatus, Judged, Measurement, Report, ScanStatus, Scanner, Scans, Shard};
 use crate::base::text::counted;
 
 /// A shard's report, and what to call it in an error.
@@ -27,9 +27,9 @@ pub fn merge(parts: Vec<Part>, threshold: Option<f64>) -> Result<Report> {
     check_each_once(&shards, &parts)?;
 
     let mut reports = parts.into_iter().map(|(_, report)| report);
-    let mut merged: Report = reports.next().unwrap_or_default();
+    let mut merged = reports.next().unwrap_or_default();
     reports.for_each(|report| absorb(&mut merged, report));
-    let testing: &mut MutationTesting = &mut merged.mutation_testing;
+    let testing = &mut merged.mutation_testing;
     testing.threshold = threshold.unwrap_or(testing.threshold);
     testing.measurement.shard = None;
     check_no_overlap(&testing.measurement.mutants)?;
@@ -37,11 +37,11 @@ pub fn merge(parts: Vec<Part>, threshold: Option<f64>) -> Result<Report> {
 }
 
 fn finished_shard((name, report): &Part) -> Result<Shard> {
-    let testing: &MutationTesting = &report.mutation_testing;
+    let testing = &report.mutation_testing;
     if let Some(error) = &testing.collection_error {
         bail!("{name} is unfinished; run that shard again. It ended with: {error}");
     }
-    let shard: Shard =
+    let shard =
         testing.measurement.shard.with_context(|| format!("{name} is not the report of a run with --shard K/N"))?;
     ensure!(testing.measurement.complete, "{name} is unfinished; run that shard again");
     ensure!((1..=shard.count).contains(&shard.index), "{name} is damaged: no shard is {}/{}", shard.index, shard.count);
@@ -57,7 +57,7 @@ fn mismatch(one: &Report, other: &Report, thresholds_count: bool) -> Option<&'st
         let scope = &report.scope;
         (scope.origin, scope.base_commit.clone(), scope.selected_mutants.clone(), scope.target_files.clone())
     };
-    let differences: [(bool, &str); 7] = [
+    let differences = [
         (one.version != other.version, "the release of deployproof"),
         (count(ours) != count(theirs), "the number of shards"),
         (ours.tree != theirs.tree, "the content of the files that they measured"),
@@ -75,10 +75,10 @@ fn check_each_once(shards: &[Shard], parts: &[Part]) -> Result<()> {
         let Shard { index, count } = shards[at];
         bail!("shard {index}/{count} is repeated: {} and {}", parts[at].0, parts[at + 1].0);
     }
-    let count: usize = shards[0].count;
+    let count = shards[0].count;
     let absent = (1..=count).filter(|index| shards.binary_search_by_key(index, |shard| shard.index).is_err());
     let absent: Vec<String> = absent.take(10).map(|index| format!("{index}/{count}")).collect();
-    let missing: String = counted(count - shards.len(), "shard");
+    let missing = counted(count - shards.len(), "shard");
     ensure!(absent.is_empty(), "{missing} missing: {}; name the report of every shard", absent.join(", "));
     Ok(())
 }
@@ -117,8 +117,8 @@ fn extend_new<T: PartialEq>(list: &mut Vec<T>, mut more: Vec<T>) {
 fn absorb_scans(merged: &mut Report, report: &Report) {
     let insight = |scans: &Scans, scanner: Scanner| {
         let section = scans.sections().into_iter().find(|section| section.scanner == scanner)?;
-        let fails: bool = super::scans::gate(&section).status == GateStatus::Failed;
-        let unchecked: bool = section.coverage.status == ScanStatus::NotChecked;
+        let fails = super::scans::gate(&section).status == GateStatus::Failed;
+        let unchecked = section.coverage.status == ScanStatus::NotChecked;
         Some((fails, section.findings.len(), !unchecked, Reverse(section.coverage.not_checked.len())))
     };
     let (ours, theirs) = (&mut merged.scans, &report.scans);

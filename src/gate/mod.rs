@@ -44,10 +44,10 @@ pub struct Results {
 /// The report of a run, judged and with its secrets redacted.
 pub fn assemble(settings: &Settings, scope: &Scope, results: Results) -> Report {
     let Results { plan, measurement, scans, synthesized_tests, unhealed, duration } = results;
-    let enabled: bool = measurement.is_some();
-    let mut measurement: Measurement = measurement.unwrap_or_default();
+    let enabled = measurement.is_some();
+    let mut measurement = measurement.unwrap_or_default();
     let errors: Vec<String> = measurement.error.take().into_iter().chain(plan.unreadable).collect();
-    let mut notices: Vec<String> = scope.notices.clone();
+    let mut notices = scope.notices.clone();
     // Adding a test for a committed survivor lands here, and the pass must not read as its kill.
     if enabled && scope.origin == Origin::Uncommitted && scope.base.is_some() && measurement.mutants.is_empty() {
         notices.push(
@@ -98,7 +98,7 @@ pub fn assemble(settings: &Settings, scope: &Scope, results: Results) -> Report 
 
 /// The report of a run that failed before it had anything to judge.
 pub fn failure(threshold: f64, message: &str) -> Report {
-    let collection_error: Option<String> = Some(message.to_owned());
+    let collection_error = Some(message.to_owned());
     redact_and_judge(
         None,
         Report {
@@ -123,10 +123,10 @@ fn judge(mut report: Report) -> Report {
     report.version = env!("CARGO_PKG_VERSION").to_owned();
     report.format_version = REPORT_FORMAT;
     sort(&mut report.mutation_testing);
-    let lacks_dependency: bool = report.scans.dependencies.as_ref().is_some_and(|scan| scan.blocks_build());
-    let ruling: mutation::Ruling = mutation::judge(&mut report.mutation_testing, lacks_dependency);
-    let testing: &MutationTesting = &report.mutation_testing;
-    let empty: bool = report.scope.files_count == 0 && testing.total_mutants == 0 && testing.collection_error.is_none();
+    let lacks_dependency = report.scans.dependencies.as_ref().is_some_and(|scan| scan.blocks_build());
+    let ruling = mutation::judge(&mut report.mutation_testing, lacks_dependency);
+    let testing = &report.mutation_testing;
+    let empty = report.scope.files_count == 0 && testing.total_mutants == 0 && testing.collection_error.is_none();
     report.message = if empty { Some(EMPTY_SCOPE.to_owned()) } else { ruling.message };
     report.gates = [ruling.gate].into_iter().chain(mutation::lost_kills(&testing.measurement)).collect();
     report.gates.extend(report.scans.sections().iter().map(scans::gate));
@@ -145,7 +145,7 @@ fn judge(mut report: Report) -> Report {
 fn sort(testing: &mut MutationTesting) {
     testing.pruned_equivalent_mutants.sort();
     testing.unhealed.sort_by(|one, other| one.id.cmp(&other.id));
-    let measurement: &mut Measurement = &mut testing.measurement;
+    let measurement = &mut testing.measurement;
     measurement.mutants.sort_by(|one, other| one.mutant.order().cmp(&other.mutant.order()));
     measurement.disagreements.sort_by(|one, other| one.id.cmp(&other.id));
     measurement.lost_kills.sort_by(|one, other| one.mutant.order().cmp(&other.mutant.order()));
@@ -162,15 +162,15 @@ fn verdict(gates: &[Gate]) -> (Verdict, String) {
         return (Verdict::Error, format!("Pre-check ERROR: {}.", details(&[errors, failures].concat())));
     }
     if !failures.is_empty() {
-        let alarming: [GateName; 3] = [GateName::Secrets, GateName::HistorySecrets, GateName::Symlinks];
+        let alarming = [GateName::Secrets, GateName::HistorySecrets, GateName::Symlinks];
         let (alerts, others): (Vec<&Gate>, Vec<&Gate>) =
             failures.iter().partition(|gate| alarming.contains(&gate.name));
-        let opening: &str = if alerts.is_empty() { "Pre-check FAILED" } else { "SECURITY ALERT" };
+        let opening = if alerts.is_empty() { "Pre-check FAILED" } else { "SECURITY ALERT" };
         return (Verdict::Failed, format!("{opening}: {}.", details(&[alerts, others].concat())));
     }
     let told: Vec<&Gate> =
         gates.iter().filter(|gate| gate.name == GateName::Mutation || gate.status != GateStatus::Passed).collect();
-    let clean: bool = gates.iter().all(|gate| gate.status == GateStatus::Passed);
-    let opening: &str = if clean { "Pre-check clean" } else { "Pre-check PASSED" };
+    let clean = gates.iter().all(|gate| gate.status == GateStatus::Passed);
+    let opening = if clean { "Pre-check clean" } else { "Pre-check PASSED" };
     (Verdict::Passed, format!("{opening}: {}.", details(&told)))
 }

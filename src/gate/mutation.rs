@@ -26,7 +26,7 @@ pub(super) fn judge(testing: &mut MutationTesting, lacks_dependency: bool) -> Ru
         true => (GateStatus::NotChecked, "nothing was built, since a dependency does not exist".to_owned()),
         false => rule(testing),
     };
-    let message: Option<String> = match status {
+    let message = match status {
         GateStatus::NotChecked => Some(format!("N{}.", &detail[1..])),
         GateStatus::Passed if testing.total_mutants == 0 => Some("No mutable code changed.".to_owned()),
         _ => None,
@@ -40,7 +40,7 @@ pub fn score(detected: usize, scored: usize) -> Option<f64> {
 }
 
 fn count(testing: &mut MutationTesting) {
-    let mutants: &[Judged] = &testing.measurement.mutants;
+    let mutants = &testing.measurement.mutants;
     let having = |test: fn(&Outcome) -> bool| mutants.iter().filter(|judged| test(&judged.outcome)).count();
     testing.total_mutants = mutants.len();
     testing.killed_mutants = having(|outcome| outcome.status.is_detected());
@@ -72,9 +72,9 @@ fn count(testing: &mut MutationTesting) {
 
 /// What keeps a run that reported no error from having a score.
 fn fault(testing: &MutationTesting) -> Option<String> {
-    let mutants: &[Judged] = &testing.measurement.mutants;
+    let mutants = &testing.measurement.mutants;
     if testing.enabled && !testing.measurement.complete {
-        let waiting: usize = mutants.iter().filter(|judged| judged.outcome.reason == Some(Reason::NotRun)).count();
+        let waiting = mutants.iter().filter(|judged| judged.outcome.reason == Some(Reason::NotRun)).count();
         return Some(format!(
             "The run is incomplete: {waiting} of {} had no turn\nRun the same command again to finish it.",
             counted(mutants.len(), "mutant")
@@ -83,8 +83,8 @@ fn fault(testing: &MutationTesting) -> Option<String> {
     if mutants.iter().any(|judged| judged.outcome.status.is_scored()) {
         return None;
     }
-    let first: &Judged = mutants.iter().find(|judged| judged.outcome.status == Status::Error)?;
-    let cause: &str = first.outcome.explanation.as_deref().unwrap_or("unknown");
+    let first = mutants.iter().find(|judged| judged.outcome.status == Status::Error)?;
+    let cause = first.outcome.explanation.as_deref().unwrap_or("unknown");
     Some(format!("Every mutant that was run ended in a runner error\nThe first: {cause}"))
 }
 
@@ -98,7 +98,7 @@ fn rule(testing: &MutationTesting) -> (GateStatus, String) {
     }
     if let Some(shard) = testing.measurement.shard {
         let (index, count) = (shard.index, shard.count);
-        let detail: String = format!(
+        let detail = format!(
             "shard {index}/{count} is partial ({killed}/{valid} mutants killed); `deployproof merge` applies the threshold"
         );
         return (GateStatus::Partial, detail);
@@ -112,7 +112,7 @@ fn rule(testing: &MutationTesting) -> (GateStatus, String) {
     if testing.total_mutants == 0 {
         return (GateStatus::Passed, "no mutable code changed".to_owned());
     }
-    let tally: String = format!("mutation score {score:.1}% ({killed}/{valid})");
+    let tally = format!("mutation score {score:.1}% ({killed}/{valid})");
     if score < *threshold {
         (GateStatus::Failed, format!("{tally} is below the threshold of {threshold:?}%"))
     } else if killed == valid && testing.runner_errors_count == 0 {
@@ -132,7 +132,7 @@ fn unmeasured(mutants: &[Judged]) -> String {
 pub fn left_out(mutants: &[Judged]) -> BTreeMap<&'static str, Vec<&Judged>> {
     let mut groups: BTreeMap<&str, Vec<&Judged>> = BTreeMap::new();
     for judged in mutants.iter().filter(|judged| !judged.outcome.status.is_detected() && !judged.outcome.is_gap()) {
-        let why: &str = match (judged.outcome.status, judged.outcome.reason) {
+        let why = match (judged.outcome.status, judged.outcome.reason) {
             (Status::Survived | Status::NoCoverage, _) => "admitted by the baseline",
             (Status::Unviable, _) => "rejected by the compiler",
             (Status::NotCompiled, _) => "switched off by `cfg` (try --features or --all-features)",
@@ -149,7 +149,7 @@ pub fn left_out(mutants: &[Judged]) -> BTreeMap<&'static str, Vec<&Judged>> {
 }
 
 pub(super) fn lost_kills(measurement: &Measurement) -> Option<Gate> {
-    let open: usize = measurement.lost_kills.iter().filter(|lost| lost.accepted.is_none()).count();
+    let open = measurement.lost_kills.iter().filter(|lost| lost.accepted.is_none()).count();
     let (status, detail) = match (open, measurement.lost_kills.len()) {
         (_, 0) => return None,
         (0, accepted) => (GateStatus::Warning, format!("{} accepted", counted(accepted, "lost kill"))),

@@ -7,16 +7,16 @@ use std::fs;
 use camino::Utf8Path;
 use rayon::prelude::*;
 
-use crate::base::model::{Judged, Measurement, Mutant, MutationTesting, Report};
+use crate::base::model::{Judged, Mutant, MutationTesting, Report};
 use crate::base::secret::{Redactor, redact_with_environment};
 
 /// Stands in for a description, which may quote a secret cut too short to be recognised.
 const HIDDEN_CHANGE: &str = "Change code that holds a secret";
 
 pub(super) fn redact(report: &mut Report, root: Option<&Utf8Path>) {
-    let testing: &mut MutationTesting = &mut report.mutation_testing;
-    let mut redactor: Redactor = learn(root, testing);
-    let measurement: &mut Measurement = &mut testing.measurement;
+    let testing = &mut report.mutation_testing;
+    let mut redactor = learn(root, testing);
+    let measurement = &mut testing.measurement;
     measurement.mutants.par_iter_mut().for_each(|Judged { mutant, outcome }| {
         hide_in_mutant(&redactor, mutant);
         let names = outcome.killed_by.iter_mut().chain(&mut outcome.reached_by);
@@ -46,8 +46,7 @@ pub(super) fn redact(report: &mut Report, root: Option<&Utf8Path>) {
 
 /// Hides the secrets in mutants that are shown without a report.
 pub fn redact_mutants(root: &Utf8Path, mutants: Vec<&mut Mutant>) {
-    let redactor: Redactor =
-        learn_from(Some(root), mutants.iter().map(|mutant| (mutant.file.as_str(), &*mutant.original_code)));
+    let redactor = learn_from(Some(root), mutants.iter().map(|mutant| (mutant.file.as_str(), &*mutant.original_code)));
     mutants.into_par_iter().for_each(|mutant| hide_in_mutant(&redactor, mutant));
 }
 
@@ -80,7 +79,7 @@ fn hide_in_mutant(redactor: &Redactor, mutant: &mut Mutant) {
 
 /// Tells whether anything was hidden.
 fn hide<'a>(redactor: &Redactor, texts: impl IntoIterator<Item = &'a mut String>) -> bool {
-    let mut hidden: bool = false;
+    let mut hidden = false;
     for text in texts {
         if let Cow::Owned(redacted) = redactor.redact(text) {
             *text = redacted;

@@ -16,19 +16,19 @@ pub(super) fn gate(section: &Section) -> Gate {
         Scanner::Mocks => ("new mock", "mocks"),
         Scanner::ControlFlow => ("control flow issue", "control flow"),
     };
-    let mut found: String = counted(section.findings.len(), finding);
+    let mut found = counted(section.findings.len(), finding);
     // The verdict is the last line of a long report, so it says where to look.
     if let Some(first) = section.findings.iter().find(|finding| finding.fails_gate) {
         found += &format!("{} at {}", if section.findings.len() > 1 { ", one" } else { "" }, first.file);
     }
-    let coverage: ScanStatus = section.coverage.status;
-    let status: GateStatus = match section.findings.iter().map(|finding| finding.fails_gate).max() {
+    let coverage = section.coverage.status;
+    let status = match section.findings.iter().map(|finding| finding.fails_gate).max() {
         Some(true) => GateStatus::Failed,
         Some(false) => GateStatus::Warning,
         None if coverage == ScanStatus::Checked => GateStatus::Passed,
         None => GateStatus::NotChecked,
     };
-    let detail: String = match status {
+    let detail = match status {
         GateStatus::Passed => format!("{found} in {}", counted(section.scanned, section.scanner.unit())),
         GateStatus::NotChecked => format!("{subject} {}", coverage.name()),
         _ if coverage == ScanStatus::Checked => found,
@@ -39,7 +39,7 @@ pub(super) fn gate(section: &Section) -> Gate {
 
 /// `summary` with the scanners' counts filled in.
 pub(super) fn summary(scans: &Scans, summary: &Summary) -> Summary {
-    let dependencies: Option<DependencySummary> = scans.dependencies.as_ref().map(|scan| DependencySummary {
+    let dependencies = scans.dependencies.as_ref().map(|scan| DependencySummary {
         high_risk: scan.count(DependencyStatus::HighRisk),
         medium_risk: scan.count(DependencyStatus::MediumRisk),
         ok: scan.ok,

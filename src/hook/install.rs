@@ -24,7 +24,7 @@ pub enum Installation {
 }
 
 pub fn install(folder: &HooksFolder) -> Result<(Utf8PathBuf, Installation)> {
-    let path: Utf8PathBuf = folder.path.join("pre-push");
+    let path = folder.path.join("pre-push");
     let installation = install_at(&path, folder).with_context(|| format!("cannot write the hook {path}"))?;
     Ok((path, installation))
 }
@@ -41,9 +41,9 @@ fn install_at(path: &Utf8Path, folder: &HooksFolder) -> Result<Installation> {
         write_script(path, &format!("#!/bin/sh\n{}", block(folder)?), None)?;
         return Ok(Installation::Written);
     }
-    let script: String = fs::read_to_string(path).unwrap_or_else(|_| "#!not text".to_owned());
+    let script = fs::read_to_string(path).unwrap_or_else(|_| "#!not text".to_owned());
     let commands = || script.lines().filter(|line| !line.trim_start().starts_with('#'));
-    let obstacle: &str = if path.exists() && !is_executable(path)? {
+    let obstacle = if path.exists() && !is_executable(path)? {
         "it is not executable, so git skips it"
     } else if commands().any(|line| line.contains("deployproof") && line.contains("--pre-push")) {
         return Ok(Installation::AlreadyThere);
@@ -77,11 +77,11 @@ fn shell_script(script: &str) -> Option<(&str, &str)> {
 fn block(folder: &HooksFolder) -> Result<String> {
     // Graphical clients often start git without the shell's PATH. A committed hook must not name this machine's.
     let program = Utf8PathBuf::try_from(env::current_exe()?)?;
-    let search_path: String = match program.parent() {
+    let search_path = match program.parent() {
         Some(programs) if cfg!(unix) && !folder.checked_in => shlex::try_quote(programs.as_str())?.into_owned(),
         _ => r#""$HOME/.cargo/bin""#.to_owned(),
     };
-    let opted_in: String = if folder.shared { format!("[ -f {CONFIG_FILE} ] && ") } else { String::new() };
+    let opted_in = if folder.shared { format!("[ -f {CONFIG_FILE} ] && ") } else { String::new() };
     Ok(format!(
         r#"# deployproof: checks the commits being pushed. `git push --no-verify` skips it.
 if {opted_in}deployproof_refs=$(cat) && [ -n "$deployproof_refs" ]; then

@@ -21,16 +21,15 @@ impl<'a> Choice<'a> {
     }
 
     pub fn keep(&mut self, mut tests: Vec<Test>) -> Vec<Test> {
-        let patterns: &[String] = &self.task.settings.run.tests;
-        let mut chosen: Vec<bool> = vec![patterns.is_empty(); tests.len()];
+        let patterns = &self.task.settings.run.tests;
+        let mut chosen = vec![patterns.is_empty(); tests.len()];
         // A flag's path is typed from the current folder, and a config's from the root.
         let starts = [&self.task.settings.current_dir, &self.task.settings.root];
         for pattern in patterns {
-            let path: Option<Utf8PathBuf> =
-                starts.iter().find_map(|start| start.join(pattern).canonicalize_utf8().ok());
-            let is_target: bool = tests.iter().any(|test| test.binary.name == *pattern);
+            let path = starts.iter().find_map(|start| start.join(pattern).canonicalize_utf8().ok());
+            let is_target = tests.iter().any(|test| test.binary.name == *pattern);
             for (test, chosen) in tests.iter().zip(&mut chosen) {
-                let matches: bool = match &path {
+                let matches = match &path {
                     Some(path) => self.file_of(test).is_some_and(|file| file.starts_with(path)),
                     None if is_target => test.binary.name == *pattern,
                     None => {
@@ -79,7 +78,7 @@ impl<'a> Choice<'a> {
         let Some(root) = self.root_of(test) else {
             return Some(self.task.settings.root.join(test.label().split(" - ").next()?));
         };
-        let path: String = format!("{}::{}", root.module, test.label());
+        let path = format!("{}::{}", root.module, test.label());
         let holds = |source: &&SourceFile| {
             source.packages.contains(&test.binary.package)
                 && path.strip_prefix(&source.module).is_some_and(|rest| rest.starts_with("::"))

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 
 use super::task::Task;
 use crate::base::model::digest;
@@ -47,7 +47,7 @@ pub fn inputs(
     outside: &BTreeSet<Utf8PathBuf>,
 ) -> Inputs {
     let (settings, run) = (task.settings, &task.settings.run);
-    let mut parts: Vec<String> = vec![
+    let mut parts = vec![
         format!("{:?}", (env!("CARGO_PKG_VERSION"), super::ANALYZER_VERSION, &cargo.toolchain.version, &cargo.start)),
         format!("{:?}", (&run.tests, &run.test_command, run.timeout, run.memory_limit_mb, run.prune, task.focus)),
         format!("{:?}", cargo.selection(&task.tested_packages())),
@@ -68,12 +68,12 @@ pub fn inputs(
         watched.iter().filter_map(|path| Some(format!("{path:?} {}", sandbox::stamp_of(&path.metadata().ok()?)))),
     );
 
-    let asks_git: bool = sources
+    let asks_git = sources
         .iter()
         .any(|source| ["\"git\"", "git2::", "gix::", "vergen", ".git/"].iter().any(|sign| source.text.contains(sign)));
     let instrumented: BTreeSet<&Path> = sources.iter().map(|source| source.path.as_std_path()).collect();
     let is_input = |path: &Path| {
-        let in_git: bool = path.iter().any(|part| part == ".git");
+        let in_git = path.iter().any(|part| part == ".git");
         !instrumented.contains(path)
             && !path.starts_with(paths::OWN_FOLDER)
             && (!in_git || asks_git && !path.ends_with("index"))
@@ -82,7 +82,7 @@ pub fn inputs(
         sandbox.digests().filter(|(path, _)| is_input(path)).map(|(path, digest)| format!("{path:?} {digest}")),
     );
 
-    let surroundings: String = digest(&parts);
+    let surroundings = digest(&parts);
     let texts = sources.iter().flat_map(|source| [source.path.as_str(), &*source.text]);
     Inputs { everything: digest(texts.chain([surroundings.as_str()])), surroundings }
 }
@@ -90,7 +90,7 @@ pub fn inputs(
 /// Files beyond the root that a source names in a string, and so may read while it runs.
 fn named_outside(task: &Task, source: &SourceFile) -> Vec<Utf8PathBuf> {
     let package = source.packages.first().and_then(|name| task.project.workspace.member(name));
-    let folder: &Utf8Path = package.and_then(|package| package.manifest_path.parent()).unwrap_or(&task.settings.root);
+    let folder = package.and_then(|package| package.manifest_path.parent()).unwrap_or(&task.settings.root);
     let looks_outward =
         |text: &&str| (text.starts_with('/') || text.starts_with("../")) && text.len() < 1024 && !text.contains('\n');
     // `concat!(env!("CARGO_MANIFEST_DIR"), "/../data")` is relative too.

@@ -12,7 +12,6 @@ use crate::base::config::{Selection, Settings};
 use crate::base::model::{Mutant, Outcome, Reason, Tier};
 use crate::base::text::counted;
 use crate::engine::scope::{self, ChangedFile, Lines, Origin, Scope};
-use crate::rust::changed_tests::ChangedTests;
 use crate::rust::compile::{CargoSetup, SuiteFailure};
 use crate::rust::mutate::{self, Plan};
 use crate::rust::project::{Project, Role};
@@ -35,14 +34,14 @@ pub struct OldTests {
 /// Empty, at no cost, if the change only adds tests. Old tests that cannot be run leave a notice.
 pub fn old_tests(settings: &Settings, scope: &Scope, project: &Project, watch: &Stopwatch) -> Result<OldTests> {
     measure(settings, scope, project, watch).or_else(|error| {
-        let cause: String = SuiteFailure::headline(&error);
-        let notice: String = format!("Tests changed, and what their old form caught was not measured: {cause}");
+        let cause = SuiteFailure::headline(&error);
+        let notice = format!("Tests changed, and what their old form caught was not measured: {cause}");
         process::check_interrupt().map(|()| OldTests { kills: Vec::new(), notices: vec![notice] })
     })
 }
 
 fn measure(settings: &Settings, scope: &Scope, project: &Project, watch: &Stopwatch) -> Result<OldTests> {
-    let changed: Vec<ChangedTests> = crate::rust::changed_tests::changed_tests(settings, scope, project)?;
+    let changed = crate::rust::changed_tests::changed_tests(settings, scope, project)?;
     let mut found = OldTests::default();
     if changed.is_empty() {
         return Ok(found);
@@ -51,32 +50,32 @@ fn measure(settings: &Settings, scope: &Scope, project: &Project, watch: &Stopwa
     // The usual sandbox, so that its dependencies and incremental state serve both versions.
     let mut sandbox = Sandbox::open(settings, super::SANDBOX, &scope::base_overlay(settings, scope)?, watch.progress)?;
     sandbox.sync()?;
-    let old_project: Project = old_project(settings, project, &sandbox)?;
+    let old_project = old_project(settings, project, &sandbox)?;
     let tested: BTreeSet<String> = changed.iter().map(|tests| tests.package.clone()).collect();
-    let packages: BTreeSet<String> = old_project.workspace.needed_to_test(&tested);
+    let packages = old_project.workspace.needed_to_test(&tested);
 
     let moves: HashMap<&Utf8Path, &Utf8Path> =
         scope.files.iter().filter_map(|file| Some((file.old_path.as_deref()?, file.path.as_path()))).collect();
     let id_today = |old: &Mutant| {
-        let file: &Utf8Path = moves.get(old.file.as_path()).copied().unwrap_or(&old.file);
+        let file = moves.get(old.file.as_path()).copied().unwrap_or(&old.file);
         old.identity.id(file.as_str(), &old.function, old.operator)
     };
     // By id, since the two versions list different mutants.
     let is_in_shard = |old: &Mutant| {
-        let lot: usize = usize::from_str_radix(&old.id[..7], 16).unwrap_or_default();
+        let lot = usize::from_str_radix(&old.id[..7], 16).unwrap_or_default();
         settings.selection.shard.is_none_or(|shard| lot % shard.count + 1 == shard.index)
     };
-    let mut old: Vec<Mutant> = whole_plan(settings, &old_project, &packages)?.mutants;
+    let mut old = whole_plan(settings, &old_project, &packages)?.mutants;
     old.retain(is_in_shard);
-    let plan: Plan = whole_plan(settings, project, &packages)?;
+    let plan = whole_plan(settings, project, &packages)?;
     let today: HashMap<&str, &Mutant> = plan.mutants.iter().map(|mutant| (mutant.id.as_str(), mutant)).collect();
 
     // A marked mutant is never run, so whether it is still killed stays unknown.
     let marked = plan.skipped.iter().filter(|judged| judged.outcome.reason == Some(Reason::Marker));
     let marked: HashSet<&str> = marked.map(|judged| judged.mutant.id.as_str()).collect();
-    let excused: usize = old.iter().filter(|old| marked.contains(id_today(old).as_str())).count();
+    let excused = old.iter().filter(|old| marked.contains(id_today(old).as_str())).count();
     if excused > 0 {
-        let mutants: String = counted(excused, "mutant");
+        let mutants = counted(excused, "mutant");
         found
             .notices
             .push(format!("Tests changed, and new skip markers leave out {mutants} that they may have caught."));
@@ -87,11 +86,11 @@ fn measure(settings: &Settings, scope: &Scope, project: &Project, watch: &Stopwa
         return Ok(found);
     }
     let task = Task { settings, project: &old_project, mutants: &shared, focus: Some(&changed), watch };
-    let outcomes: Vec<Option<Outcome>> = judge(task, &mut sandbox)?;
-    let unreached: usize = outcomes.iter().flatten().filter(|outcome| needs_verify(outcome)).count();
+    let outcomes = judge(task, &mut sandbox)?;
+    let unreached = outcomes.iter().flatten().filter(|outcome| needs_verify(outcome)).count();
     found.notices.extend((unreached > 0).then(|| unreached_notice(unreached)));
     found.kills.extend(shared.iter().zip(outcomes).filter_map(|(old, outcome)| {
-        let killed_by: Vec<String> = outcome.filter(|outcome| outcome.status.is_detected())?.killed_by;
+        let killed_by = outcome.filter(|outcome| outcome.status.is_detected())?.killed_by;
         Some(OldKill { mutant: today[id_today(old).as_str()].clone(), killed_by })
     }));
     Ok(found)
@@ -124,11 +123,11 @@ pub fn unreached_notice(count: usize) -> String {
 
 /// The workspace as the sandbox now has it, under the user's paths.
 fn old_project(settings: &Settings, project: &Project, sandbox: &Sandbox) -> Result<Project> {
-    let mut there: Settings = settings.clone();
+    let mut there = settings.clone();
     there.root = sandbox.tree();
     there.current_dir = sandbox.locate(&project.workspace.root);
     there.cargo.manifest_path = Some(there.current_dir.join("Cargo.toml"));
-    let mut old: Project = crate::rust::project::projects(&there, &whole_files(Vec::new()))?
+    let mut old = crate::rust::project::projects(&there, &whole_files(Vec::new()))?
         .pop()
         .context("the base has no such workspace")?;
     old.workspace.root = sandbox.original(&old.workspace.root);

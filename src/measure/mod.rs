@@ -65,7 +65,7 @@ pub fn measure(
         ..Measurement::default()
     };
     let mut outcomes: HashMap<String, Outcome> = HashMap::new();
-    let ended: Result<()> = scope::tree_digest(settings).and_then(|tree| {
+    let ended = scope::tree_digest(settings).and_then(|tree| {
         measurement.tree = tree;
         projects.iter().try_for_each(|project| {
             measure_project(settings, scope, project, plan, &watch, &mut measurement, &mut outcomes)
@@ -107,7 +107,7 @@ fn measure_project(
 
     let task = Task { settings, project, mutants: &mutants, focus: None, watch };
     let mut findings = Findings::for_task(&task);
-    let ended: Result<()> = judge(task, &mut findings);
+    let ended = judge(task, &mut findings);
     outcomes.extend(
         mutants.iter().zip(findings.outcomes).filter_map(|(mutant, outcome)| Some((mutant.id.clone(), outcome?))),
     );
@@ -143,7 +143,7 @@ fn judge(task: Task, findings: &mut Findings) -> Result<()> {
     let open = || Sandbox::open(task.settings, SANDBOX, &Overlay::new(), task.watch.progress);
     let (cargo, sandbox) = std::thread::scope(|threads| {
         let cargo = threads.spawn(|| CargoSetup::new(task.settings, &task.project.workspace));
-        let sandbox: Result<Sandbox> = open();
+        let sandbox = open();
         (cargo.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), sandbox)
     });
     let judge = if task.settings.run.tier == Tier::Fast { fast::judge } else { verified::judge };

@@ -27,11 +27,11 @@ impl<'a> Stopwatch<'a> {
 
     /// Phases of one name are added up.
     pub fn finish(self) -> Vec<Timing> {
-        let starts: Vec<(&str, Instant)> = self.starts.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let starts = self.starts.into_inner().unwrap_or_else(PoisonError::into_inner);
         let ends = starts.iter().skip(1).map(|(_, start)| *start).chain([Instant::now()]);
         let mut timings: Vec<Timing> = Vec::new();
         for ((name, start), end) in starts.iter().zip(ends) {
-            let seconds: f64 = (end - *start).as_secs_f64();
+            let seconds = (end - *start).as_secs_f64();
             match timings.iter_mut().find(|timing| timing.phase == *name) {
                 Some(timing) => timing.seconds += seconds,
                 None => timings.push(Timing { phase: (*name).to_owned(), seconds }),

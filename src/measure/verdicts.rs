@@ -50,7 +50,7 @@ impl Verdicts {
         if !enabled {
             return Ok(verdicts);
         }
-        let bytes: Vec<u8> = fs::read(path).unwrap_or_default();
+        let bytes = fs::read(path).unwrap_or_default();
         let lines: Vec<&[u8]> = bytes.split(|byte| *byte == b'\n').collect();
         let mut kept: Vec<&[u8]> = Vec::new();
         for text in lines.iter().rev().take(if lines.len() > MOST_LINES { MOST_LINES / 2 } else { MOST_LINES }) {
@@ -72,8 +72,8 @@ impl Verdicts {
 
     /// The value saved under `name`, if it holds for the inputs that `inputs` works out from its probes.
     pub fn get<T: DeserializeOwned>(&self, name: &str, inputs: impl Fn(&[u32]) -> String) -> Option<T> {
-        let line: &Line = self.saved.get(name)?;
-        let holds: bool = line.seals.contains(&seal(name, &inputs(&line.probes), &line.value));
+        let line = self.saved.get(name)?;
+        let holds = line.seals.contains(&seal(name, &inputs(&line.probes), &line.value));
         holds.then(|| serde_json::from_str(line.value.get()).ok())?
     }
 
@@ -84,12 +84,12 @@ impl Verdicts {
 
     pub fn put(&self, name: &str, value: &impl Serialize, inputs: &[&str], probes: &[u32]) -> Result<()> {
         let Some(mut file) = self.file.as_ref() else { return Ok(()) };
-        let json: String = self.redactor.redact(&serde_json::to_string(value)?).into_owned();
+        let json = self.redactor.redact(&serde_json::to_string(value)?).into_owned();
         // Redaction can cut an escape in two. Such a verdict is reached again next time.
         let Ok(value) = RawValue::from_string(json) else { return Ok(()) };
         let seals: Vec<String> = inputs.iter().map(|inputs| seal(name, inputs, &value)).collect();
         // The newline comes first, to end whatever a killed run left unfinished.
-        let mut text: Vec<u8> = vec![b'\n'];
+        let mut text = vec![b'\n'];
         serde_json::to_writer(&mut text, &Line { name: name.to_owned(), seals, probes: probes.to_vec(), value })?;
         file.write_all(&text).with_context(|| format!("cannot write {}", self.path))
     }

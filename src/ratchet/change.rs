@@ -1,6 +1,6 @@
 //! One change, as the rules see it.
 
-use super::{Base, Baseline, Fresh, Ledgers, analyzer_difference};
+use super::{Base, Fresh, Ledgers, analyzer_difference};
 
 #[derive(Clone, Copy)]
 pub struct Change<'a> {
@@ -18,11 +18,11 @@ impl Change<'_> {
 
     /// How the analyzer and the mode differ from the base's, if they do.
     pub fn drift(&self) -> Option<String> {
-        let baseline: &Baseline = self.base.ledgers.baseline.as_ref()?;
+        let baseline = self.base.ledgers.baseline.as_ref()?;
         let mode =
             self.candidate.baseline.as_ref().map(|candidate| candidate.mode).filter(|mode| *mode != baseline.mode);
-        let mode: Option<String> = mode.map(|mode| format!("mode {}, now {mode}", baseline.mode));
-        let analyzer: Option<String> = analyzer_difference(&baseline.analyzer, &self.fresh.analyzer);
+        let mode = mode.map(|mode| format!("mode {}, now {mode}", baseline.mode));
+        let analyzer = analyzer_difference(&baseline.analyzer, &self.fresh.analyzer);
         analyzer.into_iter().chain(mode).reduce(|analyzer, mode| format!("{analyzer}; {mode}"))
     }
 

@@ -24,7 +24,7 @@ pub struct Request<'a> {
 
 /// Writes the admissions into `ledgers`, in place of any earlier ones for those rows, and returns them.
 pub fn admit(ledgers: &mut Ledgers, base: Option<&Base>, fresh: &Fresh, request: &Request) -> Result<Vec<Admission>> {
-    let mode: Mode = ledgers.mode(base);
+    let mode = ledgers.mode(base);
     let movement = Movement::new(base.map_or(ledgers.rows(), |base| base.ledgers.rows()), fresh, mode);
     let Grounds { class, reason } = request.grounds.clone();
     let mut made: Vec<Admission> = Vec::new();
@@ -44,10 +44,9 @@ pub fn admit(ledgers: &mut Ledgers, base: Option<&Base>, fresh: &Fresh, request:
     }
     let ids: HashSet<String> = made.iter().map(|admission| admission.row.id.clone()).collect();
     if mode == Mode::Strict {
-        let base: &Base =
-            base.context("strict mode ties an admission to a commit; name the main branch with --base")?;
+        let base = base.context("strict mode ties an admission to a commit; name the main branch with --base")?;
         if let Some(open) = strict::standing(base, ledgers).into_iter().find(|open| ids.contains(&open.row.id)) {
-            let id: &str = open.row.short_id();
+            let id = open.row.short_id();
             bail!("{id} is already admitted; end that first with `deployproof baseline revoke {id} --reason TEXT`");
         }
         for admission in &mut made {
@@ -71,10 +70,10 @@ fn chosen(request: &Request, fresh: &Fresh, movement: &Movement, mode: Mode) -> 
         .chain(lost)
         .map(|(direction, row)| (row.id.clone(), (direction, row)))
         .collect();
-    let population: HashMap<&str, &Row> = by_id(&fresh.rows);
+    let population = by_id(&fresh.rows);
     let mut chosen: Vec<(Direction, Row)> = Vec::new();
     for prefix in request.ids {
-        let id: &str = unique(prefix, fresh.mutants.keys(), "mutant")?;
+        let id = unique(prefix, fresh.mutants.keys(), "mutant")?;
         chosen.push(match (needed.get(id), population.get(id)) {
             (Some(needed), _) => needed.clone(),
             (None, Some(row)) if row.is_killed() => bail!("{prefix} is killed, so it needs no admission"),
@@ -86,7 +85,7 @@ fn chosen(request: &Request, fresh: &Fresh, movement: &Movement, mode: Mode) -> 
         });
     }
     for file in request.files {
-        let count: usize = chosen.len();
+        let count = chosen.len();
         chosen.extend(needed.values().filter(|(_, row)| row.file == *file).cloned());
         ensure!(chosen.len() > count, "no row of {file} needs an admission; give the path from the repository root");
     }
@@ -96,7 +95,7 @@ fn chosen(request: &Request, fresh: &Fresh, movement: &Movement, mode: Mode) -> 
 }
 
 fn unique<'a>(prefix: &str, ids: impl Iterator<Item = &'a String>, noun: &str) -> Result<&'a str> {
-    let wanted: String = prefix.trim().to_ascii_lowercase();
+    let wanted = prefix.trim().to_ascii_lowercase();
     ensure!(!wanted.is_empty(), "an id cannot be empty");
     let matches: BTreeSet<&String> = ids.filter(|id| id.starts_with(&wanted)).collect();
     ensure!(matches.len() < 2, "{} ids start with {prefix}; give more of it", matches.len());
@@ -111,7 +110,7 @@ pub fn certify(ledgers: &mut Ledgers, base: &Base, fresh: &Fresh, reason: &str) 
         "{} already has a certificate; end it first with `deployproof baseline revoke --certificate --reason TEXT`",
         base.reference
     );
-    let set: String = admission_set(&base.ledgers.admissions);
+    let set = admission_set(&base.ledgers.admissions);
     ensure!(
         set == admission_set(&ledgers.admissions),
         "a certificate covers exactly the admissions of {}, and those here differ; land them first",
@@ -150,7 +149,7 @@ pub fn revoke(ledgers: &mut Ledgers, prefix: Option<&str>, reason: &str) -> Resu
         None => (None, ledgers.certificate.take().context("there is no open certificate")?.fingerprint()),
         Some(prefix) => {
             let ids = ledgers.admissions.iter().map(|admission| &admission.row.id);
-            let id: String = unique(prefix, ids, "open admission")?.to_owned();
+            let id = unique(prefix, ids, "open admission")?.to_owned();
             let ended: Vec<Admission> = ledgers.admissions.extract_if(.., |it| it.row.id == id).collect();
             (Some(id), ended[0].fingerprint())
         }

@@ -28,11 +28,11 @@ pub(super) struct Ledger<T> {
 /// `place` names the file in errors, and `kind` is the `ledger` that its header must declare.
 pub(super) fn parse<T: DeserializeOwned>(place: &str, kind: &str, bytes: &[u8], merges: Merges) -> Result<Ledger<T>> {
     let mut ledger = Ledger { headers: Vec::new(), records: Vec::new(), joined: false };
-    let mut in_ancestor: bool = false;
-    let bytes: &[u8] = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    let mut in_ancestor = false;
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     for (line, number) in bytes.split(|byte| *byte == b'\n').zip(1..) {
         let mut read = || -> Result<()> {
-            let line: &str = str::from_utf8(line).ok().context("this is not UTF-8; save the file as UTF-8")?.trim();
+            let line = str::from_utf8(line).ok().context("this is not UTF-8; save the file as UTF-8")?.trim();
             if ["<<<<<<<", "|||||||", "=======", ">>>>>>>"].iter().any(|marker| line.starts_with(marker)) {
                 ensure!(merges == Merges::Join, "a merge left a conflict; `deployproof baseline update` resolves it");
                 (ledger.joined, in_ancestor) = (true, line.starts_with('|'));
@@ -73,7 +73,7 @@ fn header(kind: &str, line: &str) -> Result<Value> {
 
 /// Each line is parsed alone, so the position that serde gives would always say line 1.
 fn malformed(error: &serde_json::Error) -> anyhow::Error {
-    let text: String = error.to_string();
+    let text = error.to_string();
     let cause: &str = text.rsplit_once(" at line ").map_or(&text, |(cause, _)| cause);
     anyhow!("malformed ledger line: {cause}; correct it, or restore the file from git")
 }
@@ -81,7 +81,7 @@ fn malformed(error: &serde_json::Error) -> anyhow::Error {
 /// `header` is an object with the fields that this ledger's header has of its own.
 pub(super) fn render<T: Serialize>(kind: &str, mut header: Value, records: &[T]) -> Result<String> {
     (header["ledger"], header["schema"]) = (json!(kind), json!(SCHEMA));
-    let mut text: String = super::row::canonical(&header) + "\n";
+    let mut text = super::row::canonical(&header) + "\n";
     for record in records {
         text += &serde_json::to_string(record)?;
         text.push('\n');

@@ -67,7 +67,7 @@ impl Fresh {
     }
 
     pub fn digest(&self, algorithm: Algorithm) -> &str {
-        let known: &OnceLock<String> = if algorithm == Algorithm::RawV1 { &self.raw } else { &self.authority };
+        let known = if algorithm == Algorithm::RawV1 { &self.raw } else { &self.authority };
         known.get_or_init(|| algorithm.digest(&self.analyzer, &self.rows))
     }
 }
@@ -103,7 +103,7 @@ fn without_strings(description: &str) -> String {
         return secret::redact(description).into_owned();
     };
     // All that follows goes too: it may be the inside of a literal that the description cut short.
-    let closed: &str = if rest.contains('"') { "\"" } else { "" };
+    let closed = if rest.contains('"') { "\"" } else { "" };
     format!("{}\"...{closed}", secret::redact(before))
 }
 

@@ -13,7 +13,7 @@ use serde_json::{Map, Value, json};
 use super::format::{self, Ledger, Merges};
 use super::{Admission, Certificate, Revocation, Row};
 use crate::base::paths::OWN_FOLDER;
-use crate::system::git::{Commit, Repository};
+use crate::system::git::Repository;
 
 /// Room for over half a million rows.
 const MAX_BYTES: u64 = 256 << 20;
@@ -97,12 +97,11 @@ pub struct Base {
 
 impl Base {
     pub fn read(repository: &Repository, reference: &str) -> Result<Base> {
-        let commit: Commit = repository.merge_base(reference)?;
-        let prefix: &str = &format!("{:.10}:", commit.to_string());
-        let ledgers: Ledgers =
-            Source { read: &|path| repository.read_at(commit, path), prefix, merges: Merges::Refuse }
-                .ledgers()
-                .with_context(|| format!("cannot read the ledgers of {reference}"))?;
+        let commit = repository.merge_base(reference)?;
+        let prefix = &format!("{:.10}:", commit.to_string());
+        let ledgers = Source { read: &|path| repository.read_at(commit, path), prefix, merges: Merges::Refuse }
+            .ledgers()
+            .with_context(|| format!("cannot read the ledgers of {reference}"))?;
         Ok(Base { reference: reference.to_owned(), commit: commit.to_string(), ledgers })
     }
 }
@@ -117,7 +116,7 @@ struct Source<'a> {
 impl Source<'_> {
     fn ledgers(&self) -> Result<Ledgers> {
         let mut ledgers = Ledgers::default();
-        let baseline: Ledger<Row> = self.ledger(Kind::Baseline, &mut ledgers)?;
+        let baseline = self.ledger(Kind::Baseline, &mut ledgers)?;
         let headers = baseline.headers.into_iter().map(|(line, header)| {
             serde_json::from_value::<BaselineHeader>(header)
                 .with_context(|| format!("{}{}:{line}: malformed header", self.prefix, Kind::Baseline.path()))
@@ -131,7 +130,7 @@ impl Source<'_> {
         });
         ledgers.admissions = records(self.ledger(Kind::Admissions, &mut ledgers)?.records);
         ledgers.revocations = records(self.ledger(Kind::Revocations, &mut ledgers)?.records);
-        let certificates: Vec<(usize, Certificate)> = self.ledger(Kind::Certificate, &mut ledgers)?.records;
+        let certificates = self.ledger(Kind::Certificate, &mut ledgers)?.records;
         if let Some((line, _)) = certificates.get(1) {
             bail!("{}{}:{line}: only one certificate can be open; delete one", self.prefix, Kind::Certificate.path());
         }
@@ -182,7 +181,7 @@ impl Ledgers {
     pub fn save(&self, root: &Utf8Path, before: &Ledgers) -> Result<Vec<Utf8PathBuf>> {
         let mut written: Vec<Utf8PathBuf> = Vec::new();
         for kind in [Kind::Baseline, Kind::Admissions, Kind::Certificate, Kind::Revocations] {
-            let changed: bool = match kind {
+            let changed = match kind {
                 Kind::Baseline => self.baseline != before.baseline,
                 Kind::Admissions => self.admissions != before.admissions,
                 Kind::Certificate => self.certificate != before.certificate,

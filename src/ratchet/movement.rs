@@ -24,7 +24,7 @@ impl<'a> Movement<'a> {
         let pairing = Pairing::new(earlier, fresh, mode);
         let mut movement = Movement::default();
         for row in &fresh.rows {
-            let before: Option<&Row> = pairing.earlier(row);
+            let before = pairing.earlier(row);
             match (before.map(Row::is_killed), row.is_killed()) {
                 (Some(true), false) => movement.lost.push(row),
                 (Some(false), true) => movement.gained.push(row),

@@ -16,7 +16,7 @@ pub(super) struct Renames<'a> {
 
 impl<'a> Renames<'a> {
     pub fn learn(&mut self, old: &'a Row, new: &'a Row) {
-        let is_moved: bool = (&old.file, &old.function) != (&new.file, &new.function);
+        let is_moved = (&old.file, &old.function) != (&new.file, &new.function);
         if is_moved && self.functions.insert((&new.file, &new.function), old).is_none() {
             for (old, new) in [(&old.function, &new.function), (&old.module, &new.module)] {
                 let names = words(new).rev().zip(words(old).rev());
@@ -47,7 +47,7 @@ impl<'a> Renames<'a> {
             let body: String =
                 mutant.original_code.chars().skip(mutant.column.saturating_sub(mutant.indent + 1)).collect();
             let body: Vec<&str> = body.lines().filter_map(|line| line.split("//").next()).collect();
-            let name: Option<&str> = words(&mutant.function).next_back();
+            let name = words(&mutant.function).next_back();
             replace_words(
                 &body.join("\n"),
                 |word| if Some(word) == name { Some("") } else { self.names.get(word).copied() },

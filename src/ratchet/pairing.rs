@@ -119,14 +119,14 @@ impl<'a> Pairing<'a> {
                     bodies.insert((&old.context, &old.edit), old);
                 }
             }
-            let paired: usize = self.later.len();
+            let paired = self.later.len();
             for row in single {
                 let Some(Judged { mutant, .. }) = fresh.mutants.get(&row.id).filter(|_| self.earlier(row).is_none())
                 else {
                     continue;
                 };
-                let edit: String = renames.former_edit(&mutant.identity);
-                let mut partner: Option<&Row> = vanished.get(renames.former_id(row, &edit).as_str()).copied();
+                let edit = renames.former_edit(&mutant.identity);
+                let mut partner = vanished.get(renames.former_id(row, &edit).as_str()).copied();
                 if partner.is_none() && mutant.operator == Operator::FunctionBody {
                     partner = bodies.get(&(renames.context(mutant).as_str(), edit.as_str())).copied();
                 }

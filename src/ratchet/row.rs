@@ -154,7 +154,7 @@ impl Algorithm {
 
 /// The same text whatever the order of keys and the spacing were.
 pub(super) fn canonical(value: &Value) -> String {
-    let mut value: Value = value.clone();
+    let mut value = value.clone();
     value.sort_all_objects();
     value.to_string()
 }

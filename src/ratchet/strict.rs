@@ -17,7 +17,7 @@ fn revoked<'a>(base: &Base, candidate: &'a Ledgers) -> HashSet<&'a str> {
 
 /// The base's admissions that this change does not revoke. Only these have authority.
 pub(super) fn standing<'a>(base: &'a Base, candidate: &Ledgers) -> Vec<&'a Admission> {
-    let revoked: HashSet<&str> = revoked(base, candidate);
+    let revoked = revoked(base, candidate);
     base.ledgers.admissions.iter().filter(|it| !revoked.contains(it.fingerprint().as_str())).collect()
 }
 
@@ -43,16 +43,16 @@ pub(super) struct Consumption<'a> {
 
 impl<'a> Consumption<'a> {
     pub fn new(base: &'a Base, candidate: &Ledgers, fresh: &Fresh, movement: &Movement<'a>) -> Consumption<'a> {
-        let standing: HashMap<&str, &Admission> = by_row(standing(base, candidate));
+        let standing = by_row(standing(base, candidate));
         let admissions: HashMap<&str, (&Admission, Crossing)> = movement
             .crossings()
             .filter_map(|crossing| Some((*standing.get(crossing.now.id.as_str())?, crossing)))
             .filter(|(admission, crossing)| admission.direction == crossing.direction)
             .map(|(admission, crossing)| (admission.row.id.as_str(), (admission, crossing)))
             .collect();
-        let certificate: Option<&Certificate> = standing_certificate(base, candidate);
-        let set: String = admission_set(&base.ledgers.admissions);
-        let uses_certificate: bool = certificate.is_some_and(|certificate| {
+        let certificate = standing_certificate(base, candidate);
+        let set = admission_set(&base.ledgers.admissions);
+        let uses_certificate = certificate.is_some_and(|certificate| {
             admissions.values().any(|(it, _)| cites(it) && mismatches(certificate, it, &set, fresh).is_empty())
         });
         Consumption { admissions, certificate, uses_certificate, set }
@@ -72,7 +72,7 @@ pub(super) fn cites(admission: &Admission) -> bool {
 
 /// M40 to M42: why `certificate` does not translate `admission`.
 fn mismatches(certificate: &Certificate, admission: &Admission, set: &str, fresh: &Fresh) -> Vec<(Rule, &'static str)> {
-    let target: (Algorithm, &str) = (Algorithm::AuthorityV2, fresh.digest(Algorithm::AuthorityV2));
+    let target = (Algorithm::AuthorityV2, fresh.digest(Algorithm::AuthorityV2));
     let source = (Some(certificate.from_algorithm), Some(&certificate.from_digest));
     [
         (
@@ -115,15 +115,14 @@ fn consumed(change: Change, consumption: &Consumption, admission: &Admission, cr
     let first = |commands: String| {
         format!("save a full report of this change, and on a branch from {} land {commands} first", base.reference)
     };
-    let id: &str = admission.row.short_id();
-    let admit_again: String = first(format!(
+    let id = admission.row.short_id();
+    let admit_again = first(format!(
         "`deployproof baseline revoke {id} --reason TEXT` and `deployproof baseline admit {id} --class {} --reason \
          TEXT --from REPORT`",
         admission.class
     ));
-    let certify: &str = "`deployproof baseline certify --reason TEXT --from REPORT`";
-    let certify_again: String =
-        first(format!("`deployproof baseline revoke --certificate --reason TEXT` and {certify}"));
+    let certify = "`deployproof baseline certify --reason TEXT --from REPORT`";
+    let certify_again = first(format!("`deployproof baseline revoke --certificate --reason TEXT` and {certify}"));
 
     let mut found: Vec<Violation> = Vec::new();
     let mut flag = |rule, message: &str, fix: &str| found.push(Violation::at(rule, crossing.now, message, fix));
@@ -143,7 +142,7 @@ fn consumed(change: Change, consumption: &Consumption, admission: &Admission, cr
         }
         return found;
     }
-    let untranslated: &str = "the admission has a raw-v1 digest, and no certificate in the base translates it";
+    let untranslated = "the admission has a raw-v1 digest, and no certificate in the base translates it";
     if let Some(certificate) = consumption.certificate {
         for (rule, message) in mismatches(certificate, admission, &consumption.set, fresh) {
             flag(Rule::M34, untranslated, &certify_again);
@@ -168,26 +167,26 @@ fn admission_ledger(change: Change, consumption: &Consumption, movement: &Moveme
             Kind::Admissions.path()
         )
     };
-    let standing: HashMap<&str, &Admission> = by_row(standing(base, candidate));
+    let standing = by_row(standing(base, candidate));
     let crossing: HashSet<(&str, Direction)> =
         movement.crossings().map(|it| (it.now.id.as_str(), it.direction)).collect();
     let mut found: Vec<Violation> = Vec::new();
     for admission in &candidate.admissions {
         let id: &str = &admission.row.id;
         let mut flag = |rule, message: &str, fix: String| found.push(Violation::at(rule, &admission.row, message, fix));
-        let earlier: Option<&Admission> = standing.get(id).copied();
+        let earlier = standing.get(id).copied();
         if earlier.is_some_and(|earlier| earlier.fingerprint() != admission.fingerprint()) {
             flag(Rule::M36, "an admission from the base was edited", restore(admission.row.short_id()));
         }
         if consumption.admissions.contains_key(id) {
             flag(Rule::M38, "this change consumes the admission, but it is still there", change.update());
         } else if crossing.contains(&(id, admission.direction)) {
-            let fix: String = format!("land the admission on {} in a change of its own, then rebase", base.reference);
+            let fix = format!("land the admission on {} in a change of its own, then rebase", base.reference);
             flag(Rule::M31, "the admission comes in the change that would consume it", fix);
         }
         if earlier.is_none() && admission.base.as_ref() != Some(&base.commit) {
-            let made_on: &str = admission.base.as_deref().unwrap_or("no commit");
-            let fix: String = format!(
+            let made_on = admission.base.as_deref().unwrap_or("no commit");
+            let fix = format!(
                 "run `deployproof baseline admit {} --class {} --reason TEXT --from REPORT --base {}` again",
                 admission.row.short_id(),
                 admission.class,
@@ -196,10 +195,10 @@ fn admission_ledger(change: Change, consumption: &Consumption, movement: &Moveme
             flag(Rule::M35, &format!("a new admission names {made_on:.10}, and the base is {:.10}", base.commit), fix);
         }
     }
-    let kept: HashMap<&str, &Admission> = by_row(&candidate.admissions);
+    let kept = by_row(&candidate.admissions);
     for (id, admission) in standing {
         if !kept.contains_key(id) && !consumption.admissions.contains_key(id) {
-            let message: &str = "an admission from the base is gone, and this change does not consume it";
+            let message = "an admission from the base is gone, and this change does not consume it";
             found.push(Violation::at(Rule::M37, &admission.row, message, restore(admission.row.short_id())));
         }
     }
@@ -209,7 +208,7 @@ fn admission_ledger(change: Change, consumption: &Consumption, movement: &Moveme
 /// M44 to M47.
 fn certificate_ledger(change: Change, consumption: &Consumption) -> Option<Violation> {
     let Change { base, candidate, .. } = change;
-    let restore: String = format!(
+    let restore = format!(
         "run `git checkout {:.10} -- {}`; to end it, run `deployproof baseline revoke --certificate --reason TEXT`",
         base.commit,
         Kind::Certificate.path()
@@ -238,16 +237,16 @@ fn certificate_ledger(change: Change, consumption: &Consumption) -> Option<Viola
 fn erased_revocations(Change { base, candidate, .. }: Change) -> impl Iterator<Item = Violation> {
     let kept: HashSet<_> = candidate.revocations.iter().collect();
     base.ledgers.revocations.iter().filter(move |revocation| !kept.contains(revocation)).map(|revocation| {
-        let rule: Rule = if revocation.admission.is_some() { Rule::M37 } else { Rule::M47 };
-        let message: String = format!("a revocation from the base is gone or edited: {}", revocation.reason);
-        let fix: String = format!("restore its line from `git show {:.10}:{}`", base.commit, Kind::Revocations.path());
+        let rule = if revocation.admission.is_some() { Rule::M37 } else { Rule::M47 };
+        let message = format!("a revocation from the base is gone or edited: {}", revocation.reason);
+        let fix = format!("restore its line from `git show {:.10}:{}`", base.commit, Kind::Revocations.path());
         Violation::in_ledger(rule, Kind::Revocations, message, fix)
     })
 }
 
 /// M22. `check` trusts the reason on a row, so writing one by hand would be a way to admit oneself.
 fn forged_grounds(change: Change, consumption: &Consumption) -> Vec<Violation> {
-    let lawful: HashMap<&str, Grounds> = consumption.grounds(change.base);
+    let lawful = consumption.grounds(change.base);
     let rows = change.candidate.rows().iter().filter(|row| !row.is_killed());
     rows.filter(|row| row.admitted.as_ref() != lawful.get(row.id.as_str()))
         .map(|row| {

@@ -1,6 +1,6 @@
 //! The ledger edit behind `baseline update`. It adds no admission, and the base stays in git, so it hides nothing.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use anyhow::Result;
 
@@ -8,20 +8,20 @@ use super::fresh::by_id;
 use super::pairing::Pairing;
 use super::soundness::require_sound;
 use super::strict::Consumption;
-use super::{Admission, Base, Baseline, Direction, Fresh, Grounds, Kind, Ledgers, Mode, Movement, Row};
+use super::{Admission, Base, Baseline, Direction, Fresh, Kind, Ledgers, Mode, Movement, Row};
 use crate::base::model::Operator;
 
 /// The ledgers with `fresh` as their baseline. Without `mode`, the one on record is kept.
 pub fn update(before: &Ledgers, base: Option<&Base>, fresh: &Fresh, mode: Option<Mode>) -> Result<Ledgers> {
     require_sound(&fresh.rows, "the measurement", "measure again")?;
-    let base_baseline: Option<&Baseline> = base.and_then(|base| base.ledgers.baseline.as_ref());
-    let earlier: Option<&Baseline> = before.baseline.as_ref().or(base_baseline);
+    let base_baseline = base.and_then(|base| base.ledgers.baseline.as_ref());
+    let earlier = before.baseline.as_ref().or(base_baseline);
     let earlier_rows: &[Row] = earlier.map_or(&[], |baseline| &baseline.rows);
-    let judged_in: Mode = before.mode(base);
+    let judged_in = before.mode(base);
     let pairing = Pairing::new(earlier_rows, fresh, judged_in);
 
-    let mut after: Ledgers = before.clone();
-    let mut rows: Vec<Row> = fresh.rows.clone();
+    let mut after = before.clone();
+    let mut rows = fresh.rows.clone();
     for row in &mut rows {
         if let Some(old) = pairing.earlier(row) {
             row.admitted = old.admitted.clone();
@@ -38,7 +38,7 @@ pub fn update(before: &Ledgers, base: Option<&Base>, fresh: &Fresh, mode: Option
     }
     rows.iter_mut().filter(|row| row.is_killed()).for_each(|row| row.admitted = None);
 
-    let mode: Mode = mode.or(earlier.map(|baseline| baseline.mode)).unwrap_or_default();
+    let mode = mode.or(earlier.map(|baseline| baseline.mode)).unwrap_or_default();
     after.baseline = Some(Baseline { mode, analyzer: fresh.analyzer.clone(), rows });
     after.files.extend([Kind::Baseline, Kind::Admissions]);
     after.tidy();
@@ -48,7 +48,7 @@ pub fn update(before: &Ledgers, base: Option<&Base>, fresh: &Fresh, mode: Option
 fn consume(ledgers: &mut Ledgers, rows: &mut [Row], base: &Base, fresh: &Fresh) {
     let movement = Movement::new(base.ledgers.rows(), fresh, Mode::Strict);
     let consumption = Consumption::new(base, ledgers, fresh, &movement);
-    let grounds: HashMap<&str, Grounds> = consumption.grounds(base);
+    let grounds = consumption.grounds(base);
     rows.iter_mut().for_each(|row| row.admitted = grounds.get(row.id.as_str()).cloned());
     ledgers.admissions.retain(|admission| !consumption.admissions.contains_key(admission.row.id.as_str()));
     if consumption.uses_certificate {
@@ -63,10 +63,10 @@ fn still_applying(admissions: &[Admission], earlier: &[Row], fresh: &Fresh, pair
     let follow = |admission: &Admission| -> Option<Admission> {
         let id: &str = &admission.row.id;
         if admission.direction == Direction::Leaves {
-            let about_to_leave: bool = earlier.contains_key(id) && population.contains_key(id);
+            let about_to_leave = earlier.contains_key(id) && population.contains_key(id);
             return (about_to_leave || left_out.contains_key(id)).then(|| admission.clone());
         }
-        let now: &Row = match (population.get(id), earlier.get(id)) {
+        let now = match (population.get(id), earlier.get(id)) {
             // Made on the code as it is now, so its id is right even if ordinals have shifted since the baseline.
             (Some(row), _) if row.body == admission.row.body => row,
             (_, Some(old)) => pairing.later(old).filter(|row| population.contains_key(row.id.as_str()))?,
@@ -74,7 +74,7 @@ fn still_applying(admissions: &[Admission], earlier: &[Row], fresh: &Fresh, pair
             (None, None) => return Some(admission.clone()),
         };
         let unchanged: bool = now.id == id && now.body == admission.row.body;
-        let row: &Row = if unchanged { &admission.row } else { now };
+        let row = if unchanged { &admission.row } else { now };
         (!now.is_killed()).then(|| Admission { row: row.clone(), ..admission.clone() })
     };
     admissions.iter().filter_map(follow).collect()

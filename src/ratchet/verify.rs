@@ -1,6 +1,6 @@
 //! The verifier: a pure function from base, candidate and fresh rows to violations. Here, the rules of both modes.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use super::fresh::by_id;
 use super::movement::Crossing;
@@ -23,7 +23,7 @@ pub struct Ruling {
 pub fn verify(change: Change) -> Ruling {
     let Change { base, candidate, fresh, .. } = change;
     let mut ruling = Ruling { mode: candidate.mode(Some(base)), ..Ruling::default() };
-    let mode: Mode = ruling.mode;
+    let mode = ruling.mode;
     let against_base = || match &base.ledgers.baseline {
         Some(baseline) => compare(change, baseline, &mut ruling),
         None => {
@@ -57,23 +57,23 @@ fn candidates_own(change: Change, mode: Mode) -> Vec<Violation> {
 /// M22. A missing ledger counts as empty too, so the rules on its records apply as well.
 fn missing_ledgers(Change { base, candidate, .. }: Change) -> impl Iterator<Item = Violation> {
     base.ledgers.files.difference(&candidate.files).map(|kind| {
-        let fix: String = format!("run `git checkout {:.10} -- {}`", base.commit, kind.path());
+        let fix = format!("run `git checkout {:.10} -- {}`", base.commit, kind.path());
         Violation::in_ledger(Rule::M22, *kind, "the base has this ledger, and the working tree lacks it", fix)
     })
 }
 
 /// M22.
 fn untrue_record(change: Change, baseline: &Baseline, mode: Mode) -> Vec<Violation> {
-    let fix: String = change.update();
+    let fix = change.update();
     let mut found: Vec<Violation> = Vec::new();
     if let Some(difference) = analyzer_difference(&baseline.analyzer, &change.fresh.analyzer) {
-        let message: String = format!("the baseline was measured with another analyzer: {difference}");
+        let message = format!("the baseline was measured with another analyzer: {difference}");
         found.push(Violation::in_ledger(Rule::M22, Kind::Baseline, message, &fix));
     }
     let algorithm = if mode == Mode::Strict { Algorithm::RawV1 } else { Algorithm::AuthorityV2 };
-    let mut recorded: HashMap<&str, &Row> = by_id(&baseline.rows);
+    let mut recorded = by_id(&baseline.rows);
     for row in &change.fresh.rows {
-        let message: String = match recorded.remove(row.id.as_str()) {
+        let message = match recorded.remove(row.id.as_str()) {
             None => "the baseline lacks this row".to_owned(),
             Some(old) => match old.difference(row, algorithm) {
                 None => continue,
@@ -93,14 +93,14 @@ fn untrue_record(change: Change, baseline: &Baseline, mode: Mode) -> Vec<Violati
 /// The rules that need a baseline at the base.
 fn compare(change: Change, baseline: &Baseline, ruling: &mut Ruling) {
     let Change { base, candidate, fresh, .. } = change;
-    let found: &mut Vec<Violation> = &mut ruling.violations;
+    let found = &mut ruling.violations;
     found.extend(drift_with_code(change));
     found.extend(relocated(baseline, fresh));
 
     let movement = Movement::new(&baseline.rows, fresh, baseline.mode);
-    let takes_over: bool = change.only_changes_analyzer();
+    let takes_over = change.only_changes_analyzer();
     if takes_over {
-        let seen: usize = movement.new_not_killed.len();
+        let seen = movement.new_not_killed.len();
         ruling.notices.push(format!(
             "The analyzer changed and the code did not. New rows that are not killed, taken over without an \
              admission: {seen}. Rows that no longer exist: {}.",
@@ -127,31 +127,30 @@ fn compare(change: Change, baseline: &Baseline, ruling: &mut Ruling) {
 
 /// M16.
 fn drift_with_code(change: Change) -> Option<Violation> {
-    let message: String =
+    let message =
         format!("the change touches {}, and also how mutants are judged: {}", change.touched?, change.drift()?);
-    let fix: &str =
-        "land the new settings with `deployproof baseline update`, in a change that touches no source or test";
+    let fix = "land the new settings with `deployproof baseline update`, in a change that touches no source or test";
     Some(Violation::in_ledger(Rule::M16, Kind::Baseline, message, fix))
 }
 
 /// M14.
 fn relocated<'a>(baseline: &'a Baseline, fresh: &'a Fresh) -> impl Iterator<Item = Violation> {
-    let before: HashMap<&str, &Row> = by_id(&baseline.rows);
+    let before = by_id(&baseline.rows);
     fresh.rows.iter().filter_map(move |row| {
-        let old: &Row =
+        let old =
             before.get(row.id.as_str()).filter(|old| (&old.module, &old.operator) != (&row.module, &row.operator))?;
-        let message: String = format!(
+        let message = format!(
             "the row keeps its id, but moved from {} ({}) to {} ({})",
             old.module, old.operator, row.module, row.operator
         );
-        let fix: &str = "keep the module's path, or move the file along with the module, which gives its rows new ids";
+        let fix = "keep the module's path, or move the file along with the module, which gives its rows new ids";
         Some(Violation::at(Rule::M14, row, message, fix))
     })
 }
 
 /// M01.
 fn lost_kill(row: &Row, mode: Mode) -> Violation {
-    let mut fix: String = "restore or add a test that kills it".to_owned();
+    let mut fix = "restore or add a test that kills it".to_owned();
     if row.status == "timed_out" {
         fix = format!("run again on a quieter machine; if it still times out, {fix}");
     }
@@ -164,7 +163,7 @@ fn lost_kill(row: &Row, mode: Mode) -> Violation {
 /// M06 and M21.
 fn not_admitted(Crossing { direction, now: row, .. }: Crossing, change: Change, mode: Mode) -> Violation {
     let admit = |class: &str| {
-        let command: String = format!("deployproof baseline admit {} --class {class} --reason TEXT", row.short_id());
+        let command = format!("deployproof baseline admit {} --class {class} --reason TEXT", row.short_id());
         match mode {
             Mode::Plain => format!("run `{command}`"),
             Mode::Strict => format!(
@@ -174,7 +173,7 @@ fn not_admitted(Crossing { direction, now: row, .. }: Crossing, change: Change, 
         }
     };
     if direction == Direction::Enters {
-        let message: String = format!("a new mutant is not killed ({}), and has no admission", row.status);
+        let message = format!("a new mutant is not killed ({}), and has no admission", row.status);
         return Violation::at(Rule::M06, row, message, format!("add a test that kills it, or {}", admit("CLASS")));
     }
     let outcome = change.fresh.mutants.get(&row.id).map(|judged| (judged.outcome.status, judged.outcome.reason));
@@ -185,7 +184,7 @@ fn not_admitted(Crossing { direction, now: row, .. }: Crossing, change: Change, 
         Some((_, Some(Reason::NeedsVerify))) => ("being constant", "TOOLING_LIMITATION"),
         _ => ("a filter", "TOOLING_LIMITATION"),
     };
-    let message: String = format!("the code is still there, but {cause} now keeps its row out of the baseline");
+    let message = format!("the code is still there, but {cause} now keeps its row out of the baseline");
     Violation::at(Rule::M21, row, message, format!("undo that, or {}", admit(class)))
 }
 

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::survivors::{self, Entry, Function};
+use super::survivors::{self, Entry};
 use super::wording;
 use crate::base::model::{Finding, GateName, GateStatus, Mutant, Report, Scanner};
 use crate::base::text::{counted, harmless_text};
@@ -26,10 +26,10 @@ pub fn annotations(report: &Report) -> String {
     for (level, annotations) in [("error", &errors), ("warning", &warnings)] {
         text.extend(annotations.iter().take(PER_LEVEL).map(|one| command(level, &one.place, one.title, &one.message)));
     }
-    let dropped: usize = errors.len().saturating_sub(PER_LEVEL) + warnings.len().saturating_sub(PER_LEVEL);
+    let dropped = errors.len().saturating_sub(PER_LEVEL) + warnings.len().saturating_sub(PER_LEVEL);
     if dropped > 0 {
-        let more: String = counted(dropped, "more annotation");
-        let message: String = format!("GitHub has no room for {more}. The step summary and the log have the rest.");
+        let more = counted(dropped, "more annotation");
+        let message = format!("GitHub has no room for {more}. The step summary and the log have the rest.");
         text += &command("notice", &[], "DeployProof", &message);
     }
     text
@@ -49,7 +49,7 @@ fn ranked(report: &Report) -> Vec<Annotation> {
     all.extend(failed.map(|gate| general("DeployProof Mutation Gate", &gate.detail)));
 
     // A style finding that fails nothing must not take the place of a survivor.
-    let mut findings: Vec<Finding> = report.scans.findings();
+    let mut findings = report.scans.findings();
     findings.sort_by_key(|finding| Reverse(finding.severity));
     let (minor, major): (Vec<Finding>, Vec<Finding>) = findings
         .into_iter()
@@ -63,7 +63,7 @@ fn ranked(report: &Report) -> Vec<Annotation> {
     }));
 
     // Every function gets one annotation before any gets a second, and the weakest function goes first.
-    let mut functions: Vec<Function> = survivors::by_function(&testing.measurement.mutants);
+    let mut functions = survivors::by_function(&testing.measurement.mutants);
     functions.sort_by_cached_key(|function| Reverse(function.missed()));
     let mut entries: Vec<(usize, &Entry)> = functions.iter().flat_map(|one| one.entries.iter().enumerate()).collect();
     entries.sort_by_key(|(round, _)| *round);
@@ -78,18 +78,18 @@ fn ranked(report: &Report) -> Vec<Annotation> {
 }
 
 fn of_finding(finding: &Finding) -> Annotation {
-    let mut place: Vec<(&str, String)> = vec![("file", finding.file.clone())];
+    let mut place = vec![("file", finding.file.clone())];
     place.extend(finding.line.map(|line| ("line", line.to_string())));
     place.extend(finding.column.map(|column| ("col", column.to_string())));
-    let title: &str = finding.scanner.finding_title();
+    let title = finding.scanner.finding_title();
     Annotation { is_error: finding.fails_gate, title, place, message: wording::finding(finding) }
 }
 
 /// GitHub takes columns only within one line, and its end column is inclusive.
 fn place(mutant: &Mutant) -> Vec<(&'static str, String)> {
-    let mut place: Vec<(&str, String)> = vec![("file", mutant.file.to_string()), ("line", mutant.line.to_string())];
+    let mut place = vec![("file", mutant.file.to_string()), ("line", mutant.line.to_string())];
     if mutant.end_line == mutant.line {
-        let last: usize = mutant.end_column.saturating_sub(1).max(mutant.column);
+        let last = mutant.end_column.saturating_sub(1).max(mutant.column);
         place.extend([("col", mutant.column.to_string()), ("endColumn", last.to_string())]);
     } else {
         place.push(("endLine", mutant.end_line.to_string()));

@@ -51,12 +51,12 @@ fn deserialize(text: &str) -> serde_json::Result<Report> {
         #[serde(borrow)]
         mutants: Vec<&'a RawValue>,
     }
-    let mutants: Vec<&RawValue> = serde_json::from_str::<Outer>(text)?.mutation_testing.mutants;
+    let mutants = serde_json::from_str::<Outer>(text)?.mutation_testing.mutants;
     let (Some(first), Some(last)) = (mutants.first(), mutants.last()) else { return serde_json::from_str(text) };
     let offset = |raw: &RawValue| raw.get().as_ptr().addr() - text.as_ptr().addr();
     // Blank lines stand in for what is left out, so that an error names the right line.
     let blanked = |part: &str| "\n".repeat(part.matches('\n').count());
-    let (start, end): (usize, usize) = (offset(first), offset(last) + last.get().len());
+    let (start, end) = (offset(first), offset(last) + last.get().len());
     let mut report: Report =
         serde_json::from_str(&[&text[..start], &blanked(&text[start..end]), &text[end..]].concat())?;
     let read: Vec<Option<Judged>> = mutants.par_iter().map(|raw| serde_json::from_str(raw.get()).ok()).collect();
@@ -70,10 +70,10 @@ fn deserialize(text: &str) -> serde_json::Result<Report> {
 
 fn parse(bytes: &[u8]) -> Result<Report> {
     const ADVICE: &str = "save one with `deployproof check --json -o FILE`";
-    let utf16: bool = bytes.starts_with(&[0xff, 0xfe]) || bytes.starts_with(&[0xfe, 0xff]);
+    let utf16 = bytes.starts_with(&[0xff, 0xfe]) || bytes.starts_with(&[0xfe, 0xff]);
     ensure!(!utf16, "it is UTF-16, as PowerShell's `>` writes; {ADVICE}");
-    let text: &str = str::from_utf8(bytes).context("it is not UTF-8 text")?.trim_start_matches('\u{feff}');
-    let cause: Option<serde_json::Error> = match deserialize(text) {
+    let text = str::from_utf8(bytes).context("it is not UTF-8 text")?.trim_start_matches('\u{feff}');
+    let cause = match deserialize(text) {
         Ok(report) if report.format_version == REPORT_FORMAT => return Ok(report),
         other => other.err(),
     };

@@ -23,7 +23,7 @@ struct Case {
 
 pub fn render(report: &Report) -> String {
     let measurement = &report.mutation_testing.measurement;
-    let failed: bool = report.gate(GateName::Mutation).is_some_and(|gate| gate.status == GateStatus::Failed);
+    let failed = report.gate(GateName::Mutation).is_some_and(|gate| gate.status == GateStatus::Failed);
     let mut files: BTreeMap<&str, Vec<Case>> = BTreeMap::new();
     for judged in &measurement.mutants {
         files.entry(judged.mutant.file.as_str()).or_default().push(of_mutant(judged, failed));
@@ -38,11 +38,11 @@ pub fn render(report: &Report) -> String {
 
     let all: Vec<&Case> = suites.iter().flat_map(|(_, cases)| cases).collect();
     let mut xml = String::from("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
-    let seconds: f64 = report.mutation_testing.duration_seconds;
+    let seconds = report.mutation_testing.duration_seconds;
     xml += &format!("<testsuites name=\"deployproof\" {} time=\"{seconds:.3}\">\n", totals(&all));
     for (name, cases) in &suites {
         let (name, cases) = (markup(name), Vec::from_iter(cases));
-        let skipped: usize = count(&cases, Ending::Skipped);
+        let skipped = count(&cases, Ending::Skipped);
         xml += &format!("  <testsuite name=\"{name}\" {} skipped=\"{skipped}\">\n", totals(&cases));
         xml.extend(cases.iter().map(|case| element(&name, case)));
         xml += "  </testsuite>\n";
@@ -62,7 +62,7 @@ fn totals(cases: &[&Case]) -> String {
 fn element(class: &str, case: &Case) -> String {
     let (message, text) = (markup(case.text.lines().next().unwrap_or_default()), markup(&case.text));
     let tagged = |tag: &str| format!("<{tag} message=\"{message}\">{text}</{tag}>");
-    let content: String = match case.ending {
+    let content = match case.ending {
         Ending::Pass => format!("<system-out>{text}</system-out>"),
         Ending::Failure => tagged("failure"),
         Ending::Error => tagged("error"),
@@ -82,17 +82,17 @@ fn of_gate(report: &Report, gate: &Gate) -> Case {
         GateStatus::Failed => (Ending::Failure, &gate.detail),
         GateStatus::Error => (Ending::Error, report.summary.collection_error.as_ref().unwrap_or(&gate.detail)),
     };
-    let tier: &str = if gate.name == GateName::Mutation { wording::tier(report) } else { "" };
+    let tier = if gate.name == GateName::Mutation { wording::tier(report) } else { "" };
     Case { name: wording::gate(gate.name).to_owned(), ending, text: format!("{text}\n{tier}") }
 }
 
 fn of_finding(finding: &Finding) -> Case {
-    let name: String = format!("{} {}", wording::finding_place(finding), finding.rule);
+    let name = format!("{} {}", wording::finding_place(finding), finding.rule);
     Case { name, ending: failure_if(finding.fails_gate), text: wording::finding(finding) }
 }
 
 fn of_lost_kill(lost: &LostKill) -> Case {
-    let text: String = format!("{}: {}", wording::place(&lost.mutant), wording::lost_kill(lost));
+    let text = format!("{}: {}", wording::place(&lost.mutant), wording::lost_kill(lost));
     Case { name: name(&lost.mutant), ending: failure_if(lost.accepted.is_none()), text }
 }
 
@@ -101,9 +101,8 @@ fn of_mutant(judged: &Judged, gate_failed: bool) -> Case {
     let (ending, text) = if outcome.is_gap() {
         (failure_if(gate_failed), wording::survivor(judged, wording::state(outcome), wording::advice(judged)))
     } else {
-        let ending: Ending = if outcome.status.is_detected() { Ending::Pass } else { Ending::Skipped };
-        let killers: String =
-            wording::killed_by(outcome).map(|tests| format!("\nKilled by: {tests}")).unwrap_or_default();
+        let ending = if outcome.status.is_detected() { Ending::Pass } else { Ending::Skipped };
+        let killers = wording::killed_by(outcome).map(|tests| format!("\nKilled by: {tests}")).unwrap_or_default();
         (ending, wording::reason(outcome) + &killers)
     };
     Case { name: name(mutant), ending, text: format!("{}: {text}", wording::place(mutant)) }

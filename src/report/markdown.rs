@@ -2,9 +2,9 @@
 
 use std::cmp::Reverse;
 
-use super::survivors::{self, Entry, Function, Healing};
+use super::survivors::{self, Entry, Healing};
 use super::wording;
-use crate::base::model::{Finding, Gate, GateName, GateStatus, Judged, LostKill, MutationTesting, Report};
+use crate::base::model::{Finding, Gate, GateName, GateStatus, Judged, LostKill, Report};
 use crate::base::text::{counted, harmless, harmless_text, markup};
 
 /// GitHub refuses a step's whole summary if it is larger.
@@ -24,9 +24,9 @@ const ROWS: [(&str, &[GateName]); 7] = [
 
 /// Leaves out the last items, and says so, where they would take it past `max_bytes`.
 pub fn render(report: &Report, max_bytes: usize) -> String {
-    let mut page: String = overview(report);
-    let items: Vec<(&str, String)> = items(report);
-    let mut section: &str = "";
+    let mut page = overview(report);
+    let items = items(report);
+    let mut section = "";
     for (index, (title, item)) in items.iter().enumerate() {
         if page.len() + item.len() + CLOSING_BYTES > max_bytes {
             page += &format!("\n_No room for {}; the log has them._\n", counted(items.len() - index, "more item"));
@@ -42,8 +42,8 @@ pub fn render(report: &Report, max_bytes: usize) -> String {
 }
 
 fn overview(report: &Report) -> String {
-    let testing: &MutationTesting = &report.mutation_testing;
-    let mut page: String = format!(
+    let testing = &report.mutation_testing;
+    let mut page = format!(
         "## DeployProof Verification: {}\n\n{}\n\n**{}**\n\nScope: {}. Time: {:.2}s.\n\n",
         wording::verdict(report.status),
         wording::tier(report),
@@ -56,7 +56,7 @@ fn overview(report: &Report) -> String {
         let gates: Vec<&Gate> = names.iter().filter_map(|name| report.gate(*name)).collect();
         let Some(status) = gates.iter().map(|gate| gate.status).max() else { continue };
         let details: Vec<String> = gates.iter().map(|gate| text(&gate.detail)).collect();
-        let strong: &str = if status >= GateStatus::Failed { "**" } else { "" };
+        let strong = if status >= GateStatus::Failed { "**" } else { "" };
         page += &format!("| {title} | {strong}{}{strong} | {} |\n", wording::gate_status(status), details.join("; "));
     }
     if let Some(error) = &testing.collection_error {
@@ -67,12 +67,12 @@ fn overview(report: &Report) -> String {
 
 /// Each item with the title of its section.
 fn items(report: &Report) -> Vec<(&'static str, String)> {
-    let testing: &MutationTesting = &report.mutation_testing;
-    let mutants: &[Judged] = &testing.measurement.mutants;
-    let mut findings: Vec<Finding> = report.scans.findings();
+    let testing = &report.mutation_testing;
+    let mutants = &testing.measurement.mutants;
+    let mut findings = report.scans.findings();
     findings.sort_by_key(|finding| Reverse(finding.severity));
     let (failing, other): (Vec<Finding>, Vec<Finding>) = findings.into_iter().partition(|finding| finding.fails_gate);
-    let mut functions: Vec<Function> = survivors::by_function(mutants);
+    let mut functions = survivors::by_function(mutants);
     functions.sort_by_cached_key(|function| Reverse(function.missed()));
     let healing = Healing::of(testing);
 
@@ -83,7 +83,7 @@ fn items(report: &Report) -> Vec<(&'static str, String)> {
     items.extend(entries.map(|entry| ("Surviving mutants", survivor(entry, &healing))));
     items.extend(other.iter().map(|one| ("Other findings", finding(one))));
 
-    let mut notes: Vec<String> = wording::notes(report);
+    let mut notes = wording::notes(report);
     notes.extend(wording::omissions(report));
     items.extend(notes.iter().map(|note| ("Notes", format!("- {}\n", text(note)))));
     items
@@ -101,17 +101,17 @@ fn finding(finding: &Finding) -> String {
 }
 
 fn lost_kill(lost: &LostKill) -> String {
-    let next: String = match &lost.accepted {
+    let next = match &lost.accepted {
         Some(reason) => format!("Accepted: {}", text(reason)),
         None => format!("To do: {}", text(wording::LOST_KILL_ADVICE)),
     };
-    let change: String = fenced("diff", &wording::change(&lost.mutant).join("\n"));
+    let change = fenced("diff", &wording::change(&lost.mutant).join("\n"));
     format!("{}: {}\n\n{change}\n{next}\n\n", code(&wording::place(&lost.mutant)), text(&wording::was_killed_by(lost)))
 }
 
 fn survivor(entry: &Entry, healing: &Healing) -> String {
     let Judged { mutant, outcome } = entry.first;
-    let mut block: String = format!(
+    let mut block = format!(
         "<details><summary><code>{}</code> in <code>{}</code>: {}</summary>\n\n{}\n\n{}\n",
         markup(&wording::place(mutant)),
         markup(&mutant.function),
@@ -120,7 +120,7 @@ fn survivor(entry: &Entry, healing: &Healing) -> String {
         fenced("diff", &wording::change(mutant).join("\n"))
     );
     let ids: Vec<&str> = entry.mutants().map(|judged| judged.mutant.short_id()).collect();
-    let facts: [(&str, Option<String>); 5] = [
+    let facts = [
         ("Why", outcome.explanation.clone()),
         ("Run by", wording::reached_by(outcome)),
         ("To do", Some(entry.advice())),
@@ -137,7 +137,7 @@ fn survivor(entry: &Entry, healing: &Healing) -> String {
 
 /// A sentence on one line, in which nothing is markup but the spans that it sets between backticks.
 fn text(sentence: &str) -> String {
-    let line: String = harmless_text(sentence).replace('\n', " ");
+    let line = harmless_text(sentence).replace('\n', " ");
     let parts: Vec<&str> = line.split('`').collect();
     if parts.len().is_multiple_of(2) {
         return escaped(&line);
@@ -156,10 +156,10 @@ fn code(source: &str) -> String {
 
 fn escaped(line: &str) -> String {
     let mut escaped = String::with_capacity(line.len());
-    let mut previous: char = ' ';
+    let mut previous = ' ';
     for character in line.chars() {
         // At the start, a sign or a number's full stop would open a list. `www.` and `://` would open a link.
-        let opens: bool = match character {
+        let opens = match character {
             '-' | '+' | '=' => escaped.trim().is_empty(),
             '.' | ')' => previous == 'w' || escaped.trim().bytes().all(|byte| byte.is_ascii_digit()),
             '/' => previous == ':',
@@ -177,8 +177,8 @@ fn escaped(line: &str) -> String {
 
 /// A block whose fence is longer than any run of backticks in it.
 fn fenced(language: &str, source: &str) -> String {
-    let source: String = harmless_text(source);
-    let longest: usize = source.split(|character| character != '`').map(str::len).max().unwrap_or_default();
-    let fence: String = "`".repeat(longest.max(2) + 1);
+    let source = harmless_text(source);
+    let longest = source.split(|character| character != '`').map(str::len).max().unwrap_or_default();
+    let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}{language}\n{source}\n{fence}\n")
 }

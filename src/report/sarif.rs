@@ -57,7 +57,7 @@ impl Serialize for Alert<'_> {
 
 pub fn render(report: &Report) -> Result<String> {
     let measurement = &report.mutation_testing.measurement;
-    let findings: Vec<Finding> = report.scans.findings();
+    let findings = report.scans.findings();
     let lost_kills = measurement.lost_kills.iter().filter(|lost| lost.accepted.is_none()).map(of_lost_kill);
     let survivors = measurement.mutants.iter().filter(|judged| judged.outcome.is_gap()).map(of_survivor);
     let mut alerts = lost_kills.chain(findings.iter().map(of_finding)).chain(survivors);
@@ -65,8 +65,8 @@ pub fn render(report: &Report) -> Result<String> {
     let results: Vec<Alert> = alerts.by_ref().take(MAX_RESULTS).collect();
     let rules: BTreeMap<&str, &Rule> = results.iter().map(|alert| (alert.rule.id.as_str(), &alert.rule)).collect();
     let rules: Vec<Value> = rules.into_values().map(rule).collect();
-    let mut notes: Vec<String> = [wording::notes(report), wording::omissions(report)].concat();
-    let dropped: usize = alerts.count();
+    let mut notes = [wording::notes(report), wording::omissions(report)].concat();
+    let dropped = alerts.count();
     notes.extend((dropped > 0).then(|| format!("No room for {}", counted(dropped, "more result"))));
     let error =
         report.summary.collection_error.iter().map(|error| json!({"level": "error", "message": message(error)}));
@@ -91,7 +91,7 @@ fn of_survivor(judged: &Judged) -> Alert<'_> {
         Status::NoCoverage => ("mutation/no-coverage", "No test runs this code", "Add a test that reaches it."),
         _ => ("mutation/survived", "The tests pass when this code is changed", "Add a test that the change fails."),
     };
-    let message: String = wording::survivor(judged, wording::state(&judged.outcome), wording::advice(judged));
+    let message = wording::survivor(judged, wording::state(&judged.outcome), wording::advice(judged));
     of_mutant(&judged.mutant, Rule { id: id.to_owned(), title, help, security_severity: None }, message)
 }
 
@@ -103,19 +103,19 @@ fn of_lost_kill(lost: &LostKill) -> Alert<'_> {
 
 fn of_mutant<'a>(mutant: &'a Mutant, rule: Rule<'a>, message: String) -> Alert<'a> {
     let Mutant { line, column, end_line, end_column, .. } = mutant;
-    let region: Value = json!({"startLine": line, "startColumn": column, "endLine": end_line, "endColumn": end_column});
+    let region = json!({"startLine": line, "startColumn": column, "endLine": end_line, "endColumn": end_column});
     Alert { rule, is_error: false, file: mutant.file.as_str(), region: Some(region), message, fingerprint: &mutant.id }
 }
 
 fn of_finding(finding: &Finding) -> Alert<'_> {
-    let security_severity: Option<&str> = match finding.severity {
+    let security_severity = match finding.severity {
         Severity::Critical => Some("9.5"),
         Severity::High => Some("8.0"),
         Severity::Medium => Some("5.5"),
         Severity::Low => Some("2.0"),
         Severity::Warning | Severity::Unknown => None,
     };
-    let prefix: &str = if finding.scanner == Scanner::History { "history/" } else { "" };
+    let prefix = if finding.scanner == Scanner::History { "history/" } else { "" };
     let (title, help) = (finding.scanner.finding_title(), finding.advice.as_str());
     Alert {
         rule: Rule { id: format!("{prefix}{}", finding.rule), title, help, security_severity },
@@ -128,7 +128,7 @@ fn of_finding(finding: &Finding) -> Alert<'_> {
 }
 
 fn rule(Rule { id, title, help, security_severity }: &Rule) -> Value {
-    let mut rule: Value =
+    let mut rule =
         json!({"id": id, "shortDescription": message(title), "fullDescription": message(title), "help": message(help)});
     if let Some(severity) = security_severity {
         rule["properties"] = json!({"tags": ["security"], "security-severity": severity});
@@ -137,7 +137,7 @@ fn rule(Rule { id, title, help, security_severity }: &Rule) -> Value {
 }
 
 fn result(alert: &Alert) -> Value {
-    let mut location: Value = json!({"artifactLocation": {"uri": uri(alert.file), "uriBaseId": "%SRCROOT%"}});
+    let mut location = json!({"artifactLocation": {"uri": uri(alert.file), "uriBaseId": "%SRCROOT%"}});
     if let Some(region) = &alert.region {
         location["region"] = region.clone();
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -52,14 +52,14 @@ pub fn read<'a>(root: &Utf8Path, report: &'a Report) -> Vec<Source<'a>> {
 
 /// A saved report may come from anywhere, so it cannot have a file outside the repository read.
 fn text_inside(root: &Utf8Path, file: &Utf8Path) -> Option<String> {
-    let path: Utf8PathBuf = paths::real(root.join(file)).ok()?;
+    let path = paths::real(root.join(file)).ok()?;
     (path.starts_with(root) && path.is_file()).then(|| fs::read_to_string(path).ok())?
 }
 
 impl<'a> Source<'a> {
     /// `length` is the number of lines that the file had.
     fn new(file: &'a Utf8Path, length: Option<usize>, mutants: Vec<&'a Judged>, text: Option<String>) -> Source<'a> {
-        let lines: Option<Vec<String>> = text.as_deref().map(redacted_lines);
+        let lines = text.as_deref().map(redacted_lines);
         let quoted = |fault: &str| {
             (quoted_lines(&mutants), Some(format!("{file} {fault}; only the lines that the report quotes are shown")))
         };
@@ -78,9 +78,9 @@ impl<'a> Source<'a> {
     /// Where a mutant's edit starts and ends in `lines`. On a redacted line that is the whole line.
     pub(super) fn span(&self, mutant: &Mutant) -> [Position; 2] {
         let position = |line: usize, column: usize, if_masked: usize| {
-            let line: usize = line.clamp(1, self.lines.len().max(1));
-            let before: usize = if self.masked.contains(&line) { if_masked } else { column.saturating_sub(1) };
-            let text: &str = self.lines.get(line - 1).map_or("", String::as_str);
+            let line = line.clamp(1, self.lines.len().max(1));
+            let before = if self.masked.contains(&line) { if_masked } else { column.saturating_sub(1) };
+            let text = self.lines.get(line - 1).map_or("", String::as_str);
             Position { line, column: 1 + text.chars().take(before).map(char::len_utf16).sum::<usize>() }
         };
         [position(mutant.line, mutant.column, 0), position(mutant.end_line, mutant.end_column, usize::MAX)]
@@ -98,8 +98,7 @@ fn is_at_its_place(mutant: &Mutant, lines: &[String]) -> bool {
     let mut found = lines.get(mutant.line.saturating_sub(1)..).unwrap_or_default().iter();
     mutant.original_code.lines().take_while(|quoted| !quoted.contains('…')).all(|quoted| {
         found.next().is_some_and(|line| {
-            let same: bool =
-                if line.len() > LONG_LINE { line.contains(quoted.trim()) } else { line.trim() == quoted.trim() };
+            let same = if line.len() > LONG_LINE { line.contains(quoted.trim()) } else { line.trim() == quoted.trim() };
             same || line.contains(MASK) || quoted.contains(MASK)
         })
     })
@@ -109,7 +108,7 @@ fn is_at_its_place(mutant: &Mutant, lines: &[String]) -> bool {
 fn quoted_lines(mutants: &[&Judged]) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
     for Judged { mutant, .. } in mutants.iter().filter(|judged| (1..=MAX_LINE).contains(&judged.mutant.line)) {
-        let code: String = " ".repeat(mutant.indent.min(MAX_COLUMN)) + &mutant.original_code;
+        let code = " ".repeat(mutant.indent.min(MAX_COLUMN)) + &mutant.original_code;
         for (index, text) in (mutant.line - 1..).zip(code.lines()) {
             lines.resize(lines.len().max(index + 1), String::new());
             text.clone_into(&mut lines[index]);

@@ -57,7 +57,7 @@ pub fn render(report: &Report, sources: &[Source]) -> Result<String> {
     for source in sources {
         let mutants: Vec<Entry> = source.mutants.iter().map(|judged| entry(judged, source, &mut tests)).collect();
         let warning: String = source.warning.iter().map(|warning| format!("// {warning}\n")).collect();
-        let text: String = source.lines.join("\n") + "\n" + &warning;
+        let text = source.lines.join("\n") + "\n" + &warning;
         files.insert(source.file.as_str(), File { language: "rust", source: text, mutants });
     }
     let test_files = tests.into_iter().map(|(package, names)| {
@@ -82,14 +82,14 @@ fn test_id(package: &str, name: &str) -> String {
 
 fn entry<'a>(judged: &'a Judged, source: &Source, tests: &mut Tests<'a>) -> Entry<'a> {
     let Judged { mutant, outcome } = judged;
-    let package: &str = outcome.killed_in.as_deref().unwrap_or(&mutant.package);
+    let package = outcome.killed_in.as_deref().unwrap_or(&mutant.package);
     let mut ids = |names: &'a [String]| -> Vec<String> {
         names.iter().for_each(|name| _ = tests.entry(package).or_default().insert(name));
         names.iter().map(|name| test_id(package, name)).collect()
     };
-    let killed_by: Vec<String> = ids(&outcome.killed_by);
-    let covered_by: Vec<String> = if killed_by.is_empty() { ids(&outcome.reached_by) } else { killed_by.clone() };
-    let status: &str = match outcome.status {
+    let killed_by = ids(&outcome.killed_by);
+    let covered_by = if killed_by.is_empty() { ids(&outcome.reached_by) } else { killed_by.clone() };
+    let status = match outcome.status {
         Status::Killed => "Killed",
         Status::TimedOut => "Timeout",
         Status::Survived if outcome.is_gap() => "Survived",

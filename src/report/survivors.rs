@@ -25,12 +25,12 @@ pub(super) fn by_function(mutants: &[Judged]) -> Vec<Function<'_>> {
     let mut functions: Vec<(Function, bool)> = Vec::new();
     for judged in mutants.iter().filter(|judged| judged.outcome.status.is_detected() || judged.outcome.is_gap()) {
         let (file, name) = (judged.mutant.file.as_str(), judged.mutant.function.as_str());
-        let place: usize = *places.entry((file, name)).or_insert_with(|| {
+        let place = *places.entry((file, name)).or_insert_with(|| {
             functions.push((Function { file, name, scored: 0, entries: Vec::new() }, false));
             functions.len() - 1
         });
         let (function, in_stretch) = &mut functions[place];
-        let unreached: bool = judged.outcome.status == Status::NoCoverage;
+        let unreached = judged.outcome.status == Status::NoCoverage;
         function.scored += 1;
         match function.entries.last_mut() {
             Some(entry) if unreached && *in_stretch => entry.others.push(judged),
@@ -63,9 +63,9 @@ impl<'a> Entry<'a> {
     /// Whether the code was never run, or was run and not checked.
     pub fn headline(&self) -> String {
         let Mutant { function, line, .. } = &self.first.mutant;
-        let last: usize = self.mutants().map(|judged| judged.mutant.end_line).max().unwrap_or(*line);
-        let state: &str = wording::state(&self.first.outcome);
-        let count: String =
+        let last = self.mutants().map(|judged| judged.mutant.end_line).max().unwrap_or(*line);
+        let state = wording::state(&self.first.outcome);
+        let count =
             if self.others.is_empty() { String::new() } else { format!(" ({} mutants)", self.others.len() + 1) };
         match self.first.outcome.status {
             Status::NoCoverage if self.is_uncalled_function() => format!("{state}: no test calls `{function}`{count}"),

@@ -29,7 +29,7 @@ pub(super) fn verdict(verdict: Verdict) -> &'static str {
 }
 
 pub(super) fn gate(name: GateName) -> &'static str {
-    let scanner: Scanner = match name {
+    let scanner = match name {
         GateName::Mutation => return "Mutation testing",
         GateName::LostKills => return "Lost kills",
         GateName::Sast => Scanner::Sast,
@@ -56,7 +56,7 @@ pub(super) fn gate_status(status: GateStatus) -> &'static str {
 }
 
 pub(super) fn scope(scope: &ScopeRecord) -> String {
-    let origin: String = match scope.origin {
+    let origin = match scope.origin {
         None => return "none".to_owned(),
         Some(ScopeOrigin::Files) => "the files named".to_owned(),
         Some(ScopeOrigin::FullRepo) => "the whole repository".to_owned(),
@@ -64,7 +64,7 @@ pub(super) fn scope(scope: &ScopeRecord) -> String {
         Some(ScopeOrigin::Uncommitted) => "uncommitted changes".to_owned(),
         Some(ScopeOrigin::LastCommit) => "the last commit".to_owned(),
     };
-    let chosen: &str = if scope.selected_mutants.is_empty() { "" } else { ", chosen mutants only" };
+    let chosen = if scope.selected_mutants.is_empty() { "" } else { ", chosen mutants only" };
     format!("{origin}{chosen} ({}, {} to mutate)", counted(scope.files_count, "file"), scope.target_files.len())
 }
 
@@ -98,7 +98,7 @@ pub(super) fn reason(outcome: &Outcome) -> String {
 
 /// What kind of test would kill a missed mutant.
 pub(super) fn advice(Judged { mutant, outcome }: &Judged) -> &'static str {
-    let uninfected: bool = outcome.reason == Some(Reason::NotInfected);
+    let uninfected = outcome.reason == Some(Reason::NotInfected);
     match mutant.operator {
         _ if outcome.status == Status::NoCoverage => "add a test that reaches this code and checks its result",
         Operator::Comparison if moves_boundary(mutant) => "test with both sides equal, and check the result",
@@ -122,7 +122,7 @@ fn moves_boundary(mutant: &Mutant) -> bool {
 
 /// `a, b and 3 more`, where `total` counts those shown too.
 pub(super) fn some_of(names: &[String], total: usize) -> String {
-    let shown: &[String] = &names[..names.len().min(3)];
+    let shown = &names[..names.len().min(3)];
     match total.saturating_sub(shown.len()) {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),
@@ -130,7 +130,7 @@ pub(super) fn some_of(names: &[String], total: usize) -> String {
 }
 
 pub(super) fn reached_by(outcome: &Outcome) -> Option<String> {
-    let total: usize = outcome.reached_by_count.max(outcome.reached_by.len());
+    let total = outcome.reached_by_count.max(outcome.reached_by.len());
     (!outcome.reached_by.is_empty()).then(|| some_of(&outcome.reached_by, total))
 }
 
@@ -153,7 +153,7 @@ pub(super) fn finding_place(finding: &Finding) -> String {
 }
 
 fn test_note(tests: &str, note: &TestNote) -> String {
-    let kind: &str = match note.kind {
+    let kind = match note.kind {
         TestNoteKind::Flaky => "flaky",
         TestNoteKind::Serial => "runs alone",
         TestNoteKind::Unpredictable => "unpredictable",
@@ -181,11 +181,11 @@ pub(super) fn notes(report: &Report) -> Vec<String> {
 
 /// A line for each kind of thing that was not judged.
 pub(super) fn omissions(report: &Report) -> Vec<String> {
-    let testing: &MutationTesting = &report.mutation_testing;
+    let testing = &report.mutation_testing;
     let groups = left_out(&testing.measurement.mutants).into_iter();
     let mut lines: Vec<String> =
         groups.map(|(why, group)| format!("Left out of the score: {} {why}", counted(group.len(), "mutant"))).collect();
-    let counts: [(&str, usize, &str); 3] = [
+    let counts = [
         ("Not mutated", testing.skipped_constructs.len(), "construct"),
         ("Pruned as equivalent", testing.pruned_equivalent_count, "mutant"),
         ("The tiers disagree on", testing.measurement.disagreements.len(), "mutant"),
@@ -202,7 +202,7 @@ pub(super) fn omissions(report: &Report) -> Vec<String> {
 /// A missed mutant in full, for formats that take plain text.
 pub(super) fn survivor(judged: &Judged, headline: &str, advice: &str) -> String {
     let Judged { mutant, outcome } = judged;
-    let mut lines: Vec<String> = vec![format!("{} — {headline}", mutant.description)];
+    let mut lines = vec![format!("{} — {headline}", mutant.description)];
     lines.extend(change(mutant));
     lines.extend(outcome.explanation.iter().map(|explanation| format!("Why: {explanation}")));
     lines.extend(reached_by(outcome).map(|tests| format!("Run by: {tests}")));
@@ -212,8 +212,8 @@ pub(super) fn survivor(judged: &Judged, headline: &str, advice: &str) -> String 
 }
 
 pub(super) fn lost_kill(lost: &LostKill) -> String {
-    let heading: String = format!("{} — {}", lost.mutant.description, was_killed_by(lost));
-    let closing: String = match &lost.accepted {
+    let heading = format!("{} — {}", lost.mutant.description, was_killed_by(lost));
+    let closing = match &lost.accepted {
         Some(reason) => format!("Accepted: {reason}"),
         None => format!("To do: {LOST_KILL_ADVICE}"),
     };

@@ -35,11 +35,11 @@ impl TestCommand {
         if !settings.run.test_command.is_empty() {
             return Ok(command(&settings.run.test_command, workspace.as_ref().map_or(&settings.root, |it| &it.root)));
         }
-        let workspace: Workspace = workspace.context(
+        let workspace = workspace.context(
             "found no Cargo.toml above the mutated file; give the command that runs the tests after `--`, \
              as in `-- npm test`",
         )?;
-        let tested: BTreeSet<String> = tested_packages(settings, mutation, &workspace)?;
+        let tested = tested_packages(settings, mutation, &workspace)?;
         let mut words: Vec<String> = ["cargo", "test", "--no-fail-fast"].map(str::to_owned).into();
         if workspace.members.len() > 1
             || !workspace.members.iter().any(|it| it.manifest_path.parent() == Some(&workspace.root))
@@ -72,7 +72,7 @@ fn tested_packages(settings: &Settings, mutation: &Mutation, workspace: &Workspa
         return Ok(settings.cargo.packages.iter().cloned().collect());
     }
     let owner = |path: &Utf8Path| {
-        let file: Utf8PathBuf = settings.root.join(path);
+        let file = settings.root.join(path);
         let holders =
             workspace.members.iter().filter(|it| it.manifest_path.parent().is_some_and(|top| file.starts_with(top)));
         holders.max_by_key(|member| member.manifest_path.as_str().len()).filter(|_| path.extension() == Some("rs"))

@@ -64,15 +64,15 @@ impl Mutation {
         placed.sort_by_key(|(lines, _)| std::cmp::Reverse(lines.start));
         let mut changes: BTreeMap<Utf8PathBuf, FileChange> = BTreeMap::new();
         for (lines, edit) in placed {
-            let path: Utf8PathBuf = files::inside(root, &edit.file)?;
-            let old: Option<String> = match edit.action {
+            let path = files::inside(root, &edit.file)?;
+            let old = match edit.action {
                 Action::ChangeLines => Some(files::read_text(&root.join(&path))?),
                 _ => {
                     files::read_bytes(&root.join(&path)).ok().map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
                 }
             };
             let unchanged = FileChange { path: path.clone(), new: old.clone(), old, executable: None };
-            let change: &mut FileChange = changes.entry(path).or_insert(unchanged);
+            let change = changes.entry(path).or_insert(unchanged);
             match edit.action {
                 Action::ChangeLines => change.new = change.new.as_deref().map(|text| edit.splice(text, lines)),
                 Action::AddFile => change.new = Some(edit.after.iter().flat_map(|line| [line, "\n"]).collect()),
@@ -92,7 +92,7 @@ fn lines_of(text: &str) -> Vec<&str> {
 fn edits_of(change: &FileChange) -> Vec<Edit> {
     let (old_text, new_text) = (change.old.as_deref().unwrap_or_default(), change.new.as_deref().unwrap_or_default());
     let (old, new, outline) = (lines_of(old_text), lines_of(new_text), Outline::new(&change.path, old_text));
-    let everything: String = hash(&outline, 0..old.len());
+    let everything = hash(&outline, 0..old.len());
     let whole =
         |action| Edit { action, file: change.path.clone(), line: 1, hash: everything.clone(), ..Edit::default() };
     let mut edits: Vec<Edit> = if change.new.is_none() {
@@ -101,12 +101,12 @@ fn edits_of(change: &FileChange) -> Vec<Edit> {
         vec![whole(Action::AddFile).with_text(&[], &new)]
     } else {
         let edit = |(from, to): (Range<usize>, Range<usize>)| {
-            let within: String = outline.within(filled(&outline, from.clone()).next().unwrap_or(0)).to_owned();
+            let within = outline.within(filled(&outline, from.clone()).next().unwrap_or(0)).to_owned();
             let edit =
                 Edit { line: from.start + 1, hash: hash(&outline, from.clone()), within, ..whole(Action::ChangeLines) };
-            let edit: Edit = edit.with_text(&old[from.clone()], &new[to]);
-            let copies: Vec<Range<usize>> = edit.copies_in(&outline);
-            let ordinal: usize = copies.partition_point(|copy| copy.start < from.start);
+            let edit = edit.with_text(&old[from.clone()], &new[to]);
+            let copies = edit.copies_in(&outline);
+            let ordinal = copies.partition_point(|copy| copy.start < from.start);
             Edit { copies: copies.len(), ordinal, neighbours: neighbours(&outline, &from), ..edit }
         };
         hunks(&old, &new).into_iter().map(edit).collect()
@@ -127,13 +127,13 @@ fn hunks(old: &[&str], new: &[&str]) -> Vec<(Range<usize>, Range<usize>)> {
         if tag == similar::DiffTag::Equal {
             // A hunk at the top of the file has no line above, and takes the first below.
             if let Some((last_from, last_to)) = unfinished {
-                let taken: usize = old[from.clone()].iter().position(is_filled).map_or(from.len(), |at| at + 1);
+                let taken = old[from.clone()].iter().position(is_filled).map_or(from.len(), |at| at + 1);
                 (last_from.end, last_to.end) = (from.start + taken, to.start + taken);
             }
             continue;
         }
         let above = old[..from.start].iter().rposition(is_filled).filter(|_| lacks_line(&from));
-        let start: usize = above.unwrap_or(from.start);
+        let start = above.unwrap_or(from.start);
         match hunks.last_mut() {
             Some((last_from, last_to)) if last_from.end >= start => (last_from.end, last_to.end) = (from.end, to.end),
             _ => hunks.push((start..from.end, to.start - (from.start - start)..to.end)),
@@ -163,18 +163,18 @@ impl Edit {
 
     /// The lines, from 0, where the mutated code stands now; or why it is no longer there.
     pub(super) fn locate(&self, sources: &mut Sources) -> Result<Range<usize>, String> {
-        let file: &Utf8Path = &self.file;
+        let file = &self.file;
         let Some(outline) = sources.get(file) else {
             // An added file has its mode set after it is made.
-            let expects_none: bool = self.action != Action::DeleteFile && self.hash == digest([""; 0]);
+            let expects_none = self.action != Action::DeleteFile && self.hash == digest([""; 0]);
             return if expects_none { Ok(0..0) } else { Err(format!("{file} is gone")) };
         };
         if self.action != Action::ChangeLines {
             let all: Range<usize> = 0..outline.lines.len();
             return if hash(&outline, all.clone()) == self.hash { Ok(all) } else { Err(format!("{file} has changed")) };
         }
-        let mut copies: Vec<Range<usize>> = self.copies_in(&outline);
-        let mut ordinal: usize = self.ordinal;
+        let mut copies = self.copies_in(&outline);
+        let mut ordinal = self.ordinal;
         if copies.len() != self.copies {
             copies.retain(|copy| neighbours(&outline, copy) == self.neighbours);
             ordinal = if copies.len() == 1 { 0 } else { usize::MAX };
@@ -199,11 +199,11 @@ impl Edit {
         fn indent(line: &str) -> &str {
             &line[..line.len() - line.trim_start().len()]
         }
-        let body: &str = text.trim_start_matches(files::BYTE_ORDER_MARK);
+        let body = text.trim_start_matches(files::BYTE_ORDER_MARK);
         let offset = |line: usize| text.len() - body.split_inclusive('\n').skip(line).map(str::len).sum::<usize>();
         let (start, end) = (offset(lines.start), offset(lines.end));
-        let then: &str = self.before.iter().find(|line| !line.trim().is_empty()).map_or("", |line| indent(line));
-        let now: &str = indent(&text[start..end]);
+        let then = self.before.iter().find(|line| !line.trim().is_empty()).map_or("", |line| indent(line));
+        let now = indent(&text[start..end]);
         let moved = |line: &String| match line.strip_prefix(then).filter(|rest| !rest.is_empty()) {
             Some(rest) => [now, rest, line_end(text)].concat(),
             None => [line, line_end(text)].concat(),
@@ -214,9 +214,9 @@ impl Edit {
     /// The first line that differs, and the lines that go and come, without the line that an insertion took in.
     pub(super) fn difference(&self) -> (usize, &[String], &[String]) {
         let is_same = |(old, new): &(&String, &String)| old == new && !self.redacted;
-        let head: usize = self.before.iter().zip(&self.after).take_while(is_same).count();
+        let head = self.before.iter().zip(&self.after).take_while(is_same).count();
         let (before, after) = (&self.before[head..], &self.after[head..]);
-        let tail: usize = before.iter().rev().zip(after.iter().rev()).take_while(is_same).count();
+        let tail = before.iter().rev().zip(after.iter().rev()).take_while(is_same).count();
         (self.line.saturating_add(head), &before[..before.len() - tail], &after[..after.len() - tail])
     }
 
@@ -224,15 +224,15 @@ impl Edit {
     pub(super) fn describe(&self) -> String {
         let flat =
             |lines: &[String]| lines.iter().flat_map(|line| line.split_whitespace()).collect::<Vec<&str>>().join(" ");
-        let (old, new): (String, String) = (flat(self.difference().1), flat(self.difference().2));
+        let (old, new) = (flat(self.difference().1), flat(self.difference().2));
         // A long line is shown from a little before where it changes.
-        let same: usize = old.chars().zip(new.chars()).take_while(|(old, new)| old == new).count();
-        let skipped: usize = if same > 70 { same - 30 } else { 0 };
+        let same = old.chars().zip(new.chars()).take_while(|(old, new)| old == new).count();
+        let skipped = if same > 70 { same - 30 } else { 0 };
         let quote = |lines: &[String]| {
             let rest: String = flat(lines).chars().skip(skipped).collect();
             format!("`{}{}`", if skipped > 0 { "…" } else { "" }, redact::clip(&rest, 100))
         };
-        let file: &Utf8Path = &self.file;
+        let file = &self.file;
         match (self.action, self.difference()) {
             (Action::ChangeLines, (line, [], new)) => format!("the code at {file}:{line} (inserted {})", quote(new)),
             (Action::ChangeLines, (line, old, new)) if new.iter().all(|line| line.trim().is_empty()) => {

@@ -15,7 +15,7 @@ pub(super) const BYTE_ORDER_MARK: char = '\u{feff}';
 pub(super) fn read_bytes(path: &Utf8Path) -> Result<Vec<u8>> {
     let mut bytes: Vec<u8> = Vec::new();
     let read = fs::File::open(path).and_then(|file| file.take((SIZE_LIMIT_MB << 20) + 1).read_to_end(&mut bytes));
-    let size: usize = read.with_context(|| format!("cannot read {path}"))?;
+    let size = read.with_context(|| format!("cannot read {path}"))?;
     ensure!(
         size as u64 <= SIZE_LIMIT_MB << 20,
         "cannot read {path}: it is larger than the limit of {SIZE_LIMIT_MB} MB"
@@ -24,17 +24,17 @@ pub(super) fn read_bytes(path: &Utf8Path) -> Result<Vec<u8>> {
 }
 
 pub(super) fn read_text(path: &Utf8Path) -> Result<String> {
-    let text: Option<String> = String::from_utf8(read_bytes(path)?).ok().filter(|text| !text.contains('\0'));
+    let text = String::from_utf8(read_bytes(path)?).ok().filter(|text| !text.contains('\0'));
     text.ok_or_else(|| anyhow!("cannot read {path}: it is not UTF-8 text; save it as UTF-8"))
 }
 
 /// The path from the root of a file that need not exist, with links resolved. It may not lead out of the tree.
 pub(super) fn inside(root: &Utf8Path, path: &Utf8Path) -> Result<Utf8PathBuf> {
-    let full: Utf8PathBuf = root.join(path);
-    let existing: &Utf8Path = full.ancestors().find(|part| part.symlink_metadata().is_ok()).unwrap_or(root);
-    let real: Utf8PathBuf = paths::real(existing).with_context(|| format!("cannot follow {existing}"))?;
-    let real: Utf8PathBuf = real.join(full.strip_prefix(existing)?);
-    let relative: Option<Utf8PathBuf> = paths::from_root(root, &real).filter(|relative| is_plain(relative));
+    let full = root.join(path);
+    let existing = full.ancestors().find(|part| part.symlink_metadata().is_ok()).unwrap_or(root);
+    let real = paths::real(existing).with_context(|| format!("cannot follow {existing}"))?;
+    let real = real.join(full.strip_prefix(existing)?);
+    let relative = paths::from_root(root, &real).filter(|relative| is_plain(relative));
     relative.with_context(|| format!("{path} is not a file of the project at {root}"))
 }
 
@@ -46,7 +46,7 @@ pub(super) fn is_plain(path: &Utf8Path) -> bool {
 
 /// The files under `folder`, as sorted paths from the root, without entering dependencies or Cargo's output.
 pub(super) fn walk(root: &Utf8Path, folder: &Utf8Path) -> impl Iterator<Item = Utf8PathBuf> + use<> {
-    let root: Utf8PathBuf = root.to_owned();
+    let root = root.to_owned();
     let entries = WalkDir::new(root.join(folder)).sort_by_file_name().into_iter();
     let files = entries
         .filter_entry(|entry| entry.depth() == 0 || !entry.file_type().is_dir() || !is_foreign(entry.path()))

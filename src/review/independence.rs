@@ -11,7 +11,7 @@ use super::mutation::Mutation;
 use crate::base::config::Settings;
 use crate::base::model::{Event, Progress};
 use crate::base::paths;
-use crate::engine::scope::{self, Scope};
+use crate::engine::scope::{self};
 use crate::system::git::{Commit, Person, Repository};
 
 pub struct Independence {
@@ -29,12 +29,11 @@ pub fn assess(
     progress: Progress,
 ) -> Result<Independence> {
     let warn = |message: &str| progress(Event::Warning(message.to_owned()));
-    let repository: Option<Repository> = Repository::discover(&settings.root)?;
-    let identity: Option<Person> = repository.as_ref().and_then(Repository::identity);
-    let reviewer: Person =
-        reviewer.map(Person::parse).or(identity.clone()).filter(|who| *who != Person::default()).context(
-            "a record needs its reviewer; give --reviewer \"Name <email>\", or set git's user.name and user.email",
-        )?;
+    let repository = Repository::discover(&settings.root)?;
+    let identity = repository.as_ref().and_then(Repository::identity);
+    let reviewer = reviewer.map(Person::parse).or(identity.clone()).filter(|who| *who != Person::default()).context(
+        "a record needs its reviewer; give --reviewer \"Name <email>\", or set git's user.name and user.email",
+    )?;
     let Some(repository) = repository else {
         warn("this is not a git repository, so the authors are unknown and the reviewer is taken to be independent");
         return Ok(Independence {
@@ -49,8 +48,8 @@ pub fn assess(
             "this clone is shallow, so its oldest commit takes the blame for older lines; run `git fetch --unshallow`",
         );
     }
-    let mut commits: BTreeSet<Option<Commit>> = under_review(settings, &repository, mutation)?;
-    let edits: Vec<Edit> = mutation.edits();
+    let mut commits = under_review(settings, &repository, mutation)?;
+    let edits = mutation.edits();
     for change in &mutation.changes {
         let Some(text) = &change.old else { continue };
         let lines = edits.iter().filter(|edit| edit.file == change.path).map(|edit| blamed_lines(edit, text));
@@ -67,7 +66,7 @@ pub fn assess(
         }
     }
     let authors: BTreeSet<Person> = written_as.iter().map(|author| repository.mapped(author)).collect();
-    let mapped: Person = repository.mapped(&reviewer);
+    let mapped = repository.mapped(&reviewer);
     let is_reviewer = |author: &Person| is_same(&reviewer, author) || is_same(&mapped, author);
     Ok(Independence {
         reviewer: reviewer.to_string(),
@@ -90,21 +89,21 @@ fn under_review(settings: &Settings, repository: &Repository, mutation: &Mutatio
     // Notes and patches that lie about in the reviewer's checkout are not code.
     let is_code =
         |path: &Utf8Path| !is_review_work(path) && mutation.paths().any(|own| own.extension() == path.extension());
-    let uncommitted: Scope = scope::changes_since(settings, head)?;
-    let is_dirty: bool =
+    let uncommitted = scope::changes_since(settings, head)?;
+    let is_dirty =
         uncommitted.files.iter().map(|file| &file.path).chain(&uncommitted.deleted).any(|path| is_code(path));
     let is_authored = |commit: Commit| -> Result<bool> {
         let paths = repository.paths_changed_by(commit)?;
         Ok(paths.is_empty() || !paths.iter().all(|path| is_review_work(path)))
     };
     let mut commits: BTreeSet<Option<Commit>> = is_dirty.then_some(None).into_iter().collect();
-    let base: Option<Commit> = match &settings.selection.base {
+    let base = match &settings.selection.base {
         Some(name) => Some(repository.merge_base(name)?),
         None if is_dirty => return Ok(commits),
         None => {
             // A shallow clone has no parent to give, and then all that it holds counts.
             let parent = |commit: Commit| repository.first_parent(commit).ok().flatten();
-            let mut last: Commit = head;
+            let mut last = head;
             while let (false, Some(earlier)) = (is_authored(last)?, parent(last)) {
                 last = earlier;
             }
@@ -125,7 +124,7 @@ fn is_review_work(path: &Utf8Path) -> bool {
 /// One address or one name is enough. A reviewer given by a bare name also matches the user of an address.
 fn is_same(reviewer: &Person, author: &Person) -> bool {
     let equal = |left: &str, right: &str| !left.is_empty() && left.to_lowercase() == right.to_lowercase();
-    let user: &str = author.email.split('@').next().unwrap_or_default();
+    let user = author.email.split('@').next().unwrap_or_default();
     equal(&reviewer.email, &author.email)
         || equal(&reviewer.name, &author.name)
         || (reviewer.email.is_empty() && equal(reviewer.name.trim_start_matches('@'), user))

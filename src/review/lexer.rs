@@ -62,15 +62,15 @@ impl Lexer {
     pub fn line(&mut self, mut rest: &str) -> Lexed {
         let mut line = Lexed { starts: self.within.clone(), depth: self.depth, ..Lexed::default() };
         while !rest.is_empty() {
-            let taken: usize = match &self.within {
+            let taken = match &self.within {
                 Within::Code => self.code(rest, &mut line),
                 Within::Comment => rest.find("*/").map_or(rest.len(), |at| {
                     self.within = Within::Code;
                     at + 2
                 }),
                 Within::Text { closer, escapes } => {
-                    let end: Option<usize> = string_end(rest, closer, *escapes);
-                    let taken: usize = end.map_or(rest.len(), |end| end + closer.len());
+                    let end = string_end(rest, closer, *escapes);
+                    let taken = end.map_or(rest.len(), |end| end + closer.len());
                     line.code.push_str(&rest[..taken]);
                     line.first_string.get_or_insert_with(|| rest[..end.unwrap_or(taken)].replace('\\', ""));
                     if end.is_some() {
@@ -92,15 +92,15 @@ impl Lexer {
 
     /// Takes the next piece of code, and returns its length.
     fn code(&mut self, rest: &str, line: &mut Lexed) -> usize {
-        let plain: usize = rest.bytes().position(is_special).unwrap_or(rest.len());
+        let plain = rest.bytes().position(is_special).unwrap_or(rest.len());
         if plain > 0 {
             line.bare.push_str(&rest[..plain]);
             line.code.extend(rest[..plain].split_ascii_whitespace());
             return plain;
         }
-        let is_rust: bool = self.language == Language::Rust;
-        let has_slashes: bool = is_rust || self.language == Language::Slashes;
-        let after_space: bool = line.bare.is_empty() || line.bare.ends_with([' ', '\t']);
+        let is_rust = self.language == Language::Rust;
+        let has_slashes = is_rust || self.language == Language::Slashes;
+        let after_space = line.bare.is_empty() || line.bare.ends_with([' ', '\t']);
         let mut taken: usize = 1;
         match rest.as_bytes() {
             [b'/', b'/', ..] if has_slashes => return rest.len(),
@@ -114,9 +114,9 @@ impl Lexer {
             [b'"' | b'\'' | b'`', ..] if self.language == Language::Unknown => {}
             [b'\'', ..] if is_rust => taken = character_length(rest),
             [b'"', ..] if is_rust => {
-                let before: &str = line.code.trim_end_matches('#');
-                let is_raw: bool = before.ends_with('r') && !after_space;
-                let hashes: &str = if is_raw { &line.code[before.len()..] } else { "" };
+                let before = line.code.trim_end_matches('#');
+                let is_raw = before.ends_with('r') && !after_space;
+                let hashes = if is_raw { &line.code[before.len()..] } else { "" };
                 self.within = Within::Text { closer: format!("\"{hashes}"), escapes: !is_raw };
             }
             [quote @ (b'"' | b'\'' | b'`'), others @ ..] => {
@@ -139,7 +139,7 @@ fn is_special(byte: u8) -> bool {
 }
 
 fn string_end(text: &str, closer: &str, escapes: bool) -> Option<usize> {
-    let bytes: &[u8] = text.as_bytes();
+    let bytes = text.as_bytes();
     let mut at: usize = 0;
     while at < bytes.len() {
         if bytes[at..].starts_with(closer.as_bytes()) {

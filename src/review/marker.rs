@@ -13,14 +13,14 @@ pub(super) type Insertions = Vec<(usize, String)>;
 
 /// For each edit to `source`, what would make the file `sign` when the code there runs; nothing where no code runs.
 pub(super) fn markers<'a>(source: &str, edits: impl Iterator<Item = (&'a Edit, &'a Utf8Path)>) -> Vec<Insertions> {
-    let parsed: Option<Parsed> = syntax::parse(source).ok();
+    let parsed = syntax::parse(source).ok();
     let marker = |(edit, sign): (&Edit, &Utf8Path)| {
         let Some(parsed) = &parsed else { return Vec::new() };
         let mut search = Search { parsed, source, target: first_difference(source, edit), spot: None };
         search.visit_file(&parsed.file);
         // The flag keeps a hot loop from making the file again and again. `extern crate` serves `no_std` too, and
         // relative paths without `use` serve edition 2015.
-        let code: String = format!(
+        let code = format!(
             "{{ extern crate std as __std; \
              static RAN: __std::sync::atomic::AtomicBool = __std::sync::atomic::AtomicBool::new(false); \
              if !RAN.swap(true, __std::sync::atomic::Ordering::Relaxed) {{ let _ = __std::fs::File::create({:?}); }} }}",
@@ -37,7 +37,7 @@ pub(super) fn markers<'a>(source: &str, edits: impl Iterator<Item = (&'a Edit, &
 
 pub(super) fn insert(source: &str, mut insertions: Insertions) -> String {
     insertions.sort_by_key(|(at, _)| *at);
-    let mut marked: String = source.to_owned();
+    let mut marked = source.to_owned();
     insertions.iter().rev().for_each(|(at, text)| marked.insert_str(*at, text));
     marked
 }
@@ -45,11 +45,11 @@ pub(super) fn insert(source: &str, mut insertions: Insertions) -> String {
 fn first_difference(source: &str, edit: &Edit) -> usize {
     let (line, _, new) = edit.difference();
     let start: usize = source.split_inclusive('\n').take(line - 1).map(str::len).sum();
-    let old: &str = source[start..].trim_start();
+    let old = source[start..].trim_start();
     let same = old.bytes().zip(new.first().map_or("", |line| line.trim_start()).bytes());
-    let same: usize = same.take_while(|(old, new)| old == new).count();
+    let same = same.take_while(|(old, new)| old == new).count();
     // Text that is added to the end of a line belongs to that line.
-    let last: usize = old.lines().next().map_or(0, |line| line.trim_end().len().saturating_sub(1));
+    let last = old.lines().next().map_or(0, |line| line.trim_end().len().saturating_sub(1));
     source.len() - old.len() + if edit.difference().1.is_empty() { 0 } else { same.min(last) }
 }
 
@@ -69,9 +69,9 @@ struct Search<'a> {
 
 impl Search<'_> {
     fn branch(&mut self, expression: &syn::Expr) {
-        let range: Range<usize> = self.parsed.expression_range(expression);
+        let range = self.parsed.expression_range(expression);
         // A `let` in a condition binds names for what follows, and braces would hide them.
-        let binds: bool =
+        let binds =
             self.source[range.clone()].split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == "let");
         if range.contains(&self.target) && !binds {
             self.spot = Some(Spot::Around(range));
@@ -81,7 +81,7 @@ impl Search<'_> {
 
 impl<'ast> Visit<'ast> for Search<'_> {
     fn visit_block(&mut self, block: &'ast syn::Block) {
-        let range: Range<usize> = self.parsed.range(block.brace_token.span.join());
+        let range = self.parsed.range(block.brace_token.span.join());
         if !range.contains(&self.target) {
             return;
         }
@@ -90,7 +90,7 @@ impl<'ast> Visit<'ast> for Search<'_> {
         self.spot = match statement.or(block.stmts.last()) {
             Some(syn::Stmt::Item(item)) if self.parsed.range(item).contains(&self.target) => None,
             Some(statement) => {
-                let attributes: &[syn::Attribute] = match statement {
+                let attributes = match statement {
                     syn::Stmt::Local(local) => &local.attrs,
                     syn::Stmt::Macro(invocation) => &invocation.attrs,
                     syn::Stmt::Expr(expression, _) => syntax::expression_attributes(expression),
@@ -115,7 +115,7 @@ impl<'ast> Visit<'ast> for Search<'_> {
         match expression {
             syn::Expr::Closure(closure) => self.branch(&closure.body),
             syn::Expr::If(syn::ExprIf { else_branch: Some((_, otherwise)), .. }) => {
-                let range: Range<usize> = self.parsed.expression_range(otherwise);
+                let range = self.parsed.expression_range(otherwise);
                 if range.contains(&self.target) {
                     self.spot = Some(Spot::Around(range));
                 }

@@ -35,17 +35,17 @@ impl Mutation {
     /// Replaces `old`, which must occur exactly once on the line.
     pub fn replace(settings: &Settings, file: &Utf8Path, line: usize, old: &str, new: &str) -> Result<Mutation> {
         // Reports give paths from the root, and people type them from where they stand.
-        let typed: Utf8PathBuf = settings.current_dir.join(file);
-        let path: Utf8PathBuf = files::inside(&settings.root, if typed.exists() { &typed } else { file })?;
-        let text: String = files::read_text(&settings.root.join(&path))?;
-        let mutated: String = replace_on_line(&text, line, old, new).with_context(|| format!("{path}:{line}"))?;
+        let typed = settings.current_dir.join(file);
+        let path = files::inside(&settings.root, if typed.exists() { &typed } else { file })?;
+        let text = files::read_text(&settings.root.join(&path))?;
+        let mutated = replace_on_line(&text, line, old, new).with_context(|| format!("{path}:{line}"))?;
         Mutation::new(vec![FileChange { path, old: Some(text), new: Some(mutated), executable: None }])
     }
 
     pub fn of_mutant(root: &Utf8Path, mutant: &Mutant) -> Result<Mutation> {
-        let text: String = files::read_text(&root.join(&mutant.file))?;
+        let text = files::read_text(&root.join(&mutant.file))?;
         ensure!(text.get(mutant.bytes.clone()).is_some(), "{} changed while it was being read", mutant.file);
-        let new: Option<String> = Some(mutant.apply(&text));
+        let new = Some(mutant.apply(&text));
         let change = FileChange { path: mutant.file.clone(), old: Some(text), new, executable: None };
         Ok(Mutation { mutant: Some(mutant.id.clone()), ..Mutation::new(vec![change])? })
     }
@@ -65,10 +65,10 @@ fn replace_on_line(text: &str, number: usize, old: &str, new: &str) -> Result<St
     let Some(line) = number.checked_sub(1).and_then(|index| lines.get(index)) else {
         bail!("there is no such line; the file has lines 1 to {}", lines.len());
     };
-    let shown: String = format!("{number:>5} | {}", super::redact::shown(line.trim_end()));
+    let shown = format!("{number:>5} | {}", super::redact::shown(line.trim_end()));
     let Some(at) = line.find(old) else {
         let elsewhere = (1..).zip(&lines).filter(|(_, line)| line.contains(old)).map(|(other, _)| other);
-        let hint: String = match elsewhere.min_by_key(|other: &usize| other.abs_diff(number)) {
+        let hint = match elsewhere.min_by_key(|other: &usize| other.abs_diff(number)) {
             Some(other) => format!("; it is on line {other}"),
             None if old.contains('\n') => "; use --patch to change several lines".to_owned(),
             None => String::new(),
@@ -79,8 +79,8 @@ fn replace_on_line(text: &str, number: usize, old: &str, new: &str) -> Result<St
         line.rfind(old) == Some(at),
         "`{old}` is ambiguous: it is on that line more than once; give more of the text around it\n{shown}"
     );
-    let start: usize = lines[..number - 1].iter().map(|line| line.len()).sum::<usize>() + at;
-    let new: String = new.replace("\r\n", "\n").replace('\n', line_end(text));
+    let start = lines[..number - 1].iter().map(|line| line.len()).sum::<usize>() + at;
+    let new = new.replace("\r\n", "\n").replace('\n', line_end(text));
     Ok([&text[..start], &new, &text[start + old.len()..]].concat())
 }
 

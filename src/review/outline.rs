@@ -43,19 +43,19 @@ pub(super) struct Outline {
 
 impl Outline {
     pub fn new(path: &Utf8Path, text: &str) -> Outline {
-        let language: Language = Language::of(path.extension());
+        let language = Language::of(path.extension());
         let mut outline = Outline { lines: Vec::new(), language, by_text: HashMap::new(), by_name: HashMap::new() };
         let mut lexer = Lexer::new(language);
         let mut open: Vec<usize> = Vec::new();
         let mut code_end: usize = 0;
         for (index, raw) in text.trim_start_matches(files::BYTE_ORDER_MARK).lines().enumerate() {
-            let lexed: Lexed = lexer.line(raw);
-            let indent: usize = raw.len() - raw.trim_start().len();
-            let is_code: bool = !lexed.code.is_empty() && !matches!(lexed.starts, Within::Text { .. });
-            let continues: bool = lexed.code.starts_with(['{', '}', ')', ']']) || lexed.code == "where";
+            let lexed = lexer.line(raw);
+            let indent = raw.len() - raw.trim_start().len();
+            let is_code = !lexed.code.is_empty() && !matches!(lexed.starts, Within::Text { .. });
+            let continues = lexed.code.starts_with(['{', '}', ')', ']']) || lexed.code == "where";
             while let Some(&last) = open.last().filter(|_| is_code) {
-                let header: &mut Line = &mut outline.lines[last];
-                let holds: bool = indent > header.indent || lexed.depth > header.lexed.depth;
+                let header = &mut outline.lines[last];
+                let holds = indent > header.indent || lexed.depth > header.lexed.depth;
                 if holds || (continues && indent == header.indent && lexed.depth == header.lexed.depth) {
                     break;
                 }
@@ -64,7 +64,7 @@ impl Outline {
             }
             code_end = if lexed.code.is_empty() { code_end } else { index + 1 };
             let (text, parent) = (raw.trim().to_owned(), open.last().copied());
-            let definition: Option<usize> = parent.and_then(|parent| outline.lines[parent].definition);
+            let definition = parent.and_then(|parent| outline.lines[parent].definition);
             outline.push(Line { text, lexed, indent, parent, end: index + 1, name: None, definition });
             open.extend((is_code && !continues).then_some(index));
         }
@@ -73,7 +73,7 @@ impl Outline {
     }
 
     fn push(&mut self, line: Line) {
-        let index: usize = self.lines.len();
+        let index = self.lines.len();
         let words: Vec<&str> = words(&line.lexed.bare).collect();
         let defined = words.windows(2).filter(|pair| DEFINERS.contains(&pair[0])).map(|pair| pair[1].to_owned());
         let mut names: Vec<(usize, String)> = defined.map(|name| (index, name)).collect();
@@ -106,7 +106,7 @@ impl Outline {
 
     /// The name of the definition that holds a line. Code that is commented out has left it.
     pub fn within(&self, index: usize) -> &str {
-        let line: &Line = &self.lines[index];
+        let line = &self.lines[index];
         match line.lexed.starts {
             Within::Comment => "/*",
             _ => line.definition.and_then(|at| self.lines[at].name.as_deref()).unwrap_or_default(),
@@ -115,7 +115,7 @@ impl Outline {
 
     /// The lines of the definition that holds `lines`, or else those lines.
     pub fn around(&self, lines: Range<usize>) -> Range<usize> {
-        let block: Range<usize> = self.lines[lines.start].definition.map_or(lines.clone(), |at| self.block(at));
+        let block = self.lines[lines.start].definition.map_or(lines.clone(), |at| self.block(at));
         block.start..block.end.max(lines.end)
     }
 
@@ -130,15 +130,15 @@ impl Outline {
     /// The lines of the definition or example that starts at `index`, with its attributes and decorators.
     pub fn block(&self, index: usize) -> Range<usize> {
         if is_fence(&self.lines[index]) {
-            let length: Option<usize> = self.lines[index + 1..].iter().position(is_fence);
+            let length = self.lines[index + 1..].iter().position(is_fence);
             return index..length.map_or(self.lines.len(), |length| index + length + 2);
         }
-        let parent: Option<usize> = self.lines[index].parent;
-        let mut start: usize = index;
+        let parent = self.lines[index].parent;
+        let mut start = index;
         for above in (0..index).rev().take_while(|&above| Some(above) != parent) {
             let Line { lexed: Lexed { code, .. }, end, .. } = &self.lines[above];
             if self.lines[above].parent == parent && !code.is_empty() {
-                let is_attribute: bool = code.starts_with('@') || code.starts_with("#[");
+                let is_attribute = code.starts_with('@') || code.starts_with("#[");
                 if !is_attribute || self.lines[above..*end].iter().any(|line| line.name.is_some()) {
                     break;
                 }
@@ -189,7 +189,7 @@ fn words(code: &str) -> impl Iterator<Item = &str> {
 }
 
 fn is_test_call(line: &Line) -> bool {
-    let callee: &str = line.lexed.bare.split(['(', '"', '\'', '`']).next().unwrap_or_default();
+    let callee = line.lexed.bare.split(['(', '"', '\'', '`']).next().unwrap_or_default();
     !callee.contains('=') && words(callee).take(3).any(|word| TEST_CALLS.contains(&word))
 }
 
@@ -215,13 +215,13 @@ impl<'a> Sources<'a> {
 
     /// Reads these files now, on all cores.
     pub fn preload(&mut self, paths: BTreeSet<&Utf8PathBuf>) {
-        let root: &Utf8Path = self.root;
+        let root = self.root;
         self.outlines.par_extend(paths.into_par_iter().map(|path| (path.clone(), read(root, path))));
     }
 }
 
 fn read(root: &Utf8Path, path: &Utf8Path) -> Option<Arc<Outline>> {
-    let full: Utf8PathBuf = Some(root.join(path)).filter(|full| files::is_plain(path) && full.is_file())?;
+    let full = Some(root.join(path)).filter(|full| files::is_plain(path) && full.is_file())?;
     Some(Arc::new(Outline::new(path, &String::from_utf8_lossy(&files::read_bytes(&full).ok()?))))
 }
 

@@ -12,7 +12,7 @@ use crate::base::config::Settings;
 
 impl Mutation {
     pub fn from_patch_file(settings: &Settings, file: &Utf8Path) -> Result<Mutation> {
-        let patch: String = files::read_text(file)?;
+        let patch = files::read_text(file)?;
         from_patch(settings, &patch).with_context(|| format!("the patch {file} does not apply"))
     }
 }
@@ -20,8 +20,8 @@ impl Mutation {
 fn from_patch(settings: &Settings, patch: &str) -> Result<Mutation> {
     let lines = patch.trim_start_matches(files::BYTE_ORDER_MARK).lines();
     let patch: String = lines.flat_map(|line| [line, "\n"]).collect();
-    let is_git: bool = patch.lines().any(|line| line.starts_with("diff --git "));
-    let options: ParseOptions = if is_git { ParseOptions::gitdiff() } else { ParseOptions::unidiff() };
+    let is_git = patch.lines().any(|line| line.starts_with("diff --git "));
+    let options = if is_git { ParseOptions::gitdiff() } else { ParseOptions::unidiff() };
     let mut tree = Overlay { settings, changes: BTreeMap::new() };
     let mut changed_lines: usize = 0;
     for part in PatchSet::parse(&patch, options) {
@@ -41,10 +41,10 @@ fn from_patch(settings: &Settings, patch: &str) -> Result<Mutation> {
 
 /// The lines that look like additions and removals, in the runs of lines that follow `@@`.
 fn written_changes(patch: &str) -> usize {
-    let mut in_hunk: bool = false;
+    let mut in_hunk = false;
     let is_change = |line: &&str| {
-        let is_header: bool = line.starts_with("--- ") || line.starts_with("+++ ") || line.trim_end() == "--";
-        let goes_on: bool = line.is_empty() || line.starts_with([' ', '+', '-', '\\']);
+        let is_header = line.starts_with("--- ") || line.starts_with("+++ ") || line.trim_end() == "--";
+        let goes_on = line.is_empty() || line.starts_with([' ', '+', '-', '\\']);
         in_hunk = line.starts_with("@@ ") || (in_hunk && goes_on && !is_header);
         in_hunk && line.starts_with(['+', '-'])
     };
@@ -66,7 +66,7 @@ impl Overlay<'_> {
                 // `diff -u lib.rs lib.rs.new` and `diff -u lib.rs.orig lib.rs` both mean lib.rs.
                 let paths = [modified, original].into_iter().filter_map(|name| self.resolve(name).ok());
                 let path = paths.filter(|path| self.exists(path)).min_by_key(|path| path.as_str().len());
-                let path: Utf8PathBuf = path.map_or_else(|| self.resolve(modified), Ok)?;
+                let path = path.map_or_else(|| self.resolve(modified), Ok)?;
                 (Some(path.clone()), Some(path))
             }
             FileOperation::Rename { from, to } | FileOperation::Copy { from, to } => {
@@ -80,13 +80,13 @@ impl Overlay<'_> {
             !modes.iter().any(|mode| matches!(mode, Some(FileMode::Symlink | FileMode::Gitlink))),
             "{name} is a link or a submodule, and a probe changes only files"
         );
-        let old: String = match &from {
+        let old = match &from {
             Some(path) => {
                 self.file(path, to.is_none())?.new.clone().with_context(|| format!("{path} does not exist"))?
             }
             None => String::new(),
         };
-        let new: String = match part.patch().as_text() {
+        let new = match part.patch().as_text() {
             Some(text) => apply_hunks(&old, text.hunks()).with_context(|| name.to_owned())?,
             None if to.is_none() => String::new(),
             None => bail!("{name} is binary, and a probe can only delete such a file"),
@@ -97,7 +97,7 @@ impl Overlay<'_> {
             self.file(path, true)?.new = None;
         }
         if let Some(path) = &to {
-            let change: &mut FileChange = self.file(path, false)?;
+            let change = self.file(path, false)?;
             ensure!(from == to || change.new.is_none(), "{path} exists already");
             change.new = Some(new);
             change.executable = match modes {
@@ -116,8 +116,8 @@ impl Overlay<'_> {
     /// A name in a patch may or may not have a prefix such as `a/`, and starts at the root or the current folder.
     fn resolve(&self, name: &str) -> Result<Utf8PathBuf> {
         let Settings { root, current_dir, .. } = self.settings;
-        let name: &str = name.trim_end();
-        let mut names: Vec<&str> = vec![name];
+        let name = name.trim_end();
+        let mut names = vec![name];
         match name.split_once('/') {
             Some(("a" | "b" | "c" | "i" | "w", rest)) => names.insert(0, rest),
             Some((prefix, rest)) if !["", ".."].contains(&prefix) && root.join(rest).is_file() => names.push(rest),
@@ -129,8 +129,8 @@ impl Overlay<'_> {
     }
 
     fn file(&mut self, path: &Utf8Path, may_be_binary: bool) -> Result<&mut FileChange> {
-        let full: Utf8PathBuf = self.settings.root.join(path);
-        let text: Option<String> = match full.exists() && !self.changes.contains_key(path) {
+        let full = self.settings.root.join(path);
+        let text = match full.exists() && !self.changes.contains_key(path) {
             true if may_be_binary => Some(String::from_utf8_lossy(&files::read_bytes(&full)?).into_owned()),
             true => Some(files::read_text(&full)?),
             false => None,
@@ -143,10 +143,10 @@ impl Overlay<'_> {
 /// Each hunk goes where its old lines stand, nearest to where it says. Line ends and trailing blanks need not match,
 /// and the file keeps its own.
 fn apply_hunks(text: &str, hunks: &[diffy::Hunk<str>]) -> Result<String> {
-    let body: &str = text.trim_start_matches(files::BYTE_ORDER_MARK);
+    let body = text.trim_start_matches(files::BYTE_ORDER_MARK);
     let lines: Vec<&str> = body.split_inclusive('\n').collect();
     let bare: Vec<&str> = lines.iter().map(|line| line.trim_end()).collect();
-    let end: &str = line_end(text);
+    let end = line_end(text);
     let mut result: Vec<String> = Vec::new();
     let (mut next, mut drift): (usize, isize) = (0, 0);
     for hunk in hunks {
@@ -155,8 +155,8 @@ fn apply_hunks(text: &str, hunks: &[diffy::Hunk<str>]) -> Result<String> {
             diffy::Line::Insert(_) => None,
         });
         let old: Vec<&str> = old.map(|line| line.trim_start_matches(files::BYTE_ORDER_MARK).trim_end()).collect();
-        let stated: usize = hunk.old_range().start().saturating_sub(usize::from(!old.is_empty()));
-        let expected: usize = stated.saturating_add_signed(drift).clamp(next, lines.len());
+        let stated = hunk.old_range().start().saturating_sub(usize::from(!old.is_empty()));
+        let expected = stated.saturating_add_signed(drift).clamp(next, lines.len());
         let nearby = (0..=lines.len()).flat_map(|distance| [Some(expected + distance), expected.checked_sub(distance)]);
         let Some(start) = nearby.flatten().find(|&at| at >= next && bare.get(at..at + old.len()) == Some(&old)) else {
             let differing = old.iter().zip(expected..).find(|(line, at)| bare.get(*at) != Some(line));

@@ -79,10 +79,10 @@ pub struct Probed {
 
 /// An error is no verdict.
 pub fn run(settings: &Settings, mutation: &Mutation, command: &TestCommand, progress: Progress) -> Result<Probed> {
-    let tree_digest: String = scope::tree_digest(settings)?;
-    let observed: Result<(Observation, Vec<String>)> = observe(settings, mutation, command, progress);
+    let tree_digest = scope::tree_digest(settings)?;
+    let observed = observe(settings, mutation, command, progress);
     process::check_interrupt()?;
-    let tree_unchanged: bool = scope::tree_digest(settings)? == tree_digest;
+    let tree_unchanged = scope::tree_digest(settings)? == tree_digest;
     let (observation, notes) = observed.map_err(|error| {
         anyhow::anyhow!("{}\n{}", harmless_lines(&format!("{error:#}")), tree_state(tree_unchanged))
     })?;
@@ -91,7 +91,7 @@ pub fn run(settings: &Settings, mutation: &Mutation, command: &TestCommand, prog
 
 /// Runs a recorded probe again, on the code as it is now.
 pub fn replay(settings: &Settings, recorded: &Observation, progress: Progress) -> Result<Probed> {
-    let mutation: Mutation = Mutation::from_edits(&settings.root, &recorded.mutation)?;
+    let mutation = Mutation::from_edits(&settings.root, &recorded.mutation)?;
     ensure!(!recorded.command.is_empty(), "the record names no command");
     ensure!(recorded.folder == "" || files::is_plain(&recorded.folder), "the record's folder is outside the project");
     run(
@@ -111,22 +111,22 @@ fn observe(
     let phase = |name: String| progress(Event::Phase { name, total: None });
     let excerpts = Excerpts::new(&settings.root, mutation);
     let words: Vec<String> = command.words.iter().map(|word| redact::secrets(word)).collect();
-    let shown: String = harmless_lines(&quoted(&words));
+    let shown = harmless_lines(&quoted(&words));
     phase("Copying the tree".to_owned());
-    let sandbox: Sandbox = Sandbox::open(settings, "probe", &Overlay::new(), progress)?;
-    let mut runner: Runner = Runner::new(settings, &sandbox, command, mutation)?;
+    let sandbox = Sandbox::open(settings, "probe", &Overlay::new(), progress)?;
+    let mut runner = Runner::new(settings, &sandbox, command, mutation)?;
 
     phase(format!("Running `{shown}` unchanged"));
-    let control: Run = run_control(&mut runner, progress)?;
+    let control = run_control(&mut runner, progress)?;
     if !control.succeeded {
         let names: Vec<&str> = control.failures.iter().map(|failure| failure.name.as_str()).collect();
-        let cause: String = if names.is_empty() { control.status.clone() } else { format!("fails {}", listed(&names)) };
-        let advice: &str = if cause.starts_with("timed out") { "raise --timeout" } else { "make it pass first" };
+        let cause = if names.is_empty() { control.status.clone() } else { format!("fails {}", listed(&names)) };
+        let advice = if cause.starts_with("timed out") { "raise --timeout" } else { "make it pass first" };
         bail!("no verdict: on the unchanged code, `{shown}` {cause}; {advice}\n{}", excerpts.tail(&control.output));
     }
 
     phase(format!("Running `{shown}` with the mutation"));
-    let mutated: Run = runner.run_with(&mutation.changes, control.cost)?;
+    let mutated = runner.run_with(&mutation.changes, control.cost)?;
     let mut seen = Observation {
         mutation: mutation.edits(),
         mutant: mutation.mutant.clone(),
@@ -151,7 +151,7 @@ fn observe(
 
     ensure!(!mutated.output.contains("No space left on device"), "no verdict: the disk is full; free some space");
     let names: Vec<&str> = mutation.paths().filter_map(Utf8Path::file_name).collect();
-    let build_error: Option<String> = runner_output::build_error(&mutated.output, &mutated.failures, &names);
+    let build_error = runner_output::build_error(&mutated.output, &mutated.failures, &names);
     if let Some(error) = build_error
         .map(|error| excerpts.head(&error, OUTPUT_LINES))
         .or_else(|| mutated.in_build.then(|| excerpts.tail(&mutated.output)))
@@ -167,12 +167,11 @@ fn observe(
     } else if !mutated.status.starts_with("exited") {
         notes.push(format!("The command {}.", mutated.status));
     }
-    let tree: Utf8PathBuf = runner.unchanged_tree()?;
+    let tree = runner.unchanged_tree()?;
     let mut finder = Finder::new(&tree, &command.folder, &seen.mutation);
     let found: Vec<Vec<TestCode>> = failures.iter().map(|failure| finder.test(failure)).collect();
-    let is_complete: bool = !found.is_empty() && found.iter().all(|tests| !tests.is_empty());
-    let named: Vec<TestCode> =
-        if is_complete { Vec::new() } else { finder.files_named(&command.words, &mutated.output) };
+    let is_complete = !found.is_empty() && found.iter().all(|tests| !tests.is_empty());
+    let named = if is_complete { Vec::new() } else { finder.files_named(&command.words, &mutated.output) };
     seen.tests = found.into_iter().flatten().chain(named).collect::<BTreeSet<TestCode>>().into_iter().collect();
     let failing = |failure: &Failure| FailingTest {
         name: redact::secrets(&failure.name),
@@ -183,17 +182,17 @@ fn observe(
 }
 
 fn run_control(runner: &mut Runner, progress: Progress) -> Result<Run> {
-    let confined: Run = runner.run_unchanged()?;
-    let was_refused: bool = ["Permission denied", "PermissionDenied", "EACCES", "AccessDenied"]
+    let confined = runner.run_unchanged()?;
+    let was_refused = ["Permission denied", "PermissionDenied", "EACCES", "AccessDenied"]
         .iter()
         .any(|sign| confined.output.contains(sign));
     if confined.succeeded || !was_refused || !process::can_confine() {
         return Ok(confined);
     }
     runner.writable = None;
-    let free: Run = runner.run_unchanged()?;
+    let free = runner.run_unchanged()?;
     if free.succeeded {
-        let warning: &str =
+        let warning =
             "the unchanged command writes outside the copy of the tree, so this probe does not confine its writes";
         progress(Event::Warning(warning.to_owned()));
     }
@@ -214,20 +213,20 @@ fn reach(
     }
     let signs: Vec<Utf8PathBuf> =
         (0..edits.len()).map(|index| runner.temp().with_file_name(format!("ran-{index}"))).collect();
-    let mut is_marked: Vec<bool> = vec![false; edits.len()];
+    let mut is_marked = vec![false; edits.len()];
     let mut changes: Vec<FileChange> = Vec::new();
     for change in &mutation.changes {
-        let source: &str = change.old.as_deref().unwrap_or_default();
+        let source = change.old.as_deref().unwrap_or_default();
         let own: Vec<usize> =
             (0..edits.len()).filter(|&at| edits[at].file == change.path && is_rust(&edits[at])).collect();
         let markers = marker::markers(source, own.iter().map(|&at| (&edits[at], signs[at].as_path())));
         own.iter().zip(&markers).for_each(|(&at, marker)| is_marked[at] = !marker.is_empty());
-        let new: String = marker::insert(source, markers.concat());
+        let new = marker::insert(source, markers.concat());
         changes.extend((new != source).then(|| FileChange { new: Some(new), executable: None, ..change.clone() }));
     }
     phase("Finding out whether the mutated code runs".to_owned());
     // Only a run that ends well shows that a marker was never met. In a `const fn` it does not even build.
-    let is_complete: bool = !changes.is_empty() && runner.run_with(&changes, cost)?.succeeded;
+    let is_complete = !changes.is_empty() && runner.run_with(&changes, cost)?.succeeded;
     Ok(signs
         .iter()
         .zip(is_marked)
@@ -253,12 +252,12 @@ impl Excerpts {
     }
 
     fn head(&self, text: &str, count: usize) -> String {
-        let lines: Vec<String> = self.lines(text);
+        let lines = self.lines(text);
         lines[..lines.len().min(count)].join("\n") + if lines.len() > count { "\n…" } else { "" }
     }
 
     fn tail(&self, text: &str) -> String {
-        let lines: Vec<String> = self.lines(text);
+        let lines = self.lines(text);
         lines[lines.len().saturating_sub(OUTPUT_LINES)..].join("\n")
     }
 }
@@ -268,7 +267,7 @@ impl Observation {
     pub fn headline(&self) -> String {
         let edits: Vec<String> = self.mutation.iter().map(Edit::describe).collect();
         let names: Vec<&str> = self.failing_tests.iter().map(|test| test.name.as_str()).collect();
-        let result: String = match (&self.failure, names.len()) {
+        let result = match (&self.failure, names.len()) {
             (Some(failure), 0) => format!("the command {}", failure.status),
             (None, 0) => "no test failed".to_owned(),
             (_, 1) => format!("test {} failed", listed(&names)),

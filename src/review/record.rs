@@ -55,7 +55,7 @@ pub struct Claim {
 impl Record {
     pub fn new(claim: Claim, observation: Observation) -> Record {
         let Claim { requirement, criterion, summary, independence } = claim;
-        let time: String = jiff::Timestamp::now().to_string();
+        let time = jiff::Timestamp::now().to_string();
         Record {
             schema_version: SCHEMA_VERSION,
             review_id: digest([&requirement.id, &criterion, &independence.reviewer, &time])[..12].to_owned(),
@@ -118,14 +118,14 @@ fn read(root: &Utf8Path, path: &Utf8Path) -> Result<Stored> {
     struct Versioned {
         schema_version: u32,
     }
-    let text: String = files::read_text(&root.join(path))?;
-    let text: &str = text.trim_start_matches(files::BYTE_ORDER_MARK);
+    let text = files::read_text(&root.join(path))?;
+    let text = text.trim_start_matches(files::BYTE_ORDER_MARK);
     let record: serde_json::Result<Record> = serde_json::from_str(text);
-    let version: u32 = match &record {
+    let version = match &record {
         Ok(record) => record.schema_version,
         Err(_) => serde_json::from_str::<Versioned>(text)?.schema_version,
     };
     ensure!(version == SCHEMA_VERSION, "it has schema version {version}, and this deployproof reads {SCHEMA_VERSION}");
-    let record: Record = record?;
+    let record = record?;
     Ok(Stored { path: path.to_owned(), time: record.time.parse().context("its time is not valid")?, record })
 }

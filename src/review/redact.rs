@@ -6,7 +6,7 @@ use crate::base::text::harmless_lines;
 
 /// Redacts lines together, since a private key spans several, and keeps their number.
 pub(super) fn lines(lines: &[&str]) -> Vec<String> {
-    let text: String = secrets(&lines.join("\n"));
+    let text = secrets(&lines.join("\n"));
     let mut kept: Vec<String> = text.split('\n').map(str::to_owned).collect();
     kept.resize(lines.len(), REDACTED.to_owned());
     kept

@@ -4,7 +4,7 @@ use camino::Utf8Path;
 
 use super::command::quoted;
 use super::edit::Action;
-use super::probe::{Observation, Probed, Verdict, tree_state};
+use super::probe::{Probed, Verdict, tree_state};
 use super::record::{Record, Stored};
 use super::redact;
 use super::requirements::{Requirement, key};
@@ -36,10 +36,9 @@ fn indented(text: &str) -> impl Iterator<Item = String> {
 }
 
 pub fn probe(probed: &Probed) -> String {
-    let seen: &Observation = &probed.observation;
-    let is_killed: bool = seen.outcome == Some(Verdict::Killed);
-    let mut lines: Vec<String> =
-        vec![format!("{}: {}", if is_killed { "Killed" } else { "Survived" }, seen.headline())];
+    let seen = &probed.observation;
+    let is_killed = seen.outcome == Some(Verdict::Killed);
+    let mut lines = vec![format!("{}: {}", if is_killed { "Killed" } else { "Survived" }, seen.headline())];
     for (index, test) in seen.failing_tests.iter().enumerate() {
         lines.extend((index <= MESSAGES_SHOWN).then(String::new));
         lines.push(format!("  {}", test.name));
@@ -51,7 +50,7 @@ pub fn probe(probed: &Probed) -> String {
     }
     lines.push(String::new());
     for (edit, ran) in seen.mutation.iter().zip(&seen.ran) {
-        let place: String = format!("{}:{}", edit.file, edit.difference().0);
+        let place = format!("{}:{}", edit.file, edit.difference().0);
         lines.extend(match ran {
             Some(true) => Some(format!(
                 "The line ran ({place}), and no test depends on what it does. Add an input or an assertion that does."
@@ -74,9 +73,9 @@ pub fn probe(probed: &Probed) -> String {
 }
 
 pub fn recorded(record: &Record, path: &Utf8Path, allows_self_review: bool) -> String {
-    let mut lines: Vec<String> = vec![format!("Recorded for {} in {path}; commit that file.", record.requirement)];
+    let mut lines = vec![format!("Recorded for {} in {path}; commit that file.", record.requirement)];
     if record.self_supplied {
-        let effect: &str =
+        let effect =
             if allows_self_review { "The config allows that." } else { "It does not satisfy `evidence check`." };
         lines.push(format!(
             "The record is self-supplied: {} is an author of the code or of the change. {effect}",
@@ -87,8 +86,8 @@ pub fn recorded(record: &Record, path: &Utf8Path, allows_self_review: bool) -> S
 }
 
 pub fn replayed(record: &Record, result: &anyhow::Result<Probed>) -> String {
-    let then: &str = if record.observation.outcome == Some(Verdict::Killed) { "killed" } else { "survived" };
-    let now: String = result.as_ref().map_or_else(|error| format!("Cannot replay it: {error:#}\n"), probe);
+    let then = if record.observation.outcome == Some(Verdict::Killed) { "killed" } else { "survived" };
+    let now = result.as_ref().map_or_else(|error| format!("Cannot replay it: {error:#}\n"), probe);
     page(vec![format!("{} \"{}\", recorded as {then}\n{now}\n", record.requirement, record.criterion)])
 }
 
@@ -106,14 +105,14 @@ pub fn check(standings: &[Standing], base: Option<&str>) -> String {
                 criterion.problems.iter().map(|problem| format!("    {}: {}", problem.state.word(), problem.reason)),
             );
         }
-        let first: &str = if *state == State::Survived { "add a test that notices; then " } else { "" };
+        let first = if *state == State::Survived { "add a test that notices; then " } else { "" };
         lines.extend([
             format!("  next: {first}have a reviewer follow `deployproof evidence prompt {id}`"),
             String::new(),
         ]);
     }
-    let all: String = counted(standings.len(), "requirement");
-    let all: String = base.map_or(all.clone(), |base| format!("{all} that the change since {base} touches"));
+    let all = counted(standings.len(), "requirement");
+    let all = base.map_or(all.clone(), |base| format!("{all} that the change since {base} touches"));
     lines.push(match (failing.len(), base) {
         (0, Some(base)) if standings.is_empty() => format!("Passed: the change since {base} touches no requirement."),
         (0, _) => format!("Passed: evidence holds for {all}."),
@@ -123,17 +122,17 @@ pub fn check(standings: &[Standing], base: Option<&str>) -> String {
 }
 
 pub fn list(standings: &[Standing]) -> String {
-    let width: usize = standings.iter().map(|standing| standing.requirement.id.len()).max().unwrap_or(0);
+    let width = standings.iter().map(|standing| standing.requirement.id.len()).max().unwrap_or(0);
     let mut lines: Vec<String> = Vec::new();
     for Standing { requirement, state, criteria } in standings {
         lines.push(format!("{:width$}  {:13}  {}", requirement.id, state.word(), redact::clip(&requirement.text, 100)));
         for criterion in criteria {
             let (state, record) = (criterion.state.word(), criterion.record);
-            let day: &str = record.time.get(..10).unwrap_or_default();
+            let day = record.time.get(..10).unwrap_or_default();
             lines.push(format!("{:width$}    {state}: \"{}\", by {} on {day}", "", record.criterion, record.reviewer));
         }
     }
-    let held: usize = standings.iter().filter(|standing| standing.state == State::Killed).count();
+    let held = standings.iter().filter(|standing| standing.state == State::Killed).count();
     lines.extend([String::new(), format!("Evidence holds for {held} of {}.", counted(standings.len(), "requirement"))]);
     page(lines)
 }
@@ -144,18 +143,18 @@ pub fn prompt(standing: &Standing, records: &[Stored], has_default_command: bool
     let earlier: Vec<&Stored> = records.iter().filter(|stored| key(&stored.record.requirement) == key(id)).collect();
     let probe = |stored: &&Stored| {
         let counting = standing.criteria.iter().find(|criterion| criterion.path == stored.path);
-        let state: &str = counting.map_or("superseded", |criterion| criterion.state.word());
+        let state = counting.map_or("superseded", |criterion| criterion.state.word());
         let record = &stored.record;
         format!("- \"{}\" ({state}), by {}: {}", record.criterion, record.reviewer, record.observation.headline())
     };
-    let probes: String = if earlier.is_empty() {
+    let probes = if earlier.is_empty() {
         "None.".to_owned()
     } else {
         earlier.iter().map(probe).collect::<Vec<String>>().join("\n")
     };
-    let ending: String = match earlier.last().map(|stored| &stored.record.observation) {
+    let ending = match earlier.last().map(|stored| &stored.record.observation) {
         Some(last) if !has_default_command || last.command.first().is_some_and(|program| program != "cargo") => {
-            let folder: &str = if last.folder == "" { "the project's root" } else { last.folder.as_str() };
+            let folder = if last.folder == "" { "the project's root" } else { last.folder.as_str() };
             format!(
                 " \\\n      -- {}\n\nThat is the command of the last probe, which ran it in {folder}.",
                 quoted(&last.command)

@@ -36,7 +36,7 @@ pub(super) fn key(id: &str) -> String {
 
 /// Every requirement of the project, in the order of its files.
 pub fn load(settings: &Settings) -> Result<Vec<Requirement>> {
-    let patterns: &[String] = &settings.review.requirements;
+    let patterns = &settings.review.requirements;
     ensure!(
         !patterns.is_empty(),
         "no requirements are configured; list their Markdown files in {CONFIG_FILE}, \
@@ -59,7 +59,7 @@ pub fn load(settings: &Settings) -> Result<Vec<Requirement>> {
     let mut seen: HashMap<String, &Requirement> = HashMap::new();
     for second in &requirements {
         if let Some(first) = seen.insert(key(&second.id), second) {
-            let places: String = format!("{}:{} and {}:{}", first.file, first.line, second.file, second.line);
+            let places = format!("{}:{} and {}:{}", first.file, first.line, second.file, second.line);
             bail!("the requirement {} is defined twice, at {places}; give one of them another id", first.id);
         }
     }
@@ -67,16 +67,16 @@ pub fn load(settings: &Settings) -> Result<Vec<Requirement>> {
 }
 
 pub fn find<'a>(requirements: &'a [Requirement], id: &str) -> Result<&'a Requirement> {
-    let wanted: String = key(id);
+    let wanted = key(id);
     requirements.iter().find(|requirement| key(&requirement.id) == wanted).with_context(|| {
         let nearest = requirements.iter().min_by_key(|requirement| strsim::levenshtein(&key(&requirement.id), &wanted));
-        let hint: String = nearest.map(|near| format!(" (the nearest is {})", near.id)).unwrap_or_default();
+        let hint = nearest.map(|near| format!(" (the nearest is {})", near.id)).unwrap_or_default();
         format!("there is no requirement {id}{hint}; `deployproof evidence list` shows them all")
     })
 }
 
 fn matching(root: &Utf8Path, pattern: &str) -> Result<Vec<Utf8PathBuf>> {
-    let pattern: &str = pattern.trim_start_matches("./").trim_start_matches('/');
+    let pattern = pattern.trim_start_matches("./").trim_start_matches('/');
     if root.join(pattern).is_file() {
         return Ok(vec![files::inside(root, pattern.into())?]);
     }
@@ -105,18 +105,17 @@ struct Block {
 
 pub(super) fn parse(file: &Utf8Path, markdown: &str) -> Vec<Requirement> {
     // What pasting brings along would hide a list marker or an id from the parser, and not from a reader.
-    let markdown: String =
-        crate::system::runner_output::plain(markdown).replace(['\u{a0}', '\u{202f}', '\u{3000}'], " ");
-    let markdown: String = markdown.replace([files::BYTE_ORDER_MARK, '\u{200b}'], "");
-    let blocks: Vec<Block> = blocks(&markdown);
+    let markdown = crate::system::runner_output::plain(markdown).replace(['\u{a0}', '\u{202f}', '\u{3000}'], " ");
+    let markdown = markdown.replace([files::BYTE_ORDER_MARK, '\u{200b}'], "");
+    let blocks = blocks(&markdown);
     let line_ends: Vec<usize> = markdown.match_indices('\n').map(|(at, _)| at).collect();
     let mut requirements: Vec<Requirement> = Vec::new();
     // A block without an id belongs to the requirement around it.
     let mut owners: Vec<Option<usize>> = Vec::new();
     for block in &blocks {
-        let mut owner: Option<usize> = block.parent.and_then(|parent| owners[parent]);
+        let mut owner = block.parent.and_then(|parent| owners[parent]);
         if let Some((id, text)) = split_id(block) {
-            let line: usize = line_ends.partition_point(|&end| end < block.offset) + 1;
+            let line = line_ends.partition_point(|&end| end < block.offset) + 1;
             owner = Some(requirements.len());
             requirements.push(Requirement { id, text: text.to_owned(), file: file.to_owned(), line });
         } else if let Some(owner) = owner {
@@ -131,11 +130,11 @@ pub(super) fn parse(file: &Utf8Path, markdown: &str) -> Vec<Requirement> {
 }
 
 fn blocks(markdown: &str) -> Vec<Block> {
-    let options: Options = Options::ENABLE_TASKLISTS | Options::ENABLE_TABLES;
+    let options = Options::ENABLE_TASKLISTS | Options::ENABLE_TABLES;
     let mut blocks: Vec<Block> = Vec::new();
     let mut open: Vec<usize> = Vec::new();
     for (event, range) in Parser::new_ext(markdown, options).into_offset_iter() {
-        let opened: Option<Option<HeadingLevel>> = match &event {
+        let opened = match &event {
             Event::Start(Tag::Item) => Some(None),
             Event::Start(Tag::Heading { level, .. }) => Some(Some(*level)),
             _ => None,
@@ -157,7 +156,7 @@ fn blocks(markdown: &str) -> Vec<Block> {
 
 impl Block {
     fn take(&mut self, event: Event) {
-        let at_start: bool = self.text.is_empty();
+        let at_start = self.text.is_empty();
         match event {
             Event::Text(text) => self.text.push_str(&text),
             Event::Code(text) => {
@@ -182,7 +181,7 @@ impl Block {
 
 /// An optional section number, an id in optional brackets, and what parts it from the text.
 static OPENING: LazyLock<Regex> = LazyLock::new(|| {
-    let id: &str = r"[A-Za-z][A-Za-z0-9]*(?:[-_.‐‑–][A-Za-z0-9]+)*";
+    let id = r"[A-Za-z][A-Za-z0-9]*(?:[-_.‐‑–][A-Za-z0-9]+)*";
     let pattern = format!(r"^ *(?:[0-9][0-9.]*\)? +)?(?<open>[\[(] *)?(?<id>{id})(?: *[\])])?(?<colon> *[:：])?");
     Regex::new(&pattern).expect("the pattern is valid")
 });
@@ -192,28 +191,27 @@ const STANDARDS: [&str; 10] = ["UTF", "SHA", "ISO", "RFC", "AES", "RSA", "CRC", 
 
 fn split_id(block: &Block) -> Option<(String, &str)> {
     let found = OPENING.captures(&block.text[..block.lead.unwrap_or(block.text.len())])?;
-    let id: String = found["id"].replace(['‐', '‑', '–'], "-");
-    let rest: &str = &block.text[found.get(0)?.end()..];
-    let text: &str = rest.trim_start_matches(['.', ')']).trim_start();
-    let text: &str = ["- ", "– ", "—", "-- "].iter().find_map(|dash| text.strip_prefix(dash)).unwrap_or(text);
+    let id = found["id"].replace(['‐', '‑', '–'], "-");
+    let rest = &block.text[found.get(0)?.end()..];
+    let text = rest.trim_start_matches(['.', ')']).trim_start();
+    let text = ["- ", "– ", "—", "-- "].iter().find_map(|dash| text.strip_prefix(dash)).unwrap_or(text);
 
     let (prefix, _) = id.split_once(['-', '_']).unwrap_or((&id, ""));
-    let last: &str = id.rsplit(['-', '_']).next()?;
-    let has_separator: bool = prefix.len() < id.len();
-    let is_upper: bool = !prefix.contains(char::is_lowercase);
-    let is_marked: bool = found.name("open").or(found.name("colon")).is_some()
+    let last = id.rsplit(['-', '_']).next()?;
+    let has_separator = prefix.len() < id.len();
+    let is_upper = !prefix.contains(char::is_lowercase);
+    let is_marked = found.name("open").or(found.name("colon")).is_some()
         || block.marked.is_some_and(|end| end <= found.get(0).map_or(0, |all| all.end()) + 1);
-    let reads_as_id: bool = if has_separator {
-        let is_standard: bool = STANDARDS.contains(&key(prefix).as_str());
+    let reads_as_id = if has_separator {
+        let is_standard = STANDARDS.contains(&key(prefix).as_str());
         last.contains(|c: char| c.is_ascii_digit())
             && (is_upper || last.starts_with(|c: char| c.is_ascii_digit()))
             && (is_marked || (is_upper && !is_standard) || text.starts_with(char::is_uppercase))
     } else {
         is_marked && is_upper && id.ends_with(|c: char| c.is_ascii_digit())
     };
-    let is_reference: bool =
-        block.is_link && block.heading.is_none() && !text.contains("MUST") && !text.contains("SHALL");
-    let stands_alone: bool = is_marked || !rest.starts_with(|c: char| !c.is_whitespace() && !".)—".contains(c));
+    let is_reference = block.is_link && block.heading.is_none() && !text.contains("MUST") && !text.contains("SHALL");
+    let stands_alone = is_marked || !rest.starts_with(|c: char| !c.is_whitespace() && !".)—".contains(c));
     (reads_as_id && stands_alone && !is_reference).then_some((id, text))
 }
 

@@ -61,7 +61,7 @@ impl<'a> Runner<'a> {
         mutation: &'a Mutation,
     ) -> Result<Runner<'a>> {
         sandbox.sync()?;
-        let worker_dir: WorkerDir = sandbox.worker_dir(0)?;
+        let worker_dir = sandbox.worker_dir(0)?;
         fs::create_dir_all(worker_dir.target_dir())?;
         // A command that does not use Cargo must not fail over a manifest.
         let workspace = command::manifest(settings, mutation).and_then(|manifest| Workspace::load(&manifest).ok());
@@ -85,7 +85,7 @@ impl<'a> Runner<'a> {
     }
 
     pub fn run_unchanged(&mut self) -> Result<Run> {
-        let tree: Utf8PathBuf = self.unchanged_tree()?;
+        let tree = self.unchanged_tree()?;
         if cargo::build_only(&self.command.words).is_none() {
             // Whatever the mutation makes the command rebuild is rebuilt now too, so that the time limit allows for it.
             for file in self.mutation.paths().filter_map(|path| File::open(tree.join(path)).ok()) {
@@ -97,7 +97,7 @@ impl<'a> Runner<'a> {
 
     /// Limits follow from the cost of the unchanged run.
     pub fn run_with(&mut self, changes: &[FileChange], control: Cost) -> Result<Run> {
-        let tree: Utf8PathBuf = self.unchanged_tree()?;
+        let tree = self.unchanged_tree()?;
         for change in changes {
             write(&tree, change).with_context(|| format!("cannot change {} in the copy of the tree", change.path))?;
         }
@@ -106,7 +106,7 @@ impl<'a> Runner<'a> {
 
     fn run(&mut self, control: Option<Cost>) -> Result<Run> {
         let options = &self.settings.run;
-        let longest: Duration = options.timeout.saturating_mul(CONTROL_FACTOR);
+        let longest = options.timeout.saturating_mul(CONTROL_FACTOR);
         if let Some(target) = &self.user_target {
             // For a script that runs `target/debug/...`. Where the tree has a `target` of its own, that stays.
             process::symlink(
@@ -117,23 +117,22 @@ impl<'a> Runner<'a> {
         }
         let mut cost = Cost::default();
         if let Some(words) = cargo::build_only(&self.command.words) {
-            let time: Option<Duration> =
-                control.map(|control| longest.max(control.build * 3).max(Duration::from_secs(600)));
-            let job: Job = self.job(&words, Limits { time, ..Limits::default() });
-            let built: Finished = self.supervisor.run(&job)?;
+            let time = control.map(|control| longest.max(control.build * 3).max(Duration::from_secs(600)));
+            let job = self.job(&words, Limits { time, ..Limits::default() });
+            let built = self.supervisor.run(&job)?;
             if !built.succeeded() {
                 return Ok(Run { in_build: true, ..self.read(&built, &job, SystemTime::now()) });
             }
             cost.build = built.duration;
         }
-        let time: Duration = control.map_or(longest, |control| options.timeout.max(control.time * 5));
+        let time = control.map_or(longest, |control| options.timeout.max(control.time * 5));
         let memory: u64 =
             control.map_or(u64::MAX, |it| options.memory_limit_mb.saturating_mul(1 << 20).max(it.memory * 2));
         let limits = Limits { time: Some(time), file_bytes: Some(FILE_LIMIT), ..Limits::default() };
-        let (job, start): (Job, SystemTime) = (self.job(&self.command.words, limits), SystemTime::now());
+        let (job, start) = (self.job(&self.command.words, limits), SystemTime::now());
         let (finished, peak) = process::watching_memory(memory, || self.supervisor.run(&job));
         process::check_interrupt()?;
-        let finished: Finished = match finished {
+        let finished = match finished {
             // The mutation removed the script that the command starts. A shell would say the same.
             Err(error) if control.is_some() && self.removes_program() => {
                 Finished { ending: Ending::Exited(127), output: format!("{error:#}"), duration: Duration::ZERO }
@@ -149,15 +148,15 @@ impl<'a> Runner<'a> {
     }
 
     fn removes_program(&self) -> bool {
-        let program: Option<&str> = self.command.words.first().and_then(|word| Utf8Path::new(word).file_name());
+        let program = self.command.words.first().and_then(|word| Utf8Path::new(word).file_name());
         let disables = |change: &&FileChange| change.new.is_none() || change.executable == Some(false);
         self.mutation.changes.iter().filter(disables).any(|change| change.path.file_name() == program)
     }
 
     fn job(&self, words: &[String], limits: Limits) -> Job {
-        let (root, tree): (&str, &Utf8Path) = (self.settings.root.as_str(), self.worker_dir.tree());
+        let (root, tree) = (self.settings.root.as_str(), self.worker_dir.tree());
         let mut words = words.iter().map(|word| word.replace(ROOT, tree.as_str()));
-        let mut job: Job = Job::new(words.next().unwrap_or_default(), &tree.join(&self.command.folder)).with(words);
+        let mut job = Job::new(words.next().unwrap_or_default(), &tree.join(&self.command.folder)).with(words);
         job.limits = Limits { writable: self.writable.clone(), ..limits };
         // A search path that led back to the user's tree would test code that the mutation has not reached.
         let variable = |name: &str| std::env::var(name).ok().map(|value| replace_path(&value, root, tree.as_str()));
@@ -182,19 +181,19 @@ impl<'a> Runner<'a> {
     }
 
     fn read(&self, finished: &Finished, job: &Job, start: SystemTime) -> Run {
-        let tree: &Utf8Path = self.worker_dir.tree();
+        let tree = self.worker_dir.tree();
         let relative = |text: &str| {
             text.replace(&format!("file://{tree}/"), "").replace(&format!("{tree}/"), "").replace(tree.as_str(), ".")
         };
-        let output: String = relative(&runner_output::plain(&finished.output));
-        let mut failures: Vec<Failure> = runner_output::failures(&output);
+        let output = relative(&runner_output::plain(&finished.output));
+        let mut failures = runner_output::failures(&output);
         if failures.is_empty() && !finished.succeeded() {
             let reports = self.new_reports(job, start).into_iter().filter_map(|path| files::read_text(&path).ok());
             failures.extend(
                 reports.chain([output.clone()]).flat_map(|report| runner_output::junit::read(&relative(&report))),
             );
         }
-        let status: String = match finished.ending {
+        let status = match finished.ending {
             Ending::Exited(code) => format!("exited with status {code}"),
             Ending::Signalled(signal) => format!("died of signal {signal}"),
             Ending::FileTooLarge => format!("was stopped at the file size limit of {} MB", FILE_LIMIT >> 20),
@@ -234,15 +233,14 @@ fn python_import_root<'a>(root: &Utf8Path, file: &'a Utf8Path) -> Option<&'a Utf
 }
 
 fn write(tree: &Utf8Path, change: &FileChange) -> Result<()> {
-    let place: Utf8PathBuf = tree.join(files::inside(tree, &change.path)?);
-    let permissions: Option<fs::Permissions> =
-        change.old.as_ref().map(|_| place.metadata()).transpose()?.map(|it| it.permissions());
+    let place = tree.join(files::inside(tree, &change.path)?);
+    let permissions = change.old.as_ref().map(|_| place.metadata()).transpose()?.map(|it| it.permissions());
     sandbox::remove(place.as_std_path())?;
     // Python trusts its cache of a file whose size is the same and whose time is within the second.
     sandbox::remove(place.with_file_name("__pycache__").as_std_path())?;
     let Some(text) = &change.new else { return Ok(()) };
     fs::create_dir_all(place.parent().unwrap_or(tree))?;
-    let mut file: File = File::create_new(&place)?;
+    let mut file = File::create_new(&place)?;
     std::io::Write::write_all(&mut file, text.as_bytes())?;
     file.set_modified(SystemTime::now())?;
     permissions.map(|permissions| file.set_permissions(permissions)).transpose()?;

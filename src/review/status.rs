@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::edit::{Action, Edit};
 use super::outline::Sources;
-use super::probe::{Observation, Verdict};
+use super::probe::Verdict;
 use super::record::{Record, Stored};
 use super::requirements::{Requirement, key};
 use crate::base::config::Settings;
@@ -56,7 +56,7 @@ pub fn standings<'a>(settings: &Settings, requirements: &'a [Requirement], recor
     let mut newest: HashMap<String, BTreeMap<String, &Stored>> = HashMap::new();
     for stored in records {
         let words: Vec<&str> = stored.record.criterion.split_whitespace().collect();
-        let criterion: String = words.join(" ").trim_end_matches('.').to_lowercase();
+        let criterion = words.join(" ").trim_end_matches('.').to_lowercase();
         newest.entry(key(&stored.record.requirement)).or_default().insert(criterion, stored);
     }
     let mut sources = Sources::new(&settings.root);
@@ -65,13 +65,13 @@ pub fn standings<'a>(settings: &Settings, requirements: &'a [Requirement], recor
     sources.preload(mutated.chain(counting().flat_map(|seen| &seen.tests).map(|test| &test.file)).collect());
     let standing = |requirement: &'a Requirement| {
         let criterion = |Stored { path, record, .. }: &'a Stored| {
-            let problems: Vec<Problem> = problems(settings, requirement, record, &mut sources);
-            let state: State = problems.iter().map(|problem| problem.state).max().unwrap_or(State::Killed);
+            let problems = problems(settings, requirement, record, &mut sources);
+            let state = problems.iter().map(|problem| problem.state).max().unwrap_or(State::Killed);
             Criterion { criterion: &record.criterion, state, problems, path, record }
         };
         let criteria: Vec<Criterion> =
             newest.remove(&key(&requirement.id)).unwrap_or_default().into_values().map(criterion).collect();
-        let state: State = criteria.iter().map(|criterion| criterion.state).max().unwrap_or(State::Missing);
+        let state = criteria.iter().map(|criterion| criterion.state).max().unwrap_or(State::Missing);
         Standing { requirement, state, criteria }
     };
     requirements.iter().map(standing).collect()
@@ -84,7 +84,7 @@ pub fn unknown_ids<'a>(requirements: &[Requirement], records: &'a [Stored]) -> B
 }
 
 fn problems(settings: &Settings, requirement: &Requirement, record: &Record, sources: &mut Sources) -> Vec<Problem> {
-    let seen: &Observation = &record.observation;
+    let seen = &record.observation;
     let mut problems: Vec<Problem> = Vec::new();
     let mut add = |state: State, reason: String| problems.push(Problem { state, reason });
     if seen.outcome == Some(Verdict::Survived) {
@@ -108,11 +108,11 @@ fn problems(settings: &Settings, requirement: &Requirement, record: &Record, sou
 
 /// What a vague record leaves out.
 fn lack(record: &Record) -> Option<&'static str> {
-    let seen: &Observation = &record.observation;
+    let seen = &record.observation;
     let is_blank = |text: &str| text.trim().is_empty();
     let has_place = |edit: &Edit| !is_blank(edit.file.as_str()) && edit.line > 0;
     let has_change = |edit: &Edit| edit.action != Action::ChangeLines || edit.before != edit.after || edit.redacted;
-    let has_failure: bool = seen.failing_tests.iter().any(|test| !is_blank(&test.name))
+    let has_failure = seen.failing_tests.iter().any(|test| !is_blank(&test.name))
         || seen.failure.as_ref().is_some_and(|failure| !is_blank(&failure.status));
     let needs = [
         ("place", !seen.mutation.is_empty() && seen.mutation.iter().all(has_place)),

@@ -23,7 +23,7 @@ pub struct TestCode {
 impl TestCode {
     /// The lines, from 0, where the test stands now; or why it is no longer there.
     pub(super) fn locate(&self, sources: &mut Sources) -> Result<std::ops::Range<usize>, String> {
-        let what: String = match self.name.as_deref() {
+        let what = match self.name.as_deref() {
             Some(EXAMPLE) => format!("the documentation example in {}", self.file),
             Some(name) => format!("the test `{name}` in {}", self.file),
             None => format!("the test file {}", self.file),
@@ -67,7 +67,7 @@ impl<'a> Finder<'a> {
 
     /// The definitions of a failed test. Where several fit equally well, all are taken.
     pub fn test(&mut self, failure: &Failure) -> Vec<TestCode> {
-        let hint: Option<Utf8PathBuf> = failure.file.as_deref().and_then(|file| self.existing(file));
+        let hint = failure.file.as_deref().and_then(|file| self.existing(file));
         if let (Some(line), Some(file)) = (failure.example_line, &hint) {
             return self.example(file, line).into_iter().collect();
         }
@@ -79,11 +79,10 @@ impl<'a> Finder<'a> {
                 for &line in outline.lines_defining(name) {
                     let parts = file.iter().map(|part| part.split('.').next().unwrap_or(part));
                     let around: HashSet<&str> = outline.enclosing_names(line).chain(parts).collect();
-                    let shared: usize =
-                        failure.path[..depth].iter().filter(|outer| around.contains(outer.as_str())).count();
-                    let is_test: bool = file.extension() != Some("rs") || outline.is_marked_as_test(line);
+                    let shared = failure.path[..depth].iter().filter(|outer| around.contains(outer.as_str())).count();
+                    let is_test = file.extension() != Some("rs") || outline.is_marked_as_test(line);
                     // A Rust panic may lie in any file, and the other runners name the test's own.
-                    let weight: usize = if file.extension() == Some("rs") { 1 } else { 100 };
+                    let weight = if file.extension() == Some("rs") { 1 } else { 100 };
                     let rank: usize = 2 * shared + weight * usize::from(hint.as_ref() == Some(file));
                     ranked.extend(is_test.then(|| (rank, TestCode::block(file, &outline, name, line))));
                 }
@@ -103,7 +102,7 @@ impl<'a> Finder<'a> {
             let above = self.edits.iter().filter(|edit| edit.file == file && edit.line <= at);
             above.fold(at + 1, |line, edit| (line + edit.after.len()).saturating_sub(edit.before.len()))
         };
-        let start: &usize = outline.lines_defining(EXAMPLE).iter().min_by_key(|&&at| mutated(at).abs_diff(line))?;
+        let start = outline.lines_defining(EXAMPLE).iter().min_by_key(|&&at| mutated(at).abs_diff(line))?;
         Some(TestCode::block(file, &outline, EXAMPLE, *start))
     }
 
@@ -116,7 +115,7 @@ impl<'a> Finder<'a> {
         let named = command.iter().flat_map(|argument| [argument.as_str()].into_iter().chain(words(argument)));
         let names: BTreeSet<&str> = named.chain(words(output).filter(is_test)).collect();
         let paths: BTreeSet<Utf8PathBuf> = names.into_iter().filter_map(|name| self.existing(name)).collect();
-        let edits: &[Edit] = self.edits;
+        let edits = self.edits;
         // Mutated files are watched line by line, and dependencies are not the project's tests.
         let is_own = |path: &&Utf8PathBuf| {
             edits.iter().all(|edit| edit.file != **path)
@@ -132,8 +131,8 @@ impl<'a> Finder<'a> {
 
     /// A file as a runner names it: from its folder, or from one above.
     fn existing(&self, name: &str) -> Option<Utf8PathBuf> {
-        let root: &Utf8Path = self.sources.root;
-        let name: &str = name.strip_prefix("{root}/").unwrap_or(name);
+        let root = self.sources.root;
+        let name = name.strip_prefix("{root}/").unwrap_or(name);
         let path = self.folder.ancestors().map(|folder| folder.join(name)).find(|path| root.join(path).is_file())?;
         files::inside(root, &path).ok()
     }

@@ -18,15 +18,15 @@ use crate::system::git::{Commit, Repository};
 /// Keeps the requirements whose text, records, probed code or tests changed since `base`, or that a changed line names.
 pub fn retain(settings: &Settings, base: &str, standings: &mut Vec<Standing>) -> Result<()> {
     let repository = Repository::discover(&settings.root)?.context("--base needs a git repository; leave it out")?;
-    let base: Commit = repository.merge_base(base)?;
-    let scope: Scope = scope::changes_since(settings, base)?;
+    let base = repository.merge_base(base)?;
+    let scope = scope::changes_since(settings, base)?;
     let mut change = Change { scope: &scope, repository: &repository, base, sources: Sources::new(&settings.root) };
 
     let homes: HashSet<&Utf8Path> = standings.iter().map(|standing| standing.requirement.file.as_path()).collect();
-    let earlier: HashMap<String, String> = change.earlier_texts(&homes)?;
+    let earlier = change.earlier_texts(&homes)?;
     let is_reworded =
         |now: &Requirement| scope_file(&scope, &now.file).is_some() && earlier.get(&key(&now.id)) != Some(&now.text);
-    let named: HashSet<String> = change.named_ids(&homes);
+    let named = change.named_ids(&homes);
     standings.retain(|Standing { requirement, criteria, .. }| {
         is_reworded(requirement)
             || named.contains(&key(&requirement.id))
@@ -57,7 +57,7 @@ impl Change<'_> {
         let deleted = self.scope.deleted.iter().filter(|path| path.extension() == Some("md"));
         let mut texts: HashMap<String, String> = HashMap::new();
         for path in deleted.chain(kept.filter_map(|file| file.old_path.as_ref())) {
-            let found: Vec<Requirement> = requirements::parse(path, &self.text_at_base(path)?);
+            let found = requirements::parse(path, &self.text_at_base(path)?);
             texts.extend(found.into_iter().map(|requirement| (key(&requirement.id), requirement.text)));
         }
         Ok(texts)
@@ -99,7 +99,7 @@ impl Change<'_> {
         else {
             return true;
         };
-        let lines: Range<usize> = now.around(lines);
+        let lines = now.around(lines);
         if file.lines == Lines::All || file.lines.touch(lines.start + 1, lines.end) {
             return true;
         }

@@ -8,7 +8,7 @@ use super::code::CodeTallies;
 use super::source::{self, Source};
 use super::tally::Tally;
 use super::{EXCLUDED, fingerprint, is_one_of};
-use crate::base::config::{ScanOptions, Settings};
+use crate::base::config::Settings;
 use crate::base::model::{Scans, SecretFinding, Severity};
 use crate::engine::scope::{ChangedFile, Exclusions, Scope};
 
@@ -17,9 +17,9 @@ const ENVIRONMENT_FILE: &str = "Tracked Environment File";
 const TEMPLATES: &str = "example examples sample template tmpl tpl dist defaults default schema";
 
 pub(super) fn scan(settings: &Settings, scope: &Scope) -> Result<Scans> {
-    let options: &ScanOptions = &settings.scans;
-    let mut secrets: Tally<SecretFinding> = Tally::switched(settings, options.secrets, "secrets_scanning");
-    let mut code: CodeTallies = CodeTallies::new(settings);
+    let options = &settings.scans;
+    let mut secrets = Tally::switched(settings, options.secrets, "secrets_scanning");
+    let mut code = CodeTallies::new(settings);
     let exclusions = Exclusions::new(settings)?;
     for scanned in scope.files.par_iter().map(|file| scan_file(settings, &exclusions, file)).collect::<Vec<_>>() {
         let (file_secrets, file_code) = scanned?;
@@ -40,13 +40,12 @@ fn scan_file<'a>(
     exclusions: &Exclusions,
     file: &ChangedFile,
 ) -> Result<(Tally<'a, SecretFinding>, CodeTallies<'a>)> {
-    let (mut secrets, mut code): (Tally<SecretFinding>, CodeTallies) =
-        (Tally::new(settings), CodeTallies::new(settings));
-    let (for_secrets, for_code): (bool, bool) = (settings.scans.secrets, file.is_rust() && code.is_wanted());
+    let (mut secrets, mut code) = (Tally::new(settings), CodeTallies::new(settings));
+    let (for_secrets, for_code) = (settings.scans.secrets, file.is_rust() && code.is_wanted());
     if !for_secrets && !for_code {
         return Ok((secrets, code));
     }
-    let content: Result<Vec<u8>, &str> =
+    let content =
         if exclusions.excludes(&file.path) { Err(EXCLUDED) } else { source::read(&settings.root, &file.path)? };
     match content.as_deref().map_err(|reason| *reason).and_then(|bytes| source::decode(bytes).ok_or(source::BINARY)) {
         Ok(text) => {
@@ -74,7 +73,7 @@ fn add_secrets(source: &Source, tally: &mut Tally<SecretFinding>) {
     tally.scanned += 1;
     let blank = SecretFinding { file: source.path.to_string(), severity: Severity::High, ..SecretFinding::default() };
     if is_environment_file(source.path) {
-        let name: &str = source.path.file_name().unwrap_or_default();
+        let name = source.path.file_name().unwrap_or_default();
         let finding = SecretFinding {
             line: 1,
             column: 1,
@@ -90,7 +89,7 @@ fn add_secrets(source: &Source, tally: &mut Tally<SecretFinding>) {
         tally.add(finding, source.places([0]).any(|place| place.marked));
     }
     for (secret, place) in source.secret_places() {
-        let redacted_value: String = source.redacted_value(secret);
+        let redacted_value = source.redacted_value(secret);
         let finding = SecretFinding {
             line: place.line,
             column: place.column,
@@ -109,7 +108,7 @@ fn add_secrets(source: &Source, tally: &mut Tally<SecretFinding>) {
 }
 
 fn is_environment_file(path: &Utf8Path) -> bool {
-    let name: String = path.file_name().unwrap_or_default().to_ascii_lowercase();
+    let name = path.file_name().unwrap_or_default().to_ascii_lowercase();
     (name == ".env" || name.starts_with(".env.")) && !name.split('.').any(|part| is_one_of(part, TEMPLATES))
 }
 

@@ -28,8 +28,8 @@ struct Search<'a> {
 }
 
 pub(super) fn scan(settings: &Settings) -> Result<HistoryScan> {
-    let on: bool = settings.scans.history_secrets;
-    let mut tally: Tally<HistoryFinding> = Tally::switched(settings, on, "history_secrets_scanning");
+    let on = settings.scans.history_secrets;
+    let mut tally = Tally::switched(settings, on, "history_secrets_scanning");
     match on.then(|| repository(settings)) {
         Some(Ok(repository)) => {
             let exclusions = Exclusions::new(settings)?;
@@ -49,10 +49,9 @@ pub(super) fn scan(settings: &Settings) -> Result<HistoryScan> {
 
 impl<'a> Search<'a> {
     fn run(mut self) -> Result<Tally<'a, HistoryFinding>> {
-        let base: Option<Commit> =
-            self.settings.selection.base.as_ref().map(|name| self.repository.resolve(name)).transpose()?;
-        let limit: usize = if base.is_some() { usize::MAX } else { self.settings.scans.history_depth };
-        let commits: Vec<Commit> = self.repository.commits(base, limit)?;
+        let base = self.settings.selection.base.as_ref().map(|name| self.repository.resolve(name)).transpose()?;
+        let limit = if base.is_some() { usize::MAX } else { self.settings.scans.history_depth };
+        let commits = self.repository.commits(base, limit)?;
         if limit == 0 {
             self.tally.not_checked("switched off (history_depth is 0)");
         } else if base.is_none() && commits.len() < limit && self.repository.is_shallow() {
@@ -79,7 +78,7 @@ impl<'a> Search<'a> {
         self.found.retain(|finding| seen.insert((finding.fingerprint.clone(), finding.file.clone())));
         self.found.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
         for finding in self.found {
-            let marked: bool = self.marked.contains(&finding.fingerprint);
+            let marked = self.marked.contains(&finding.fingerprint);
             self.tally.add(finding, marked);
         }
         Ok(self.tally)
@@ -94,7 +93,7 @@ impl<'a> Search<'a> {
                 self.tally.skip(path, EXCLUDED);
                 continue;
             }
-            let content: Option<Vec<u8>> = self.repository.content(id, source::LARGEST_FILE)?;
+            let content = self.repository.content(id, source::LARGEST_FILE)?;
             let Some(text) = content.as_deref().and_then(source::decode) else {
                 self.tally.skip(path, if content.is_some() { source::BINARY } else { source::TOO_LARGE });
                 continue;
@@ -115,7 +114,7 @@ impl<'a> Search<'a> {
         if found.is_empty() {
             return Ok(());
         }
-        let inherited: HashSet<String> = self.secrets_replaced_by(commit)?;
+        let inherited = self.secrets_replaced_by(commit)?;
         let Authorship { author, date, subject } = self.repository.authorship(commit)?;
         found.retain(|finding| !inherited.contains(&finding.fingerprint));
         self.found.extend(found.into_iter().rev().map(|finding| HistoryFinding {
@@ -131,7 +130,7 @@ impl<'a> Search<'a> {
     fn secrets_replaced_by(&self, commit: Commit) -> Result<HashSet<String>> {
         let mut fingerprints: HashSet<String> = HashSet::new();
         for FileVersion { path, id } in self.repository.replaced_by(commit)? {
-            let content: Vec<u8> = self.repository.content(id, source::LARGEST_FILE)?.unwrap_or_default();
+            let content = self.repository.content(id, source::LARGEST_FILE)?.unwrap_or_default();
             let text = source::decode(&content).unwrap_or_default();
             fingerprints.extend(Source::new(&path, &text).secrets.iter().map(|secret| secret.fingerprint(&text)));
         }

@@ -46,14 +46,14 @@ struct Entry {
 
 /// The nearest lock file at or above `folder`, as a path from `root`. Git may ignore it.
 pub(super) fn nearest(root: &Utf8Path, folder: &Utf8Path) -> Option<Utf8PathBuf> {
-    let path: Utf8PathBuf = folder.ancestors().map(|above| above.join(NAME)).find(|path| root.join(path).is_file())?;
+    let path = folder.ancestors().map(|above| above.join(NAME)).find(|path| root.join(path).is_file())?;
     Some(path.as_str().replace('\\', "/").into())
 }
 
 impl Lockfile {
     /// A file that cannot be read is an error; one that does not parse gives the reason.
     pub fn read(root: &Utf8Path, path: &Utf8Path) -> Result<Result<Lockfile, String>> {
-        let content: Vec<u8> = fs::read(root.join(path)).with_context(|| format!("cannot read {path} to scan it"))?;
+        let content = fs::read(root.join(path)).with_context(|| format!("cannot read {path} to scan it"))?;
         Ok(Lockfile::parse(&String::from_utf8_lossy(&content))
             .map_err(|cause| format!("{path} does not parse: {cause}")))
     }
@@ -62,8 +62,8 @@ impl Lockfile {
         let lines = LineNumbers::of(text);
         let document: Document = toml::from_str(text).map_err(|error| describe(&error, &lines))?;
         let locked = |entry: Entry| {
-            let line: usize = lines.at(entry.name.span().start);
-            let origin: Origin = match entry.source.as_deref() {
+            let line = lines.at(entry.name.span().start);
+            let origin = match entry.source.as_deref() {
                 None => Origin::Path,
                 Some(source) if CRATES_IO.contains(&source) => Origin::CratesIo,
                 Some(source) if source.starts_with("git+") => Origin::Git,

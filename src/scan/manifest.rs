@@ -73,14 +73,14 @@ pub(super) fn describe(error: &toml::de::Error, lines: &LineNumbers) -> String {
 /// The dependencies in every table of the manifest `text`, in the order written. `folder` is absolute.
 pub(super) fn dependencies(text: &str, folder: &Utf8Path) -> Result<Vec<Dependency>, String> {
     let lines = LineNumbers::of(text);
-    let manifest: DeValue = parse(text).map_err(|error| describe(&error, &lines))?;
-    let above: Option<String> = match get(&manifest, &["package", "workspace"]).and_then(DeValue::as_str) {
+    let manifest = parse(text).map_err(|error| describe(&error, &lines))?;
+    let above = match get(&manifest, &["package", "workspace"]).and_then(DeValue::as_str) {
         _ if get(&manifest, &["workspace"]).is_some() => None,
         Some(path) => fs::read_to_string(folder.join(path).join(NAME)).ok(),
         None => workspace_above(folder).map(|(_, text)| text),
     };
-    let above: Option<DeValue> = above.as_deref().and_then(|text| parse(text).ok());
-    let root: &DeValue = above.as_ref().unwrap_or(&manifest);
+    let above = above.as_deref().and_then(|text| parse(text).ok());
+    let root = above.as_ref().unwrap_or(&manifest);
 
     let targets = entries(get(&manifest, &["target"])).map(|(_, _, target)| target);
     let holders = [&manifest].into_iter().chain(targets);
@@ -89,11 +89,11 @@ pub(super) fn dependencies(text: &str, folder: &Utf8Path) -> Result<Vec<Dependen
     let patched: Vec<&str> = patches.map(|(key, _, patch)| package_name(key, patch)).collect();
 
     let dependency = |(key, at, written): (&str, usize, &DeValue), is_offered: bool| {
-        let is_inherited: bool = get(written, &["workspace"]).and_then(DeValue::as_bool) == Some(true);
+        let is_inherited = get(written, &["workspace"]).and_then(DeValue::as_bool) == Some(true);
         let declared = if is_inherited { get(root, &["workspace", "dependencies", key]) } else { Some(written) };
         let field = |name: &str| get(declared?, &[name])?.as_str();
-        let package: &str = package_name(key, declared.unwrap_or(written));
-        let origin: Origin = match declared {
+        let package = package_name(key, declared.unwrap_or(written));
+        let origin = match declared {
             None => Origin::Undeclared,
             _ if field("path").is_some() => Origin::Path,
             _ if field("git").is_some() => Origin::Git,
@@ -103,7 +103,7 @@ pub(super) fn dependencies(text: &str, folder: &Utf8Path) -> Result<Vec<Dependen
             _ if patched.contains(&package) => Origin::Patched,
             _ => Origin::CratesIo,
         };
-        let requirement: Option<String> = declared.and_then(DeValue::as_str).or(field("version")).map(str::to_owned);
+        let requirement = declared.and_then(DeValue::as_str).or(field("version")).map(str::to_owned);
         Dependency {
             package: package.to_owned(),
             key: key.to_owned(),
@@ -131,7 +131,7 @@ pub(super) fn starting_folder(settings: &Settings) -> &Utf8Path {
 
 /// Why the manifest or lock file at `path`, from the root, is not read.
 pub(super) fn reason_skipped(settings: &Settings, exclusions: &Exclusions, path: &Utf8Path) -> Option<&'static str> {
-    let is_chosen: bool = starting_folder(settings).starts_with(settings.root.join(folder_of(path)));
+    let is_chosen = starting_folder(settings).starts_with(settings.root.join(folder_of(path)));
     match exclusions.excludes(path) {
         true => Some(EXCLUDED),
         false => (!is_chosen && is_sample(&settings.root, folder_of(path))).then_some("test data or a vendored copy"),
@@ -140,11 +140,11 @@ pub(super) fn reason_skipped(settings: &Settings, exclusions: &Exclusions, path:
 
 /// Whether the project in `folder`, from `root`, is data for tests or a vendored copy, and not one that gets built.
 fn is_sample(root: &Utf8Path, folder: &Utf8Path) -> bool {
-    let absolute: Utf8PathBuf = root.join(folder);
+    let absolute = root.join(folder);
     let is_member = || {
         let (workspace, text) = workspace_above(&absolute)?;
-        let manifest: DeValue = parse(&text).ok()?;
-        let relative: &Utf8Path = absolute.strip_prefix(&workspace).ok()?;
+        let manifest = parse(&text).ok()?;
+        let relative = absolute.strip_prefix(&workspace).ok()?;
         let members = get(&manifest, &["workspace", "members"])?.as_array()?.iter();
         let mut globs = members.filter_map(|member| Glob::new(member.get_ref().as_str()?.trim_end_matches('/')).ok());
         Some(globs.any(|glob| glob.compile_matcher().is_match(relative)))
@@ -156,8 +156,8 @@ fn is_sample(root: &Utf8Path, folder: &Utf8Path) -> bool {
 /// The folder and the text of the nearest manifest above `folder` that has a `[workspace]`.
 fn workspace_above(folder: &Utf8Path) -> Option<(Utf8PathBuf, String)> {
     folder.ancestors().skip(1).find_map(|above| {
-        let text: String = fs::read_to_string(above.join(NAME)).ok()?;
-        let is_root: bool = get(&parse(&text).ok()?, &["workspace"]).is_some();
+        let text = fs::read_to_string(above.join(NAME)).ok()?;
+        let is_root = get(&parse(&text).ok()?, &["workspace"]).is_some();
         is_root.then(|| (above.to_owned(), text))
     })
 }

@@ -16,7 +16,7 @@ use std::thread::{self, ScopedJoinHandle};
 use anyhow::Result;
 
 use crate::base::config::Settings;
-use crate::base::model::{DependencyScan, DependencyStatus, Event, Progress, Scans, fingerprint};
+use crate::base::model::{DependencyStatus, Event, Progress, Scans, fingerprint};
 use crate::engine::scope::Scope;
 use crate::system::git::Repository;
 
@@ -43,11 +43,11 @@ pub fn alongside<T>(
                 ..files?
             })
         });
-        let dependencies: DependencyScan = dependencies::scan(settings, scope)?;
+        let dependencies = dependencies::scan(settings, scope)?;
         for doubtful in dependencies.findings.iter().filter(|finding| finding.status == DependencyStatus::MediumRisk) {
             progress(Event::Warning(doubtful.message.clone()));
         }
-        let built: Option<T> = if dependencies.blocks_build() { None } else { build() };
+        let built = if dependencies.blocks_build() { None } else { build() };
         let scans = Scans {
             dependencies: Some(dependencies),
             cve_vulnerabilities: Some(joined(advisories)?),

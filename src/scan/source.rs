@@ -100,16 +100,16 @@ impl<'a> Source<'a> {
     }
 
     fn snippet(&self, line: &Range<usize>, byte: usize) -> String {
-        let start: usize = self.text.ceil_char_boundary(byte.saturating_sub(SNIPPET_REACH)).max(line.start);
-        let end: usize = self.text.floor_char_boundary(byte + SNIPPET_REACH).min(line.end);
+        let start = self.text.ceil_char_boundary(byte.saturating_sub(SNIPPET_REACH)).max(line.start);
+        let end = self.text.floor_char_boundary(byte + SNIPPET_REACH).min(line.end);
         let cut = |is_cut: bool| if is_cut { "…" } else { "" };
-        let shown: String = secret::hide(self.text, start..end, &self.secrets);
+        let shown = secret::hide(self.text, start..end, &self.secrets);
         format!("{}{}{}", cut(start > line.start), shown.trim(), cut(end + "\r\n".len() < line.end))
     }
 }
 
 fn has_marker(line: &str) -> bool {
-    let line: String = line.to_ascii_lowercase();
+    let line = line.to_ascii_lowercase();
     MARKERS.iter().any(|marker| line.contains(marker))
 }
 

@@ -16,7 +16,7 @@ use crate::engine::scope::{Exclusions, Scope};
 const MOST_LINKS: usize = 40;
 
 pub(super) fn scan(settings: &Settings, scope: &Scope) -> Result<FileScan<SymlinkFinding>> {
-    let mut tally: Tally<SymlinkFinding> = Tally::switched(settings, settings.scans.symlinks, "symlink_scanning");
+    let mut tally = Tally::switched(settings, settings.scans.symlinks, "symlink_scanning");
     if !settings.scans.symlinks {
         return Ok(tally.into_file_scan());
     }

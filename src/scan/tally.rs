@@ -12,13 +12,13 @@ pub(super) struct Tally<'a, F> {
 
 impl<'a, F: ToFinding> Tally<'a, F> {
     pub fn new(settings: &'a Settings) -> Tally<'a, F> {
-        let accepted_findings: &[String] = &settings.scans.accepted_findings;
+        let accepted_findings = &settings.scans.accepted_findings;
         Tally { accepted_findings, scanned: 0, findings: Vec::new(), coverage: Coverage::default() }
     }
 
     /// A tally that says "not checked" unless the config `key` is `on`.
     pub fn switched(settings: &'a Settings, on: bool, key: &str) -> Tally<'a, F> {
-        let mut tally: Tally<F> = Tally::new(settings);
+        let mut tally = Tally::new(settings);
         if !on {
             tally.not_checked(format!("switched off ({key})"));
         }
@@ -43,7 +43,7 @@ impl<'a, F: ToFinding> Tally<'a, F> {
     }
 
     pub fn not_checked(&mut self, reason: impl ToString) {
-        let reason: String = redacted(reason);
+        let reason = redacted(reason);
         if !self.coverage.not_checked.contains(&reason) {
             self.coverage.not_checked.push(reason);
         }

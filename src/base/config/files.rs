@@ -50,7 +50,7 @@ pub(super) fn tables(root: &Utf8Path, folders: &[Utf8PathBuf]) -> Result<Vec<Tab
     let mut tables: Vec<Table> = Vec::new();
     for file_name in [CONFIG_FILE, MANIFEST] {
         for path in folders.iter().map(|folder| folder.join(file_name)) {
-            let name: String = path.strip_prefix(root)?.iter().collect::<Vec<&str>>().join("/");
+            let name = path.strip_prefix(root)?.iter().collect::<Vec<&str>>().join("/");
             let Some(content) = read(&path).with_context(|| format!("cannot read {name}"))? else { continue };
             let file = File { name: &name, text: content.trim_start_matches('\u{feff}') };
             tables.extend(if file_name == MANIFEST { file.manifest_tables()? } else { vec![file.json_table()?] });
@@ -79,7 +79,7 @@ impl File<'_> {
             return Ok(Table::new());
         }
         let Members(members) = serde_json::from_str(self.text).map_err(|error| {
-            let message: String = error.to_string();
+            let message = error.to_string();
             let cause: &str = message.rsplit_once(" at line ").map_or(&message, |(cause, _)| cause);
             let advice = "write one JSON object, with double quotes, no comments and no trailing comma";
             anyhow!("{}:{}:{}: {cause}; {advice}", self.name, error.line(), error.column())

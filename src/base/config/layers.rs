@@ -30,7 +30,7 @@ impl Layers {
         let known = Keys::default().by_name();
         let mut places: BTreeMap<String, String> = BTreeMap::new();
         for Entry { key: written, value, place } in table {
-            let key: String = snake_case(&written);
+            let key = snake_case(&written);
             if INERT_KEYS.contains(&key.as_str()) {
                 continue;
             }
@@ -42,11 +42,11 @@ impl Layers {
             if let Some(first) = places.insert(key.clone(), place.clone()) {
                 bail!("{place}: \"{key}\" is already set at {first}; keep one of them");
             }
-            let value: Value = in_one_form(&key, value);
+            let value = in_one_form(&key, value);
             if let Err(error) = check(&key, &value) {
                 let unquoted: Option<Value> = value.as_str().and_then(|text| text.parse().ok());
-                let quotes_are_the_fault: bool = unquoted.is_some_and(|unquoted| check(&key, &unquoted).is_ok());
-                let advice: &str = if quotes_are_the_fault { ", without quotes" } else { "" };
+                let quotes_are_the_fault = unquoted.is_some_and(|unquoted| check(&key, &unquoted).is_ok());
+                let advice = if quotes_are_the_fault { ", without quotes" } else { "" };
                 bail!("{place}: \"{key}\" cannot be {}: {}{advice}", shortened(&value), allowed(&error));
             }
             self.set(key, value, &place);
@@ -94,7 +94,7 @@ fn nearest<'a>(key: &str, known: impl Iterator<Item = &'a String>) -> &'a str {
 
 /// As JSON, so that control characters stay escaped.
 fn shortened(value: &Value) -> String {
-    let text: String = value.to_string();
+    let text = value.to_string();
     match text.char_indices().nth(QUOTED_CHARACTERS) {
         Some((end, _)) => format!("{}...", &text[..end]),
         None => text,
@@ -103,8 +103,8 @@ fn shortened(value: &Value) -> String {
 
 /// What serde expected, in the words of someone who edits a file.
 fn allowed(error: &serde_json::Error) -> String {
-    let message: String = error.to_string();
-    let expected: &str = match message.rsplit_once("expected ").map_or(message.as_str(), |(_, expected)| expected) {
+    let message = error.to_string();
+    let expected = match message.rsplit_once("expected ").map_or(message.as_str(), |(_, expected)| expected) {
         "a boolean" => "true or false",
         "a sequence" | "a string" | "string or map" => "a list of strings, such as [\"a\", \"b\"]",
         "i64" => "a whole number",

@@ -46,9 +46,8 @@ pub fn resolve(root: Utf8PathBuf, current_dir: Utf8PathBuf, mut given: Given) ->
         Some(folder) => current_dir.join(folder).components().collect(),
         None => default_cache_dir()?,
     };
-    let start: &Utf8Path = given.manifest_path.as_deref().and_then(Utf8Path::parent).unwrap_or(&current_dir);
-    let config_folders: Vec<Utf8PathBuf> =
-        if given.no_config_files { Vec::new() } else { files::folders(&root, start) };
+    let start = given.manifest_path.as_deref().and_then(Utf8Path::parent).unwrap_or(&current_dir);
+    let config_folders = if given.no_config_files { Vec::new() } else { files::folders(&root, start) };
     given.keys.advisory_db = given.keys.advisory_db.map(|folder| current_dir.join(folder));
 
     let mut layers = Layers::default();

@@ -56,7 +56,7 @@ impl TryFrom<Written> for TestCommand {
     type Error = &'static str;
 
     fn try_from(written: Written) -> Result<TestCommand, Self::Error> {
-        let words: Vec<String> = match written {
+        let words = match written {
             // A command pasted from a web page often has no-break spaces.
             Written::Line(line) => {
                 shlex::split(&line.replace('\u{a0}', " ")).ok_or("expected a command whose quotes are closed")?

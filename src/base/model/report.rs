@@ -35,7 +35,7 @@ pub struct Report {
 impl Report {
     /// Whether every mutant of the whole repository had its turn.
     pub fn is_full_audit(&self) -> bool {
-        let testing: &MutationTesting = &self.mutation_testing;
+        let testing = &self.mutation_testing;
         self.scope.origin == Some(ScopeOrigin::FullRepo)
             && self.scope.selected_mutants.is_empty()
             && testing.enabled

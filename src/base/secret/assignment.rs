@@ -26,33 +26,33 @@ fn is_name_byte(byte: u8) -> bool {
 }
 
 pub(super) fn name_around(text: &str, at: usize) -> Range<usize> {
-    let before: usize = text[..at].bytes().rev().take_while(|&byte| is_name_byte(byte)).count();
+    let before = text[..at].bytes().rev().take_while(|&byte| is_name_byte(byte)).count();
     at - before..at + run_length(&text[at..], usize::MAX, is_name_byte)
 }
 
 pub(super) fn read(text: &str, name: Range<usize>, quotes: Quotes) -> Option<Secret> {
-    let after: &str = &text[name.end..text.floor_char_boundary(name.end + REACH)];
-    let assigned: &str = skip_operator(after)?;
-    let opened: Option<(&str, u8)> = open_quote(assigned);
-    let start: usize =
+    let after = &text[name.end..text.floor_char_boundary(name.end + REACH)];
+    let assigned = skip_operator(after)?;
+    let opened = open_quote(assigned);
+    let start =
         name.end + after.len() - opened.map_or(assigned.trim_start_matches([' ', '\t']), |(rest, _)| rest).len();
-    let quote: Option<u8> = opened.map(|(_, quote)| quote);
+    let quote = opened.map(|(_, quote)| quote);
     if quote.is_none() && quotes == Quotes::Required && !text[name.clone()].to_ascii_lowercase().contains("aws") {
         return None;
     }
     let in_value = |byte: u8| byte.is_ascii_graphic() && Some(byte) != quote;
-    let end: usize = start + run_length(&text[start..], LONGEST, in_value);
+    let end = start + run_length(&text[start..], LONGEST, in_value);
     // In a string that holds JSON, the closing quote is escaped.
-    let value: &str = text[start..end].trim_end_matches('\\');
+    let value = text[start..end].trim_end_matches('\\');
 
-    let name: Vec<String> = words::name_words(&text[name]);
-    let joined: String = name.concat();
-    let base64: usize = run_length(value, LONGEST, |byte| byte.is_ascii_alphanumeric() || b"/+=".contains(&byte));
+    let name = words::name_words(&text[name]);
+    let joined = name.concat();
+    let base64 = run_length(value, LONGEST, |byte| byte.is_ascii_alphanumeric() || b"/+=".contains(&byte));
     let is_aws = joined.ends_with("awssecretaccesskey") || joined.ends_with("awssecretkey");
     if is_aws && base64 == 40 && !words::is_placeholder(value) {
         return Some(Secret { rule: "AWS Secret Access Key", range: start..start + base64 });
     }
-    let closed: bool = match quote {
+    let closed = match quote {
         Some(quote) => text.as_bytes().get(end) == Some(&quote),
         None => quotes == Quotes::Optional,
     };
@@ -62,7 +62,7 @@ pub(super) fn read(text: &str, name: Range<usize>, quotes: Quotes) -> Option<Sec
 
 /// What follows `=`, `:`, `:=` or `=>`. The name may be in quotes or brackets, and may have a type.
 fn skip_operator(after_name: &str) -> Option<&str> {
-    let rest: &str = after_name.trim_start_matches(['\\', '"', '\'', ']']).trim_start_matches([' ', '\t']);
+    let rest = after_name.trim_start_matches(['\\', '"', '\'', ']']).trim_start_matches([' ', '\t']);
     match rest.as_bytes() {
         [b'=', b'=', ..] | [b':', b':', ..] => None,
         [b':', b'=', ..] | [b'=', b'>', ..] => Some(&rest[2..]),
@@ -75,30 +75,29 @@ fn skip_operator(after_name: &str) -> Option<&str> {
 fn skip_type(after_colon: &str) -> Option<&str> {
     let in_type = |byte: u8| byte.is_ascii_alphanumeric() || b" _&'<>[]:;".contains(&byte);
     let (written, rest) = after_colon.split_at(run_length(after_colon, REACH, in_type));
-    let is_quoted_value: bool = written.trim_start().starts_with('\'');
-    let ends_statement: bool = written.contains(';') && !written.contains('[');
+    let is_quoted_value = written.trim_start().starts_with('\'');
+    let ends_statement = written.contains(';') && !written.contains('[');
     rest.strip_prefix('=').filter(|value| !is_quoted_value && !ends_statement && open_quote(value).is_some())
 }
 
 /// What follows the quote that opens a literal, and that quote. Calls that only wrap a string are looked through.
 fn open_quote(assigned: &str) -> Option<(&str, u8)> {
-    let mut rest: &str = assigned.trim_start();
+    let mut rest = assigned.trim_start();
     loop {
-        let callee: usize = run_length(rest, REACH, |byte| byte.is_ascii_alphanumeric() || b"_:".contains(&byte));
+        let callee = run_length(rest, REACH, |byte| byte.is_ascii_alphanumeric() || b"_:".contains(&byte));
         let Some(argument) = rest[callee..].strip_prefix('(') else { break };
         if !["Some", "String::from", "Cow::Borrowed"].contains(&&rest[..callee]) && !rest.starts_with("Secret") {
             return None;
         }
         rest = argument.trim_start();
     }
-    let rest: &str =
-        rest.trim_start_matches(['&', '*']).trim_start_matches(['b', 'c', 'r']).trim_start_matches(['#', '\\']);
-    let quote: u8 = rest.bytes().next().filter(|byte| b"\"'".contains(byte))?;
+    let rest = rest.trim_start_matches(['&', '*']).trim_start_matches(['b', 'c', 'r']).trim_start_matches(['#', '\\']);
+    let quote = rest.bytes().next().filter(|byte| b"\"'".contains(byte))?;
     Some((&rest[1..], quote))
 }
 
 fn looks_generated(value: &str) -> bool {
-    let is_template: bool = ["${", "$(", "{{", "{}", "://"].iter().any(|sign| value.contains(sign))
+    let is_template = ["${", "$(", "{{", "{}", "://"].iter().any(|sign| value.contains(sign))
         || [('<', '>'), ('{', '}'), ('%', '%')]
             .iter()
             .any(|&(open, close)| value.starts_with(open) && value.ends_with(close));

@@ -46,15 +46,15 @@ pub(super) static FORMATS: [Format; 12] = [
 impl Format {
     /// The token that starts at `at`, where `prefix` stands in any letter case.
     pub fn read(&self, text: &str, at: usize, prefix: &str) -> Option<Secret> {
-        let (before, rest): (&str, &str) = (&text[..at], text[at..].strip_prefix(prefix)?);
-        let padded: bool = before.ends_with(MUTANT_PADDING);
+        let (before, rest) = (&text[..at], text[at..].strip_prefix(prefix)?);
+        let padded = before.ends_with(MUTANT_PADDING);
         if !padded && !starts_word(before) {
             return None;
         }
         let allowed = |byte: u8| byte.is_ascii_alphanumeric() || self.punctuation.as_bytes().contains(&byte);
-        let run: &str = rest[..run_length(rest, LONGEST + 1, allowed)].trim_end_matches('.');
-        let body: &str = run.strip_suffix(MUTANT_PADDING).filter(|_| padded).unwrap_or(run);
-        let wrong_case: bool = self.rule == AWS_KEY_ID && body.bytes().any(|byte| byte.is_ascii_lowercase());
+        let run = rest[..run_length(rest, LONGEST + 1, allowed)].trim_end_matches('.');
+        let body = run.strip_suffix(MUTANT_PADDING).filter(|_| padded).unwrap_or(run);
+        let wrong_case = self.rule == AWS_KEY_ID && body.bytes().any(|byte| byte.is_ascii_lowercase());
         let fits =
             self.length.contains(&body.len()) && !(wrong_case || words::is_placeholder(body) || words::is_phrase(body));
         fits.then(|| Secret { rule: self.rule, range: at..at + prefix.len() + body.len() })

@@ -62,15 +62,15 @@ pub fn find(text: &str, quotes: Quotes) -> Vec<Secret> {
     // Neither a name nor a secret is read twice, which keeps the work linear.
     let (mut name_end, mut secret_end): (usize, usize) = (0, 0);
     for hit in searcher.find_overlapping_iter(text) {
-        let at: usize = hit.start();
-        let secret: Option<Secret> = match anchors[hit.pattern()] {
+        let at = hit.start();
+        let secret = match anchors[hit.pattern()] {
             _ if at < secret_end => continue,
             Anchor::Prefix(prefix, format) => format.read(text, at, prefix),
             Anchor::PrivateKey => private_key::read(text, at),
             Anchor::Url => database_url::read(text, at),
             Anchor::Name if at < name_end => continue,
             Anchor::Name => {
-                let name: Range<usize> = assignment::name_around(text, at);
+                let name = assignment::name_around(text, at);
                 name_end = name.end;
                 guessed.extend(assignment::read(text, name, quotes));
                 continue;
@@ -90,14 +90,14 @@ pub fn find(text: &str, quotes: Quotes) -> Vec<Secret> {
 
 /// Those of `secrets`, as [`find`] orders them, that reach into `range`.
 pub fn overlapping<'a>(secrets: &'a [Secret], range: &Range<usize>) -> &'a [Secret] {
-    let from: &[Secret] = &secrets[secrets.partition_point(|secret| secret.range.end <= range.start)..];
+    let from = &secrets[secrets.partition_point(|secret| secret.range.end <= range.start)..];
     &from[..from.partition_point(|secret| secret.range.start < range.end)]
 }
 
 impl Secret {
     /// Depends on neither the place nor the layout, so it survives moves, squashes and other line ends.
     pub fn fingerprint(&self, text: &str) -> String {
-        let value: &str = &text[self.range.clone()];
+        let value = &text[self.range.clone()];
         match self.rule {
             private_key::RULE => fingerprint(&[self.rule, &private_key::material(value)]),
             rule => fingerprint(&[rule, value]),
@@ -107,7 +107,7 @@ impl Secret {
 
 impl Quotes {
     pub fn in_file(path: &Utf8Path) -> Quotes {
-        let name: String = path.file_name().unwrap_or_default().to_ascii_lowercase();
+        let name = path.file_name().unwrap_or_default().to_ascii_lowercase();
         let endings = [".env", ".envrc", ".ini", ".cfg", ".properties", ".npmrc"];
         match name.starts_with(".env.") || endings.iter().any(|ending| name.ends_with(ending)) {
             true => Quotes::Optional,

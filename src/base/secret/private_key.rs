@@ -15,13 +15,13 @@ const SEARCHES: [&str; 9] =
 
 /// The key whose opening line is at `at`. Its range takes in the key material, so that redaction hides that too.
 pub(super) fn read(text: &str, at: usize) -> Option<Secret> {
-    let rest: &str = text[at..].strip_prefix(OPENING)?;
+    let rest = text[at..].strip_prefix(OPENING)?;
     let (label, rest) = rest.split_at(run_length(rest, 40, |byte| byte.is_ascii_alphanumeric() || byte == b' '));
-    let rest: &str = rest.strip_prefix(DASHES).filter(|_| label.contains("PRIVATE KEY"))?;
-    let header_end: usize = text.len() - rest.len();
+    let rest = rest.strip_prefix(DASHES).filter(|_| label.contains("PRIVATE KEY"))?;
+    let header_end = text.len() - rest.len();
 
-    let window: &str = &rest[..rest.floor_char_boundary(LONGEST)];
-    let (body, closing): (&str, Option<&str>) = match window.split_once(DASHES) {
+    let window = &rest[..rest.floor_char_boundary(LONGEST)];
+    let (body, closing) = match window.split_once(DASHES) {
         Some((body, after)) => (body, after.strip_prefix("END ")),
         None => (window, None),
     };
@@ -35,13 +35,12 @@ pub(super) fn read(text: &str, at: usize) -> Option<Secret> {
         length = offset(line) + line.len();
     }
     if length > 0 {
-        let length: usize = if closing.is_some() { body.len() } else { length };
+        let length = if closing.is_some() { body.len() } else { length };
         return Some(Secret { rule: RULE, range: at..header_end + length });
     }
-    let before: &str = text[text.ceil_char_boundary(at.saturating_sub(80))..at].rsplit('\n').next()?;
-    let next: &str = body.trim_start_matches("\\n").trim_start();
-    let is_mention: bool =
-        SEARCHES.iter().any(|search| before.contains(search)) || next.starts_with(['.', '{', '<', '…']);
+    let before = text[text.ceil_char_boundary(at.saturating_sub(80))..at].rsplit('\n').next()?;
+    let next = body.trim_start_matches("\\n").trim_start();
+    let is_mention = SEARCHES.iter().any(|search| before.contains(search)) || next.starts_with(['.', '{', '<', '…']);
     (!is_mention).then_some(Secret { rule: RULE, range: at..header_end })
 }
 
@@ -53,6 +52,6 @@ pub(super) fn lines(text: &str) -> impl Iterator<Item = &str> {
 
 /// A key without its layout.
 pub(super) fn material(key: &str) -> String {
-    let unescaped: String = key.replace("\\n", "\n").replace("\\r", "\n");
+    let unescaped = key.replace("\\n", "\n").replace("\\r", "\n");
     unescaped.chars().filter(char::is_ascii_alphanumeric).collect()
 }

@@ -18,7 +18,7 @@ const MAX_DOTENV_BYTES: u64 = 1 << 20;
 
 /// `text`, with every secret that it shows to be one hidden. Line numbers stay as they were.
 pub fn redact(text: &str) -> Cow<'_, str> {
-    let secrets: Vec<Secret> = find(text, Quotes::Required);
+    let secrets = find(text, Quotes::Required);
     if secrets.is_empty() { Cow::Borrowed(text) } else { Cow::Owned(hide(text, 0..text.len(), &secrets)) }
 }
 
@@ -43,7 +43,7 @@ pub struct Redactor {
 impl Redactor {
     pub fn learn(&mut self, source: &str) {
         for secret in find(source, Quotes::Required) {
-            let value: &str = &source[secret.range];
+            let value = &source[secret.range];
             match secret.rule {
                 private_key::RULE => self.values.extend(private_key::lines(value).map(str::to_owned)),
                 // A short password may also be a word that has every right to be shown.
@@ -68,7 +68,7 @@ impl Redactor {
         self.learn(text);
         for line in text.trim_start_matches('\u{feff}').lines() {
             let Some((name, value)) = line.trim_start().trim_start_matches("export ").split_once('=') else { continue };
-            let value: &str = match value.trim_start().split_at_checked(1) {
+            let value = match value.trim_start().split_at_checked(1) {
                 Some((quote @ ("\"" | "'"), rest)) => rest.rsplit_once(quote).map_or(rest, |(quoted, _)| quoted),
                 _ => value.split(" #").next().unwrap_or(value).trim(),
             };
@@ -94,9 +94,9 @@ impl Redactor {
 /// The part of `text` in `window`, with those of its `secrets` that reach into it hidden.
 pub fn hide(text: &str, window: Range<usize>, secrets: &[Secret]) -> String {
     let mut shown = String::new();
-    let mut at: usize = window.start;
+    let mut at = window.start;
     for secret in overlapping(secrets, &window) {
-        let hidden: Range<usize> = secret.range.start.max(at)..secret.range.end.min(window.end);
+        let hidden = secret.range.start.max(at)..secret.range.end.min(window.end);
         shown += &text[at..hidden.start];
         let lines = text[hidden.clone()].split('\n').map(mask);
         shown += &lines.collect::<Vec<String>>().join("\n");
@@ -117,7 +117,7 @@ pub fn mask(value: &str) -> String {
 
 fn is_secret(name: &str, value: &str) -> bool {
     const WORDS: [&str; 7] = ["TOKEN", "SECRET", "PASSWORD", "PASSWD", "KEY", "APIKEY", "CREDENTIALS"];
-    let name: String = name.to_uppercase();
+    let name = name.to_uppercase();
     value.len() >= 8 && !value.starts_with('/') && name.split('_').any(|word| WORDS.contains(&word))
 }
 

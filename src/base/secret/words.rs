@@ -4,7 +4,7 @@ const PLACEHOLDERS: &str = "placeholder changeme change_me your-api-key your_api
     my-secret-key sample_key dummy_token fake_key mock_key test_secret test_token xxxxxxxx ********";
 
 pub(super) fn is_placeholder(value: &str) -> bool {
-    let value: String = value.to_ascii_lowercase();
+    let value = value.to_ascii_lowercase();
     PLACEHOLDERS.split(' ').any(|placeholder| value.contains(placeholder))
 }
 
@@ -16,7 +16,7 @@ pub(super) fn is_phrase(value: &str) -> bool {
 
 /// Letters in one case or capitalised, and perhaps a short number: `sha2`, `Bearer`, `ED25519`.
 fn is_word(piece: &str) -> bool {
-    let letters: &[u8] = piece.trim_end_matches(|character: char| character.is_ascii_digit()).as_bytes();
+    let letters = piece.trim_end_matches(|character: char| character.is_ascii_digit()).as_bytes();
     let [first, rest @ ..] = letters else { return false };
     let one_case = rest.iter().all(u8::is_ascii_lowercase) || letters.iter().all(u8::is_ascii_uppercase);
     first.is_ascii_alphabetic() && one_case && letters.len() <= 15 && piece.len() - letters.len() <= 5
@@ -24,14 +24,14 @@ fn is_word(piece: &str) -> bool {
 
 /// Whether this is an identifier such as `UnexpectedClosingBrace`, whose words are longer than chance makes them.
 pub(super) fn is_camel_case(value: &str) -> bool {
-    let words: usize = name_words(value).len();
+    let words = name_words(value).len();
     value.bytes().all(|byte| byte.is_ascii_alphabetic()) && words > 1 && value.len() >= 4 * words
 }
 
 /// The words of a name in any style, in lower case.
 pub fn name_words(name: &str) -> Vec<String> {
     let mut spaced = String::with_capacity(name.len() + 4);
-    let mut after_lowercase: bool = false;
+    let mut after_lowercase = false;
     for character in name.chars() {
         if after_lowercase && character.is_ascii_uppercase() {
             spaced.push('_');

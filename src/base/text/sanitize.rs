@@ -32,7 +32,7 @@ pub fn harmless_text(text: &str) -> String {
 
 fn without_colours(line: &str) -> String {
     let mut parts = line.split("\x1b[");
-    let mut plain: String = parts.next().unwrap_or_default().to_owned();
+    let mut plain = parts.next().unwrap_or_default().to_owned();
     for part in parts {
         match part.trim_start_matches(|next: char| next.is_ascii_digit() || next == ';').strip_prefix('m') {
             Some(rest) => plain.push_str(rest),
@@ -44,7 +44,7 @@ fn without_colours(line: &str) -> String {
 
 /// Text for an HTML or XML element or attribute, on one line.
 pub fn markup(text: &str) -> String {
-    let text: String = harmless_text(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    let text = harmless_text(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
     text.replace('"', "&quot;").replace('\n', "&#10;")
 }
 
@@ -55,11 +55,11 @@ pub fn harmless_lines(text: &str) -> String {
 
 /// GitHub's runner obeys a line that starts with `::`, after any blanks, or that has `##[` anywhere.
 pub fn no_command(line: &str) -> String {
-    let line: String = no_inline_command(line);
+    let line = no_inline_command(line);
     if !line.chars().filter(char::is_ascii_graphic).take(2).eq([':', ':']) {
         return line;
     }
-    let text: &str = line.trim_start();
+    let text = line.trim_start();
     format!("{}| {text}", &line[..line.len() - text.len()])
 }
 

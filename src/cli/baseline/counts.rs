@@ -26,7 +26,7 @@ impl Counts {
     pub fn by(rows: &[Row], key: fn(&Row) -> &str) -> BTreeMap<&str, Counts> {
         let mut groups: BTreeMap<&str, Counts> = BTreeMap::new();
         for row in rows {
-            let counts: &mut Counts = groups.entry(key(row)).or_default();
+            let counts = groups.entry(key(row)).or_default();
             *counts = counts.with(row);
         }
         groups

@@ -9,7 +9,7 @@ use crate::base::text::harmless_lines;
 use crate::cli::flags::{CargoFlags, MutantFlags, RunFlags};
 use crate::cli::setup::{self, Planned};
 use crate::cli::{output, progress};
-use crate::engine::scope::{self, Scope};
+use crate::engine::scope::{self};
 use crate::gate::{self, Results};
 use crate::measure;
 use crate::ratchet::{self, Base, Fresh};
@@ -43,7 +43,7 @@ pub enum Need {
 
 impl MeasureFlags {
     pub fn settings(&self) -> Result<Settings> {
-        let mut settings: Settings = setup::settings(&[&self.mutants, &self.run, &self.cargo])?;
+        let mut settings = setup::settings(&[&self.mutants, &self.run, &self.cargo])?;
         settings.selection.full_repo = true;
         Ok(settings)
     }
@@ -55,7 +55,7 @@ impl MeasureFlags {
     pub fn fresh(&self, settings: &Settings, need: Need) -> Result<Fresh> {
         match &self.from {
             Some(path) => {
-                let report: Report = report::json::read(path)?;
+                let report = report::json::read(path)?;
                 saved(report, settings, need).with_context(|| format!("cannot use the report {path}"))
             }
             None => Fresh::new(measurement(audit(settings)?)),
@@ -73,7 +73,7 @@ fn audit(settings: &Settings) -> Result<Report> {
 
 /// Also tells what qualifies the measurement, since a baseline has rows only for what was judged.
 fn measurement(report: Report) -> Measurement {
-    let measurement: &Measurement = &report.mutation_testing.measurement;
+    let measurement = &report.mutation_testing.measurement;
     let left_out: Vec<String> =
         gate::left_out(&measurement.mutants).iter().map(|(why, all)| format!("{} {why}", all.len())).collect();
     let left_out = (!left_out.is_empty()).then(|| format!("Mutants without a row: {}.", left_out.join(", ")));
@@ -87,8 +87,8 @@ fn measurement(report: Report) -> Measurement {
 }
 
 fn saved(report: Report, settings: &Settings, need: Need) -> Result<Fresh> {
-    let is_full: bool = report.is_full_audit();
-    let measurement: Measurement = measurement(report);
+    let is_full = report.is_full_audit();
+    let measurement = measurement(report);
     if let Some(error) = &measurement.error {
         bail!("its run had no verdict: {error}");
     }
@@ -129,7 +129,7 @@ pub fn base_or_main(settings: &Settings, reference: Option<String>) -> Result<Op
 /// One source or test file that differs from the base, if any does.
 pub fn touched(settings: &Settings, base: &Base) -> Result<Option<String>> {
     let selection = Selection { base: Some(base.commit.clone()), ..Selection::default() };
-    let scope: Scope = scope::resolve(&Settings { selection, ..settings.clone() })?;
+    let scope = scope::resolve(&Settings { selection, ..settings.clone() })?;
     let is_code = |path: &&Utf8Path| path.extension() == Some("rs") || path.iter().any(|part| part == "tests");
     let paths = scope.files.iter().flat_map(|file| file.old_path.iter().chain([&file.path])).chain(&scope.deleted);
     Ok(paths.map(Utf8PathBuf::as_path).find(is_code).map(Utf8Path::to_string))

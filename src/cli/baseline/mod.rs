@@ -6,7 +6,6 @@ mod show;
 mod text;
 
 use anyhow::{Context, Result, ensure};
-use camino::Utf8PathBuf;
 use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
@@ -16,10 +15,7 @@ use super::{output, setup};
 use crate::base::config::Settings;
 use crate::base::secret;
 use crate::base::text::{counted, harmless_lines};
-use crate::ratchet::{
-    self, Admission, Algorithm, Base, Certificate, Change, Class, Fresh, Grounds, Ledgers, Merges, Mode, Movement,
-    Request, Revocation, Ruling,
-};
+use crate::ratchet::{self, Algorithm, Change, Class, Grounds, Ledgers, Merges, Mode, Movement, Request, Revocation};
 use crate::system::git::Repository;
 use inputs::{MeasureFlags, Need};
 
@@ -136,7 +132,7 @@ struct Answer {
 }
 
 pub fn run(Arguments { command, json }: Arguments) -> Result<Exit> {
-    let mut answer: Answer = match command {
+    let mut answer = match command {
         Command::Update(arguments) => update(arguments),
         Command::Check(arguments) => check(arguments),
         Command::Admit(arguments) => admit(arguments),
@@ -156,8 +152,8 @@ pub fn run(Arguments { command, json }: Arguments) -> Result<Exit> {
 
 /// Saves the ledgers, and adds to the answer which files that wrote.
 fn saved(settings: &Settings, before: &Ledgers, after: &Ledgers, text: String, mut json: Value) -> Result<Answer> {
-    let written: Vec<Utf8PathBuf> = after.save(&settings.root, before)?;
-    let repository: Option<Repository> = Repository::discover(&settings.root)?;
+    let written = after.save(&settings.root, before)?;
+    let repository = Repository::discover(&settings.root)?;
     if let Some(path) = written.iter().find(|path| repository.as_ref().is_some_and(|it| it.ignores(path.as_std_path())))
     {
         output::warn(&format!("git ignores {path}, and the ratchet works only once it is committed; narrow that rule"));
@@ -167,16 +163,16 @@ fn saved(settings: &Settings, before: &Ledgers, after: &Ledgers, text: String, m
 }
 
 fn update(Update { strict, plain, base, measure }: Update) -> Result<Answer> {
-    let settings: Settings = measure.settings()?;
+    let settings = measure.settings()?;
     let before = Ledgers::read(&settings.root, Merges::Join)?;
-    let base: Option<Base> = base.map(|reference| inputs::base(&settings, &reference)).transpose()?;
-    let fresh: Fresh = measure.fresh(&settings, Need::ThisTree)?;
-    let mode: Option<Mode> = strict.then_some(Mode::Strict).or(plain.then_some(Mode::Plain));
-    let after: Ledgers = ratchet::update(&before, base.as_ref(), &fresh, mode)?;
+    let base = base.map(|reference| inputs::base(&settings, &reference)).transpose()?;
+    let fresh = measure.fresh(&settings, Need::ThisTree)?;
+    let mode = strict.then_some(Mode::Strict).or(plain.then_some(Mode::Plain));
+    let after = ratchet::update(&before, base.as_ref(), &fresh, mode)?;
 
-    let mode: Mode = after.mode(None);
-    let mut text: String = format!("Baseline in {mode} mode: {}", text::population(&fresh));
-    let mut json: Value = show::population(mode, &fresh);
+    let mode = after.mode(None);
+    let mut text = format!("Baseline in {mode} mode: {}", text::population(&fresh));
+    let mut json = show::population(mode, &fresh);
     let earlier = base.as_ref().map_or((&before, "the last update"), |base| (&base.ledgers, &base.reference));
     if let (Ledgers { baseline: Some(baseline), .. }, name) = earlier {
         let movement = Movement::new(&baseline.rows, &fresh, baseline.mode);
@@ -186,7 +182,7 @@ fn update(Update { strict, plain, base, measure }: Update) -> Result<Answer> {
             text += &format!("\nThe analyzer changed ({difference}): land this without changes to sources or tests.");
         }
     }
-    let ended: usize = before.admissions.len().saturating_sub(after.admissions.len());
+    let ended = before.admissions.len().saturating_sub(after.admissions.len());
     if ended > 0 {
         text += &format!("\nRemoved {} that this change consumes or ends.", counted(ended, "admission"));
     }
@@ -197,47 +193,47 @@ fn update(Update { strict, plain, base, measure }: Update) -> Result<Answer> {
 }
 
 fn check(Check { base, measure }: Check) -> Result<Answer> {
-    let settings: Settings = measure.settings()?;
+    let settings = measure.settings()?;
     let fresh = || measure.fresh(&settings, Need::ThisTree);
     let ledgers = || rayon::join(|| Ledgers::read(&settings.root, Merges::Refuse), || inputs::base(&settings, &base));
     // A saved report is read meanwhile. A new measurement is too dear to start before the ledgers are known to load.
     let (saved, (candidate, base)) = rayon::join(|| measure.is_saved().then(fresh), ledgers);
-    let (candidate, base): (Ledgers, Base) = (candidate?, base?);
+    let (candidate, base) = (candidate?, base?);
     ensure!(candidate.baseline.is_some() || base.ledgers.baseline.is_some(), show::NO_BASELINE);
-    let fresh: Fresh = saved.unwrap_or_else(fresh)?;
+    let fresh = saved.unwrap_or_else(fresh)?;
     let change = Change { base: &base, candidate: &candidate, fresh: &fresh, touched: None };
     // Finding what the change touches asks Cargo, and matters only when the analyzer or mode differs.
-    let touched: Option<String> = if change.drift().is_some() { inputs::touched(&settings, &base)? } else { None };
+    let touched = if change.drift().is_some() { inputs::touched(&settings, &base)? } else { None };
     let digests = || rayon::join(|| fresh.digest(Algorithm::RawV1), || fresh.digest(Algorithm::AuthorityV2));
-    let ruling: Ruling = rayon::join(|| ratchet::verify(Change { touched: touched.as_deref(), ..change }), digests).0;
+    let ruling = rayon::join(|| ratchet::verify(Change { touched: touched.as_deref(), ..change }), digests).0;
 
-    let mut json: Value = show::population(ruling.mode, &fresh);
+    let mut json = show::population(ruling.mode, &fresh);
     json["base"] = json!({ "reference": base.reference, "commit": base.commit });
     json["adoption"] = json!(ruling.adoption);
     json["notices"] = json!(ruling.notices);
     json["violations"] = json!(ruling.violations);
-    let exit: Exit = if ruling.violations.is_empty() { Exit::Passed } else { Exit::Failed };
-    let text: String = text::ruling(&ruling, &base, &fresh);
+    let exit = if ruling.violations.is_empty() { Exit::Passed } else { Exit::Failed };
+    let text = text::ruling(&ruling, &base, &fresh);
     // The process is about to end, and freeing the rows one by one would take a tenth of its time.
     std::mem::forget((candidate, base, fresh));
     Ok(Answer { exit, text, json })
 }
 
 fn admit(Admit { ids, files, class, reason, digest, base, measure }: Admit) -> Result<Answer> {
-    let mut settings: Settings = measure.settings()?;
+    let mut settings = measure.settings()?;
     let before = Ledgers::read(&settings.root, Merges::Refuse)?;
-    let base: Option<Base> = inputs::base_or_main(&settings, base)?;
-    let mode: Mode = before.mode(base.as_ref());
+    let base = inputs::base_or_main(&settings, base)?;
+    let mode = before.mode(base.as_ref());
     // A plain admission has no digest, so only its own mutant has to be judged.
-    let need: Need = if mode == Mode::Plain && files.is_empty() { Need::SomeMutants } else { Need::AnyTree };
+    let need = if mode == Mode::Plain && files.is_empty() { Need::SomeMutants } else { Need::AnyTree };
     if need == Need::SomeMutants {
         settings.selection.mutants = ids.clone();
     }
-    let fresh: Fresh = measure.fresh(&settings, need)?;
+    let fresh = measure.fresh(&settings, need)?;
     let request = Request { ids: &ids, files: &files, grounds: Grounds { class, reason }, algorithm: digest };
-    let mut after: Ledgers = before.clone();
-    let made: Vec<Admission> = ratchet::admit(&mut after, base.as_ref(), &fresh, &request)?;
-    let mut text: String = text::admissions("Admitted", &made);
+    let mut after = before.clone();
+    let made = ratchet::admit(&mut after, base.as_ref(), &fresh, &request)?;
+    let mut text = text::admissions("Admitted", &made);
     if mode == Mode::Strict {
         text += "\nStrict mode: land this in a change of its own, before the change that needs it.";
     }
@@ -245,19 +241,19 @@ fn admit(Admit { ids, files, class, reason, digest, base, measure }: Admit) -> R
 }
 
 fn certify(Certify { reason, base, measure }: Certify) -> Result<Answer> {
-    let settings: Settings = measure.settings()?;
+    let settings = measure.settings()?;
     let before = Ledgers::read(&settings.root, Merges::Refuse)?;
-    let base: Base = inputs::base_or_main(&settings, base)?.context("found no main branch; name it with --base")?;
-    let fresh: Fresh = measure.fresh(&settings, Need::AnyTree)?;
-    let mut after: Ledgers = before.clone();
-    let certificate: Certificate = ratchet::certify(&mut after, &base, &fresh, &reason)?;
+    let base = inputs::base_or_main(&settings, base)?.context("found no main branch; name it with --base")?;
+    let fresh = measure.fresh(&settings, Need::AnyTree)?;
+    let mut after = before.clone();
+    let certificate = ratchet::certify(&mut after, &base, &fresh, &reason)?;
     if certificate.from_digest != fresh.digest(certificate.from_algorithm) {
         output::warn(
             "this is not the measurement that the admissions were made from. If more than a timeout has moved since, \
              revoke them and admit again.",
         );
     }
-    let text: String = format!(
+    let text = format!(
         "{}\nLand this in a change of its own, before the change that needs it.",
         text::certificate(&certificate)
     );
@@ -265,11 +261,11 @@ fn certify(Certify { reason, base, measure }: Certify) -> Result<Answer> {
 }
 
 fn revoke(Revoke { ids, certificate, reason, cargo }: Revoke) -> Result<Answer> {
-    let settings: Settings = setup::settings(&[&cargo])?;
+    let settings = setup::settings(&[&cargo])?;
     let before = Ledgers::read(&settings.root, Merges::Refuse)?;
-    let mut after: Ledgers = before.clone();
+    let mut after = before.clone();
     let targets = ids.iter().map(|id| Some(id.as_str())).chain(certificate.then_some(None));
     let made: Vec<Revocation> = targets.map(|id| ratchet::revoke(&mut after, id, &reason)).collect::<Result<_>>()?;
-    let text: String = made.iter().map(text::revocation).collect::<Vec<String>>().join("\n");
+    let text = made.iter().map(text::revocation).collect::<Vec<String>>().join("\n");
     saved(&settings, &before, &after, text, json!({ "revocations": made }))
 }

@@ -7,11 +7,10 @@ use serde_json::{Value, json};
 
 use super::counts::Counts;
 use super::{Answer, inputs, text};
-use crate::base::config::Settings;
 use crate::cli::exit::Exit;
 use crate::cli::flags::CargoFlags;
 use crate::cli::setup;
-use crate::ratchet::{Algorithm, Base, Baseline, Fresh, Ledgers, Merges, Mode, Movement, Row};
+use crate::ratchet::{Algorithm, Base, Fresh, Ledgers, Merges, Mode, Movement, Row};
 
 pub const NO_BASELINE: &str = "there is no baseline; write one with `deployproof baseline update`";
 
@@ -25,16 +24,16 @@ pub struct Arguments {
 }
 
 pub(super) fn run(Arguments { base, cargo }: Arguments) -> Result<Answer> {
-    let settings: Settings = setup::settings(&[&cargo])?;
+    let settings = setup::settings(&[&cargo])?;
     let Ledgers { baseline, admissions, certificate, revocations, .. } = Ledgers::read(&settings.root, Merges::Refuse)?;
-    let baseline: Baseline = baseline.context(NO_BASELINE)?;
-    let base: Option<Base> = inputs::base_or_main(&settings, base)?;
-    let mode: Mode = baseline.mode;
+    let baseline = baseline.context(NO_BASELINE)?;
+    let base = inputs::base_or_main(&settings, base)?;
+    let mode = baseline.mode;
     let recorded = Fresh::recorded(baseline)?;
     let (modules, families) =
         (Counts::by(&recorded.rows, |row| &row.module), Counts::by(&recorded.rows, |row| &row.operator));
 
-    let mut parts: Vec<String> = vec![
+    let mut parts = vec![
         format!("Baseline in {mode} mode: {}", text::population(&recorded)),
         text::table("Module", &modules),
         text::table("Family", &families),
@@ -44,7 +43,7 @@ pub(super) fn run(Arguments { base, cargo }: Arguments) -> Result<Answer> {
     parts.extend(
         (!revocations.is_empty()).then(|| revocations.iter().map(text::revocation).collect::<Vec<_>>().join("\n")),
     );
-    let mut json: Value = population(mode, &recorded);
+    let mut json = population(mode, &recorded);
     json["analyzer"] = recorded.analyzer.clone();
     (json["modules"], json["families"]) = (json!(modules), json!(families));
     (json["admissions"], json["certificate"]) = (json!(admissions), json!(certificate));

@@ -18,7 +18,7 @@ const LISTED: usize = 25;
 const LISTED_STALE_ROWS: usize = 3;
 
 fn listed(entries: impl ExactSizeIterator<Item = String>, limit: usize, what: &str) -> Vec<String> {
-    let more: usize = entries.len().saturating_sub(limit);
+    let more = entries.len().saturating_sub(limit);
     entries
         .take(limit)
         .chain((more > 0).then(|| format!("  ... and {more} more {what}; --json has them all")))
@@ -27,14 +27,14 @@ fn listed(entries: impl ExactSizeIterator<Item = String>, limit: usize, what: &s
 
 pub fn population(fresh: &Fresh) -> String {
     let Counts { rows, killed, non_killed } = Counts::of(&fresh.rows);
-    let share: String = gate::score(killed, rows).map_or_else(String::new, |share| format!(" ({share:.1}%)"));
+    let share = gate::score(killed, rows).map_or_else(String::new, |share| format!(" ({share:.1}%)"));
     let [authority, raw] =
         [Algorithm::AuthorityV2, Algorithm::RawV1].map(|it| format!("{:12}  {}", it.name(), fresh.digest(it)));
     format!("{}, {killed} killed{share}, {non_killed} not killed.\n  {authority}\n  {raw}", counted(rows, "row"))
 }
 
 pub fn table(title: &str, groups: &BTreeMap<&str, Counts>) -> String {
-    let width: usize = groups.keys().chain([&title]).map(|name| name.chars().count()).max().unwrap_or_default();
+    let width = groups.keys().chain([&title]).map(|name| name.chars().count()).max().unwrap_or_default();
     let lines = groups
         .iter()
         .map(|(name, it)| format!("\n{name:width$}  {:6}  {:6}  {:10}", it.rows, it.killed, it.non_killed));
@@ -47,11 +47,10 @@ fn row(row: &Row) -> String {
 
 pub fn admissions(title: &str, admissions: &[Admission]) -> String {
     let entry = |admission: &Admission| {
-        let leave: &str =
-            if admission.direction == Direction::Leaves { "may leave the baseline" } else { "may survive" };
+        let leave = if admission.direction == Direction::Leaves { "may leave the baseline" } else { "may survive" };
         format!("{}\n              {leave}; {}", row(&admission.row), admission.grounds())
     };
-    let mut lines: Vec<String> = vec![format!("{title}: {}", admissions.len())];
+    let mut lines = vec![format!("{title}: {}", admissions.len())];
     lines.extend(listed(admissions.iter().map(entry), LISTED, "admissions"));
     lines.join("\n")
 }
@@ -110,13 +109,13 @@ pub fn written(paths: &[Utf8PathBuf]) -> String {
 
 pub fn ruling(ruling: &Ruling, base: &Base, fresh: &Fresh) -> String {
     let Base { reference, commit, .. } = base;
-    let mut parts: Vec<String> =
+    let mut parts =
         vec![format!("Ratchet in {} mode, against {reference} ({commit:.10}): {}", ruling.mode, population(fresh))];
     parts.extend(ruling.notices.iter().cloned());
     let mut tally: Vec<String> = Vec::new();
     for group in ruling.violations.chunk_by(|left, right| left.rule == right.rule) {
-        let rule: Rule = group[0].rule;
-        let limit: usize = if rule == Rule::M22 { LISTED_STALE_ROWS } else { LISTED };
+        let rule = group[0].rule;
+        let limit = if rule == Rule::M22 { LISTED_STALE_ROWS } else { LISTED };
         parts.extend(listed(group.iter().map(violation), limit, &format!("of {rule:?}")));
         tally.push(format!("{} of {rule:?}", group.len()));
     }
@@ -129,7 +128,7 @@ pub fn ruling(ruling: &Ruling, base: &Base, fresh: &Fresh) -> String {
 
 fn violation(violation: &Violation) -> String {
     let Violation { rule, file, message, fix, .. } = violation;
-    let mut text: String = format!("{rule:?}: {message}\n  {file}");
+    let mut text = format!("{rule:?}: {message}\n  {file}");
     if let (Some(line), Some(column)) = (violation.line, violation.column) {
         text += &format!(":{line}:{column}");
     }

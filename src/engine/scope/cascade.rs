@@ -8,9 +8,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::checkout::{self, Checkout};
 use super::comparison::compare;
 use super::{ChangedFile, Lines, Origin, Scope};
-use crate::base::config::{HEALED_TESTS, Selection, Settings};
+use crate::base::config::{HEALED_TESTS, Settings};
 use crate::base::paths;
-use crate::rust::project::{Project, Workspaces};
+use crate::rust::project::Workspaces;
 use crate::system::git::Commit;
 
 const NOT_A_REPOSITORY: &str = "Not a git repository. Initialize git or specify files with --files.";
@@ -21,7 +21,7 @@ const NOT_A_REPOSITORY: &str = "Not a git repository. Initialize git or specify 
 /// reports it.
 pub fn resolve(settings: &Settings) -> Result<Scope> {
     let mut workspaces = Workspaces::new(settings);
-    let mut scope: Scope = cascade(settings, &mut workspaces)?;
+    let mut scope = cascade(settings, &mut workspaces)?;
     if scope.files.iter().any(ChangedFile::is_rust)
         && let Ok(projects) = workspaces.projects(&scope)
     {
@@ -37,13 +37,13 @@ pub fn resolve_for_scanners(settings: &Settings) -> Result<Scope> {
 }
 
 fn cascade(settings: &Settings, workspaces: &mut Workspaces) -> Result<Scope> {
-    let selection: &Selection = &settings.selection;
+    let selection = &settings.selection;
     Ok(if !selection.files.is_empty() {
         named_files(settings)?
     } else if selection.full_repo || (!selection.mutants.is_empty() && selection.base.is_none()) {
         whole_repository(settings, workspaces)?
     } else {
-        let checkout: Checkout = Checkout::open(settings)?.context(NOT_A_REPOSITORY)?;
+        let checkout = Checkout::open(settings)?.context(NOT_A_REPOSITORY)?;
         match &selection.base {
             Some(name) => compare(&checkout, Some(checkout.repository.merge_base(name)?), Origin::Base(name.clone()))?,
             None => latest_change(&checkout, workspaces)?,
@@ -63,8 +63,8 @@ pub fn changes_since(settings: &Settings, base: Commit) -> Result<Scope> {
 }
 
 fn latest_change(checkout: &Checkout, workspaces: &mut Workspaces) -> Result<Scope> {
-    let head: Option<Commit> = checkout.repository.head()?;
-    let uncommitted: Scope = compare(checkout, head, Origin::Uncommitted)?;
+    let head = checkout.repository.head()?;
+    let uncommitted = compare(checkout, head, Origin::Uncommitted)?;
     match head {
         Some(head) if !holds_rust_code(&uncommitted, workspaces) => {
             compare(checkout, checkout.repository.first_parent(head)?, Origin::LastCommit)
@@ -91,15 +91,15 @@ fn holds_rust_code(scope: &Scope, workspaces: &mut Workspaces) -> bool {
 }
 
 fn whole_repository(settings: &Settings, workspaces: &mut Workspaces) -> Result<Scope> {
-    let checkout: Option<Checkout> = Checkout::open(settings)?;
-    let mut scope: Scope = empty(Origin::FullRepo);
-    let projects: Vec<Project> = workspaces.projects(&scope).unwrap_or_default();
+    let checkout = Checkout::open(settings)?;
+    let mut scope = empty(Origin::FullRepo);
+    let projects = workspaces.projects(&scope).unwrap_or_default();
     let roots = projects.iter().map(|project| project.workspace.root.as_path());
     let folders: Vec<Utf8PathBuf> = roots
         .chain([settings.current_dir.as_path()])
         .map(|folder| paths::from_root(&settings.root, folder).unwrap_or_default())
         .collect();
-    let mut files: BTreeSet<Utf8PathBuf> = checkout::list(settings, checkout.as_ref(), &folders, &mut scope.notices)?;
+    let mut files = checkout::list(settings, checkout.as_ref(), &folders, &mut scope.notices)?;
     // Members and modules can lie outside the workspace's folder, or in a submodule.
     for source in projects.iter().flat_map(|project| &project.sources) {
         let is_ignored = |checkout: &Checkout| checkout.repository.ignores(source.path.as_std_path());
@@ -113,9 +113,9 @@ fn whole_repository(settings: &Settings, workspaces: &mut Workspaces) -> Result<
 }
 
 fn named_files(settings: &Settings) -> Result<Scope> {
-    let selection: &Selection = &settings.selection;
-    let mut scope: Scope = empty(Origin::Files);
-    let checkout: Option<Checkout> = match Checkout::open(settings) {
+    let selection = &settings.selection;
+    let mut scope = empty(Origin::Files);
+    let checkout = match Checkout::open(settings) {
         Err(error) if selection.base.is_none() => {
             scope.notices.push(format!("Files are taken whole: {error:#}"));
             None
@@ -139,10 +139,10 @@ fn named_files(settings: &Settings) -> Result<Scope> {
         changed.extend(files.map(|file| (file.path.clone(), file)));
     }
     for path in named {
-        let file: ChangedFile = match (changed.remove(&path), &checkout, scope.base) {
+        let file = match (changed.remove(&path), &checkout, scope.base) {
             (Some(file), ..) => file,
             (None, Some(checkout), Some(base)) => {
-                let old_path: Option<Utf8PathBuf> = checkout.repository.file_at(base, &path)?.map(|_| path.clone());
+                let old_path = checkout.repository.file_at(base, &path)?.map(|_| path.clone());
                 ChangedFile { path, old_path, lines: Lines::All }
             }
             (None, ..) => ChangedFile { path, old_path: None, lines: Lines::All },
@@ -159,17 +159,17 @@ fn expand(
     typed: &Utf8Path,
     notices: &mut Vec<String>,
 ) -> Result<BTreeSet<Utf8PathBuf>> {
-    let given: Utf8PathBuf = settings.current_dir.join(typed);
+    let given = settings.current_dir.join(typed);
     let metadata = given.symlink_metadata().with_context(|| format!("--files names {typed}, which cannot be found"))?;
-    let real: Utf8PathBuf = match (given.parent(), given.file_name()) {
+    let real = match (given.parent(), given.file_name()) {
         (Some(folder), Some(name)) if metadata.is_symlink() => paths::real(folder)?.join(name),
         _ => paths::real(&given)?,
     };
-    let path: Utf8PathBuf = paths::from_root(&settings.root, &real).with_context(|| {
+    let path = paths::from_root(&settings.root, &real).with_context(|| {
         format!("--files names {typed}, which is outside {}; run deployproof in that file's project", settings.root)
     })?;
     if metadata.is_dir() {
-        let files: BTreeSet<Utf8PathBuf> = checkout::list(settings, checkout, &[path], notices)?;
+        let files = checkout::list(settings, checkout, &[path], notices)?;
         ensure!(!files.is_empty(), "--files names the folder {typed}, which holds no file to check");
         return Ok(files);
     }

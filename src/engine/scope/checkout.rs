@@ -32,8 +32,8 @@ impl Checkout {
     /// `None` outside git.
     pub fn open(settings: &Settings) -> Result<Option<Checkout>> {
         let Some(repository) = Repository::discover(&settings.root)? else { return Ok(None) };
-        let root: &Path = settings.root.as_std_path();
-        let mut tracked: Vec<TrackedFile> = repository.tracked_files()?;
+        let root = settings.root.as_std_path();
+        let mut tracked = repository.tracked_files()?;
         tracked.retain(|file| !output::is_tracked_output(root, &file.path));
         // A file in conflict has an entry for each side.
         tracked.dedup_by(|left, right| left.path == right.path);
@@ -60,7 +60,7 @@ impl Checkout {
 impl Untracked {
     /// Adds the file at `start`, or the files below it.
     pub fn add(&mut self, settings: &Settings, repository: Option<&Repository>, start: &Path) -> Result<()> {
-        let root: &Path = settings.root.as_std_path();
+        let root = settings.root.as_std_path();
         let mut walk = WalkDir::new(root.join(start)).follow_root_links(false).sort_by_file_name().into_iter();
         while let Some(entry) = walk.next() {
             let entry = match entry {
@@ -70,7 +70,7 @@ impl Untracked {
                     continue;
                 }
             };
-            let path: &Path = entry.path().strip_prefix(root).context("a walk left the root")?;
+            let path = entry.path().strip_prefix(root).context("a walk left the root")?;
             let is_ignored = || repository.is_some_and(|repository| repository.ignores(path));
             if !entry.file_type().is_dir() {
                 if is_file_or_link(entry.path()) && !is_ignored() && !output::is_untracked_output(root, path) {
@@ -117,7 +117,7 @@ pub(super) fn is_file_or_link(path: &Path) -> bool {
 }
 
 pub(super) fn readable_name(path: &Path, notices: &mut Vec<String>) -> Option<Utf8PathBuf> {
-    let name: Option<Utf8PathBuf> = paths::with_slashes(path);
+    let name = paths::with_slashes(path);
     if name.is_none() {
         notices.push(format!("{} is left out, because its name is not UTF-8.", path.display()));
     }

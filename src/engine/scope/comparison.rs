@@ -29,9 +29,9 @@ pub(super) struct Candidates {
 }
 
 pub(super) fn candidates(checkout: &Checkout, base: Option<Commit>) -> Result<Candidates> {
-    let root: &Utf8Path = checkout.repository.root();
+    let root = checkout.repository.root();
     let mut found = Candidates { notices: checkout.untracked.notices.clone(), ..Candidates::default() };
-    let staged: Vec<Difference> = checkout.repository.staged_since(base)?;
+    let staged = checkout.repository.staged_since(base)?;
     let mut paths: BTreeSet<&Path> = checkout.untracked.files.iter().map(PathBuf::as_path).collect();
     for Difference { path, kind } in staged.iter().chain(&checkout.unstaged) {
         if *kind == DifferenceKind::Submodule {
@@ -65,19 +65,19 @@ pub(super) fn candidates(checkout: &Checkout, base: Option<Commit>) -> Result<Ca
 /// The changes from `base` to the disk. A file whose mode or line ends alone changed is not among them.
 pub(super) fn compare(checkout: &Checkout, base: Option<Commit>, origin: Origin) -> Result<Scope> {
     let Candidates { added, kept, mut deleted, mut notices } = candidates(checkout, base)?;
-    let mut renames: BTreeMap<Utf8PathBuf, Utf8PathBuf> = match base {
+    let mut renames = match base {
         Some(base) if !deleted.is_empty() => moves::find(&checkout.repository, base, &added, &deleted, &mut notices)?,
         _ => BTreeMap::new(),
     };
     let mut files: Vec<ChangedFile> = Vec::new();
     for path in added.union(&kept) {
-        let moved_from: Option<Utf8PathBuf> = renames.remove(path).filter(|old_path| deleted.remove(old_path));
-        let old_path: Option<Utf8PathBuf> = moved_from.clone().or_else(|| kept.get(path).cloned());
-        let lines: Option<Lines> = match base.zip(old_path.as_deref()) {
+        let moved_from = renames.remove(path).filter(|old_path| deleted.remove(old_path));
+        let old_path = moved_from.clone().or_else(|| kept.get(path).cloned());
+        let lines = match base.zip(old_path.as_deref()) {
             Some((base, old_path)) => changed_lines(checkout, base, old_path, path)?,
             None => Some(Lines::All),
         };
-        let lines: Option<Lines> = lines.or_else(|| moved_from.map(|_| Lines::Only(BTreeSet::new())));
+        let lines = lines.or_else(|| moved_from.map(|_| Lines::Only(BTreeSet::new())));
         files.extend(lines.map(|lines| ChangedFile { path: path.clone(), old_path, lines }));
     }
     Ok(Scope { origin, base, files, deleted: deleted.into_iter().collect(), notices, loaded_projects: None })
@@ -85,14 +85,14 @@ pub(super) fn compare(checkout: &Checkout, base: Option<Commit>, origin: Origin)
 
 /// `None` if the content is the same.
 fn changed_lines(checkout: &Checkout, base: Commit, old_path: &Utf8Path, path: &Utf8Path) -> Result<Option<Lines>> {
-    let file: Utf8PathBuf = checkout.repository.root().join(path);
-    let metadata: fs::Metadata = file.symlink_metadata().with_context(|| format!("cannot read {path}"))?;
+    let file = checkout.repository.root().join(path);
+    let metadata = file.symlink_metadata().with_context(|| format!("cannot read {path}"))?;
     // A link that was only moved may point somewhere else now.
     if metadata.len() > LARGEST_COMPARED_FILE || (metadata.is_symlink() && old_path != path) {
         return Ok(Some(Lines::All));
     }
-    let new: Vec<u8> = content(file.as_std_path()).with_context(|| format!("cannot read {path}"))?;
-    let old: Vec<u8> = checkout.repository.read_at(base, old_path)?.unwrap_or_default();
+    let new = content(file.as_std_path()).with_context(|| format!("cannot read {path}"))?;
+    let old = checkout.repository.read_at(base, old_path)?.unwrap_or_default();
     let was_link = checkout.repository.file_at(base, old_path)?.is_some_and(|file| file.is_link);
     let (old, new) = (plain_text(&old), plain_text(&new));
     Ok(if old == new && was_link == metadata.is_symlink() {
@@ -127,7 +127,7 @@ pub(super) fn with_unix_line_ends(content: &[u8]) -> Cow<'_, [u8]> {
 
 /// Text without what editors vary: a byte order mark, the kind of line end, and whether the last line has one.
 fn plain_text(content: &[u8]) -> Cow<'_, [u8]> {
-    let mut text: Cow<[u8]> = with_unix_line_ends(content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(content));
+    let mut text = with_unix_line_ends(content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(content));
     if !is_binary(&text) && text.last().is_some_and(|&last| last != b'\n') {
         text.to_mut().push(b'\n');
     }

@@ -1,7 +1,7 @@
 //! One digest of the working tree's content, by which reports show that they measured the same code.
 
 use std::collections::BTreeMap;
-use std::fs::{File, Metadata};
+use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
@@ -22,8 +22,8 @@ const LARGEST_TEXT_FILE: u64 = 4 << 20;
 ///
 /// It does not depend on line ends, file modes or times, nor on what is staged or committed.
 pub fn tree_digest(settings: &Settings) -> Result<String> {
-    let root: &Path = settings.root.as_std_path();
-    let checkout: Option<Checkout> = Checkout::open(settings)?;
+    let root = settings.root.as_std_path();
+    let checkout = Checkout::open(settings)?;
     let mut outside_git = Untracked::default();
     // Each file with the id that the index has for it, where that still holds.
     let mut files: BTreeMap<&Path, Option<ContentId>> = BTreeMap::new();
@@ -41,14 +41,14 @@ pub fn tree_digest(settings: &Settings) -> Result<String> {
     } else {
         outside_git.add(settings, None, Path::new(""))?;
     }
-    let untracked: &Untracked = checkout.as_ref().map_or(&outside_git, |checkout| &checkout.untracked);
+    let untracked = checkout.as_ref().map_or(&outside_git, |checkout| &checkout.untracked);
     files.extend(untracked.files.iter().map(|path| (path.as_path(), None)));
     files.retain(|path, _| !path.iter().any(|part| part == paths::OWN_FOLDER));
 
-    let hasher: ContentHasher = checkout.as_ref().map(|checkout| checkout.repository.hasher()).unwrap_or_default();
+    let hasher = checkout.as_ref().map(|checkout| checkout.repository.hasher()).unwrap_or_default();
     let row = |(path, staged): (&Path, Option<ContentId>)| {
         // A file that cannot be read, such as one that a container left behind, counts by its name.
-        let id: Option<ContentId> = identify(&root.join(path), staged, hasher).transpose()?.ok().or(staged);
+        let id = identify(&root.join(path), staged, hasher).transpose()?.ok().or(staged);
         let parts = path.iter().map(|part| part.as_encoded_bytes());
         Some(digest(parts.chain(id.as_ref().map(ContentId::as_bytes))))
     };
@@ -61,7 +61,7 @@ fn identify(file: &Path, staged: Option<ContentId>, hasher: ContentHasher) -> Re
     if !is_file_or_link(file) {
         return Ok(staged);
     }
-    let metadata: Metadata = file.symlink_metadata()?;
+    let metadata = file.symlink_metadata()?;
     // `deployproof check --json > shard.json` finds its own report in the tree, still empty.
     if metadata.len() == 0 && file.extension().is_some_and(|kind| kind == "json") {
         return Ok(None);
@@ -69,7 +69,7 @@ fn identify(file: &Path, staged: Option<ContentId>, hasher: ContentHasher) -> Re
     if metadata.is_file() && (metadata.len() > LARGEST_TEXT_FILE || starts_binary(file)?) {
         return staged.map_or_else(|| hasher.of_file(file), Ok).map(Some);
     }
-    let text: Vec<u8> = content(file)?;
+    let text = content(file)?;
     match staged {
         Some(id) if !text.contains(&b'\r') => Ok(Some(id)),
         _ => hasher.of_bytes(&with_unix_line_ends(&text)).map(Some),
@@ -77,7 +77,7 @@ fn identify(file: &Path, staged: Option<ContentId>, hasher: ContentHasher) -> Re
 }
 
 fn starts_binary(file: &Path) -> Result<bool> {
-    let mut opening: Vec<u8> = Vec::with_capacity(BINARY_PROBE_LENGTH);
+    let mut opening = Vec::with_capacity(BINARY_PROBE_LENGTH);
     File::open(file)?.take(BINARY_PROBE_LENGTH as u64).read_to_end(&mut opening)?;
     Ok(is_binary(&opening))
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use rayon::prelude::*;
 
-use crate::system::git::{Commit, ContentHasher, ContentId, Repository};
+use crate::system::git::{Commit, ContentId, Repository};
 
 /// The most pairs of an added and a deleted file whose likeness is measured.
 const MOST_PAIRS: usize = 250_000;
@@ -19,7 +19,7 @@ pub(super) fn find(
     deleted: &BTreeSet<Utf8PathBuf>,
     notices: &mut Vec<String>,
 ) -> Result<BTreeMap<Utf8PathBuf, Utf8PathBuf>> {
-    let mut moves: BTreeMap<Utf8PathBuf, Utf8PathBuf> = unchanged_namesakes(repository, base, added, deleted)?;
+    let mut moves = unchanged_namesakes(repository, base, added, deleted)?;
     let taken: BTreeSet<Utf8PathBuf> = moves.iter().flat_map(|(new, old)| [new.clone(), old.clone()]).collect();
     // Rust files have a turn of their own, so that a mass of other files costs them nothing.
     for is_rust in [true, false] {
@@ -49,7 +49,7 @@ fn unchanged_namesakes(
         }
     }
     let names: BTreeSet<Option<&str>> = deleted.iter().map(|path| path.file_name()).collect();
-    let (root, hasher): (&Utf8Path, ContentHasher) = (repository.root(), repository.hasher());
+    let (root, hasher) = (repository.root(), repository.hasher());
     let namesakes = added.par_iter().filter(|path| names.contains(&path.file_name()) && !root.join(path).is_symlink());
     let hashed: Vec<(&Utf8PathBuf, ContentId)> =
         namesakes.filter_map(|path| Some((path, hasher.of_file(root.join(path).as_std_path()).ok()?))).collect();

@@ -49,7 +49,7 @@ fn reads_like_report(file: &Path) -> bool {
         return false;
     }
     let opening = String::from_utf8_lossy(&opening);
-    let title: &str = opening.trim_start_matches(['\u{feff}', '#', ' ', '\n']);
+    let title = opening.trim_start_matches(['\u{feff}', '#', ' ', '\n']);
     TITLES.iter().any(|known| title.starts_with(known))
         || (title.starts_with(['{', '<']) && SIGNATURES.iter().any(|signature| opening.contains(signature)))
         || (title.starts_with('{') && JSON_KEYS.iter().all(|key| opening.contains(key)))

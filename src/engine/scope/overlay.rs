@@ -21,13 +21,13 @@ pub type Overlay = BTreeMap<Utf8PathBuf, Option<Vec<u8>>>;
 /// What was a link at the base is not restored. A lock file that the base lacks stays, so that nothing is resolved anew.
 pub fn base_overlay(settings: &Settings, scope: &Scope) -> Result<Overlay> {
     let Some(base) = scope.base else { return Ok(Overlay::new()) };
-    let checkout: Checkout = Checkout::open(settings)?.context("the git repository has gone")?;
+    let checkout = Checkout::open(settings)?.context("the git repository has gone")?;
     let Candidates { added, kept, deleted, .. } = comparison::candidates(&checkout, Some(base))?;
     let mut overlay: Overlay =
         added.into_iter().filter(|path| !path.ends_with("Cargo.lock")).map(|path| (path, None)).collect();
     for path in kept.into_iter().chain(deleted) {
         if checkout.repository.file_at(base, &path)?.is_some_and(|file| !file.is_link) {
-            let content: Option<Vec<u8>> = checkout.repository.read_at(base, &path)?;
+            let content = checkout.repository.read_at(base, &path)?;
             overlay.insert(path, content);
         }
     }
@@ -44,7 +44,7 @@ pub struct Tree<'a> {
 impl Tree<'_> {
     /// The real path of `file`, if there is such a file.
     pub fn locate(&self, file: &Utf8Path) -> Option<Utf8PathBuf> {
-        let real: Utf8PathBuf = paths::real(file).unwrap_or_else(|_| paths::without_dots(file));
+        let real = paths::real(file).unwrap_or_else(|_| paths::without_dots(file));
         self.overlaid(&real).map_or_else(|| file.is_file(), Option::is_some).then_some(real)
     }
 
@@ -52,8 +52,8 @@ impl Tree<'_> {
         if let Some(content) = self.overlaid(real) {
             return Ok(String::from_utf8_lossy(content.as_deref().unwrap_or_default()).into_owned());
         }
-        let name: &Utf8Path = real.strip_prefix(self.root).unwrap_or(real);
-        let content: Vec<u8> = fs::read(real).with_context(|| format!("cannot read {name}"))?;
+        let name = real.strip_prefix(self.root).unwrap_or(real);
+        let content = fs::read(real).with_context(|| format!("cannot read {name}"))?;
         String::from_utf8(content).with_context(|| format!("{name} must be saved as UTF-8 for rustc to read it"))
     }
 
@@ -65,7 +65,7 @@ impl Tree<'_> {
     /// The names that `folder` has on disk or in the overlay.
     pub fn names_in(&self, folder: &Utf8Path) -> BTreeSet<String> {
         let on_disk = folder.read_dir_utf8().into_iter().flatten().flatten().map(|entry| entry.file_name().to_owned());
-        let inside: Option<&Utf8Path> = folder.strip_prefix(self.root).ok();
+        let inside = folder.strip_prefix(self.root).ok();
         let overlaid = self.overlay.keys().filter_map(|path| path.strip_prefix(inside?).ok()?.iter().next());
         on_disk.chain(overlaid.map(str::to_owned)).collect()
     }

@@ -23,14 +23,14 @@ impl Session<'_> {
 
     /// Makes cases of `tests`, apart from those that are known to pass and to enter no function of interest.
     pub(super) fn admit(&mut self, mut tests: Vec<Test>, targets: Targets) -> Result<()> {
-        let open: BTreeSet<u32> = self.open_probes();
-        let listed: usize = tests.len();
+        let open = self.open_probes();
+        let listed = tests.len();
         if self.task.settings.run.prune {
             let is_idle = |probes: &[u32]| !probes.iter().any(|probe| open.contains(probe));
             tests.retain(|test| !self.memory.reach_of_test(&self.schemata, test).is_some_and(is_idle));
         }
         self.has_tests |= tests.len() < listed;
-        let mut failed: Vec<(Test, Vec<u32>)> = self.control(tests)?;
+        let mut failed = self.control(tests)?;
         if self.task.focus.is_some() {
             // An old test that failed caught nothing.
             return Ok(());
@@ -60,7 +60,7 @@ impl Session<'_> {
             .map(|(needs, test)| (test, needs))
             .collect();
         // Until the results are in, a test's place in `tests` stands for its case.
-        let first: usize = self.cases.len();
+        let first = self.cases.len();
         let coverage = Mutex::new(std::mem::take(&mut self.coverage));
         let visited = |test: usize, visits: &[Visit]| {
             let mut coverage = coverage.lock().unwrap_or_else(PoisonError::into_inner);
@@ -71,7 +71,7 @@ impl Session<'_> {
                     .for_each(|own| own.add((first + test) as u32, visit));
             }
         };
-        let results: Vec<Control> = execute::control(&self.pool, &self.schemata, &tests, visited)?;
+        let results = execute::control(&self.pool, &self.schemata, &tests, visited)?;
         self.coverage = coverage.into_inner().unwrap_or_else(PoisonError::into_inner);
 
         let mut numbers: Vec<Option<u32>> = (0..first as u32).map(Some).collect();
@@ -98,7 +98,7 @@ impl Session<'_> {
 
     /// Whether a case runs test code that has changed since.
     fn uses(&self, case: &Case, changed: &ChangedTests) -> bool {
-        let binary: &TestBinary = &case.test.binary;
+        let binary = &case.test.binary;
         if binary.package != changed.package {
             return false;
         }
@@ -112,7 +112,7 @@ impl Session<'_> {
         let entered = case.probes.iter().filter_map(|probe| self.schemata.function_of(*probe));
         let mut test_code = entered.filter(|function| function.is_test_code).peekable();
         // A test that a macro wrote has no probe, so it may be any of them.
-        let is_unplaced: bool = test_code.peek().is_none();
+        let is_unplaced = test_code.peek().is_none();
         let is_changed = |lines: &std::ops::RangeInclusive<usize>| {
             changed.whole_file
                 || changed.lines.iter().any(|old| old.start() <= lines.end() && lines.start() <= old.end())
@@ -124,22 +124,22 @@ impl Session<'_> {
     /// These tests fail with switches in the code. Either they fail without too, or the fault is ours.
     fn set_aside(&mut self, failed: Vec<(Test, Vec<u32>)>, targets: Targets) -> Result<()> {
         self.task.watch.phase("Checking failed tests without switches", None);
-        let plain: Vec<TestBinary> = self.builder.build_plain(targets)?;
+        let plain = self.builder.build_plain(targets)?;
         let twin = |(test, _): &(Test, Vec<u32>)| -> Option<Test> {
-            let own: &TestBinary = &test.binary;
+            let own = &test.binary;
             let binary = plain.iter().find(|binary| {
                 (&binary.package, &binary.source, &binary.name) == (&own.package, &own.source, &own.name)
             })?;
             Some(Test { binary: Arc::new(binary.clone()), name: test.name.clone() })
         };
         let twins: Vec<Test> = failed.iter().filter_map(twin).collect();
-        let outputs: Vec<Option<String>> = execute::passes_plain(&self.pool, &twins)?;
+        let outputs = execute::passes_plain(&self.pool, &twins)?;
         let describe = |(test, output): (&Test, Option<String>)| {
             Some(format!("`{}` of {} fails on the unchanged code:\n{}", test.label(), test.binary.package, output?))
         };
         let mut failures: Vec<String> = twins.iter().zip(outputs).filter_map(describe).collect();
         if !failures.is_empty() {
-            let more: usize = failures.split_off(NAMED_FAILURES.min(failures.len())).len();
+            let more = failures.split_off(NAMED_FAILURES.min(failures.len())).len();
             failures.extend((more > 0).then(|| format!("... and {more} more")));
             bail!(SuiteFailure(failures.join("\n\n")));
         }

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::Session;
-use crate::execute::{self, Case, Test};
-use crate::rust::compile::{Targets, TestBinary, doctest_filter};
+use crate::execute::{self, Case};
+use crate::rust::compile::{Targets, doctest_filter};
 
 /// The filter under which doctests are remembered that no filter selects.
 const UNNAMED: &str = "";
@@ -18,7 +18,7 @@ fn memory_name(filter: &str) -> String {
 /// Whether documentation in this text could hold a block of code.
 fn may_hold_doctest(text: &str) -> bool {
     let is_indented = |line: &str| {
-        let line: &str = line.trim_start();
+        let line = line.trim_start();
         line.strip_prefix("///")
             .or(line.strip_prefix("//!"))
             .is_some_and(|rest| rest.starts_with("    ") || rest.contains('\t'))
@@ -35,7 +35,7 @@ impl Session<'_> {
             package.is_some_and(|package| package.targets.iter().any(|target| target.doctest))
                 && sources.any(|source| may_hold_doctest(&source.text))
         };
-        let in_focus: bool = self.task.focus.is_none_or(|focus| focus.iter().any(|changed| changed.doctests));
+        let in_focus = self.task.focus.is_none_or(|focus| focus.iter().any(|changed| changed.doctests));
         if !in_focus || !tested.iter().any(documented) || (self.open_mutants().is_empty() && !self.choice.is_unmet()) {
             return Ok(());
         }
@@ -45,17 +45,17 @@ impl Session<'_> {
                 .insert("Doctests were not run, since --tests does not name them; add `doctests` to it.".to_owned());
             return Ok(());
         }
-        let filters: Option<Vec<String>> = self.doctests_worth_building();
+        let filters = self.doctests_worth_building();
         if filters.as_ref().is_some_and(Vec::is_empty) {
             return Ok(());
         }
 
         self.task.watch.phase("Building doctests", None);
         let targets = Targets::Doctests { filters: filters.as_deref().unwrap_or_default() };
-        let binaries: Vec<TestBinary> = self.build(targets)?;
+        let binaries = self.build(targets)?;
         self.task.watch.phase("Control run", None);
-        let tests: Vec<Test> = self.choice.keep(execute::list_tests(&self.pool, binaries)?);
-        let (first, count): (usize, usize) = (self.cases.len(), tests.len());
+        let tests = self.choice.keep(execute::list_tests(&self.pool, binaries)?);
+        let (first, count) = (self.cases.len(), tests.len());
         self.admit(tests, targets)?;
         self.hunt()?;
         if self.cases.len() == first + count { self.remember_doctests(first, filters.is_none()) } else { Ok(()) }
@@ -63,7 +63,7 @@ impl Session<'_> {
 
     /// `None` for all of them.
     fn doctests_worth_building(&mut self) -> Option<Vec<String>> {
-        let mut filters: Vec<String> =
+        let mut filters =
             self.memory.doctest_filters().filter(|_| self.task.settings.run.prune && !self.choice.is_unmet())?;
         self.has_tests |= !filters.is_empty();
         // Code under `cfg(not(test))` may be compiled for doctests alone.
@@ -74,7 +74,7 @@ impl Session<'_> {
         {
             return None;
         }
-        let open: BTreeSet<u32> = self.open_probes();
+        let open = self.open_probes();
         let is_idle = |probes: &[u32]| !probes.iter().any(|probe| open.contains(probe));
         filters.retain(|filter| !self.memory.reach(&self.schemata, &memory_name(filter)).is_some_and(is_idle));
         filters.iter().all(|filter| filter != UNNAMED).then_some(filters)

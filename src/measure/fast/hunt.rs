@@ -69,18 +69,17 @@ impl Session<'_> {
             .into_iter()
             .map(|source| (source.path.as_path(), self.task.witnesses(source)))
             .collect();
-        let prune: bool = self.task.settings.run.prune;
+        let prune = self.task.settings.run.prune;
         let unpruned: Vec<u32> =
             (0..self.cases.len() as u32).filter(|case| !prune || self.cases[*case as usize].unpredictable).collect();
         let (cases, schemata, coverage, standings) = (&self.cases, &self.schemata, &self.coverage, &self.standings);
         let candidates = |mutant: usize| -> Vec<u32> {
             let may_reach = |case: &&u32| {
-                let case: &Case = &cases[**case as usize];
+                let case = &cases[**case as usize];
                 let linked = witnesses
                     .get(schemata.mutant(mutant).file.as_path())
                     .is_some_and(|all| all.contains(&case.test.binary.package));
-                let enters: bool =
-                    schemata.probe_of(mutant).is_some_and(|probe| case.probes.binary_search(&probe).is_ok());
+                let enters = schemata.probe_of(mutant).is_some_and(|probe| case.probes.binary_search(&probe).is_ok());
                 enters || linked && (!prune || case.habits.random && case.is_cheap())
             };
             let mut chosen: Vec<u32> =
@@ -92,7 +91,7 @@ impl Session<'_> {
             );
             chosen
         };
-        let mut mutants: Vec<usize> = self.open_mutants();
+        let mut mutants = self.open_mutants();
         mutants.retain(|mutant| {
             schemata.verdict_without_tests(*mutant, &self.builder.compiled).is_none() && !candidates(*mutant).is_empty()
         });
@@ -104,7 +103,7 @@ impl Session<'_> {
         watch.phase("Judging mutants", Some(mutants.len()));
         let judged: Mutex<Vec<(usize, Standing, Vec<u32>)>> = Mutex::default();
         let done = |mutant: usize, judgement: Judgement| -> Result<()> {
-            let (standing, executed_by): (Standing, Vec<u32>) = match judgement {
+            let (standing, executed_by) = match judgement {
                 Judgement::Detected(kill) => {
                     memory.keep(schemata, mutant, &kill.outcome, Some(&kill.probes))?;
                     (
@@ -126,7 +125,7 @@ impl Session<'_> {
             watch.step();
             Ok(())
         };
-        let ended: Result<()> = Judge::new(cases, schemata).run(&self.pool, &mutants, candidates, done);
+        let ended = Judge::new(cases, schemata).run(&self.pool, &mutants, candidates, done);
         for (mutant, standing, executed_by) in judged.into_inner().unwrap_or_else(PoisonError::into_inner) {
             match (&mut self.standings[mutant], standing) {
                 (Standing::Open { passed }, Standing::Open { passed: more }) => {
@@ -145,10 +144,10 @@ impl Session<'_> {
 
     /// Pruning trusts a test to take the same path each time. Before a mutant is called missed, that is put to the proof.
     fn look_for_unsteady_cases(&mut self) -> Result<()> {
-        let open: BTreeSet<u32> = self.open_probes();
+        let open = self.open_probes();
         let is_due = |case: &Case| {
-            let could_vary: bool = case.unpredictable || case.habits.threads;
-            let matters: bool = case.habits.random || case.probes.iter().any(|probe| open.contains(probe));
+            let could_vary = case.unpredictable || case.habits.threads;
+            let matters = case.habits.random || case.probes.iter().any(|probe| open.contains(probe));
             !open.is_empty() && !case.recorded_again && matters && (could_vary || case.is_cheap())
         };
         let due: Vec<usize> = (0..self.cases.len()).filter(|case| is_due(&self.cases[*case])).collect();

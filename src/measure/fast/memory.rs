@@ -46,10 +46,10 @@ impl<'a> Memory<'a> {
         sources: &'a [&SourceFile],
     ) -> Result<Memory<'a>> {
         let outside: BTreeSet<Utf8PathBuf> = sandbox::load(&sandbox.folder().join("outside.json"));
-        let file: &str = if task.focus.is_some() { "base-verdicts.jsonl" } else { "verdicts.jsonl" };
+        let file = if task.focus.is_some() { "base-verdicts.jsonl" } else { "verdicts.jsonl" };
         let mut saved = Verdicts::open(&sandbox.folder().join(file), task.settings.run.cache)?;
         sources.iter().for_each(|source| saved.redactor.learn(&source.text));
-        let inputs: Inputs = inputs(&task, cargo, sandbox, sources, &outside);
+        let inputs = inputs(&task, cargo, sandbox, sources, &outside);
         Ok(Memory { task, cargo, sandbox, sources, outside, inputs, frame: String::new(), saved })
     }
 
@@ -61,9 +61,8 @@ impl<'a> Memory<'a> {
             self.inputs = inputs(&self.task, self.cargo, self.sandbox, self.sources, &self.outside);
         }
         // No probe sees what runs inside the compiler.
-        let build_time: BTreeSet<String> = self.task.project.workspace.build_time_members();
-        let skeleton: String =
-            schemata.skeleton(|source| source.packages.iter().any(|package| build_time.contains(package)));
+        let build_time = self.task.project.workspace.build_time_members();
+        let skeleton = schemata.skeleton(|source| source.packages.iter().any(|package| build_time.contains(package)));
         self.frame = digest([&self.inputs.surroundings, &skeleton]);
         Ok(())
     }
@@ -86,7 +85,7 @@ impl<'a> Memory<'a> {
         let Some(remarks) = self.saved.get(&self.run_name(), unchanged) else { return false };
         let outcomes: Vec<Option<Outcome>> =
             self.task.mutants.iter().map(|mutant| self.saved.get(&mutant.id, unchanged)).collect();
-        let complete: bool = outcomes.iter().all(Option::is_some);
+        let complete = outcomes.iter().all(Option::is_some);
         if complete {
             (findings.reused, findings.outcomes, findings.remarks) = (outcomes.len(), outcomes, remarks);
         }
@@ -98,8 +97,8 @@ impl<'a> Memory<'a> {
     }
 
     pub fn recall(&self, schemata: &mut Schemata, mutant: usize) -> Result<Standing> {
-        let id: &str = &schemata.mutant(mutant).id;
-        let outcome: Outcome = if let Some(outcome) = self.saved.get(id, |_| self.inputs.everything.clone()) {
+        let id = &schemata.mutant(mutant).id;
+        let outcome = if let Some(outcome) = self.saved.get(id, |_| self.inputs.everything.clone()) {
             outcome
         } else if let Some(outcome) = self.saved.get(id, |probes| self.inputs_of(schemata, probes)) {
             self.keep(schemata, mutant, &outcome, Some(self.saved.probes(id)))?;
@@ -115,13 +114,13 @@ impl<'a> Memory<'a> {
 
     /// `entered` are the functions that the killing test ran. Any new test could catch a survivor, so it has none.
     pub fn keep(&self, schemata: &Schemata, mutant: usize, outcome: &Outcome, entered: Option<&[u32]>) -> Result<()> {
-        let own: Option<u32> = schemata.probe_of(mutant);
-        let probes: &[u32] = match outcome.status {
+        let own = schemata.probe_of(mutant);
+        let probes = match outcome.status {
             Status::Killed => entered.filter(|probes| probes.len() <= MOST_PROBES).unwrap_or_default(),
             Status::Unviable => own.as_slice(),
             _ => &[],
         };
-        let narrow: Option<String> = (!probes.is_empty()).then(|| self.inputs_of(schemata, probes));
+        let narrow = (!probes.is_empty()).then(|| self.inputs_of(schemata, probes));
         let inputs: Vec<&str> = [self.inputs.everything.as_str()].into_iter().chain(narrow.as_deref()).collect();
         self.saved.put(&schemata.mutant(mutant).id, outcome, &inputs, probes)
     }
@@ -133,7 +132,7 @@ impl<'a> Memory<'a> {
 
     /// The functions that the tests known as `name` enter, if nothing that they depend on has changed.
     pub fn reach(&self, schemata: &Schemata, name: &str) -> Option<&[u32]> {
-        let holds: Option<()> = self.saved.get(name, |probes| self.inputs_of(schemata, probes));
+        let holds = self.saved.get(name, |probes| self.inputs_of(schemata, probes));
         holds.map(|()| self.saved.probes(name))
     }
 

@@ -8,12 +8,11 @@ mod memory;
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use camino::Utf8PathBuf;
 
 use super::choice::Choice;
 use super::task::{Findings, Remarks, Task};
 use crate::base::model::{Outcome, Reason, TestNote, TestNoteKind};
-use crate::execute::{self, Case, Coverage, Pool, Site, Test};
+use crate::execute::{self, Case, Coverage, Pool, Site};
 use crate::rust::compile::{Builder, CargoSetup, Targets, TestBinary};
 use crate::rust::project::{Role, SourceFile};
 use crate::rust::schemata::{ProbeNumbers, Schemata};
@@ -44,9 +43,9 @@ struct Session<'a> {
 pub fn judge(task: Task, cargo: &CargoSetup, sandbox: &mut Sandbox, findings: &mut Findings) -> Result<()> {
     let workspace = &task.project.workspace;
     sandbox.link_target(&workspace.root.join("target"));
-    let sandbox: &Sandbox = sandbox;
-    let tested: BTreeSet<String> = task.tested_packages();
-    let needed: BTreeSet<String> = workspace.needed_to_test(&tested);
+    let sandbox = sandbox;
+    let tested = task.tested_packages();
+    let needed = workspace.needed_to_test(&tested);
     let (sources, unbuilt): (Vec<&SourceFile>, Vec<&SourceFile>) =
         task.project.sources.iter().partition(|source| source.packages.iter().any(|package| needed.contains(package)));
     let mut memory = Memory::open(task, cargo, sandbox, &sources)?;
@@ -54,7 +53,7 @@ pub fn judge(task: Task, cargo: &CargoSetup, sandbox: &mut Sandbox, findings: &m
         return Ok(());
     }
 
-    let numbers_file: Utf8PathBuf = sandbox.folder().join("probes.json");
+    let numbers_file = sandbox.folder().join("probes.json");
     let mut numbers: ProbeNumbers = sandbox::load(&numbers_file);
     let prepare =
         || sandbox.sync().and_then(|()| sandbox::seed_target(workspace, &workspace.target_dir, &sandbox.target_dir()));
@@ -81,7 +80,7 @@ pub fn judge(task: Task, cargo: &CargoSetup, sandbox: &mut Sandbox, findings: &m
         memory,
         standings,
     };
-    let ended: Result<()> = session.run(&tested, &sources);
+    let ended = session.run(&tested, &sources);
     findings.outcomes = session.standings.into_iter().map(Standing::into_outcome).collect();
     findings.remarks = session.remarks;
     ended
@@ -94,14 +93,14 @@ impl Session<'_> {
             // Such tests may start the examples, which `cargo test` would have built.
             self.build(Targets::Everything)?;
         }
-        let binaries: Vec<TestBinary> = self.build(Targets::Tests)?;
+        let binaries = self.build(Targets::Tests)?;
         self.note_unbuilt_targets(tested, &binaries);
         if self.builder.may_have_missed_plain_library(&self.schemata, sources) {
             self.build(Targets::Everything)?;
         }
 
         self.task.watch.phase("Control run", None);
-        let tests: Vec<Test> = self.choice.keep(execute::list_tests(&self.pool, binaries)?);
+        let tests = self.choice.keep(execute::list_tests(&self.pool, binaries)?);
         self.remarks.tests_count = tests.len();
         self.admit(tests, Targets::Tests)?;
         self.hunt()?;
@@ -111,7 +110,7 @@ impl Session<'_> {
     }
 
     fn build(&mut self, targets: Targets) -> Result<Vec<TestBinary>> {
-        let binaries: Vec<TestBinary> = self.builder.build(&mut self.schemata, targets)?;
+        let binaries = self.builder.build(&mut self.schemata, targets)?;
         self.memory.update(&self.schemata, Some(&self.builder.outside_files))?;
         Ok(binaries)
     }
@@ -120,8 +119,7 @@ impl Session<'_> {
         for package in tested.iter().filter_map(|name| self.task.project.workspace.member(name)) {
             for target in package.targets.iter().filter(|target| target.test && !target.required_features.is_empty()) {
                 if !binaries.iter().any(|binary| binary.source.as_ref() == Some(&target.src_path)) {
-                    let message: String =
-                        format!("was not built; it needs --features {}", target.required_features.join(","));
+                    let message = format!("was not built; it needs --features {}", target.required_features.join(","));
                     self.remarks.notes.insert(TestNote {
                         package: package.name.to_string(),
                         test: target.name.clone(),
@@ -135,13 +133,13 @@ impl Session<'_> {
 
     /// Gives every mutant that is still open its verdict.
     fn conclude(&mut self) -> Result<()> {
-        let build_time: BTreeSet<String> = self.task.project.workspace.build_time_members();
-        let runs_cargo: Option<&Case> = self.cases.iter().find(|case| case.habits.runs_cargo);
+        let build_time = self.task.project.workspace.build_time_members();
+        let runs_cargo = self.cases.iter().find(|case| case.habits.runs_cargo);
         for mutant in 0..self.standings.len() {
             if !matches!(self.standings[mutant], Standing::Open { .. }) {
                 continue;
             }
-            let beyond_switches: Option<String> = match runs_cargo {
+            let beyond_switches = match runs_cargo {
                 _ if build_time.contains(&self.schemata.mutant(mutant).package)
                     || self.builder.compiled.script_files.contains(&self.schemata.mutant(mutant).file) =>
                 {
@@ -153,18 +151,17 @@ impl Session<'_> {
                 Some(case) => Some(format!("`{}` has Cargo build the code again, without switches", case.test.label())),
                 None => None,
             };
-            let outcome: Outcome =
-                self.schemata.verdict_without_tests(mutant, &self.builder.compiled).unwrap_or_else(|| {
-                    match beyond_switches {
-                        Some(reason) => Outcome::skipped(Reason::NeedsVerify, reason),
-                        None => execute::missed(
-                            self.schemata.mutant(mutant),
-                            self.schemata.comparison(mutant),
-                            &self.coverage[mutant],
-                            &self.cases,
-                        ),
-                    }
-                });
+            let outcome = self.schemata.verdict_without_tests(mutant, &self.builder.compiled).unwrap_or_else(|| {
+                match beyond_switches {
+                    Some(reason) => Outcome::skipped(Reason::NeedsVerify, reason),
+                    None => execute::missed(
+                        self.schemata.mutant(mutant),
+                        self.schemata.comparison(mutant),
+                        &self.coverage[mutant],
+                        &self.cases,
+                    ),
+                }
+            });
             self.memory.keep(&self.schemata, mutant, &outcome, None)?;
             self.remarks.no_tests |= !self.has_tests && outcome.status.is_missed();
             self.standings[mutant] = Standing::Settled(Box::new(outcome));

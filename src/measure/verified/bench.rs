@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
 
 use super::reading::{self, FAILURE_SIGN, Failure, Section, TestName};
 use super::suite::{self, Guard, Step};
@@ -54,7 +54,7 @@ pub(super) struct Bench<'a> {
 
 impl<'a> Bench<'a> {
     pub fn new(cargo: &'a CargoSetup, sandbox: &Sandbox, index: usize) -> Result<Bench<'a>> {
-        let place: WorkerDir = sandbox.building_worker_dir(index)?;
+        let place = sandbox.building_worker_dir(index)?;
         std::fs::create_dir_all(place.target_dir())?;
         sandbox::seed_target(cargo.workspace, &sandbox.target_dir(), &place.target_dir())?;
         Ok(Bench { cargo, place, supervisor: Supervisor::start()? })
@@ -64,7 +64,7 @@ impl<'a> Bench<'a> {
     pub fn attempt(&mut self, (path, text): (&Utf8Path, &str), steps: &[Step], terms: Terms) -> Result<Attempt> {
         self.place.restore()?;
         self.place.edit(path, text)?;
-        let attempt: Attempt = self.run_steps(steps, terms)?;
+        let attempt = self.run_steps(steps, terms)?;
         let is_full = || process::free_bytes(self.place.tree()).is_ok_and(|free| free < sandbox::FULL_DISK);
         ensure!(
             matches!(attempt, Attempt::Passed(_)) || !is_full(),
@@ -75,28 +75,27 @@ impl<'a> Bench<'a> {
     }
 
     fn run_steps(&mut self, steps: &[Step], terms: Terms) -> Result<Attempt> {
-        let timeout: Duration = self.cargo.settings.run.timeout;
+        let timeout = self.cargo.settings.run.timeout;
         let mut passed: Vec<Passed> = Vec::new();
         for (index, step) in steps.iter().enumerate() {
-            let step: Step = if terms.excused.is_empty() { step.clone() } else { step.to_the_end() };
+            let step = if terms.excused.is_empty() { step.clone() } else { step.to_the_end() };
             let mut build_time = Duration::ZERO;
             if !step.build.is_empty() {
-                let time: Duration = timeout.saturating_mul(BUILD_TIMEOUTS).max(step.usual.0 * SLOWDOWN);
-                let time: Option<Duration> = (!terms.is_control).then_some(time.max(Duration::from_secs(60)));
-                let built: Finished = self.run(&step.build, terms.guard, time, false)?;
+                let time = timeout.saturating_mul(BUILD_TIMEOUTS).max(step.usual.0 * SLOWDOWN);
+                let time = (!terms.is_control).then_some(time.max(Duration::from_secs(60)));
+                let built = self.run(&step.build, terms.guard, time, false)?;
                 if !built.succeeded() {
                     return Ok(self.unbuilt(&built));
                 }
                 build_time = built.duration;
             }
-            let time: Duration = match terms.is_control {
+            let time = match terms.is_control {
                 true => timeout.saturating_mul(CONTROL_TIMEOUTS),
                 false => timeout.max(step.usual.1 * SLOWDOWN),
             };
-            let ran: Finished = self.run(&step.run, terms.guard, Some(time), step.stops_early && !terms.is_control)?;
+            let ran = self.run(&step.run, terms.guard, Some(time), step.stops_early && !terms.is_control)?;
             if !ran.succeeded() {
-                let failure: Option<Failure> =
-                    reading::failure(&ran, &self.sections(&ran.output), self.cargo.workspace, terms.excused);
+                let failure = reading::failure(&ran, &self.sections(&ran.output), self.cargo.workspace, terms.excused);
                 match failure {
                     Some(_) if reading::is_build_failure(&ran.output) => return Ok(self.unbuilt(&ran)),
                     Some(failure) => return Ok(Attempt::Failed(index, failure)),
@@ -113,7 +112,7 @@ impl<'a> Bench<'a> {
             return Attempt::Unbuilt(format!("error: the build had not ended after {} s", built.duration.as_secs()));
         }
         let errors: Vec<&str> = built.output.lines().skip_while(|line| !line.starts_with("error")).take(40).collect();
-        let text: String = if errors.is_empty() { built.tail(30) } else { errors.join("\n") };
+        let text = if errors.is_empty() { built.tail(30) } else { errors.join("\n") };
         Attempt::Unbuilt(text.replace(self.place.tree().as_str(), self.cargo.settings.root.as_str()))
     }
 
@@ -122,10 +121,10 @@ impl<'a> Bench<'a> {
     }
 
     pub fn run(&mut self, words: &[String], guard: Guard, time: Option<Duration>, stops: bool) -> Result<Finished> {
-        let mut job: Job = self.job(words, guard)?;
+        let mut job = self.job(words, guard)?;
         job.limits.time = time;
         job.stop_at = stops.then(|| FAILURE_SIGN.to_owned());
-        let finished: Finished = self.supervisor.run(&job)?;
+        let finished = self.supervisor.run(&job)?;
         Ok(Finished { output: runner_output::plain(&finished.output), ..finished })
     }
 
@@ -136,8 +135,8 @@ impl<'a> Bench<'a> {
             path if path.starts_with(&settings.root) => place.locate(path).into_string(),
             _ => word.clone(),
         });
-        let program: String = words.next().unwrap_or_default();
-        let mut job: Job = self.cargo.job(&program, |path| place.locate(path), &place.target_dir(), false).with(words);
+        let program = words.next().unwrap_or_default();
+        let mut job = self.cargo.job(&program, |path| place.locate(path), &place.target_dir(), false).with(words);
         if suite::is_configured(settings) {
             job.folder = place.locate(&self.cargo.workspace.root);
         }
@@ -153,8 +152,8 @@ impl<'a> Bench<'a> {
             return Ok(job);
         }
 
-        let own: Vec<Utf8PathBuf> = vec![place.folder().to_owned(), place.temp().to_owned()];
-        let is_confined: bool = guard != Guard::Unconfined;
+        let own = vec![place.folder().to_owned(), place.temp().to_owned()];
+        let is_confined = guard != Guard::Unconfined;
         // Macros and build scripts run mutated code too.
         job.limits.writable = is_confined.then(|| [own.clone(), sandbox::tool_caches(&settings.root)].concat());
         let scale: u64 = if guard == Guard::Roomy { ROOM } else { 1 };

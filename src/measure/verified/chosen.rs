@@ -24,7 +24,7 @@ pub(super) fn narrow(task: &Task, suite: &mut Suite, bench: &mut Bench, memory: 
         return memory.notice("--tests does not apply to a configured test command, which ran all that it selects.");
     }
     let mut choice = Choice::new(*task);
-    let whole: Vec<Step> = std::mem::take(&mut suite.steps);
+    let whole = std::mem::take(&mut suite.steps);
     let built = bench.run(&whole[0].build, Guard::Absent, None, false)?;
     ensure!(built.succeeded(), SuiteFailure(built.tail(30)));
 
@@ -34,14 +34,14 @@ pub(super) fn narrow(task: &Task, suite: &mut Suite, bench: &mut Bench, memory: 
         names.entry(&arguments[&test.binary.source]).or_default().extend(test.name);
     }
     for (targets, names) in names {
-        let filters: Vec<String> = if names.is_empty() { names } else { [words(&["--exact"]), names].concat() };
+        let filters = if names.is_empty() { names } else { [words(&["--exact"]), names].concat() };
         let step = Step::cargo(&suite.selection, targets, &filters);
         suite.steps.push(if suite.divisible { step } else { Step { build: whole[0].build.clone(), ..step } });
     }
     if let Some(step) = whole.get(1).filter(|_| choice.wants_doctests()) {
-        let doctests: Vec<Test> = choice.keep(list(bench, step)?.0);
+        let doctests = choice.keep(list(bench, step)?.0);
         let filters: Option<BTreeSet<&str>> = doctests.iter().map(|test| doctest_filter(test.label())).collect();
-        let mut step: Step = step.clone();
+        let mut step = step.clone();
         step.run.extend(["--"].into_iter().chain(filters.unwrap_or_default()).map(str::to_owned));
         suite.steps.extend((!doctests.is_empty()).then_some(step));
     }
@@ -54,10 +54,10 @@ type Arguments = BTreeMap<Option<camino::Utf8PathBuf>, Vec<String>>;
 
 fn list(bench: &mut Bench, step: &Step) -> Result<(Vec<Test>, Arguments)> {
     // A harness of the project's own may refuse these arguments.
-    let command: Vec<String> = [step.to_the_end().run, words(&["--", "--list", "--format=terse"])].concat();
+    let command = [step.to_the_end().run, words(&["--", "--list", "--format=terse"])].concat();
     let time = bench.cargo.settings.run.timeout.saturating_mul(30);
-    let output: String = bench.run(&command, Guard::Absent, Some(time), false)?.output;
-    let sections: Vec<Section> = bench.sections(&output);
+    let output = bench.run(&command, Guard::Absent, Some(time), false)?.output;
+    let sections = bench.sections(&output);
     let arguments = sections.iter().map(|it| (Some(it.target.src_path.clone()), suite::target_arguments(it.target)));
     Ok((sections.iter().flat_map(tests_of).collect(), arguments.collect()))
 }
@@ -79,7 +79,7 @@ fn tests_of(section: &Section) -> Vec<Test> {
     if section.is_doctests {
         names.map(|name| Test { binary: binary(name, Harness::Doctest { should_panic: false }), name: None }).collect()
     } else if cargo::uses_libtest(section.package, section.target) {
-        let binary: Arc<TestBinary> = binary(&section.target.name, Harness::Libtest);
+        let binary = binary(&section.target.name, Harness::Libtest);
         names.map(|name| Test { binary: binary.clone(), name: Some(name.to_owned()) }).collect()
     } else {
         vec![Test { binary: binary(&section.target.name, Harness::Custom), name: None }]

@@ -1,12 +1,10 @@
 //! Runs the suite with no mutant, to find the strictest guard that it passes under and how long it takes.
 
-use std::collections::BTreeSet;
-
 use anyhow::{Result, bail};
 
 use super::bench::{Attempt, Bench, Passed, Terms};
 use super::memory::Memory;
-use super::reading::{FAILURE_SIGN, TestName};
+use super::reading::FAILURE_SIGN;
 use super::suite::Guard;
 use super::suite::{self, Suite};
 use super::trial::Doubts;
@@ -22,23 +20,23 @@ pub(super) fn establish(
     doubts: &Doubts,
     memory: &Memory,
 ) -> Result<usize> {
-    let excused: BTreeSet<TestName> = doubts.excused(None);
+    let excused = doubts.excused(None);
     let attempt = |bench: &mut Bench, guard: Guard| {
         bench.attempt((&sample.path, &sample.text), &suite.steps, Terms { guard, excused: &excused, is_control: true })
     };
-    let mut first: Vec<Attempt> = super::on_each(benches, |bench| attempt(bench, Guard::Confined))?;
-    let failed: Option<usize> = first.iter().position(|attempt| !matches!(attempt, Attempt::Passed(_)));
-    let first: Attempt = first.swap_remove(failed.unwrap_or(0));
+    let mut first = super::on_each(benches, |bench| attempt(bench, Guard::Confined))?;
+    let failed = first.iter().position(|attempt| !matches!(attempt, Attempt::Passed(_)));
+    let first = first.swap_remove(failed.unwrap_or(0));
     if let Attempt::Passed(passed) = first {
         return adopt(suite, &benches[0], Guard::Confined, &passed, memory).map(|()| benches.len());
     }
 
-    let mut found: (Guard, Vec<Passed>) = match attempt(&mut benches[0], Guard::Absent)? {
+    let mut found = match attempt(&mut benches[0], Guard::Absent)? {
         Attempt::Passed(passed) => (Guard::Absent, passed),
         Attempt::Unbuilt(errors) => bail!(SuiteFailure(errors)),
         Attempt::Failed(step, failure) => {
-            let verb: &str = if failure.timed_out { "does not end" } else { "fails" };
-            let command: String = suite.steps[step].run.join(" ");
+            let verb = if failure.timed_out { "does not end" } else { "fails" };
+            let command = suite.steps[step].run.join(" ");
             bail!(SuiteFailure(format!("`{command}` {verb} on the unchanged code:\n{}", failure.said)))
         }
     };
@@ -48,7 +46,7 @@ pub(super) fn establish(
             break;
         }
     }
-    let (why, how): (&str, &str) = match found.0 {
+    let (why, how) = match found.0 {
         Guard::Confined => ("failed once on the unchanged code and then passed alone", "one at a time"),
         Guard::Roomy => ("needs more memory or larger files than usual", "one at a time, with higher limits"),
         Guard::Unconfined => ("has to write outside its sandbox", "one at a time, with writes unconfined"),
@@ -73,11 +71,11 @@ fn adopt(suite: &mut Suite, bench: &Bench, guard: Guard, passed: &[Passed], memo
         step.stops_early &= !passed.output.contains(FAILURE_SIGN);
         suite.divisible &= step.stops_early;
         for section in bench.sections(&passed.output) {
-            let targets: Vec<String> =
+            let targets =
                 if section.is_doctests { suite::words(&["--doc"]) } else { suite::target_arguments(section.target) };
             suite.targets.extend(section.passed().chain([section.whole()]).map(|test| (test, targets.clone())));
         }
     }
-    let count: usize = passed.first().and_then(|passed| runner_output::passed(&passed.output)).unwrap_or_default();
+    let count = passed.first().and_then(|passed| runner_output::passed(&passed.output)).unwrap_or_default();
     memory.remark(|remarks| remarks.tests_count = remarks.tests_count.max(count))
 }

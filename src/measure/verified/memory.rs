@@ -24,11 +24,11 @@ pub(super) struct Memory {
 
 impl Memory {
     pub fn open(task: &Task, cargo: &CargoSetup, sandbox: &Sandbox) -> Result<Memory> {
-        let file: &str = if task.focus.is_some() { "base-verified.jsonl" } else { "verified.jsonl" };
+        let file = if task.focus.is_some() { "base-verified.jsonl" } else { "verified.jsonl" };
         let saved = Verdicts::open(&sandbox.folder().join(file), task.settings.run.cache)?;
         let sources: Vec<&SourceFile> = task.project.sources.iter().collect();
         let outside: BTreeSet<_> = sandbox::load(&sandbox.folder().join("outside.json"));
-        let inputs: String = inputs(task, cargo, sandbox, &sources, &outside).everything;
+        let inputs = inputs(task, cargo, sandbox, &sources, &outside).everything;
         let remarks: Remarks = saved.get(REMARKS, |_| inputs.clone()).unwrap_or_default();
         Ok(Memory { saved, inputs, remarks: remarks.into() })
     }

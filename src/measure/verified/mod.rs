@@ -15,7 +15,7 @@ use std::sync::{Mutex, PoisonError};
 use anyhow::{Context, Result};
 
 use super::fast;
-use super::task::{Findings, Remarks, Task};
+use super::task::{Findings, Task};
 use crate::base::model::{Disagreement, Outcome, Reason, Status, TestNote, TestNoteKind, Tier};
 use crate::rust::compile::{CargoSetup, SuiteFailure};
 use crate::rust::syntax;
@@ -29,7 +29,7 @@ use trial::{Doubts, Trials};
 
 pub fn judge(task: Task, cargo: &CargoSetup, sandbox: &mut Sandbox, findings: &mut Findings) -> Result<()> {
     run_fast_tier(task, cargo, sandbox, findings)?;
-    let fast: &[Option<Outcome>] = &findings.outcomes;
+    let fast = &findings.outcomes;
     let due: Vec<usize> = (0..fast.len()).filter(|mutant| is_due(&task, fast[*mutant].as_ref())).collect();
     findings.reused = findings.reused.saturating_sub(due.len());
     if task.settings.run.tier == Tier::Verified {
@@ -48,22 +48,22 @@ pub fn recheck(
     due: &[usize],
     findings: &mut Findings,
 ) -> Result<()> {
-    let fast: Vec<Option<Outcome>> = findings.outcomes.clone();
+    let fast = findings.outcomes.clone();
     let memory = Memory::open(&task, cargo, sandbox)?;
     let mut verified: BTreeMap<usize, Outcome> =
         due.iter().filter_map(|mutant| Some((*mutant, memory.recall(task.mutants[*mutant])?))).collect();
     findings.reused += verified.len();
     let open: Vec<usize> = due.iter().copied().filter(|mutant| !verified.contains_key(mutant)).collect();
     let mut session = Session { task, cargo, sandbox, fast: &fast, memory: &memory, verified: &mut verified };
-    let ended: Result<()> = session.run(&open, &findings.remarks.notes);
-    let learnt: Remarks = memory.remarks();
+    let ended = session.run(&open, &findings.remarks.notes);
+    let learnt = memory.remarks();
     findings.remarks.notes.extend(learnt.notes);
     findings.remarks.notices.extend(learnt.notices);
     findings.remarks.tests_count = findings.remarks.tests_count.max(learnt.tests_count);
     findings.remarks.no_tests &= !suite::is_configured(task.settings);
 
     for &mutant in due {
-        let (fast, verified): (Option<&Outcome>, Option<Outcome>) = (fast[mutant].as_ref(), verified.remove(&mutant));
+        let (fast, verified) = (fast[mutant].as_ref(), verified.remove(&mutant));
         if let (Some(fast), Some(verified)) = (fast.map(|it| it.status), verified.as_ref().map(|it| it.status))
             && (fast.is_detected() && verified.is_missed() || fast.is_missed() && verified.is_detected())
         {
@@ -81,8 +81,8 @@ pub fn recheck(
 /// A literal edit may work where switches do not, so few of the fast tier's failures end the run.
 fn run_fast_tier(task: Task, cargo: &CargoSetup, sandbox: &mut Sandbox, findings: &mut Findings) -> Result<()> {
     let Err(error) = fast::judge(task, cargo, sandbox, findings) else { return Ok(()) };
-    let does_not_build: bool = error.is::<SuiteFailure>() && findings.remarks.tests_count == 0;
-    let is_final: bool = process::interrupted().is_some() || does_not_build && !suite::is_configured(task.settings);
+    let does_not_build = error.is::<SuiteFailure>() && findings.remarks.tests_count == 0;
+    let is_final = process::interrupted().is_some() || does_not_build && !suite::is_configured(task.settings);
     if is_final && task.settings.run.tier == Tier::VerifiedSurvivors {
         return Err(error);
     }
@@ -90,7 +90,7 @@ fn run_fast_tier(task: Task, cargo: &CargoSetup, sandbox: &mut Sandbox, findings
     if is_final {
         return Err(error);
     }
-    let cause: String = SuiteFailure::headline(&error);
+    let cause = SuiteFailure::headline(&error);
     findings
         .remarks
         .notices
@@ -131,7 +131,7 @@ impl Session<'_> {
         let mut benches: Vec<Bench> = Vec::new();
         for (packages, mutants) in self.by_witnesses(open) {
             task.watch.phase("Running the test command", None);
-            let count: usize = task.settings.run.workers.clamp(1, mutants.len());
+            let count = task.settings.run.workers.clamp(1, mutants.len());
             for index in benches.len()..count {
                 benches.push(Bench::new(self.cargo, self.sandbox, index)?);
             }
@@ -139,11 +139,11 @@ impl Session<'_> {
             chosen::narrow(&task, &mut suite, &mut benches[0], self.memory)?;
             let sample =
                 task.project.source(&task.mutants[mutants[0]].file).context("a mutant lies outside the workspace")?;
-            let count: usize = control::establish(&mut suite, &mut benches[..count], sample, &doubts, self.memory)?;
+            let count = control::establish(&mut suite, &mut benches[..count], sample, &doubts, self.memory)?;
             let trials = Trials::new(task, &suite, &doubts, self.memory);
-            let mut due: Vec<usize> = mutants.clone();
+            let mut due = mutants.clone();
             while !due.is_empty() {
-                let known: usize = doubts.count();
+                let known = doubts.count();
                 self.try_all(&trials, &mut benches[..count], &due)?;
                 // A test may have earned kills before it gave itself away.
                 due = mutants.clone();
@@ -159,8 +159,8 @@ impl Session<'_> {
     fn by_witnesses(&self, mutants: &[usize]) -> BTreeMap<BTreeSet<String>, Vec<usize>> {
         let settings = self.task.settings;
         // A feature or a test that the user names may belong to any of the packages.
-        let together: bool = !settings.cargo.features.is_empty() || !settings.run.tests.is_empty();
-        let all: BTreeSet<String> = self.task.tested_packages();
+        let together = !settings.cargo.features.is_empty() || !settings.run.tests.is_empty();
+        let all = self.task.tested_packages();
         let mut groups: BTreeMap<BTreeSet<String>, Vec<usize>> = BTreeMap::new();
         for mutant in mutants {
             let source = self.task.project.source(&self.task.mutants[*mutant].file).filter(|_| !together);
@@ -175,7 +175,7 @@ impl Session<'_> {
         let (next, verified) = (AtomicUsize::new(0), Mutex::new(&mut *self.verified));
         let take_mutants = |bench: &mut Bench| -> Result<()> {
             while let Some(&mutant) = mutants.get(next.fetch_add(1, Ordering::Relaxed)) {
-                let outcome: Outcome = trials.judge(bench, task.mutants[mutant], fast[mutant].as_ref())?;
+                let outcome = trials.judge(bench, task.mutants[mutant], fast[mutant].as_ref())?;
                 memory.keep(task.mutants[mutant], &outcome)?;
                 verified.lock().unwrap_or_else(PoisonError::into_inner).insert(mutant, outcome);
                 task.watch.step();

@@ -82,12 +82,12 @@ fn announced<'w>(line: &str, workspace: &'w Workspace, target_dir: &Utf8Path) ->
         return Some(Section { package, target, is_doctests: true, text: "" });
     }
     let (source, program) = line.strip_prefix("     Running ")?.strip_suffix(')')?.split_once(".rs (")?;
-    let source: String = format!("{}.rs", source.trim_start_matches("unittests "));
+    let source = format!("{}.rs", source.trim_start_matches("unittests "));
     let mut namesakes = named(Utf8Path::new(program).file_stem()?.rsplit_once('-')?.0);
     namesakes.retain(|(_, target)| target.src_path.ends_with(&source));
     if namesakes.len() > 1 {
         // The compiler's list of what it read tells whose it is.
-        let read: String = std::fs::read_to_string(target_dir.join(program).with_extension("d")).unwrap_or_default();
+        let read = std::fs::read_to_string(target_dir.join(program).with_extension("d")).unwrap_or_default();
         let was_read = |path: &Utf8Path| read.contains(&format!("\n{}:", path.as_str().replace(' ', "\\ ")));
         namesakes.retain(|(_, target)| target.src_path.strip_prefix(&workspace.root).is_ok_and(was_read));
     }
@@ -96,7 +96,7 @@ fn announced<'w>(line: &str, workspace: &'w Workspace, target_dir: &Utf8Path) ->
 
 /// Whether the command failed in compiling. What a failed test prints may quote the compiler too.
 pub(super) fn is_build_failure(output: &str) -> bool {
-    let ran_tests: bool = output.contains("\n     Running ") || !runner_output::failures(output).is_empty();
+    let ran_tests = output.contains("\n     Running ") || !runner_output::failures(output).is_empty();
     !ran_tests && output.lines().any(|line| line.starts_with("error: could not compile `"))
 }
 
@@ -109,16 +109,16 @@ pub(super) fn failure(
 ) -> Option<Failure> {
     let (mut named, mut unnamed): (BTreeSet<TestName>, BTreeSet<TestName>) = Default::default();
     for section in sections {
-        let failures: Vec<runner_output::Failure> = runner_output::failures(section.text);
+        let failures = runner_output::failures(section.text);
         named.extend(failures.iter().map(|failure| section.test(&failure.name)));
-        let died: bool = section.text.contains("process didn't exit successfully");
+        let died = section.text.contains("process didn't exit successfully");
         if section.text.contains(" failed, to rerun pass ") && (died || failures.is_empty()) {
             unnamed.insert(section.whole());
         }
     }
     if sections.is_empty() {
         // nextest starts a test's path with its package.
-        let only: Option<&Package> = workspace.members.first().filter(|_| workspace.members.len() == 1);
+        let only = workspace.members.first().filter(|_| workspace.members.len() == 1);
         named.extend(runner_output::failures(&ran.output).into_iter().map(|failure| {
             let package = only.or(failure.path.first().and_then(|name| workspace.member(name)));
             TestName { package: package.map(|it| it.name.to_string()).unwrap_or_default(), name: failure.name }
@@ -127,13 +127,13 @@ pub(super) fn failure(
     if ran.ending == Ending::TimedOut {
         unnamed.extend(sections.last().map(Section::whole));
     }
-    let is_explained: bool = ran.ending != Ending::TimedOut && !(named.is_empty() && unnamed.is_empty());
-    let (named, unnamed): (BTreeSet<TestName>, BTreeSet<TestName>) = (&named - excused, &unnamed - excused);
+    let is_explained = ran.ending != Ending::TimedOut && !(named.is_empty() && unnamed.is_empty());
+    let (named, unnamed) = (&named - excused, &unnamed - excused);
     if is_explained && named.is_empty() && unnamed.is_empty() {
         return None;
     }
     let says = |signs: &[&str]| signs.iter().any(|sign| ran.output.contains(sign));
-    let reason: Reason = match ran.ending {
+    let reason = match ran.ending {
         _ if says(&["memory allocation of ", "SIGXFSZ"]) => Reason::Runaway,
         Ending::Signalled(_) => Reason::Crashed,
         _ if says(&["(signal: ", "has overflowed its stack", "(test aborted with signal"]) => Reason::Crashed,
@@ -151,7 +151,7 @@ pub(super) fn failure(
 impl Failure {
     /// One test is named, as in the fast tier. That tier's is preferred, since a run ends at whichever fails first.
     pub fn outcome(&self, fast: Option<&Outcome>) -> Outcome {
-        let mut outcome: Outcome = match self.timed_out {
+        let mut outcome = match self.timed_out {
             true => Outcome::new(Status::TimedOut, None),
             false => Outcome::new(Status::Killed, Some(self.reason)),
         };
@@ -167,7 +167,7 @@ impl Failure {
 /// The tests that a verdict credits.
 pub(super) fn credited(outcome: Option<&Outcome>) -> impl Iterator<Item = TestName> {
     outcome.into_iter().flat_map(|outcome| {
-        let package: String = outcome.killed_in.clone().unwrap_or_default();
+        let package = outcome.killed_in.clone().unwrap_or_default();
         outcome.killed_by.iter().map(move |name| TestName { package: package.clone(), name: name.clone() })
     })
 }

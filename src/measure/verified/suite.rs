@@ -53,7 +53,7 @@ pub(super) fn target_arguments(target: &Target) -> Vec<String> {
 impl Step {
     /// `cargo test` for the `targets`, with `filters` for the harness.
     pub fn cargo(selection: &[String], targets: &[String], filters: &[String]) -> Step {
-        let start: Vec<String> = [&words(&["cargo", "test"]), selection, targets].concat();
+        let start = [&words(&["cargo", "test"]), selection, targets].concat();
         Step {
             build: if targets == ["--doc"] { Vec::new() } else { [&start[..], &words(&["--no-run"])].concat() },
             run: if filters.is_empty() { start } else { [&start[..], &words(&["--"]), filters].concat() },
@@ -70,7 +70,7 @@ impl Step {
         let (start, rest) = command.split_at(length);
         let own = || rest.iter().take_while(|word| *word != "--");
         let has = |flags: &[&str]| own().any(|word| flags.contains(&word.split('=').next().unwrap_or(word)));
-        let chooses_packages: bool =
+        let chooses_packages =
             has(&["--package", "--workspace", "--all", "--manifest-path"]) || own().any(|word| word.starts_with("-p"));
         let is_wanted =
             |word: &&String| if word.starts_with("--package=") { !chooses_packages } else { !rest.contains(word) };
@@ -86,7 +86,7 @@ impl Step {
 
     /// The same, going on past a test whose failure will not count.
     pub fn to_the_end(&self) -> Step {
-        let mut run: Vec<String> = self.run.clone();
+        let mut run = self.run.clone();
         if let Some(length) =
             cargo::test_command_length(&run).filter(|_| !run.iter().any(|word| word.ends_with("fail-fast")))
         {
@@ -101,9 +101,9 @@ impl Suite {
         let (workspace, selection) = (&task.project.workspace, cargo.selection(packages));
         let mut sources = task.project.sources.iter();
         // Tests may start the examples, and an example may be the one user of a macro.
-        let needs_examples: bool = !workspace.build_time_members().is_disjoint(packages)
+        let needs_examples = !workspace.build_time_members().is_disjoint(packages)
             || sources.any(|source| source.role == Role::Test && source.text.contains("examples"));
-        let divisible: bool = !needs_examples && !is_configured(task.settings);
+        let divisible = !needs_examples && !is_configured(task.settings);
         let mut steps: Vec<Step> = Vec::new();
         if is_configured(task.settings) {
             steps.push(Step::configured(&task.settings.run.test_command, &selection));
@@ -112,7 +112,7 @@ impl Suite {
             if needs_examples {
                 steps[0].build = Step::cargo(&selection, &[], &[]).build;
             }
-            let documented: BTreeSet<String> = workspace.with_doctests(packages);
+            let documented = workspace.with_doctests(packages);
             if !documented.is_empty() {
                 steps.push(Step::cargo(&cargo.selection(&documented), &words(&["--doc"]), &[]));
             }
@@ -123,11 +123,11 @@ impl Suite {
     /// The part of the suite that holds the fast tier's killer. If that fails, the rest need not even be built.
     pub fn likeliest_part(&self, fast: &Outcome) -> Option<Step> {
         let test = TestName { package: fast.killed_in.clone()?, name: fast.killed_by.first()?.clone() };
-        let targets: &Vec<String> = self.targets.get(&test).filter(|_| self.divisible)?;
+        let targets = self.targets.get(&test).filter(|_| self.divisible)?;
         if targets != &["--doc"] {
             return Some(Step { usual: self.steps.first()?.usual, ..Step::cargo(&self.selection, targets, &[]) });
         }
-        let mut step: Step = self.steps.last()?.clone();
+        let mut step = self.steps.last()?.clone();
         step.run.extend(words(&["--", doctest_filter(&test.name)?]));
         Some(step)
     }

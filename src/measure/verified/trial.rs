@@ -32,7 +32,7 @@ pub(super) struct Doubts(Mutex<BTreeMap<TestName, Doubt>>);
 impl Doubts {
     pub fn new<'a>(notes: impl Iterator<Item = &'a TestNote>) -> Doubts {
         let doubt = |note: &TestNote| {
-            let doubt: Doubt = match note.kind {
+            let doubt = match note.kind {
                 TestNoteKind::Serial => Doubt::Suspect,
                 TestNoteKind::Flaky => Doubt::Flaky,
                 _ => return None,
@@ -86,7 +86,7 @@ impl Doubts {
         for test in tests {
             if all.get(test) < Some(&doubt) {
                 all.insert(test.clone(), doubt);
-                let (package, test): (String, String) = (test.package.clone(), test.name.clone());
+                let (package, test) = (test.package.clone(), test.name.clone());
                 memory.remark(|remarks| {
                     remarks.notes.retain(|old| (&old.package, &old.test) != (&package, &test));
                     remarks.notes.insert(TestNote { package, test, kind: note.0, message: note.1.to_owned() });
@@ -121,11 +121,10 @@ impl<'a> Trials<'a> {
     }
 
     pub fn judge(&self, bench: &mut Bench, mutant: &Mutant, fast: Option<&Outcome>) -> Result<Outcome> {
-        let source: &SourceFile =
-            self.task.project.source(&mutant.file).context("a mutant lies outside the workspace")?;
+        let source = self.task.project.source(&mutant.file).context("a mutant lies outside the workspace")?;
         let mut trial = Trial { trials: self, bench, mutant, source, fast };
-        let caught: Option<&Outcome> = fast.filter(|fast| fast.status.is_detected());
-        let likeliest: Option<Step> = caught.and_then(|fast| self.suite.likeliest_part(fast));
+        let caught = fast.filter(|fast| fast.status.is_detected());
+        let likeliest = caught.and_then(|fast| self.suite.likeliest_part(fast));
         let steps: Vec<Step> = likeliest.into_iter().chain(self.suite.steps.iter().cloned()).collect();
 
         let floor = self.floor.read().unwrap_or_else(PoisonError::into_inner);
@@ -145,7 +144,7 @@ impl<'a> Trials<'a> {
 
 impl Trial<'_, '_> {
     fn attempt(&mut self, text: &str, steps: &[Step]) -> Result<Attempt> {
-        let excused: BTreeSet<TestName> = self.trials.doubts.excused(self.fast);
+        let excused = self.trials.doubts.excused(self.fast);
         let terms = Terms { guard: self.trials.suite.guard, excused: &excused, is_control: false };
         self.bench.attempt((&self.source.path, text), steps, terms)
     }
@@ -153,11 +152,11 @@ impl Trial<'_, '_> {
     /// The same test must fail again with the mutant, and its step must pass without.
     fn confirm(&mut self, mut step: usize, mut failure: Failure) -> Result<Outcome> {
         let Trials { suite, doubts, memory, .. } = self.trials;
-        let mutated: String = self.mutant.apply(&self.source.text);
+        let mutated = self.mutant.apply(&self.source.text);
         for _ in 0..ROUNDS {
             let is_sound = |test: &TestName| !doubts.all().contains_key(test);
-            let is_suspect: bool = !failure.tests.is_empty() && !failure.tests.iter().any(is_sound);
-            let mut is_steady: bool = true;
+            let is_suspect = !failure.tests.is_empty() && !failure.tests.iter().any(is_sound);
+            let mut is_steady = true;
             for _ in 0..if is_suspect { SUSPECT_REPEATS } else { 1 } {
                 match self.attempt(&mutated, &suite.steps)? {
                     Attempt::Passed(_) => return doubts.suspect(&failure.tests, memory).and_then(|()| self.missed()),
@@ -183,7 +182,7 @@ impl Trial<'_, '_> {
 
     /// The suite passes. That says nothing if the compiler never saw the edit.
     fn missed(&mut self) -> Result<Outcome> {
-        let is_known_to_be_built: bool = self.fast.is_some() && !suite::is_configured(self.trials.task.settings);
+        let is_known_to_be_built = self.fast.is_some() && !suite::is_configured(self.trials.task.settings);
         if !is_known_to_be_built
             && let Some(text) = poisoned(self.mutant, &self.source.text)
             && let Attempt::Passed(_) = self.attempt(&text, &self.trials.suite.steps)?
@@ -196,7 +195,7 @@ impl Trial<'_, '_> {
 }
 
 fn unviable(errors: &str) -> Outcome {
-    let first: &str = errors.lines().next().unwrap_or_default();
+    let first = errors.lines().next().unwrap_or_default();
     Outcome::new(Status::Unviable, None).explained(first.split_once(": ").map_or(first, |(_, message)| message))
 }
 
@@ -204,7 +203,7 @@ fn unviable(errors: &str) -> Outcome {
 fn poisoned(mutant: &Mutant, source: &str) -> Option<String> {
     const FORMS: [&str; 9] = ["@", "@;", "{ @ }", "+ @ +", "@ +", "_ => @,", "a(@).b", "| @ |", "0 | @ | 0"];
     let text = |form: &str| {
-        let replacement: String = format!(" {} ", form.replace('@', "compile_error!(\"\")"));
+        let replacement = format!(" {} ", form.replace('@', "compile_error!(\"\")"));
         Mutant { replacement, ..mutant.clone() }.apply(source)
     };
     FORMS.into_iter().map(text).find(|text| syntax::parse(text).is_ok())
@@ -227,7 +226,7 @@ fn poison_fits_wherever_a_mutant_does() {
         "match a { 1..=«5» => b }",
     ];
     for body in bodies {
-        let marked: String = format!("fn f() {{ {body} }}");
+        let marked = format!("fn f() {{ {body} }}");
         let bytes = marked.find('«').unwrap()..marked.find('»').unwrap() - '«'.len_utf8();
         let text = poisoned(&Mutant { bytes, ..Mutant::default() }, &marked.replace(['«', '»'], ""));
         assert!(text.is_some_and(|text| text.contains("compile_error!")), "{body}");

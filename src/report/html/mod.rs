@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::sources::{Position, Source};
 use super::survivors::Healing;
 use super::wording;
-use crate::base::model::{Judged, MutationTesting, Report, Status};
+use crate::base::model::{Judged, Report, Status};
 use crate::base::text::{harmless_text, is_unsafe};
 use crate::gate;
 
@@ -48,30 +48,30 @@ struct Mark<'a> {
 }
 
 pub fn render(report: &Report, sources: &[Source]) -> Result<String> {
-    let testing: &MutationTesting = &report.mutation_testing;
+    let testing = &report.mutation_testing;
     let healing = Healing::of(testing);
     let numbered = testing.synthesized_tests.iter().enumerate();
     let tests: HashMap<&str, usize> =
         numbered.flat_map(|(index, test)| test.kills.iter().map(move |id| (id.as_str(), index))).collect();
     let files: Vec<File> = sources.iter().map(|source| file(source, &healing, &tests)).collect();
     // `<` occurs only in strings, where this spells the same text and cannot end the element.
-    let data: String = serde_json::to_string(&Data { run: run(report), files })?.replace('<', "\\u003c");
-    let page: String = PAGE.replacen("{style}", STYLE, 1).replacen("{script}", SCRIPT, 1);
+    let data = serde_json::to_string(&Data { run: run(report), files })?.replace('<', "\\u003c");
+    let page = PAGE.replacen("{style}", STYLE, 1).replacen("{script}", SCRIPT, 1);
     Ok(page.replacen("{data}", &data, 1))
 }
 
 fn run(report: &Report) -> Value {
-    let testing: &MutationTesting = &report.mutation_testing;
+    let testing = &report.mutation_testing;
     let gates = report.gates.iter().map(|gate| {
-        let label: &str = wording::gate_status(gate.status);
+        let label = wording::gate_status(gate.status);
         json!({"name": wording::gate(gate.name), "status": gate.status, "label": label, "detail": gate.detail})
     });
     let lost_kills = testing.measurement.lost_kills.iter().map(|lost| {
-        let title: String = format!("Lost kill at {}", wording::place(&lost.mutant));
+        let title = format!("Lost kill at {}", wording::place(&lost.mutant));
         json!({"title": title, "fails": lost.accepted.is_none(), "text": harmless_text(&wording::lost_kill(lost))})
     });
     let findings = report.scans.findings().into_iter().map(|finding| {
-        let title: String = format!("{} at {}", finding.scanner.finding_title(), wording::finding_place(&finding));
+        let title = format!("{} at {}", finding.scanner.finding_title(), wording::finding_place(&finding));
         json!({"title": title, "fails": finding.fails_gate, "text": harmless_text(&wording::finding(&finding))})
     });
     let tests = testing.synthesized_tests.iter().map(|test| {
@@ -95,8 +95,8 @@ fn run(report: &Report) -> Value {
 }
 
 fn file<'a>(source: &'a Source, healing: &Healing, tests: &HashMap<&str, usize>) -> File<'a> {
-    let detected: usize = source.mutants.iter().filter(|judged| judged.outcome.status.is_detected()).count();
-    let missed: usize = source.mutants.iter().filter(|judged| judged.outcome.is_gap()).count();
+    let detected = source.mutants.iter().filter(|judged| judged.outcome.status.is_detected()).count();
+    let missed = source.mutants.iter().filter(|judged| judged.outcome.is_gap()).count();
     // One character for one, so that the columns hold.
     let lines = source.lines.iter().map(|line| line.replace(is_unsafe, "\u{fffd}"));
     let marks = source.mutants.iter().map(|judged| Mark {
@@ -133,7 +133,7 @@ fn kind(Judged { outcome, .. }: &Judged) -> &'static str {
 
 fn facts(judged: &Judged, healing: &Healing) -> Vec<(&'static str, String)> {
     let outcome = &judged.outcome;
-    let facts: [(&str, Option<String>); 6] = [
+    let facts = [
         ("Why", outcome.explanation.clone()),
         ("Killed by", wording::killed_by(outcome)),
         ("Run by", wording::reached_by(outcome)),

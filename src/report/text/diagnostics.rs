@@ -33,8 +33,7 @@ fn disagreements(page: &mut Page, measurement: &Measurement) {
     let word = |status: Status| if status.is_detected() { "detected" } else { "missed" };
     page.heading(&format!("Tiers Disagree ({}; the verified verdict counts)", measurement.disagreements.len()));
     for disagreement in &measurement.disagreements {
-        let name: String =
-            mutants.get(disagreement.id.as_str()).map_or(disagreement.id.clone(), |mutant| brief(mutant));
+        let name = mutants.get(disagreement.id.as_str()).map_or(disagreement.id.clone(), |mutant| brief(mutant));
         let (fast, verified) = (word(disagreement.fast), word(disagreement.verified));
         page.line(2, &[(PLAIN, &format!("{name}: {fast} by the fast tier, {verified} by the verified tier"))]);
     }
@@ -63,7 +62,7 @@ fn surviving(page: &mut Page, testing: &MutationTesting) {
     let mut shown_tests: HashSet<(&str, &str)> = HashSet::new();
     let mut number: usize = 0;
     for function in survivors::by_function(&testing.measurement.mutants) {
-        let tally: String = format!(" in {}: {} of {} missed", function.file, function.missed(), function.scored);
+        let tally = format!(" in {}: {} of {} missed", function.file, function.missed(), function.scored);
         page.blank();
         page.line(0, &[(BOLD, function.name), (PLAIN, &tally)]);
         for entry in &function.entries {
@@ -117,7 +116,7 @@ fn lost_kills(page: &mut Page, lost_kills: &[LostKill]) {
         page.heading(&format!("Lost Kills ({})", lost_kills.len()));
     }
     for (index, lost) in lost_kills.iter().enumerate() {
-        let style: Style = if lost.accepted.is_some() { YELLOW } else { RED };
+        let style = if lost.accepted.is_some() { YELLOW } else { RED };
         change(page, index + 1, &lost.mutant, style, &wording::was_killed_by(lost));
         match &lost.accepted {
             Some(reason) => page.field("Accepted:", PLAIN, reason),
@@ -127,14 +126,14 @@ fn lost_kills(page: &mut Page, lost_kills: &[LostKill]) {
 }
 
 fn change(page: &mut Page, number: usize, mutant: &Mutant, style: Style, headline: &str) {
-    let place: String = format!("[{number}] {}  ", wording::place(mutant));
+    let place = format!("[{number}] {}  ", wording::place(mutant));
     let Excerpt { original, mutated, carets } = Excerpt::of(mutant);
     page.blank();
     page.line(2, &[(BOLD, &place), (style, headline), (DIM, &format!("  (id {})", mutant.short_id()))]);
     page.field("Mutation:", PLAIN, &mutant.description);
     page.field("Original:", PLAIN, original.first().map_or("", String::as_str));
     // A caret under the opening brace of a replaced body would only cut the function in two.
-    let whole_body: bool = mutant.operator == Operator::FunctionBody && original.len() > 1;
+    let whole_body = mutant.operator == Operator::FunctionBody && original.len() > 1;
     page.field("", style.bold(), &carets.filter(|_| !whole_body).unwrap_or_default());
     page.field("", PLAIN, &original.get(1..).unwrap_or_default().join("\n"));
     page.field("Mutated:", PLAIN, &if mutated.is_empty() { "(nothing)".to_owned() } else { mutated.join("\n") });

@@ -6,8 +6,6 @@ mod scans;
 
 use std::collections::BTreeMap;
 
-use anstyle::Style;
-
 use super::wording;
 use crate::base::model::{
     GateName, GateStatus, Judged, Measurement, MutationTesting, Reason, Report, Status, TargetFile, Verdict,
@@ -18,7 +16,7 @@ use page::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW, colour};
 
 /// The text has ANSI styles in it, for the printer to keep or drop.
 pub fn render(report: &Report, timings: bool) -> String {
-    let testing: &MutationTesting = &report.mutation_testing;
+    let testing = &report.mutation_testing;
     let mut page = Page::default();
     page.line(0, &[(BOLD, "DeployProof: "), (PLAIN, wording::tier(report))]);
     if report.scope.origin.is_some() {
@@ -35,7 +33,7 @@ pub fn render(report: &Report, timings: bool) -> String {
         }
     }
     left_out(&mut page, testing);
-    let notes: Vec<String> = wording::notes(report);
+    let notes = wording::notes(report);
     if !notes.is_empty() {
         page.heading("Notes");
         notes.iter().for_each(|note| page.paragraph(2, PLAIN, note));
@@ -46,7 +44,7 @@ pub fn render(report: &Report, timings: bool) -> String {
         page.paragraph(0, PLAIN, error);
     }
     page.blank();
-    let style: Style = if report.status == Verdict::Passed { GREEN } else { RED };
+    let style = if report.status == Verdict::Passed { GREEN } else { RED };
     page.paragraph(0, style.bold(), &report.verdict);
     page.text
 }
@@ -56,17 +54,16 @@ fn target_file(target: &TargetFile) -> String {
 }
 
 fn result(page: &mut Page, report: &Report) {
-    let testing: &MutationTesting = &report.mutation_testing;
-    let worst: Option<GateStatus> =
+    let testing = &report.mutation_testing;
+    let worst =
         [GateName::Mutation, GateName::LostKills].iter().filter_map(|name| Some(report.gate(*name)?.status)).max();
-    let unsure: bool =
-        testing.score.is_none() || testing.measurement.shard.is_some() || testing.runner_errors_count > 0;
+    let unsure = testing.score.is_none() || testing.measurement.shard.is_some() || testing.runner_errors_count > 0;
     let (style, status) = match worst {
         Some(status @ (GateStatus::Failed | GateStatus::Error)) => (colour(status), wording::gate_status(status)),
         _ if unsure => (YELLOW, "PARTIALLY VERIFIED"),
         _ => (GREEN, "PASSED"),
     };
-    let rule: String = match testing.measurement.shard {
+    let rule = match testing.measurement.shard {
         Some(shard) => format!(" (partial: shard {} of {})", shard.index, shard.count),
         None if testing.score.is_some() => format!(" (threshold {:?}%)", testing.threshold),
         None => String::new(),
@@ -84,8 +81,7 @@ fn result(page: &mut Page, report: &Report) {
 }
 
 fn effort(measurement: &Measurement) -> String {
-    let timed_out: usize =
-        measurement.mutants.iter().filter(|judged| judged.outcome.status == Status::TimedOut).count();
+    let timed_out = measurement.mutants.iter().filter(|judged| judged.outcome.status == Status::TimedOut).count();
     let facts = [
         (measurement.tests_count, "test", ""),
         (timed_out, "kill", " by timeout"),
@@ -97,16 +93,16 @@ fn effort(measurement: &Measurement) -> String {
 }
 
 fn left_out(page: &mut Page, testing: &MutationTesting) {
-    let mutants: &[Judged] = &testing.measurement.mutants;
+    let mutants = &testing.measurement.mutants;
     page.section("Untested Files", testing.untested_files.iter().cloned());
     let errors: Vec<&Judged> = mutants.iter().filter(|judged| judged.outcome.status == Status::Error).collect();
     let errors = errors.iter().map(|Judged { mutant, outcome }| {
-        let cause: &str = outcome.explanation.as_deref().unwrap_or("no cause is known");
+        let cause = outcome.explanation.as_deref().unwrap_or("no cause is known");
         format!("{} (id {}): {cause}", wording::place(mutant), mutant.short_id())
     });
     page.section("Runner Errors", errors);
 
-    let groups: BTreeMap<&str, Vec<&Judged>> = gate::left_out(mutants);
+    let groups = gate::left_out(mutants);
     if !groups.is_empty() {
         page.heading(&format!("Left Out of the Score ({})", groups.values().map(Vec::len).sum::<usize>()));
     }
@@ -114,7 +110,7 @@ fn left_out(page: &mut Page, testing: &MutationTesting) {
         let mut places: Vec<String> =
             group.iter().map(|judged| format!("{}:{}", judged.mutant.file, judged.mutant.line)).collect();
         places.dedup();
-        let places: String = format!(": {}", wording::some_of(&places, places.len()));
+        let places = format!(": {}", wording::some_of(&places, places.len()));
         page.line(2, &[(PLAIN, &format!("{} {why}", group.len())), (DIM, &places)]);
         let mut filters: BTreeMap<&str, usize> = BTreeMap::new();
         for Judged { outcome, .. } in group.iter().filter(|judged| judged.outcome.reason == Some(Reason::Filter)) {

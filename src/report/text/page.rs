@@ -34,7 +34,7 @@ impl Page {
     pub fn line(&mut self, indent: usize, spans: &[(Style, &str)]) {
         let spans: Vec<(Style, String)> = spans.iter().map(|(style, text)| (*style, harmless(text))).collect();
         let plain: String = spans.iter().map(|(_, text)| text.as_str()).collect();
-        let safe: String = no_command(&plain);
+        let safe = no_command(&plain);
         if !plain.is_empty() {
             self.text += &" ".repeat(indent);
         }
@@ -64,13 +64,13 @@ impl Page {
     /// A labelled part of a diagnostic. Its lines are aligned under the first.
     pub fn field(&mut self, label: &str, style: Style, text: &str) {
         for (index, line) in harmless_text(text).lines().enumerate() {
-            let label: String = format!("{:LABEL_WIDTH$}", if index == 0 { label } else { "" });
+            let label = format!("{:LABEL_WIDTH$}", if index == 0 { label } else { "" });
             self.line(FIELD_INDENT, &[(DIM, &label), (style, line)]);
         }
     }
 
     pub fn list(&mut self, indent: usize, items: impl ExactSizeIterator<Item = String>) {
-        let more: usize = items.len().saturating_sub(LIST_LIMIT);
+        let more = items.len().saturating_sub(LIST_LIMIT);
         items.take(LIST_LIMIT).for_each(|item| self.paragraph(indent, PLAIN, &item));
         if more > 0 {
             self.line(indent, &[(DIM, &format!("… and {more} more, in the JSON report"))]);

@@ -1,27 +1,25 @@
 //! The scanners' part of the text report: a line for each, and a diagnostic for each finding.
 
-use anstyle::Style;
-
 use super::page::{BOLD, DIM, PLAIN, Page, RED, YELLOW, colour};
-use crate::base::model::{Coverage, Finding, GateStatus, Report, Scanner, Section};
+use crate::base::model::{Finding, GateStatus, Report, Scanner, Section};
 use crate::base::text::counted;
 use crate::report::wording;
 
 pub(super) fn write(page: &mut Page, report: &Report) {
-    let sections: Vec<Section> = report.scans.sections();
+    let sections = report.scans.sections();
     if !sections.is_empty() {
         page.heading("Scanners");
     }
     for section in &sections {
         let Some(gate) = report.gate(section.scanner.into()) else { continue };
-        let coverage: &Coverage = section.coverage;
-        let state: String = match gate.status {
+        let coverage = section.coverage;
+        let state = match gate.status {
             GateStatus::Passed => format!("clean ({})", counted(section.scanned, section.scanner.unit())),
             GateStatus::NotChecked => coverage.status.name().to_owned(),
             _ => gate.detail.clone(),
         };
         let reasons: String = coverage.not_checked.iter().take(1).map(|reason| format!(": {reason}")).collect();
-        let title: String = format!("{:20}", format!("{}:", section.scanner.title()));
+        let title = format!("{:20}", format!("{}:", section.scanner.title()));
         page.line(2, &[(PLAIN, &title), (colour(gate.status), &state), (PLAIN, &reasons)]);
         page.list(22, remarks(report, section).into_iter());
     }
@@ -30,7 +28,7 @@ pub(super) fn write(page: &mut Page, report: &Report) {
 
 /// What the scanner passed over, or wants known.
 fn remarks(report: &Report, section: &Section) -> Vec<String> {
-    let coverage: &Coverage = section.coverage;
+    let coverage = section.coverage;
     let mut skipped: Vec<String> =
         coverage.skipped.iter().map(|item| format!("{} ({})", item.name, item.reason)).collect();
     if let (Scanner::Dependencies, Some(scan)) = (section.scanner, &report.scans.dependencies) {
@@ -44,8 +42,8 @@ fn remarks(report: &Report, section: &Section) -> Vec<String> {
 }
 
 fn diagnostic(page: &mut Page, finding: &Finding) {
-    let style: Style = if finding.fails_gate { RED } else { YELLOW };
-    let severity: String = format!("[{}] ", finding.severity.name());
+    let style = if finding.fails_gate { RED } else { YELLOW };
+    let severity = format!("[{}] ", finding.severity.name());
     page.blank();
     page.line(
         2,

@@ -72,7 +72,7 @@ pub struct Inputs {
 
 impl Inputs {
     pub fn of(artifact: &Artifact) -> Inputs {
-        let text: String = dependency_file(artifact).and_then(|path| fs::read_to_string(path).ok()).unwrap_or_default();
+        let text = dependency_file(artifact).and_then(|path| fs::read_to_string(path).ok()).unwrap_or_default();
         let mut inputs = Inputs::default();
         for line in text.lines() {
             if let Some(variable) = line.strip_prefix("# env-dep:") {
@@ -87,7 +87,7 @@ impl Inputs {
 
 fn dependency_file(artifact: &Artifact) -> Option<Utf8PathBuf> {
     let beside = |output: &Utf8Path| -> Option<Utf8PathBuf> {
-        let stem: &str = output.file_stem()?;
+        let stem = output.file_stem()?;
         let names = [stem, stem.strip_prefix("lib").unwrap_or(stem)];
         names.into_iter().map(|name| output.with_file_name(format!("{name}.d"))).find(|path| path.exists())
     };
@@ -100,9 +100,9 @@ fn dependency_file(artifact: &Artifact) -> Option<Utf8PathBuf> {
         return beside(output);
     }
     // Cargo reports a binary under the name that it links to it, and that link's `.d` file is Cargo's own digest.
-    let lifted: &Utf8Path = artifact.filenames.first()?;
+    let lifted = artifact.filenames.first()?;
     let likeness = |path: &Utf8Path| path.metadata().ok().map(|file| (file.len(), file.modified().ok()));
-    let name: String = artifact.target.name.replace('-', "_");
+    let name = artifact.target.name.replace('-', "_");
     let outputs = lifted.with_file_name("deps").read_dir_utf8().ok()?.flatten();
     let mut namesakes = outputs.filter(|entry| entry.file_name().contains(&name));
     beside(namesakes.find(|entry| likeness(entry.path()) == likeness(lifted))?.path())

@@ -17,7 +17,7 @@ pub fn home() -> Option<std::path::PathBuf> {
 pub fn build_only(command: &[String]) -> Option<Vec<String>> {
     let (start, rest) = command.split_at(test_command_length(command)?);
     let own = || rest.iter().take_while(|word| *word != "--");
-    let can_build: bool = !own().any(|word| word == "--doc" || word == "--no-run");
+    let can_build = !own().any(|word| word == "--doc" || word == "--no-run");
     // nextest refuses these beside `--no-run`.
     let kept = own().filter(|word| !word.ends_with("fail-fast")).cloned();
     can_build.then(|| start.iter().cloned().chain(["--no-run".to_owned()]).chain(kept).collect())

@@ -23,8 +23,8 @@ impl Toolchain {
             Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
         };
         let (version, sysroot) = rayon::join(|| ask("-vV"), || ask("--print=sysroot"));
-        let version: String = version?;
-        let host: &str = version.lines().find_map(|line| line.strip_prefix("host: ")).context("rustc names no host")?;
+        let version = version?;
+        let host = version.lines().find_map(|line| line.strip_prefix("host: ")).context("rustc names no host")?;
         Ok(Toolchain { host: host.to_owned(), sysroot: sysroot?.into(), version })
     }
 

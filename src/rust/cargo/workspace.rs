@@ -25,9 +25,9 @@ impl Workspace {
             .no_deps()
             .exec()
             .with_context(|| format!("Cargo cannot read {manifest}"))?;
-        let mut members: Vec<Package> = metadata.packages;
+        let mut members = metadata.packages;
         members.sort_by(|left, right| left.name.cmp(&right.name));
-        let target_dir: Utf8PathBuf = metadata.build_directory.unwrap_or(metadata.target_directory);
+        let target_dir = metadata.build_directory.unwrap_or(metadata.target_directory);
         Ok(Workspace { root: metadata.workspace_root, target_dir, members })
     }
 
@@ -88,7 +88,7 @@ impl Workspace {
 
     /// The names of the locked packages that come from a registry or from git.
     pub fn downloaded_packages(&self) -> BTreeSet<String> {
-        let lock: toml::Table = read_table(&self.root.join("Cargo.lock"));
+        let lock = read_table(&self.root.join("Cargo.lock"));
         let packages = lock.get("package").and_then(toml::Value::as_array).into_iter().flatten();
         let downloaded = packages.filter(|package| package.get("source").is_some());
         downloaded.filter_map(|package| Some(package.get("name")?.as_str()?.to_owned())).collect()
@@ -126,8 +126,8 @@ pub fn kind_of(target: &Target) -> Option<&'static str> {
 
 /// Whether a target's tests are libtest's, which `cargo metadata` does not say.
 pub fn uses_libtest(package: &Package, target: &Target) -> bool {
-    let manifest: toml::Table = read_table(&package.manifest_path);
-    let table: Option<&toml::Value> = match kind_of(target) {
+    let manifest = read_table(&package.manifest_path);
+    let table = match kind_of(target) {
         Some(kind) => {
             let mut tables = manifest.get(kind).and_then(toml::Value::as_array).into_iter().flatten();
             tables.find(|table| table.get("name").and_then(toml::Value::as_str) == Some(&target.name))

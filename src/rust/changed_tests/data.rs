@@ -21,8 +21,8 @@ impl ChangedData {
         let mut data = ChangedData::default();
         for (file, path) in changed.iter().filter_map(|file| Some((file, file.strip_prefix(folder).ok()?))) {
             if is_snapshot(path) {
-                let snapshot: String = old.text(file).unwrap_or_default();
-                let source: Option<&str> = snapshot.lines().find_map(|line| line.strip_prefix("source: "));
+                let snapshot = old.text(file).unwrap_or_default();
+                let source = snapshot.lines().find_map(|line| line.strip_prefix("source: "));
                 data.snapshot_sources.extend(source.map(Utf8PathBuf::from));
             } else if path.starts_with("tests") {
                 data.names.extend(path.iter().chain(path.file_stem()).map(str::to_owned));
@@ -39,7 +39,7 @@ impl ChangedData {
     /// Whether the token is a string that ends in one of the names, or goes on from one with a pattern.
     pub fn is_named_by(&self, token: &str) -> bool {
         let Some((_, quoted)) = token.split_once('"') else { return false };
-        let text: &str = quoted.trim_end_matches(['"', '#']);
+        let text = quoted.trim_end_matches(['"', '#']);
         let mut parts = text.split(['/', '\\']).filter(|part| !part.is_empty());
         parts.rfind(|part| !part.contains(['*', '{', '?'])).is_some_and(|part| self.names.contains(part))
     }

@@ -17,7 +17,7 @@ const ITEM_KEYWORDS: &[&str] =
 
 /// The doctests of the source at the absolute path `file`, with those of the pages that it includes.
 pub(super) fn find(parsed: &Parsed, file: &Utf8Path, tree: Tree) -> Vec<TestItem> {
-    let mut pages: Vec<String> = vec![String::new()];
+    let mut pages = vec![String::new()];
     let included = |path: &str| tree.text(&file.parent()?.join(path));
     collect_pages(parsed.file.to_token_stream(), &included, &mut pages);
     pages.iter().flat_map(|page| examples(&without_indent(page))).collect()
@@ -56,7 +56,7 @@ fn collect_pages(tokens: TokenStream, included: &dyn Fn(&str) -> Option<String>,
 
 fn without_indent(page: &str) -> String {
     let indent = |line: &str| line.len() - line.trim_start_matches(' ').len();
-    let common: usize = page.lines().filter(|line| !line.trim().is_empty()).map(indent).min().unwrap_or(0);
+    let common = page.lines().filter(|line| !line.trim().is_empty()).map(indent).min().unwrap_or(0);
     page.lines().flat_map(|line| [&line[common.min(indent(line))..], "\n"]).collect()
 }
 

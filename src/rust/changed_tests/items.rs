@@ -88,8 +88,8 @@ struct Finder<'a> {
 
 impl Finder<'_> {
     fn within(&mut self, name: String, attributes: &[Attribute], visit: impl FnOnce(&mut Self)) {
-        let inner: Cfg = self.cfg.and(&Cfg::of(attributes));
-        let outer: Cfg = std::mem::replace(&mut self.cfg, inner);
+        let inner = self.cfg.and(&Cfg::of(attributes));
+        let outer = std::mem::replace(&mut self.cfg, inner);
         self.parents.push(name);
         visit(self);
         self.parents.pop();
@@ -107,10 +107,10 @@ impl Finder<'_> {
         let marks_test = |attribute: &Attribute| {
             !attribute.path().is_ident("cfg") && syntax::is_test_code(slice::from_ref(attribute))
         };
-        let kind: Kind = if attributes.iter().any(marks_test) { Kind::Test } else { Kind::Helper };
+        let kind = if attributes.iter().any(marks_test) { Kind::Test } else { Kind::Helper };
         let Signature { asyncness, generics, inputs, output, ident, .. } = signature;
-        let statements: &[syn::Stmt] = &block.stmts;
-        let item: &mut TestItem = self.add(kind, ident.to_string(), whole, attributes, quote!(#(#statements)*));
+        let statements = &block.stmts;
+        let item = self.add(kind, ident.to_string(), whole, attributes, quote!(#(#statements)*));
         item.signature = shape(quote!(#asyncness #generics (#inputs) #output));
     }
 
@@ -156,7 +156,7 @@ impl Visit<'_> for Finder<'_> {
     }
 
     fn visit_item_impl(&mut self, node: &syn::ItemImpl) {
-        let name: String = node.self_ty.to_token_stream().to_string();
+        let name = node.self_ty.to_token_stream().to_string();
         self.within(name, &node.attrs, |finder| visit::visit_item_impl(finder, node));
     }
 

@@ -34,14 +34,14 @@ pub(super) fn member_folders(workspace: &Workspace) -> BTreeSet<Utf8PathBuf> {
 /// The folders of the packages that were members in `old`, and have been deleted or dropped since.
 pub(super) fn former_members(workspace: &Workspace, old: Tree, new: Tree) -> BTreeSet<Utf8PathBuf> {
     let listed = |tree: Tree, key: &str| -> Vec<Utf8PathBuf> {
-        let manifest: Table = manifest(tree, &workspace.root);
+        let manifest = manifest(tree, &workspace.root);
         let entries = strings(manifest.get("workspace").and_then(|table| table.get(key)));
         entries.map(|entry| Utf8Path::new(entry.trim_start_matches("./").trim_end_matches('/')).to_owned()).collect()
     };
     let (members, excluded) = (listed(old, "members"), listed(old, "exclude"));
     let globs: Vec<_> =
         members.iter().filter_map(|member| Some(Glob::new(member.as_str()).ok()?.compile_matcher())).collect();
-    let mut candidates: Vec<Utf8PathBuf> = [members.clone(), listed(new, "exclude")].concat();
+    let mut candidates = [members.clone(), listed(new, "exclude")].concat();
     for parent in members.iter().filter(|member| member.as_str().contains('*')).filter_map(|glob| glob.parent()) {
         candidates.extend(old.names_in(&workspace.root.join(parent)).iter().map(|name| parent.join(name)));
     }
@@ -52,11 +52,11 @@ pub(super) fn former_members(workspace: &Workspace, old: Tree, new: Tree) -> BTr
 
 /// The targets of the package in `folder` whose tests or doctests run.
 pub(super) fn tested_targets(tree: Tree, folder: &Utf8Path) -> Vec<Target> {
-    let manifest: Table = manifest(tree, folder);
+    let manifest = manifest(tree, folder);
     let Some(package) = manifest.get("package") else { return Vec::new() };
-    let package_name: &str = package.get("name").and_then(Value::as_str).unwrap_or_default();
+    let package_name = package.get("name").and_then(Value::as_str).unwrap_or_default();
     let target = |name: &str, usual_file: Utf8PathBuf, role: Role, table: Option<&Value>, is_library: bool| {
-        let path: Option<&str> = table.and_then(|table| table.get("path")?.as_str());
+        let path = table.and_then(|table| table.get("path")?.as_str());
         let features = strings(table.and_then(|table| table.get("required-features")));
         let no_harness = (!flag(table, "harness", true)).then(|| "harness=false".to_owned());
         Target {
@@ -75,14 +75,14 @@ pub(super) fn tested_targets(tree: Tree, folder: &Utf8Path) -> Vec<Target> {
         targets.push(target(package_name, folder.join("src/lib.rs"), Role::Product, manifest.get("lib"), true));
     }
     for kind in &KINDS {
-        let mut found: BTreeMap<String, Utf8PathBuf> = discover(tree, &folder.join(kind.folder));
+        let mut found = discover(tree, &folder.join(kind.folder));
         if kind.table == "bin" {
             found.insert(package_name.to_owned(), folder.join("src/main.rs"));
         }
         let declared: &[Value] = manifest.get(kind.table).and_then(Value::as_array).map_or(&[], Vec::as_slice);
         for table in declared {
-            let name: &str = table.get("name").and_then(Value::as_str).unwrap_or_default();
-            let declared: Target = target(name, found.remove(name).unwrap_or_default(), kind.role, Some(table), false);
+            let name = table.get("name").and_then(Value::as_str).unwrap_or_default();
+            let declared = target(name, found.remove(name).unwrap_or_default(), kind.role, Some(table), false);
             found.retain(|_, file| *file != declared.file);
             targets.push(declared);
         }

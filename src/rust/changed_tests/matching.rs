@@ -47,7 +47,7 @@ fn pair<'a, 'p, Key: Hash + Eq>(
     for (at, candidate) in new.iter().enumerate() {
         by_key.entry(key(*candidate)).or_default().push_back(at);
     }
-    let mut is_paired: Vec<bool> = vec![false; new.len()];
+    let mut is_paired = vec![false; new.len()];
     old.retain(|wanted| {
         let Some(candidates) = by_key.get_mut(&key(*wanted)) else { return true };
         let found = candidates.iter().take(MOST_CANDIDATES).position(|&at| new[at].item.covers(wanted.item));

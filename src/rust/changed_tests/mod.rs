@@ -7,7 +7,7 @@ mod manifests;
 mod matching;
 mod shape;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use anyhow::{Context, Result};
@@ -55,7 +55,7 @@ struct TestedFile<'a> {
 /// The files whose test code is weaker or different now, sorted by their old paths.
 pub fn changed_tests(settings: &Settings, scope: &Scope, project: &Project) -> Result<Vec<ChangedTests>> {
     let Some(base) = scope.base else { return Ok(Vec::new()) };
-    let overlay: Overlay = readable_base(settings, scope, base)?;
+    let overlay = readable_base(settings, scope, base)?;
     let old_paths = scope.files.iter().filter_map(|file| file.old_path.as_ref()).chain(&scope.deleted);
     // `--files` puts a file in scope even if it is unchanged.
     let differs = |path: &&Utf8PathBuf| scope.origin != Origin::Files || overlay.contains_key(*path);
@@ -65,9 +65,8 @@ pub fn changed_tests(settings: &Settings, scope: &Scope, project: &Project) -> R
     }
     let old_tree = Tree { root: &settings.root, overlay: &overlay };
     let new_tree = Tree { root: &settings.root, overlay: &Overlay::new() };
-    let members: BTreeSet<Utf8PathBuf> = manifests::member_folders(&project.workspace);
-    let old_members: BTreeSet<Utf8PathBuf> =
-        &members | &manifests::former_members(&project.workspace, old_tree, new_tree);
+    let members = manifests::member_folders(&project.workspace);
+    let old_members = &members | &manifests::former_members(&project.workspace, old_tree, new_tree);
     let old_targets: Vec<Target> =
         old_members.iter().flat_map(|folder| manifests::tested_targets(old_tree, folder)).collect();
     let new_targets: Vec<Target> =
@@ -83,7 +82,7 @@ pub fn changed_tests(settings: &Settings, scope: &Scope, project: &Project) -> R
     let new_items = differing_items(&new, &old, new_tree, page_changed);
     for (path, item) in matching::lost(&old_items, &new_items, &path_now) {
         let (before, after) = (TestedFile::of(&old[path]), new.get(path_now(path)).map(TestedFile::of));
-        let change: &mut ChangedTests = changes.entry(path).or_default();
+        let change = changes.entry(path).or_default();
         match item.kind {
             Kind::Doctest => {
                 change.doctests = true;
@@ -115,15 +114,15 @@ pub fn changed_tests(settings: &Settings, scope: &Scope, project: &Project) -> R
 
 /// The base's form of the sources, manifests, pages and snapshots in scope.
 fn readable_base(settings: &Settings, scope: &Scope, base: Commit) -> Result<Overlay> {
-    let repository: Repository = Repository::discover(&settings.root)?.context("the git repository has gone")?;
+    let repository = Repository::discover(&settings.root)?.context("the git repository has gone")?;
     let mut overlay: Overlay = Overlay::new();
     let moved_or_new = scope.files.iter().filter(|file| file.old_path.as_ref() != Some(&file.path));
     overlay.extend(moved_or_new.map(|file| (file.path.clone(), None)));
     for path in scope.files.iter().filter_map(|file| file.old_path.as_ref()).chain(&scope.deleted) {
-        let file: Utf8PathBuf = settings.root.join(path);
+        let file = settings.root.join(path);
         let is_read = matches!(path.extension(), Some("rs" | "toml" | "md")) || data::is_snapshot(path);
         if (is_read || scope.origin == Origin::Files) && !file.is_symlink() {
-            let content: Option<Vec<u8>> = repository.read_at(base, path)?;
+            let content = repository.read_at(base, path)?;
             if content != std::fs::read(file).ok() {
                 overlay.insert(path.clone(), content);
             }
@@ -140,7 +139,7 @@ fn differing_items<'a>(
     page_changed: bool,
 ) -> Vec<(&'a Utf8Path, TestItem)> {
     let items = |(path, reached): (&'a Utf8PathBuf, &Reached)| {
-        let file: TestedFile = TestedFile::of(reached);
+        let file = TestedFile::of(reached);
         let is_same = other.get(path).is_some_and(|other| TestedFile::of(other) == file);
         let mut items: Vec<TestItem> = Vec::new();
         // A file that does not parse has no items, so all that it used to have count as lost.
@@ -160,7 +159,7 @@ fn differing_items<'a>(
 /// The files of the package in `folder` whose test code names some of `data`.
 fn readers<'a>(data: &ChangedData, folder: &Utf8Path, old: &'a BTreeMap<Utf8PathBuf, Reached>) -> Vec<&'a Utf8Path> {
     let reads = |(path, reached): &(&Utf8PathBuf, &Reached)| {
-        let file: TestedFile = TestedFile::of(reached);
+        let file = TestedFile::of(reached);
         let Some(cfg) = &file.tests else { return false };
         let names_it = |parsed: syntax::Parsed| {
             items::find(&parsed, cfg).iter().any(|item| item.mentions(&|word| data.is_named_by(word)))

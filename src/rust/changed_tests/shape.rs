@@ -26,8 +26,8 @@ pub(super) fn shape(tokens: TokenStream) -> Vec<Token> {
             push_word(&mut shaped, token.to_string().replace("\r\n", "\n"));
             continue;
         };
-        let mut inside: Vec<Token> = shape(group.stream());
-        let bracket: char = match group.delimiter() {
+        let mut inside = shape(group.stream());
+        let bracket = match group.delimiter() {
             Delimiter::Brace => '{',
             Delimiter::Bracket => '[',
             Delimiter::Parenthesis | Delimiter::None => '(',

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
-use cargo_metadata::{Artifact, Package, Target};
+use cargo_metadata::{Artifact, Package};
 
 use super::shims::Call;
 use crate::rust::cargo::{self, Workspace};
@@ -80,14 +80,14 @@ pub(super) fn test_binaries(
 ) -> Result<Vec<TestBinary>> {
     let mut binaries: Vec<TestBinary> = Vec::new();
     for artifact in artifacts.iter().filter(|artifact| artifact.profile.test) {
-        let manifest: Utf8PathBuf = sandbox.original(&artifact.manifest_path);
-        let package: Option<&Package> = workspace.members.iter().find(|member| member.manifest_path == manifest);
+        let manifest = sandbox.original(&artifact.manifest_path);
+        let package = workspace.members.iter().find(|member| member.manifest_path == manifest);
         let (Some(package), Some(executable)) = (package, &artifact.executable) else { continue };
-        let target: &Target = &artifact.target;
-        let call: usize = calls.iter().position(|call| call.program == *executable).with_context(|| {
+        let target = &artifact.target;
+        let call = calls.iter().position(|call| call.program == *executable).with_context(|| {
             format!("Cargo is set up to start the tests of `{}` through a runner of its own; use --verify", target.name)
         })?;
-        let harness: Harness = if cargo::uses_libtest(package, target) { Harness::Libtest } else { Harness::Custom };
+        let harness = if cargo::uses_libtest(package, target) { Harness::Libtest } else { Harness::Custom };
         let binary = TestBinary::new(calls.swap_remove(call), package, target.name.clone(), harness);
         binaries.push(TestBinary { source: Some(sandbox.original(&target.src_path)), ..binary });
     }

@@ -17,7 +17,7 @@ use crate::base::paths;
 use crate::rust::cargo::{self, BuildLog, Inputs};
 use crate::rust::project::SourceFile;
 use crate::rust::schemata::{CompileError, Compiled, MARKER_PREFIX, Schemata};
-use crate::system::process::{self, Finished, Job, Supervisor};
+use crate::system::process::{self, Finished, Supervisor};
 use crate::system::sandbox::{self, Sandbox};
 
 #[derive(Clone, Copy)]
@@ -84,9 +84,9 @@ impl<'a> Builder<'a> {
     }
 
     pub fn build(&mut self, schemata: &mut Schemata, targets: Targets) -> Result<Vec<TestBinary>> {
-        let mut original_builds: bool = false;
+        let mut original_builds = false;
         loop {
-            let attempt: Attempt = self.attempt(Some(&schemata.render()), targets)?;
+            let attempt = self.attempt(Some(&schemata.render()), targets)?;
             if attempt.log.built {
                 self.note_inputs(&attempt.log);
                 return self.binaries(attempt, targets);
@@ -119,17 +119,17 @@ impl<'a> Builder<'a> {
 
     /// Builds the user's code as it is.
     pub fn build_plain(&mut self, targets: Targets) -> Result<Vec<TestBinary>> {
-        let attempt: Attempt = self.attempt(None, targets)?;
+        let attempt = self.attempt(None, targets)?;
         ensure!(attempt.log.built, SuiteFailure(self.cause(&attempt)));
         self.binaries(attempt, targets)
     }
 
     /// Builds the `chosen` tests once, with `texts` in place of those files.
     pub fn try_texts(&mut self, texts: &BTreeMap<Utf8PathBuf, String>, chosen: &[String]) -> Result<Trial> {
-        let attempt: Attempt = self.attempt(Some(texts), Targets::Chosen(chosen))?;
+        let attempt = self.attempt(Some(texts), Targets::Chosen(chosen))?;
         let translate = |all: &[Diagnostic]| all.iter().map(|diagnostic| self.translate(diagnostic)).collect();
         let (errors, warnings) = (translate(&attempt.log.errors), translate(&attempt.log.warnings));
-        let cause: String = self.cause(&attempt);
+        let cause = self.cause(&attempt);
         let binaries = attempt.log.built.then(|| self.binaries(attempt, Targets::Chosen(chosen))).transpose()?;
         Ok(Trial { binaries, errors, warnings, cause })
     }
@@ -138,9 +138,9 @@ impl<'a> Builder<'a> {
     fn bisect(&mut self, schemata: &mut Schemata, targets: Targets) -> Result<()> {
         let (mut builds_below, mut fails_below): (usize, usize) = (0, schemata.functions().len());
         while fails_below > builds_below + 1 {
-            let middle: usize = builds_below.midpoint(fails_below);
+            let middle = builds_below.midpoint(fails_below);
             schemata.disable_from(middle);
-            let built: bool = self.attempt(Some(&schemata.render()), targets)?.log.built;
+            let built = self.attempt(Some(&schemata.render()), targets)?.log.built;
             *if built { &mut builds_below } else { &mut fails_below } = middle;
         }
         schemata.disable_from(usize::MAX);
@@ -153,10 +153,10 @@ impl<'a> Builder<'a> {
 
     fn attempt(&mut self, texts: Option<&BTreeMap<Utf8PathBuf, String>>, targets: Targets) -> Result<Attempt> {
         self.attempts += 1;
-        let calls: Utf8PathBuf = self.sandbox.scratch().join(format!("build{}", self.attempts));
+        let calls = self.sandbox.scratch().join(format!("build{}", self.attempts));
         let (temp, messages) = (calls.join("temp"), calls.join("messages"));
         fs::create_dir_all(&temp).with_context(|| format!("cannot create {temp}"))?;
-        let mut job: Job =
+        let mut job =
             self.cargo.job("cargo", |path| self.sandbox.locate(path), &self.sandbox.target_dir(), texts.is_some());
         sandbox::isolate(&mut job, &temp);
         job.set(CALLS_VARIABLE, &calls);
@@ -181,9 +181,9 @@ impl<'a> Builder<'a> {
 
         // A plain build has artifacts of its own, and leaves those with switches as they are.
         let unbuilt = |path: &str| texts.is_none() || self.unbuilt.contains(path);
-        let finished: Finished =
-            self.sandbox
-                .with_files_replaced(texts.unwrap_or(&BTreeMap::new()), unbuilt, || self.supervisor.run(&job))?;
+        let finished = self
+            .sandbox
+            .with_files_replaced(texts.unwrap_or(&BTreeMap::new()), unbuilt, || self.supervisor.run(&job))?;
         let log = BuildLog::parse(&fs::read(&messages)?);
         if !log.built && process::free_bytes(&calls).is_ok_and(|free| free < sandbox::FULL_DISK) {
             bail!(
@@ -218,13 +218,13 @@ impl<'a> Builder<'a> {
                 rendered.push(error);
             }
         }
-        let text: String = if rendered.is_empty() { attempt.finished.tail(30) } else { rendered.concat() };
+        let text = if rendered.is_empty() { attempt.finished.tail(30) } else { rendered.concat() };
         text.trim().replace(self.sandbox.tree().as_str(), self.cargo.settings.root.as_str())
     }
 
     /// The user's absolute path of a file that the compiler names.
     fn users_path(&self, named: &Utf8Path) -> Utf8PathBuf {
-        let path: Utf8PathBuf = self.sandbox.locate(&self.cargo.workspace.root).join(named);
+        let path = self.sandbox.locate(&self.cargo.workspace.root).join(named);
         self.sandbox.original(&paths::real(&path).unwrap_or(path))
     }
 
@@ -243,7 +243,7 @@ impl<'a> Builder<'a> {
                 inputs.variables.iter().filter_map(|name| name.strip_prefix(MARKER_PREFIX)?.parse::<usize>().ok());
             self.compiled.markers.extend(markers);
             for file in inputs.files.iter().chain([&artifact.manifest_path]) {
-                let path: Utf8PathBuf = self.users_path(file);
+                let path = self.users_path(file);
                 if path.starts_with(self.sandbox.folder()) {
                     continue;
                 }

@@ -32,7 +32,7 @@ fn read(report: &str) -> Said {
         passed.filter(|name| name.ends_with(')') || name.ends_with("should panic")).map(str::to_owned).collect();
     for section in report.split("\n---- ").skip(1) {
         let (name, output) = section.split_once(" stdout ----").unwrap_or((section, ""));
-        let output: &str = output.split("\nfailures:\n").next().unwrap_or(output);
+        let output = output.split("\nfailures:\n").next().unwrap_or(output);
         match tag_in(output) {
             Some(number) => drop(said.named.insert(number, name.to_owned())),
             None => said.broken.push(format!("doctest `{name}` fails on the unchanged code:\n{}", output.trim())),
@@ -48,14 +48,14 @@ pub(super) fn doctest_binaries(
     errors: &str,
     calls: Vec<Call>,
 ) -> Result<Vec<TestBinary>> {
-    let mut said: Said = read(report);
+    let mut said = read(report);
     if let Some(first) = said.broken.first() {
         bail!(SuiteFailure(first.clone()));
     }
     let merged: Vec<u32> = errors.lines().filter_map(tag_in).collect();
     let mut binaries: Vec<TestBinary> = Vec::new();
     for call in calls {
-        let (name, harness): (String, Harness) = match said.named.remove(&call.number) {
+        let (name, harness) = match said.named.remove(&call.number) {
             Some(name) => (name, Harness::Doctest { should_panic: false }),
             None if merged.contains(&call.number) => ("doctests".to_owned(), Harness::MergedDoctests),
             None => (name_by_symbol(&call, &said.silent), Harness::Doctest { should_panic: true }),
@@ -71,12 +71,12 @@ pub(super) fn doctest_binaries(
 /// Rustdoc wraps a doctest in a function that it names after the file and line, unless the doctest has a `main`.
 fn name_by_symbol(call: &Call, names: &[String]) -> String {
     let symbol = |name: &str| -> Option<String> {
-        let file: String = name.split(" - ").next()?.replace(|character: char| !character.is_alphanumeric(), "_");
+        let file = name.split(" - ").next()?.replace(|character: char| !character.is_alphanumeric(), "_");
         Some(format!("_doctest_main_{file}_{}_", name.rsplit_once("(line ")?.1.split(')').next()?))
     };
-    let program: Vec<u8> = std::fs::read(&call.program).unwrap_or_default();
+    let program = std::fs::read(&call.program).unwrap_or_default();
     let program = String::from_utf8_lossy(&program);
-    let name: Option<&String> =
+    let name =
         names.iter().find(|name| names.len() == 1 || symbol(name).is_some_and(|symbol| program.contains(&symbol)));
     name.cloned().unwrap_or_else(|| "a doctest that should panic".to_owned())
 }

@@ -8,11 +8,9 @@ pub struct SuiteFailure(pub String);
 impl SuiteFailure {
     /// The cause of any error in one line, for a run that goes on in spite of it.
     pub fn headline(error: &anyhow::Error) -> String {
-        let cause: String =
-            error.downcast_ref::<SuiteFailure>().map_or_else(|| format!("{error:#}"), |it| it.0.clone());
+        let cause = error.downcast_ref::<SuiteFailure>().map_or_else(|| format!("{error:#}"), |it| it.0.clone());
         let mut lines = cause.lines();
-        let first: Option<&str> =
-            lines.clone().find(|line| line.starts_with("error") || line.ends_with(':')).or(lines.next());
+        let first = lines.clone().find(|line| line.starts_with("error") || line.ends_with(':')).or(lines.next());
         first.unwrap_or_default().trim_end_matches(':').to_owned()
     }
 }

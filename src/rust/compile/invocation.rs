@@ -6,7 +6,7 @@ use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::shims::{self, RESTRAINT_VARIABLE, RUNTOOL_VARIABLE, RUSTDOC_VARIABLE, Restraint, Shim};
-use crate::base::config::{CargoOptions, Settings};
+use crate::base::config::Settings;
 use crate::rust::cargo::{Toolchain, Workspace};
 use crate::system::process::{Job, Limits};
 
@@ -23,12 +23,12 @@ impl<'a> CargoSetup<'a> {
     pub fn new(settings: &'a Settings, workspace: &'a Workspace) -> Result<CargoSetup<'a>> {
         // A folder inside the workspace may belong to another, such as that of the fuzz targets.
         let nearest = settings.current_dir.ancestors().find(|folder| folder.join("Cargo.toml").is_file());
-        let is_inside: bool = settings.current_dir.starts_with(&workspace.root)
+        let is_inside = settings.current_dir.starts_with(&workspace.root)
             && nearest.is_some_and(|folder| workspace.has_manifest_in(folder))
             && !settings.current_dir.starts_with(&workspace.target_dir);
-        let start: Utf8PathBuf = if is_inside { settings.current_dir.clone() } else { workspace.root.clone() };
+        let start = if is_inside { settings.current_dir.clone() } else { workspace.root.clone() };
         let toolchain = Toolchain::of(&start)?;
-        let shims: Utf8PathBuf = shims::install(&settings.cache_dir, &toolchain)?;
+        let shims = shims::install(&settings.cache_dir, &toolchain)?;
         Ok(CargoSetup { settings, workspace, toolchain, start, shims })
     }
 
@@ -69,9 +69,9 @@ impl<'a> CargoSetup<'a> {
             packages.iter().filter_map(|name| self.workspace.member(name)).filter(|_| self.workspace.members.len() > 1);
         let chosen = chosen.map(|member| format!("--package={}@{}", member.name, member.version));
         // Cargo refuses a feature that belongs only to members which are not chosen.
-        let mut options: CargoOptions = self.settings.cargo.clone();
+        let mut options = self.settings.cargo.clone();
         options.features.retain(|feature| {
-            let owners: BTreeSet<String> = self.workspace.members_with_feature(feature);
+            let owners = self.workspace.members_with_feature(feature);
             owners.is_empty() || !owners.is_disjoint(packages)
         });
         chosen.chain(options.feature_arguments()).collect()
@@ -90,8 +90,8 @@ impl<'a> CargoSetup<'a> {
 
     /// Puts the tests that the job's Cargo starts under `limits`, and leaves the compiler free.
     pub fn limit_tests(&self, job: &mut Job, limits: &Limits) -> Result<()> {
-        let variable: String = self.toolchain.runner_variable();
-        let users_runner: String = std::env::var(&variable).unwrap_or_default();
+        let variable = self.toolchain.runner_variable();
+        let users_runner = std::env::var(&variable).unwrap_or_default();
         let runner: Vec<String> = users_runner.split_whitespace().map(str::to_owned).collect();
         job.set(RESTRAINT_VARIABLE, serde_json::to_string(&Restraint { limits: limits.clone(), variable, runner })?);
         self.use_host_runner(job, Shim::LimitTest);
@@ -99,7 +99,7 @@ impl<'a> CargoSetup<'a> {
     }
 
     fn use_host_runner(&self, job: &mut Job, runner: Shim) {
-        let path: Utf8PathBuf = runner.path(&self.shims);
+        let path = runner.path(&self.shims);
         if path.as_str().contains(char::is_whitespace) {
             // Cargo splits the variable at blanks.
             job.set(self.toolchain.runner_variable(), path.file_name().unwrap_or_default());

@@ -89,12 +89,11 @@ impl Shim {
 /// Makes the shims for this program and toolchain, and returns their folder. Cargo hashes a wrapper's path into what
 /// it builds, so a new runtime or toolchain gets new artifacts.
 pub(super) fn install(cache: &Utf8Path, toolchain: &Toolchain) -> Result<Utf8PathBuf> {
-    let program: PathBuf = std::env::current_exe()?;
+    let program = std::env::current_exe()?;
     // Where a shim is a copy, not a link, an upgrade needs new ones.
-    let release: String =
-        if cfg!(unix) { String::new() } else { crate::system::sandbox::stamp_of(&program.metadata()?) };
-    let name: String = digest([&*program.to_string_lossy(), &release, &toolchain.version, &runtime::source()]);
-    let folder: Utf8PathBuf = cache.join("shims").join(&name[..12]);
+    let release = if cfg!(unix) { String::new() } else { crate::system::sandbox::stamp_of(&program.metadata()?) };
+    let name = digest([&*program.to_string_lossy(), &release, &toolchain.version, &runtime::source()]);
+    let folder = cache.join("shims").join(&name[..12]);
     fs::create_dir_all(&folder).with_context(|| format!("cannot create {folder}"))?;
     for path in Shim::ALL.map(|shim| shim.path(&folder)) {
         // Another run may be making it at this moment.
@@ -111,7 +110,7 @@ pub(super) fn install(cache: &Utf8Path, toolchain: &Toolchain) -> Result<Utf8Pat
 pub fn run_as_shim() -> Option<Result<ExitCode>> {
     let mut arguments = std::env::args_os();
     let own_path = PathBuf::from(arguments.next()?);
-    let shim: Shim = Shim::ALL.into_iter().find(|shim| own_path.ends_with(shim.file_name()))?;
+    let shim = Shim::ALL.into_iter().find(|shim| own_path.ends_with(shim.file_name()))?;
     let (folder, arguments): (&Path, Vec<OsString>) = (own_path.parent()?, arguments.collect());
     Some(match shim {
         Shim::SwitchedRustc | Shim::PlainRustc => rustc(&arguments, (shim == Shim::SwitchedRustc).then_some(folder)),
@@ -142,10 +141,10 @@ fn rustc(arguments: &[OsString], runtime_home: Option<&Path>) -> Result<ExitCode
         command.args(CHEAP_BUILD);
         cap_lints(&mut command, arguments);
         if let Some(home) = runtime_home {
-            let library: PathBuf = runtime_library(home, value_of(arguments, "--target"));
+            let library = runtime_library(home, value_of(arguments, "--target"));
             build_runtime(compiler, &library, value_of(arguments, "--target"))?;
             // A crate that depends on this one looks for the runtime among the dependencies.
-            let beside: PathBuf = Path::new(out_dir).join(library.file_name().unwrap_or_default());
+            let beside = Path::new(out_dir).join(library.file_name().unwrap_or_default());
             if !beside.exists() {
                 process::link_program(&library, &beside).ok();
             }
@@ -156,8 +155,7 @@ fn rustc(arguments: &[OsString], runtime_home: Option<&Path>) -> Result<ExitCode
 }
 
 fn runtime_library(home: &Path, target: Option<&OsString>) -> PathBuf {
-    let build: String =
-        digest([home.as_os_str().as_encoded_bytes(), target.map_or(b"", |name| name.as_encoded_bytes())]);
+    let build = digest([home.as_os_str().as_encoded_bytes(), target.map_or(b"", |name| name.as_encoded_bytes())]);
     home.join(format!("lib{}-{}.rlib", runtime::CRATE_NAME, &build[..12]))
 }
 
@@ -191,7 +189,7 @@ fn rustdoc(arguments: &[OsString], runtime_home: Option<&Path>) -> Result<ExitCo
         if let Some(runtool) = std::env::var_os(RUNTOOL_VARIABLE) {
             command.env("RUSTC_BOOTSTRAP", "1").arg("-Zunstable-options").arg(runtool);
         }
-        let library: Option<PathBuf> = runtime_home.map(|home| runtime_library(home, value_of(arguments, "--target")));
+        let library = runtime_home.map(|home| runtime_library(home, value_of(arguments, "--target")));
         if let Some(library) = library.filter(|library| library.exists()) {
             command.arg("--extern").arg(format!("{}={}", runtime::CRATE_NAME, library.display()));
         }
@@ -224,7 +222,7 @@ fn note_call(arguments: &[OsString], keep: bool) -> Result<ExitCode> {
         .find(|(_, file)| !file.as_ref().is_err_and(|error| error.kind() == std::io::ErrorKind::AlreadyExists))
         .context("too many test binaries")?;
     if keep {
-        let kept: Utf8PathBuf = calls.join(format!("{number}{}", std::env::consts::EXE_SUFFIX));
+        let kept = calls.join(format!("{number}{}", std::env::consts::EXE_SUFFIX));
         fs::hard_link(&program, &kept).or_else(|_| fs::copy(&program, &kept).map(drop))?;
         program = kept;
     }

@@ -70,7 +70,7 @@ pub fn operations(names: &Names, executor: Option<Executor>) -> Vec<Operation> {
     for module in &names.modules {
         let mut page = Page { types: Types { names, module }, executor, operations: Vec::new() };
         for item in &module.items {
-            let first: usize = page.operations.len();
+            let first = page.operations.len();
             page.item(item);
             let gates = module.conditions.iter().cloned().chain(names::conditions(names::attributes(item)));
             let gates: Vec<String> = gates.collect();
@@ -97,7 +97,7 @@ fn has(attributes: &[Attribute], name: &str) -> bool {
 /// The options of a format string that a `Display` seems to heed.
 fn format_options(call: &Operation, body: &syn::Block) -> Vec<&'static str> {
     let signs = [("pad", "^24"), ("pad", "24"), ("width", ">24"), ("alternate", "#"), ("precision", ".1")];
-    let code: String = if call.name == "to_string" { body.to_token_stream().to_string() } else { String::new() };
+    let code = if call.name == "to_string" { body.to_token_stream().to_string() } else { String::new() };
     signs.into_iter().filter(|(sign, _)| code.contains(sign)).map(|(_, options)| options).collect()
 }
 
@@ -108,7 +108,7 @@ fn slots(range: std::ops::Range<usize>) -> String {
 impl Page<'_> {
     fn spell(&self, path: &Path) -> Spelling {
         let module = self.types.module;
-        let file_module: &[String] = &module.path[..module.path.len() - module.inline.len()];
+        let file_module = &module.path[..module.path.len() - module.inline.len()];
         let (text, public) = match (self.types.names.export(path), path.strip_prefix(file_module)) {
             (Some(export), _) => (format!("{CRATE}::{}", export.join("::")), true),
             (None, Some(within)) => (format!("super::{}", within.join("::")), false),
@@ -123,7 +123,7 @@ impl Page<'_> {
         match ty {
             Type::Reference(it) => self.spell_type(&it.elem),
             Type::Path(it) => {
-                let mut spelling: Spelling = self.spell(&self.types.resolve(&it.path));
+                let mut spelling = self.spell(&self.types.resolve(&it.path));
                 let inner: Vec<String> =
                     arguments_of(&it.path).into_iter().map(|ty| self.spell_type(ty).text).collect();
                 if !inner.is_empty() {
@@ -141,7 +141,7 @@ impl Page<'_> {
             Item::Fn(it) if it.sig.ident != "main" => {
                 let Spelling { text, public } = own(&it.sig.ident);
                 for choice in self.types.choices(&[&it.sig.generics]) {
-                    let arguments: String = slots(0..it.sig.inputs.len());
+                    let arguments = slots(0..it.sig.inputs.len());
                     let call = Operation {
                         template: format!("{text}({arguments})"),
                         body: format!("{}({arguments})", it.sig.ident),
@@ -167,7 +167,7 @@ impl Page<'_> {
         let parameter = |input: &FnArg| match input {
             FnArg::Typed(typed) => self.types.parameter(&typed.ty, choice),
             FnArg::Receiver(receiver) => {
-                let written: Type = match &receiver.kind {
+                let written = match &receiver.kind {
                     ReceiverKind::Value => syn::parse_quote!(Self),
                     ReceiverKind::Reference(_, _, mutable) => syn::parse_quote!(&#mutable Self),
                     ReceiverKind::Typed(_, ty) => (**ty).clone(),
@@ -197,12 +197,12 @@ impl Page<'_> {
 
     /// The methods that a trait itself has bodies for, on the first types that implement it.
     fn provided(&mut self, contract: &syn::ItemTrait) {
-        let path: Path = child(&self.types.module.path, &contract.ident);
+        let path = child(&self.types.module.path, &contract.ident);
         let Spelling { text, public } = self.spell(&path);
         for item in &contract.items {
             let syn::TraitItem::Fn(it @ syn::TraitItemFn { default: Some(_), .. }) = item else { continue };
             let (name, all) = (&it.sig.ident, slots(0..it.sig.inputs.len()));
-            let choices: Vec<Choice> = self.types.choices(&[&contract.generics, &it.sig.generics]);
+            let choices = self.types.choices(&[&contract.generics, &it.sig.generics]);
             for (own, mut choice) in self.types.implementors(&path).into_iter().take(2).zip(choices.into_iter().cycle())
             {
                 let call = Operation {
@@ -220,15 +220,15 @@ impl Page<'_> {
 
     fn block(&mut self, block: &ItemImpl) {
         for item in &block.items {
-            let generics: Vec<&Generics> = match item {
+            let generics = match item {
                 ImplItem::Fn(it) => vec![&block.generics, &it.sig.generics],
                 ImplItem::Const(_) if block.trait_.is_none() => vec![&block.generics],
                 _ => continue,
             };
             for mut choice in self.types.choices(&generics) {
-                let own: String = concrete(&block.self_ty, &choice);
+                let own = concrete(&block.self_ty, &choice);
                 let Ok(parsed) = syn::parse_str::<Type>(&own) else { continue };
-                let owner: Spelling = self.spell_type(&parsed);
+                let owner = self.spell_type(&parsed);
                 choice.insert("Self".to_owned(), own.clone());
                 match item {
                     ImplItem::Fn(it) => {
@@ -241,8 +241,8 @@ impl Page<'_> {
                                 own.split('<').next().and_then(|path| path.rsplit(':').next()).unwrap_or("").into();
                         }
                         for options in format_options(&call, &it.block) {
-                            let template: String = format!("format!(\"{{:{options}}}\", $0)");
-                            let body: String = format!("{STD}::{template}");
+                            let template = format!("format!(\"{{:{options}}}\", $0)");
+                            let body = format!("{STD}::{template}");
                             self.call(Operation { template, body, ..call.clone() }, &it.sig, &it.attrs, &choice);
                         }
                         self.call(call, &it.sig, &it.attrs, &choice);
@@ -262,13 +262,13 @@ impl Page<'_> {
 
     fn method(&self, block: &ItemImpl, it: &syn::ImplItemFn, owner: &Spelling, choice: &Choice) -> Option<Operation> {
         let (name, count, own, ty) = (&it.sig.ident, it.sig.inputs.len(), &choice["Self"], &owner.text);
-        let all: String = slots(0..count);
-        let plain: String = match it.sig.receiver() {
+        let all = slots(0..count);
+        let plain = match it.sig.receiver() {
             Some(_) => format!("$0.{name}({})", slots(1..count)),
             None => format!("{ty}::{name}({all})"),
         };
         let Some((path, _)) = &block.trait_ else {
-            let private: bool = !owner.public || !is_public(&it.vis, &it.attrs);
+            let private = !owner.public || !is_public(&it.vis, &it.attrs);
             return Some(Operation {
                 template: plain,
                 body: format!("<{own}>::{name}({all})"),
@@ -276,7 +276,7 @@ impl Page<'_> {
                 ..Operation::default()
             });
         };
-        let resolved: Path = self.types.resolve(path);
+        let resolved = self.types.resolve(path);
         let (contract, last) = (self.spell(&resolved), resolved[resolved.len() - 1].as_str());
         let mut call = Operation {
             body: format!("<{own} as {}>::{name}({all})", concrete(path, choice)),
@@ -324,7 +324,7 @@ impl Page<'_> {
         cases: &[(Option<&syn::Ident>, &[Attribute], &Fields)],
     ) {
         let Some(mut choice) = self.types.choices(&[generics]).into_iter().next() else { return };
-        let own: String = format!("{name}{}", concrete(&generics.split_for_impl().1, &choice));
+        let own = format!("{name}{}", concrete(&generics.split_for_impl().1, &choice));
         choice.insert("Self".to_owned(), own.clone());
         let Spelling { text, public } = self.spell(&child(&self.types.module.path, name));
         let derives =
@@ -349,7 +349,7 @@ impl Page<'_> {
                 });
             }
             let named = members.iter().enumerate().map(|(index, member)| format!("{member}: ${index}"));
-            let rest: String = variant.map(|variant| format!("::{variant}")).unwrap_or_default()
+            let rest = variant.map(|variant| format!("::{variant}")).unwrap_or_default()
                 + &match fields {
                     Fields::Named(_) => format!(" {{ {} }}", named.collect::<Vec<String>>().join(", ")),
                     Fields::Unnamed(_) => format!("({})", slots(0..fields.len())),
@@ -357,7 +357,7 @@ impl Page<'_> {
                 };
             let parameters: Option<Vec<Parameter>> =
                 fields.iter().map(|it| self.types.parameter(&it.ty, &choice)).collect();
-            let is_sealed: bool = has(attributes, "non_exhaustive") || !fields.iter().all(is_open);
+            let is_sealed = has(attributes, "non_exhaustive") || !fields.iter().all(is_open);
             // Hidden fields of a public type keep its invariants, and a value that breaks them proves nothing.
             if let Some(parameters) = parameters.filter(|all| all.len() < 10 && !(public && is_sealed)) {
                 self.operations.push(Operation {

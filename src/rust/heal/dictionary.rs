@@ -30,7 +30,7 @@ impl Literals {
                         [TokenTree::Ident(name), _, TokenTree::Literal(line)] if name == "doc" => {
                             let mut found = Literals::default();
                             if let Lit::Str(line) = Lit::new(line.clone()) {
-                                let line: String = line.value();
+                                let line = line.value();
                                 let quoted = line.find('"').zip(line.rfind('"')).map(|(from, to)| &line[from..=to]);
                                 found.read(&quoted.unwrap_or_default().replace(['(', ')', '[', ']'], ""));
                             }

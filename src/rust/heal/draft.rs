@@ -23,7 +23,7 @@ pub struct Draft {
 impl Draft {
     /// `separator` goes between its lines.
     pub fn text(&self, name: &str, separator: &str) -> String {
-        let start: String = format!("{}fn {name}() {{", if self.is_async { "async " } else { "" });
+        let start = format!("{}fn {name}() {{", if self.is_async { "async " } else { "" });
         let body = self.lines.iter().map(|line| format!("    {line}"));
         self.attributes
             .iter()
@@ -50,22 +50,22 @@ impl Drafter<'_> {
     /// Ways to write the test, the best first. `krate` is how it names the crate. `bare` says that `std` may not be in
     /// scope there.
     pub fn drafts(&self, find: &Find, krate: &str, bare: bool) -> Vec<Draft> {
-        let used: Vec<&Operation> = self.used(find);
-        let is_async: bool = used.iter().any(|operation| operation.template.ends_with(".await"));
+        let used = self.used(find);
+        let is_async = used.iter().any(|operation| operation.template.ends_with(".await"));
         let conditions: BTreeSet<&String> = used.iter().flat_map(|operation| &operation.conditions).collect();
         let mut attributes: Vec<String> = conditions.into_iter().cloned().collect();
         attributes.push(self.executor.and_then(|it| it.attribute).filter(|_| is_async).unwrap_or("#[test]").to_owned());
-        let expression: &str = &find.expression;
+        let expression = &find.expression;
         let mut endings: Vec<String> = Vec::new();
         if find.panics {
             let message: String = find.seen.lines().next().unwrap_or_default().chars().take(60).collect();
             attributes.push(format!("#[should_panic(expected = {message:?})]"));
-            let is_variable: bool = expression.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
+            let is_variable = expression.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
             endings.push(if is_variable { String::new() } else { format!("let _ = {expression};") });
         } else {
             // The search borrows a field that the test reads in place.
-            let is_field: bool = used.last().is_some_and(|operation| operation.role == Role::View);
-            let ty: &str = find.ty.strip_prefix('&').filter(|_| is_field).unwrap_or(&find.ty);
+            let is_field = used.last().is_some_and(|operation| operation.role == Role::View);
+            let ty = find.ty.strip_prefix('&').filter(|_| is_field).unwrap_or(&find.ty);
             let literal = expected::literal(self.names, ty, &find.seen).filter(|_| find.comparable);
             endings.extend(literal.map(|literal| match literal.as_str() {
                 "true" => format!("assert!({expression});"),
@@ -80,7 +80,7 @@ impl Drafter<'_> {
         for ending in endings {
             let lines = find.statements.lines().chain([ending.as_str()]).filter(|line| !line.is_empty());
             let lines: Vec<String> = lines.map(|line| line.replace(CRATE, krate)).collect();
-            let imports: Vec<String> = if bare { imports_for(&lines.concat()) } else { Vec::new() };
+            let imports = if bare { imports_for(&lines.concat()) } else { Vec::new() };
             drafts.push(Draft { attributes: attributes.clone(), is_async, lines: lines.clone() });
             if !imports.is_empty() {
                 drafts.push(Draft { attributes: attributes.clone(), is_async, lines: [imports, lines].concat() });
@@ -96,16 +96,16 @@ impl Drafter<'_> {
         calls.dedup();
         let subject: Vec<String> =
             calls[calls.len().saturating_sub(2)..].iter().map(|name| slug(name, usize::MAX)).collect();
-        let mut name: String = subject.join("_then_");
+        let mut name = subject.join("_then_");
         if !name.starts_with(|letter: char| letter.is_ascii_alphabetic()) {
             name = format!("value_{name}");
         }
-        let input: String = slug(&find.literals, LONGEST_NAME_PART);
+        let input = slug(&find.literals, LONGEST_NAME_PART);
         if !input.is_empty() && find.literals.len() < LONGEST_NAME_PART {
             name += &format!("_of_{input}");
         }
         // Bytes show as numbers, which say nothing in a name.
-        let result: String = slug(
+        let result = slug(
             find.seen.split(|letter| letter == '[' && find.ty.contains("u8")).next().unwrap_or(""),
             LONGEST_NAME_PART,
         );
@@ -123,7 +123,7 @@ impl Drafter<'_> {
 fn slug(text: &str, longest: usize) -> String {
     let mut spaced = String::new();
     let mut letters = text.strip_prefix("r#").unwrap_or(text).chars().peekable();
-    let mut previous: char = ' ';
+    let mut previous = ' ';
     while let Some(letter) = letters.next() {
         match letter {
             '\\' => spaced.extend(letters.next().map(|_| ' ')),
@@ -147,8 +147,7 @@ fn slug(text: &str, longest: usize) -> String {
 }
 
 fn quoted(text: &str) -> String {
-    let suits_raw: bool =
-        !text.contains("\"#") && text.chars().all(|letter| letter == ' ' || letter.is_ascii_graphic());
+    let suits_raw = !text.contains("\"#") && text.chars().all(|letter| letter == ' ' || letter.is_ascii_graphic());
     if suits_raw && text.contains('"') { format!("r#\"{text}\"#") } else { format!("{text:?}") }
 }
 
@@ -174,15 +173,15 @@ fn imports_for(code: &str) -> Vec<String> {
 /// The lines above a test.
 pub fn comment(kills: &[&Mutant]) -> String {
     let line = |mutant: &&Mutant| {
-        let words: String = format!("{} in {}: {}", mutant.short_id(), mutant.function, mutant.description);
+        let words = format!("{} in {}: {}", mutant.short_id(), mutant.function, mutant.description);
         // Source text must not end the comment, nor hide in it.
         let plain = crate::base::secret::redact(&words)
             .replace(|letter: char| letter != ' ' && !letter.is_ascii_graphic(), " ");
-        let short: String = if plain.len() > 84 { format!("{}...", &plain[..81]) } else { plain };
+        let short = if plain.len() > 84 { format!("{}...", &plain[..81]) } else { plain };
         format!("// Kills {}\n", short.trim_end())
     };
     let named: String = kills.iter().take(MOST_NAMED_MUTANTS).map(line).collect();
-    let more: String = match kills.len().saturating_sub(MOST_NAMED_MUTANTS) {
+    let more = match kills.len().saturating_sub(MOST_NAMED_MUTANTS) {
         0 => String::new(),
         count => format!("// It kills {count} more.\n"),
     };

@@ -78,8 +78,8 @@ impl Effects {
     }
 
     fn are_in(&self, tokens: TokenStream) -> bool {
-        let text: String = words(tokens);
-        let has_paths: bool = names_path(&text);
+        let text = words(tokens);
+        let has_paths = names_path(&text);
         let may_be_path =
             |receiver: &str| has_paths || receiver.split(' ').any(|word| word == "as_ref" || self.paths.contains(word));
         SIGNS.is_match(&text)
@@ -152,7 +152,7 @@ impl Visit<'_> for Definitions {
     fn visit_item_macro(&mut self, item: &syn::ItemMacro) {
         if self.0.are_in(item.mac.tokens.clone()) {
             // What a macro defines has no probe, so its callers are barred instead.
-            let text: String = words(item.mac.tokens.clone());
+            let text = words(item.mac.tokens.clone());
             let defined = text.split("fn ").skip(1).filter_map(|rest| rest.split(' ').next());
             let names = defined.filter(|name| name.starts_with(char::is_alphabetic)).map(str::to_owned);
             self.0.names.extend(names.chain(item.ident.iter().map(ToString::to_string)));

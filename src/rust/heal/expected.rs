@@ -4,7 +4,7 @@ use proc_macro2::Literal;
 use quote::ToTokens;
 use syn::{Expr, Item, Lit, Type};
 
-use super::names::{Names, Path, segments};
+use super::names::{Names, segments};
 use super::operation::CRATE;
 use super::types::arguments_of;
 
@@ -29,10 +29,10 @@ fn write(names: &Names, ty: &Type, value: &Expr, loose: bool) -> Option<String> 
         Some(all?.join(", "))
     };
     let bytes = |ty: &Type| -> Option<Literal> {
-        let list: String = items(ty, false).filter(|_| ty.to_token_stream().to_string() == "u8")?;
+        let list = items(ty, false).filter(|_| ty.to_token_stream().to_string() == "u8")?;
         Some(Literal::byte_string(&list.split(", ").filter_map(|byte| byte.parse().ok()).collect::<Vec<u8>>()))
     };
-    let path: &syn::Path = match (ty, value) {
+    let path = match (ty, value) {
         (Type::Reference(it), _) => {
             return match &*it.elem {
                 Type::Slice(slice) if let Some(bytes) = bytes(&slice.elem) => Some(format!("&{bytes}[..]")),
@@ -50,7 +50,7 @@ fn write(names: &Names, ty: &Type, value: &Expr, loose: bool) -> Option<String> 
         (Type::Path(it), _) => &it.path,
         _ => return None,
     };
-    let (mut full, inner): (Path, Vec<&Type>) = (segments(path), arguments_of(path));
+    let (mut full, inner) = (segments(path), arguments_of(path));
     let (case, fields): (String, Vec<&Expr>) = match value {
         Expr::Call(call) => (call.func.to_token_stream().to_string(), call.args.iter().collect()),
         Expr::Struct(it) => (it.path.to_token_stream().to_string(), it.fields.iter().map(|it| &it.expr).collect()),
@@ -83,13 +83,13 @@ fn write(names: &Names, ty: &Type, value: &Expr, loose: bool) -> Option<String> 
             full[0] = "crate".to_owned();
             let Item::Enum(definition) = names.definition(&full)? else { return None };
             definition.variants.iter().find(|variant| variant.ident == case)?;
-            let owner: String = names.export(&full).map_or(&full[1..], Vec::as_slice).join("::");
+            let owner = names.export(&full).map_or(&full[1..], Vec::as_slice).join("::");
             let field = |value: &&Expr| match value {
                 Expr::Lit(syn::ExprLit { lit: Lit::Str(_), .. }) => Some(format!("{}.into()", scalar(value)?)),
                 _ => scalar(value),
             };
             let fields: Vec<String> = fields.iter().map(field).collect::<Option<_>>()?;
-            let rest: String = match value {
+            let rest = match value {
                 Expr::Struct(it) => {
                     let named = it
                         .fields

@@ -59,7 +59,7 @@ pub struct Expedition<'a> {
 impl Expedition<'_> {
     pub fn run(&self, pool: &Pool, workers: usize) -> Result<Haul> {
         // Neighbours share their inputs, so they stay together.
-        let size: usize = self.quarries.len().div_ceil(workers.max(1)).max(LEAST_SHARE);
+        let size = self.quarries.len().div_ceil(workers.max(1)).max(LEAST_SHARE);
         let shares: Vec<&[Quarry]> = self.quarries.chunks(size).collect();
         let mut all = Haul::default();
         for haul in execute::explore(pool, &shares, |explorer, share| self.search(explorer, share))? {
@@ -85,7 +85,7 @@ impl Expedition<'_> {
                 format!("seed {seed}\nmilliseconds {}\ntamed{}\nbanned{}\n", left.as_millis(), struck(1), struck(3));
             plan += self.dictionary;
             for quarry in self.quarries {
-                let state: &str = if open.contains(&quarry.switch) { "open" } else { "other" };
+                let state = if open.contains(&quarry.switch) { "open" } else { "other" };
                 plan += &format!("{state} {} {}", quarry.switch, quarry.plan);
                 plan += if haul.fatal.contains(&quarry.switch) { "fragile\n" } else { "" };
             }

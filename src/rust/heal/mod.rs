@@ -21,7 +21,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
 use anyhow::Result;
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
 use serde::{Deserialize, Serialize};
 
 pub use place::{Written, append, chosen_file};
@@ -61,7 +61,7 @@ pub fn heal(
     progress: Progress,
 ) -> Result<Healing> {
     let mut all = Healing::default();
-    let gaps: usize = measurement.mutants.iter().filter(|judged| judged.outcome.is_gap()).count();
+    let gaps = measurement.mutants.iter().filter(|judged| judged.outcome.is_gap()).count();
     for project in projects {
         let is_own = |judged: &&Judged| project.source(&judged.mutant.file).is_some() && !all.covers(&judged.mutant);
         let judged: Vec<&Judged> = measurement.mutants.iter().filter(is_own).collect();
@@ -70,7 +70,7 @@ pub fn heal(
             continue;
         }
         let mut healing = Healing::default();
-        let share: Duration = settings.heal.budget.mul_f64(missed.len() as f64 / gaps as f64);
+        let share = settings.heal.budget.mul_f64(missed.len() as f64 / gaps as f64);
         if let Err(error) = heal_project(settings, project, &judged, share, progress, &mut healing) {
             healing.give_up(missed.iter().copied(), &error, progress)?;
         }
@@ -100,7 +100,7 @@ impl Healing {
         progress: Progress,
     ) -> Result<()> {
         process::check_interrupt()?;
-        let cause: String = format!("{error:#}");
+        let cause = format!("{error:#}");
         progress(Event::Warning(format!("cannot look for tests: {cause}")));
         self.leave(mutants, &format!("the search could not run: {}", cause.lines().next().unwrap_or_default()));
         Ok(())
@@ -118,7 +118,7 @@ fn heal_project(
     let workspace = &project.workspace;
     let gaps = || judged.iter().filter(|it| it.outcome.is_gap()).map(|it| &it.mutant);
     let packages: BTreeSet<String> = gaps().map(|mutant| mutant.package.clone()).collect();
-    let needed: BTreeSet<String> = workspace.needed_to_test(&packages);
+    let needed = workspace.needed_to_test(&packages);
     let (sources, unbuilt): (Vec<&SourceFile>, Vec<&SourceFile>) = (project.sources.iter())
         .partition(|source| source.role == Role::Product && source.packages.iter().any(|it| needed.contains(it)));
     let files: Vec<File> =
@@ -126,8 +126,7 @@ fn heal_project(
 
     let mut sandbox =
         Sandbox::open(settings, measure::SANDBOX, &room_for_tests(settings, project, &packages)?, progress)?;
-    let memory: Utf8PathBuf =
-        sandbox.folder().join(format!("healing-{}.json", &digest([workspace.root.as_str()])[..12]));
+    let memory = sandbox.folder().join(format!("healing-{}.json", &digest([workspace.root.as_str()])[..12]));
     let (remembered, digest): (Remembered, String) =
         (sandbox::load(&memory), product_digest(settings, project, &files));
     if settings.run.cache && remembered.digest == digest {
@@ -156,7 +155,7 @@ fn heal_project(
     let shop = Shop { settings, project, sandbox: &sandbox, pool: &pool, barred: &barred, progress };
 
     let mut open: BTreeMap<u32, &Mutant> = (1..).zip(wanted.iter().copied()).collect();
-    let mut is_whole: bool = true;
+    let mut is_whole = true;
     for package in packages.iter().filter_map(|name| workspace.member(name)) {
         let tested = BTreeSet::from([package.name.to_string()]);
         let mut builder = Builder::new(&cargo, &sandbox, &tested, unbuilt.iter().map(|it| it.path.as_str()).collect())?;
@@ -170,7 +169,7 @@ fn heal_project(
             if survivors.is_empty() {
                 continue;
             }
-            let share: Duration = budget.mul_f64(survivors.len() as f64 / wanted.len() as f64);
+            let share = budget.mul_f64(survivors.len() as f64 / wanted.len() as f64);
             let krate = Crate { package, target, names, survivors };
             if let Err(error) = Session::new(&shop, &krate).run(&mut builder, &mut schemata, share, healing) {
                 healing.give_up(krate.survivors.values().copied(), &error, progress)?;
@@ -186,7 +185,7 @@ fn heal_project(
 fn room_for_tests(settings: &Settings, project: &Project, packages: &BTreeSet<String>) -> Result<Overlay> {
     let mut overlay = Overlay::new();
     for package in packages.iter().filter_map(|name| project.workspace.member(name)) {
-        let file: Utf8PathBuf = place::public_file(settings, project, package)?;
+        let file = place::public_file(settings, project, package)?;
         let manifest = place::test_target(settings, project, &file)?.manifest;
         overlay.extend(manifest.map(|(path, text)| (path, Some(text.into_bytes()))));
         overlay.insert(file.clone(), Some(place::read(&settings.root, &file)?.into_bytes()));
@@ -197,8 +196,8 @@ fn room_for_tests(settings: &Settings, project: &Project, packages: &BTreeSet<St
 /// Of all that a search depends on, but not of tests: adding the ones that it found must not start another.
 fn product_digest(settings: &Settings, project: &Project, files: &[File]) -> String {
     let lock: String = place::read(&project.workspace.root, "Cargo.lock".into()).unwrap_or_default();
-    let file: Option<&str> = settings.heal.write_to.as_deref().map(Utf8Path::as_str);
-    let options: String = format!(
+    let file = settings.heal.write_to.as_deref().map(Utf8Path::as_str);
+    let options = format!(
         "{:?} {:?} {:?} {}",
         std::env::current_exe().and_then(|program| program.metadata()).map(|found| sandbox::stamp_of(&found)).ok(),
         settings.heal.budget,

@@ -80,7 +80,7 @@ impl<'a> Names<'a> {
     /// The crate that starts at `root`, among its package's `files`. Only a library exports anything.
     pub fn of(root: &'a File<'a>, files: &'a [File<'a>], is_library: bool) -> Names<'a> {
         let mut names = Names::default();
-        let top: Path = vec!["crate".to_owned()];
+        let top = vec!["crate".to_owned()];
         names.add(root, files, top.clone(), Vec::new(), &root.parsed.file.items, Vec::new());
         let mut pending: VecDeque<(Path, Path)> = is_library.then(|| (top, Vec::new())).into_iter().collect();
         let mut visited: Vec<Path> = Vec::new();
@@ -89,7 +89,7 @@ impl<'a> Names<'a> {
                 continue;
             }
             for binding in names.bindings.get(&module).into_iter().flatten().filter(|binding| binding.public) {
-                let target: Path = binding
+                let target = binding
                     .import
                     .as_ref()
                     .map_or_else(|| child(&module, &binding.name), |it| names.resolve(&module, it));
@@ -131,7 +131,7 @@ impl<'a> Names<'a> {
                 Item::Type(it) => (&it.ident, &it.vis),
                 Item::Mod(it) => (&it.ident, &it.vis),
                 Item::Use(it) => {
-                    let public: bool = is_public(&it.vis, &it.attrs);
+                    let public = is_public(&it.vis, &it.attrs);
                     let bind = |(name, import): (String, Path)| Binding { name, import: Some(import), public };
                     self.bindings.entry(path.clone()).or_default().extend(imports(&it.tree, &[]).into_iter().map(bind));
                     continue;
@@ -141,7 +141,7 @@ impl<'a> Names<'a> {
             let binding =
                 Binding { name: name.to_string(), import: None, public: is_public(visibility, attributes(item)) };
             self.bindings.entry(path.clone()).or_default().push(binding);
-            let own: Path = child(&path, name);
+            let own = child(&path, name);
             self.definitions.insert(own.clone(), item);
             let Item::Mod(module) = item else { continue };
             let gates: Vec<String> = inherited.iter().cloned().chain(conditions(&module.attrs)).collect();
@@ -149,7 +149,7 @@ impl<'a> Names<'a> {
                 self.add(file, files, own, child(&inline, name), items, gates);
                 continue;
             }
-            let krate: Option<&str> = file.source.module.split("::").next();
+            let krate = file.source.module.split("::").next();
             let plain = own[1..].iter().map(|name| name.trim_start_matches("r#"));
             let wanted: Vec<&str> = krate.into_iter().chain(plain).collect();
             for found in files.iter().filter(|file| file.source.module.replace("r#", "") == wanted.join("::")) {
@@ -166,7 +166,7 @@ impl<'a> Names<'a> {
     }
 
     fn follow(&self, module: &[String], written: &[String], depth: usize) -> Path {
-        let mut at: Path = module.to_vec();
+        let mut at = module.to_vec();
         for (index, name) in written.iter().enumerate() {
             at = match name.as_str() {
                 "crate" => vec![name.clone()],

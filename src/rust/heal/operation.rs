@@ -55,7 +55,7 @@ impl Operation {
     fn line(&self, id: usize, home: usize) -> String {
         let (mut body, mut parameters, mut changed) = (self.body.clone(), String::new(), String::new());
         for (index, Parameter { ty, mode, generic }) in self.parameters.iter().enumerate() {
-            let taken: String = match *mode {
+            let taken = match *mode {
                 "Owned" => format!("arguments.owned::<{ty}>({index})"),
                 "Shared" => format!("arguments.shared::<{ty}>({index})"),
                 "Slice" => format!("(&arguments.shared::<{ty}>({index})[..])"),
@@ -67,7 +67,7 @@ impl Operation {
             body = body.replace(&format!("${index}"), &taken);
             parameters += &format!("table.parameter::<{ty}>(__search::table::Mode::{mode}, {generic}), ");
         }
-        let learn: String = match self.role {
+        let learn = match self.role {
             Role::Call => format!(
                 "{SHOW} (&it).learn_to_collect(table); {{ let it = (&it).learn_to_fail(table); {SHOW} }} \
                  let it = (&it).learn_to_unwrap(table); {SHOW} (&it).learn_to_collect(table);"
@@ -75,7 +75,7 @@ impl Operation {
             Role::View => SHOW.to_owned(),
             Role::Standard | Role::List => String::new(),
         };
-        let imports: String =
+        let imports =
             if self.inline.is_empty() { String::new() } else { format!("use super::{}::*;", self.inline.join("::")) };
         // A function of its own, so that the compiler finds the faults of all operations in one build.
         format!(

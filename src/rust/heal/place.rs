@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
-use cargo_metadata::{Package, Target};
+use cargo_metadata::Package;
 use quote::ToTokens;
 use syn::Item;
 
@@ -17,9 +17,9 @@ use crate::rust::syntax;
 /// The file that the user named for tests, from the root.
 pub fn chosen_file(settings: &Settings) -> Result<Option<Utf8PathBuf>> {
     let Some(given) = &settings.heal.write_to else { return Ok(None) };
-    let path: &Utf8Path = given.strip_prefix(&settings.root).unwrap_or(given);
+    let path = given.strip_prefix(&settings.root).unwrap_or(given);
     let path: Utf8PathBuf = path.components().filter(|part| *part != Utf8Component::CurDir).collect();
-    let whole: Utf8PathBuf = settings.root.join(&path);
+    let whole = settings.root.join(&path);
     let real = whole.ancestors().find_map(|part| dunce::canonicalize(part).ok());
     ensure!(
         path.components().all(|part| matches!(part, Utf8Component::Normal(_)))
@@ -72,24 +72,24 @@ pub struct TestTarget {
 }
 
 pub fn test_target(settings: &Settings, project: &Project, file: &Utf8Path) -> Result<TestTarget> {
-    let package: &Package = owner(settings, project, file).with_context(|| format!("{file} lies in no package"))?;
-    let known: Option<&Target> = package.targets.iter().find(|target| target.src_path == settings.root.join(file));
+    let package = owner(settings, project, file).with_context(|| format!("{file} lies in no package"))?;
+    let known = package.targets.iter().find(|target| target.src_path == settings.root.join(file));
     if known.is_some() || project.source(file).is_some() {
         return Ok(TestTarget { name: known.filter(|it| it.is_test()).map(|it| it.name.clone()), manifest: None });
     }
     let (folder, name) = (folder_of(settings, package), file.file_stem().unwrap_or_default());
     let (within, manifest) = (file.strip_prefix(&folder)?, folder.join("Cargo.toml"));
-    let text: String = read(&settings.root, &manifest)?;
+    let text = read(&settings.root, &manifest)?;
     let table: toml::Table = text.trim_start_matches('\u{feff}').parse()?;
     let stated = table.get("package").and_then(|package| package.get("autotests")?.as_bool());
     // In edition 2015, listing one test turns off the search for others.
-    let finds_tests: bool = stated.unwrap_or(package.edition.as_str() != "2015" || !table.contains_key("test"));
+    let finds_tests = stated.unwrap_or(package.edition.as_str() != "2015" || !table.contains_key("test"));
     let quoted = toml::Value::from;
-    let entry: String = format!("[[test]]\nname = {}\npath = {}", quoted(name), quoted(within.as_str()));
+    let entry = format!("[[test]]\nname = {}\npath = {}", quoted(name), quoted(within.as_str()));
     let listed: Option<String> =
         (!finds_tests || within.parent() != Some("tests".into())).then(|| after(&text, &entry));
     if let Some(listed) = &listed {
-        let fits: bool = listed.trim_start_matches('\u{feff}').parse::<toml::Table>().is_ok();
+        let fits = listed.trim_start_matches('\u{feff}').parse::<toml::Table>().is_ok();
         ensure!(fits, "Cargo would not run {file}; list it as a test in {manifest}");
     }
     Ok(TestTarget { name: Some(name.to_owned()), manifest: listed.map(|text| (manifest, text)) })
@@ -101,17 +101,17 @@ fn with_line_ends_of(text: &str, added: &str) -> String {
 
 /// `text` as it is, a blank line, then `added`.
 pub fn after(text: &str, added: &str) -> String {
-    let ends: usize = text[text.trim_end().len()..].matches('\n').count();
-    let gap: String = "\n".repeat(if text.trim().is_empty() { 0 } else { 2usize.saturating_sub(ends) });
+    let ends = text[text.trim_end().len()..].matches('\n').count();
+    let gap = "\n".repeat(if text.trim().is_empty() { 0 } else { 2usize.saturating_sub(ends) });
     text.to_owned() + &with_line_ends_of(text, &format!("{gap}{added}\n"))
 }
 
 /// `text` with `tests` at the end of its `#[cfg(test)]` block, or in a new one.
 pub fn in_module(text: &str, tests: &str) -> Result<String> {
     let parsed = syntax::parse(text).map_err(|error| anyhow!("it does not parse: {}", error.message))?;
-    let unit: &str = if tests.contains("\n\t") { "\t" } else { tests.split("{\n").nth(1).map_or("    ", indentation) };
+    let unit = if tests.contains("\n\t") { "\t" } else { tests.split("{\n").nth(1).map_or("    ", indentation) };
     let indent = |line: &str| if line.is_empty() { String::new() } else { format!("{unit}{line}") };
-    let tests: String = tests.lines().map(indent).collect::<Vec<String>>().join("\n");
+    let tests = tests.lines().map(indent).collect::<Vec<String>>().join("\n");
     let modules = || parsed.file.items.iter().filter_map(|item| if let Item::Mod(it) = item { Some(it) } else { None });
     let for_tests = |it: &syn::Attribute| it.meta.to_token_stream().to_string() == "cfg (test)";
     let is_plain = |module: &&syn::ItemMod| {
@@ -120,13 +120,13 @@ pub fn in_module(text: &str, tests: &str) -> Result<String> {
     };
     let Some(block) = modules().filter(is_plain).min_by_key(|module| !module.ident.to_string().starts_with("test"))
     else {
-        let name: &str = if modules().any(|module| module.ident == "tests") { "healed_tests" } else { "tests" };
+        let name = if modules().any(|module| module.ident == "tests") { "healed_tests" } else { "tests" };
         return Ok(after(text, &format!("#[cfg(test)]\nmod {name} {{\n{tests}\n}}")));
     };
-    let brace: usize = parsed.range(block).end - 1;
-    let head: &str = text[..brace].trim_end();
-    let gap: &str = if head.ends_with('{') { "\n" } else { "\n\n" };
-    let close: &str = if text[head.len()..brace].contains('\n') { "" } else { "\n" };
+    let brace = parsed.range(block).end - 1;
+    let head = text[..brace].trim_end();
+    let gap = if head.ends_with('{') { "\n" } else { "\n\n" };
+    let close = if text[head.len()..brace].contains('\n') { "" } else { "\n" };
     Ok([head, &with_line_ends_of(text, &format!("{gap}{tests}{close}")), &text[head.len()..]].concat())
 }
 
@@ -145,24 +145,24 @@ pub enum Written {
 pub fn append(settings: &Settings, projects: &[Project], tests: &[&SynthesizedTest]) -> Result<Vec<Written>> {
     let files: std::collections::BTreeSet<&Utf8Path> = tests.iter().map(|it| Utf8Path::new(&it.destination)).collect();
     let write = |file: &Utf8Path, text: &str| {
-        let path: Utf8PathBuf = settings.root.join(file);
+        let path = settings.root.join(file);
         let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
         folder.and_then(|()| fs::write(&path, text)).with_context(|| format!("cannot write {file}"))
     };
     let mut written: Vec<Written> = Vec::new();
     for file in files {
-        let text: String = read(&settings.root, file)?;
+        let text = read(&settings.root, file)?;
         let is_new =
             |test: &&&SynthesizedTest| test.destination == file && !text.contains(&format!("fn {}(", test.test_name));
         let new: Vec<&SynthesizedTest> = tests.iter().filter(is_new).copied().collect();
         let home =
             |project: &&Project| new.first().is_some_and(|it| project.source(it.target_file.as_str().into()).is_some());
         let Some(project) = projects.iter().find(home) else { continue };
-        let code: String = new.iter().map(|test| test.test_code.as_str()).collect::<Vec<&str>>().join("\n\n");
+        let code = new.iter().map(|test| test.test_code.as_str()).collect::<Vec<&str>>().join("\n\n");
         if is_module(project, file) {
             write(file, &in_module(&text, &code).with_context(|| format!("cannot add tests to {file}"))?)?;
         } else {
-            let target: TestTarget = test_target(settings, project, file)?;
+            let target = test_target(settings, project, file)?;
             write(file, &after(&text, &code))?;
             if let Some((manifest, text)) = target.manifest {
                 write(&manifest, &text)?;

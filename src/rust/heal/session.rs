@@ -75,15 +75,15 @@ impl<'a, 'p> Session<'a, 'p> {
         budget: Duration,
         healing: &mut Healing,
     ) -> Result<()> {
-        let mut operations: BTreeMap<usize, Operation> = self.operations();
-        let haul: Haul = self.search(builder, schemata, &mut operations, budget)?;
+        let mut operations = self.operations();
+        let haul = self.search(builder, schemata, &mut operations, budget)?;
         let drafter = Drafter { names: &self.krate.names, operations: &operations, executor: self.executor };
-        let proved: Vec<(Candidate, Vec<u32>)> = self.prove(builder, schemata, &drafter, &haul.finds)?;
+        let proved = self.prove(builder, schemata, &drafter, &haul.finds)?;
         let killed: BTreeSet<u32> = proved.iter().flat_map(|(_, kills)| kills).copied().collect();
         self.write_up(&drafter, &haul.finds, proved, healing)?;
         for (switch, mutant) in self.krate.survivors.iter().filter(|(switch, _)| !killed.contains(switch)) {
             let is_barred = |index: &usize| holds(&schemata.functions()[*index], mutant);
-            let reason: &str = if self.shop.barred.iter().any(is_barred) {
+            let reason = if self.shop.barred.iter().any(is_barred) {
                 "its function may reach files, processes, the network or the clock, so the search does not run it"
             } else if schemata.dropped(*switch as usize - 1).is_some() {
                 "it cannot be put behind a switch, which the search needs"
@@ -107,7 +107,7 @@ impl<'a, 'p> Session<'a, 'p> {
 
     fn operations(&self) -> BTreeMap<usize, Operation> {
         let mutated: BTreeSet<&Utf8Path> = self.krate.survivors.values().map(|it| it.file.as_path()).collect();
-        let mut all: Vec<Operation> = catalog::operations(&self.krate.names, self.executor);
+        let mut all = catalog::operations(&self.krate.names, self.executor);
         all.retain(|operation| !operation.private || mutated.contains(operation.file.as_path()));
         all.sort_by_key(|it| {
             (!self.krate.survivors.values().any(|mutant| calls(it, mutant)), !mutated.contains(&*it.file))
@@ -140,15 +140,15 @@ impl<'a, 'p> Session<'a, 'p> {
             *texts.entry(files[0].clone()).or_default() += &driver::source(files.len());
             Ok(())
         };
-        let built: Built = workshop::build(builder, schemata, &self.selection(), operations, extend)?;
+        let built = workshop::build(builder, schemata, &self.selection(), operations, extend)?;
         let binary = built.binaries.into_iter().next().context("Cargo built no tests for this crate")?;
         let test = Test { binary: Arc::new(binary), name: Some(format!("{}::run", driver::MODULE)) };
 
         self.phase("Searching for tests");
         let barred: Option<Vec<u32>> = self.shop.barred.iter().map(|index| schemata.probe_at(*index)).collect();
-        let barred: Vec<u32> = barred.context("a function that reaches the outside cannot be closed to the search")?;
+        let barred = barred.context("a function that reaches the outside cannot be closed to the search")?;
         let quarry = |(switch, mutant): (&u32, &&Mutant)| {
-            let home: usize = files.iter().position(|file| *file == mutant.file).map_or(0, |index| index + 1);
+            let home = files.iter().position(|file| *file == mutant.file).map_or(0, |index| index + 1);
             let direct: String =
                 operations.iter().filter(|(_, it)| calls(it, mutant)).map(|(id, _)| format!(" {id}")).collect();
             let (mut near, text) = (Literals::default(), &self.files[home.max(1) - 1].source.text);
@@ -157,7 +157,7 @@ impl<'a, 'p> Session<'a, 'p> {
             Quarry { switch: *switch, plan: format!("{home}{direct}\n{}", near.lines("near-", "word")) }
         };
         let quarries: Vec<Quarry> = self.krate.survivors.iter().map(quarry).collect();
-        let dictionary: String = self.dictionary();
+        let dictionary = self.dictionary();
         let expedition =
             Expedition { test: &test, quarries: &quarries, dictionary: &dictionary, barred: &barred, budget };
         expedition.run(self.shop.pool, self.shop.settings.run.workers)
@@ -166,7 +166,7 @@ impl<'a, 'p> Session<'a, 'p> {
     fn dictionary(&self) -> String {
         let (mut code, mut tests) = (Literals::default(), Literals::default());
         for item in self.files.iter().flat_map(|file| &file.parsed.file.items) {
-            let is_test: bool = crate::rust::syntax::is_test_code(super::names::attributes(item));
+            let is_test = crate::rust::syntax::is_test_code(super::names::attributes(item));
             if is_test { &mut tests } else { &mut code }.take(item.to_token_stream());
         }
         let own = self
@@ -190,15 +190,14 @@ impl<'a, 'p> Session<'a, 'p> {
         finds: &[Find],
     ) -> Result<Vec<(Candidate, Vec<u32>)>> {
         let Shop { settings, project, .. } = self.shop;
-        let public: Utf8PathBuf = place::public_file(settings, project, self.krate.package)?;
-        let bare: bool =
-            self.files[0].parsed.file.attrs.iter().any(|it| it.to_token_stream().to_string().contains("no_std"));
+        let public = place::public_file(settings, project, self.krate.package)?;
+        let bare = self.files[0].parsed.file.attrs.iter().any(|it| it.to_token_stream().to_string().contains("no_std"));
         let mut candidates: BTreeMap<usize, Candidate> = BTreeMap::new();
         for (index, find) in finds.iter().enumerate() {
             let private = drafter.used(find).into_iter().find(|operation| operation.private);
-            let destination: &Utf8PathBuf = private.map_or(&public, |operation| &operation.file);
-            let inside: bool = place::is_module(project, destination);
-            let krate: String = if inside { "crate".to_owned() } else { self.krate.target.name.replace('-', "_") };
+            let destination = private.map_or(&public, |operation| &operation.file);
+            let inside = place::is_module(project, destination);
+            let krate = if inside { "crate".to_owned() } else { self.krate.target.name.replace('-', "_") };
             for draft in drafter.drafts(find, &krate, bare && inside) {
                 candidates.insert(candidates.len(), Candidate { find: index, destination: destination.clone(), draft });
             }
@@ -210,9 +209,9 @@ impl<'a, 'p> Session<'a, 'p> {
         self.phase("Proving the tests");
         let (inside, outside): (Vec<&Candidate>, Vec<&Candidate>) =
             candidates.values().partition(|candidate| place::is_module(project, &candidate.destination));
-        let mut targets: Vec<String> = if inside.is_empty() { Vec::new() } else { self.selection() };
+        let mut targets = if inside.is_empty() { Vec::new() } else { self.selection() };
         if !outside.is_empty() {
-            let name: Option<String> = place::test_target(settings, project, &public)?.name;
+            let name = place::test_target(settings, project, &public)?.name;
             targets.push(name.map_or_else(|| "--tests".to_owned(), |name| format!("--test={name}")));
         }
         let extend = |texts: &mut Texts, candidates: &BTreeMap<usize, Candidate>| {
@@ -222,8 +221,8 @@ impl<'a, 'p> Session<'a, 'p> {
                     &(candidate.draft.text(&format!("{MARK}{id}"), " ") + "\n");
             }
             for (file, tests) in added {
-                let text: String = texts.remove(file).map_or_else(|| place::read(&settings.root, file), Ok)?;
-                let inside: bool = place::is_module(project, file);
+                let text = texts.remove(file).map_or_else(|| place::read(&settings.root, file), Ok)?;
+                let inside = place::is_module(project, file);
                 texts.insert(
                     file.clone(),
                     if inside { place::in_module(&text, &tests)? } else { place::after(&text, &tests) },
@@ -243,7 +242,7 @@ impl<'a, 'p> Session<'a, 'p> {
         let claim =
             |(id, candidate): (&usize, &Candidate)| Some((tests.remove(id)?, finds[candidate.find].kills.clone()));
         let claims: Vec<(Test, Vec<u32>)> = candidates.iter().filter_map(claim).collect();
-        let kills: Vec<Vec<u32>> = execute::prove(self.shop.pool, &claims)?;
+        let kills = execute::prove(self.shop.pool, &claims)?;
         Ok(fewest(candidates.into_values().zip(kills).collect()))
     }
 
@@ -255,7 +254,7 @@ impl<'a, 'p> Session<'a, 'p> {
         healing: &mut Healing,
     ) -> Result<()> {
         let Shop { settings, project, sandbox, .. } = self.shop;
-        let first: usize = healing.tests.len();
+        let first = healing.tests.len();
         for (Candidate { find, destination, draft }, kills) in proved {
             let kills: Vec<&Mutant> = kills.iter().map(|switch| self.krate.survivors[switch]).collect();
             let (stem, present) = (drafter.name(&finds[find]), place::read(&settings.root, &destination)?);
@@ -263,8 +262,8 @@ impl<'a, 'p> Session<'a, 'p> {
                 !present.contains(&format!("fn {name}(")) && healing.tests.iter().all(|test| test.test_name != *name)
             };
             let numbered = (2..).map(|number: usize| format!("{stem}_case_{number}"));
-            let name: String = [stem.clone()].into_iter().chain(numbered).find(is_free).unwrap_or_default();
-            let is_direct: bool = drafter.used(&finds[find]).iter().any(|operation| calls(operation, kills[0]));
+            let name = [stem.clone()].into_iter().chain(numbered).find(is_free).unwrap_or_default();
+            let is_direct = drafter.used(&finds[find]).iter().any(|operation| calls(operation, kills[0]));
             healing.tests.push(SynthesizedTest {
                 test_code: draft::comment(&kills) + &draft.text(&name, "\n"),
                 test_name: name,

@@ -73,7 +73,7 @@ impl Types<'_> {
     pub fn choices(&self, all: &[&Generics]) -> Vec<Choice> {
         let mut candidates: Vec<(String, Vec<String>)> = Vec::new();
         for parameter in all.iter().flat_map(|generics| generics.type_params()) {
-            let name: String = parameter.ident.to_string();
+            let name = parameter.ident.to_string();
             let mut bounds: Vec<&TypeParamBound> = parameter.bounds.iter().collect();
             for predicate in all.iter().flat_map(|generics| &generics.where_clause).flat_map(|it| &it.predicates) {
                 if let WherePredicate::Type(predicate) = predicate
@@ -89,7 +89,7 @@ impl Types<'_> {
         if candidates.iter().any(|(_, types)| types.is_empty()) {
             return Vec::new();
         }
-        let count: usize = candidates.iter().map(|(_, types)| types.len()).max().unwrap_or(1).min(MOST_CHOICES);
+        let count = candidates.iter().map(|(_, types)| types.len()).max().unwrap_or(1).min(MOST_CHOICES);
         let choice =
             |at: usize| candidates.iter().map(|(name, all)| (name.clone(), all[at % all.len()].clone())).collect();
         (0..count).map(choice).collect()
@@ -99,12 +99,12 @@ impl Types<'_> {
     fn fitting<'b>(&self, bounds: impl IntoIterator<Item = &'b TypeParamBound>) -> Vec<String> {
         for bound in bounds {
             let TypeParamBound::Trait(bound) = bound else { continue };
-            let path: Path = self.resolve(&bound.path);
+            let path = self.resolve(&bound.path);
             if path[0] == "crate" {
                 return self.implementors(&path);
             }
-            let first: Option<&Type> = arguments_of(&bound.path).first().copied();
-            let item: String = first.map_or_else(|| "i32".to_owned(), text);
+            let first = arguments_of(&bound.path).first().copied();
+            let item = first.map_or_else(|| "i32".to_owned(), text);
             return vec![match path[path.len() - 1].as_str() {
                 "Into" | "AsRef" | "Borrow" if first.is_some_and(|ty| is(ty, "String") || is(ty, "str")) => {
                     "&str".into()
@@ -136,7 +136,7 @@ impl Types<'_> {
                     && block.trait_.as_ref().is_some_and(|(path, _)| there.resolve(path) == *wanted)
                     && let Type::Path(ty) = &*block.self_ty
                 {
-                    let mut path: Path = there.resolve(&ty.path);
+                    let mut path = there.resolve(&ty.path);
                     match (path[0].as_str(), self.names.export(&path)) {
                         ("core" | "alloc" | "std", _) => path[0] = STD.to_owned(),
                         (_, Some(export)) => path = [&path[..1], export].concat(),
@@ -163,14 +163,14 @@ impl Types<'_> {
             Type::Reference(it) => (if it.mutability.is_some() { "&mut " } else { "&" }, &it.elem),
             _ => ("", written),
         };
-        let filled: String = match opaque(inner) {
+        let filled = match opaque(inner) {
             Some(types) => borrow.to_owned() + &concrete(&types.first()?.parse::<TokenStream>().ok()?, choice),
             None => concrete(written, choice),
         };
         let own: Choice =
             choice.iter().filter(|(name, _)| *name == "Self").map(|(a, b)| (a.clone(), b.clone())).collect();
-        let generic: bool = filled != concrete(written, &own);
-        let (mode, ty): (&str, String) = match syn::parse_str::<Type>(&filled).ok()? {
+        let generic = filled != concrete(written, &own);
+        let (mode, ty) = match syn::parse_str::<Type>(&filled).ok()? {
             Type::Reference(it) => match (&*it.elem, it.mutability.is_some()) {
                 (ty, false) if is(ty, "str") || is(ty, "[u8]") => ("Owned", filled),
                 (Type::Slice(slice), mutable) => {
@@ -205,7 +205,7 @@ impl Types<'_> {
                 let results: &[&str] =
                     if result.trim() == "bool" { &["true", "false"] } else { &["Default::default()"] };
                 let constant = |result: &&str| format!("|{}| {result}", vec!["_"; it.inputs.len()].join(", "));
-                let keeps: bool = it.inputs.len() == 1 && text(&it.inputs[0].ty) == result;
+                let keeps = it.inputs.len() == 1 && text(&it.inputs[0].ty) == result;
                 let closures = results.iter().map(constant).chain(keeps.then(|| "|value| value".to_owned()));
                 closures.map(|closure| same(&closure, &[])).collect()
             }

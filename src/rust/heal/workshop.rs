@@ -26,7 +26,7 @@ pub fn build<T>(
     extend: impl Fn(&mut Texts, &BTreeMap<usize, T>) -> Result<()>,
 ) -> Result<Built> {
     loop {
-        let mut texts: Texts = schemata.render();
+        let mut texts = schemata.render();
         extend(&mut texts, pieces)?;
         let Trial { binaries, errors, warnings, cause } = builder.try_texts(&texts, targets)?;
         if let Some(binaries) = binaries {
@@ -34,7 +34,7 @@ pub fn build<T>(
         }
         let refused: BTreeSet<usize> = errors.iter().filter_map(|error| mark_of(error, &texts)).collect();
         let others: Vec<CompileError> = errors.into_iter().filter(|error| mark_of(error, &texts).is_none()).collect();
-        let before: usize = pieces.len();
+        let before = pieces.len();
         pieces.retain(|id, _| !refused.contains(id));
         ensure!(
             schemata.handle_errors(&others) || pieces.len() < before,
@@ -46,7 +46,7 @@ pub fn build<T>(
 fn mark_of(error: &CompileError, texts: &Texts) -> Option<usize> {
     error.spans.iter().find_map(|(file, bytes)| {
         let (before, after) = texts.get(file)?.split_at_checked(bytes.start)?;
-        let line: String = [before.rsplit('\n').next()?, after.split('\n').next()?].concat();
+        let line = [before.rsplit('\n').next()?, after.split('\n').next()?].concat();
         line.split_once(MARK)?.1.split('(').next()?.parse().ok()
     })
 }

@@ -17,7 +17,7 @@ use super::walk::{Found, walk};
 use crate::base::model::{Identity, Mutant, Operator, SkippedConstruct, digest};
 use crate::engine::scope::Lines;
 use crate::rust::project::{Role, SourceFile};
-use crate::rust::syntax::{self, ParseError, Parsed};
+use crate::rust::syntax::{self, ParseError};
 
 pub(super) struct Target<'a> {
     pub source: &'a SourceFile,
@@ -38,8 +38,8 @@ pub(super) struct Discovery {
 
 /// Keeps the mutants in scope that `wanted` accepts, given their family and id.
 pub(super) fn discover(target: &Target, wanted: &dyn Fn(Operator, &str) -> bool) -> Result<Discovery, ParseError> {
-    let text: &str = &target.source.text;
-    let parsed: Parsed = match syntax::parse(text) {
+    let text = &target.source.text;
+    let parsed = match syntax::parse(text) {
         Err(_) if is_included_expression(target) => {
             let skipped = whole_file(&target.source.path, "it is an expression that `include!` brings in");
             return Ok(Discovery { mutants: Vec::new(), skipped_constructs: vec![skipped] });
@@ -71,25 +71,25 @@ pub(super) fn discover(target: &Target, wanted: &dyn Fn(Operator, &str) -> bool)
         });
         edits.sort_by_key(|edit| (edit.bytes.start, std::cmp::Reverse(edit.bytes.end)));
         let sieve = Sieve::new(dropped);
-        let body: String = digest([match &item.code {
+        let body = digest([match &item.code {
             Code::Function(function) => fingerprint(function.block),
             Code::Value(value) => fingerprint(value),
         }]);
         for edit in edits {
-            let count: &mut usize = ordinals
+            let count = ordinals
                 .entry((&item.path, edit.operator, edit.original.clone(), edit.replacement.clone()))
                 .or_default();
-            let ordinal: usize = std::mem::replace(count, *count + 1);
-            let reach: &Range<usize> = if edit.operator == Operator::FunctionBody { &item.bytes } else { &edit.bytes };
+            let ordinal = std::mem::replace(count, *count + 1);
+            let reach = if edit.operator == Operator::FunctionBody { &item.bytes } else { &edit.bytes };
             if finder.first_line_in_scope(reach).is_none() {
                 continue;
             }
             let identity = Identity::new(edit.original.clone(), edit.replacement.clone(), ordinal, body.clone());
-            let id: String = identity.id(target.source.path.as_str(), &item.path, edit.operator);
+            let id = identity.id(target.source.path.as_str(), &item.path, edit.operator);
             if wanted(edit.operator, &id) {
                 // A duplicate's twin is a replaced body, which `--operators` may have left out.
                 let applies = |filter: &Filter| *filter != Filter::Duplicate || wanted(Operator::FunctionBody, &id);
-                let filter: Option<Filter> = finder.marker(item, &edit).or_else(|| sieve.filter(&edit).filter(applies));
+                let filter = finder.marker(item, &edit).or_else(|| sieve.filter(&edit).filter(applies));
                 mutants.push((finder.mutant(item, edit, id, identity), filter));
             }
         }
@@ -101,9 +101,9 @@ pub(super) fn discover(target: &Target, wanted: &dyn Fn(Operator, &str) -> bool)
 }
 
 fn is_included_expression(target: &Target) -> bool {
-    let name: String = format!("{}\")", target.source.path.file_name().unwrap_or_default());
+    let name = format!("{}\")", target.source.path.file_name().unwrap_or_default());
     let includes = |source: &SourceFile| source.text.contains("include!") && source.text.contains(&name);
-    let expression: &str = target.source.text.trim_start_matches('\u{feff}');
+    let expression = target.source.text.trim_start_matches('\u{feff}');
     target.index.sources.iter().any(includes) && syntax::parse(&format!("const _: _ = {expression}\n;")).is_ok()
 }
 
@@ -111,7 +111,7 @@ fn is_included_expression(target: &Target) -> bool {
 fn without_mutants(item: &Item) -> Option<Omission> {
     let Code::Function(function) = &item.code else { return None };
     let ReturnType::Type(_, returned) = &function.signature.output else { return None };
-    let reason: String = format!("no operator applies, and no other value of `{}` is known", spelled(returned));
+    let reason = format!("no operator applies, and no other value of `{}` is known", spelled(returned));
     (!function.block.stmts.is_empty()).then(|| Omission::new(item.bytes.clone(), format!("fn {}", item.path), reason))
 }
 
@@ -139,7 +139,7 @@ impl Finder<'_> {
             return Some(Filter::Attribute);
         }
         let is_marked = |byte: usize| self.marked_lines.contains(&self.line(byte));
-        let marked: bool = match &item.code {
+        let marked = match &item.code {
             _ if self.marked_lines.is_empty() => false,
             // A replaced body belongs to the lines of the signature, or to its statements if all are marked.
             Code::Function(function) if edit.operator == Operator::FunctionBody => {
@@ -156,10 +156,10 @@ impl Finder<'_> {
     }
 
     fn mutant(&self, item: &Item, edit: Edit, id: String, identity: Identity) -> Mutant {
-        let source: &SourceFile = self.target.source;
+        let source = self.target.source;
         let (line, column) = self.file.parsed.position(edit.bytes.start);
         let (end_line, end_column) = self.file.parsed.position(edit.bytes.end);
-        let replacement: String = kept_apart(&source.text, &edit);
+        let replacement = kept_apart(&source.text, &edit);
         let excerpt = excerpt(&source.text, &edit.bytes, &replacement, column);
         Mutant {
             id,
@@ -183,7 +183,7 @@ impl Finder<'_> {
     }
 
     fn skipped_construct(&self, omission: Omission) -> Option<SkippedConstruct> {
-        let line: usize = self.first_line_in_scope(&omission.bytes)?;
+        let line = self.first_line_in_scope(&omission.bytes)?;
         let Omission { construct, reason, .. } = omission;
         Some(SkippedConstruct { file: self.target.source.path.to_string(), line, construct, reason })
     }

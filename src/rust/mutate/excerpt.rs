@@ -16,13 +16,13 @@ pub(super) struct Excerpt {
 
 /// `column` is where the edit starts on its line, from 1.
 pub(super) fn excerpt(text: &str, bytes: &Range<usize>, replacement: &str, column: usize) -> Excerpt {
-    let before: &str = &text[text.ceil_char_boundary(bytes.start.saturating_sub(MOST_AROUND))..bytes.start];
-    let before: &str = before.rsplit('\n').next().unwrap_or(before).trim_start_matches('\u{feff}').trim_start();
-    let after: &str = &text[bytes.end..text.floor_char_boundary(bytes.end + MOST_AROUND)];
-    let after: &str = after.split('\n').next().unwrap_or(after);
+    let before = &text[text.ceil_char_boundary(bytes.start.saturating_sub(MOST_AROUND))..bytes.start];
+    let before = before.rsplit('\n').next().unwrap_or(before).trim_start_matches('\u{feff}').trim_start();
+    let after = &text[bytes.end..text.floor_char_boundary(bytes.end + MOST_AROUND)];
+    let after = after.split('\n').next().unwrap_or(after);
     let around = |middle: &str| {
-        let shown: &str = &middle[..middle.floor_char_boundary(MOST_WITHIN)];
-        let cut: &str = if shown.len() < middle.len() { "…" } else { "" };
+        let shown = &middle[..middle.floor_char_boundary(MOST_WITHIN)];
+        let cut = if shown.len() < middle.len() { "…" } else { "" };
         [before, shown, cut, after].concat().trim().replace("\r\n", "\n")
     };
     Excerpt {

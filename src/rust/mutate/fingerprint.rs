@@ -31,7 +31,7 @@ fn append(tokens: TokenStream, text: &mut String) {
             TokenTree::Group(group) => append_group(&group, text),
             TokenTree::Ident(name) => append_word(&name.to_string(), text),
             TokenTree::Literal(literal) => {
-                let literal: String = literal.to_string().replace("\r\n", "\n");
+                let literal = literal.to_string().replace("\r\n", "\n");
                 match literal.contains('"') && is_unquotable(&literal) {
                     true => append_word(&format!("\"#{}\"", &digest([&literal])[..16]), text),
                     false => append_word(&literal, text),

@@ -66,7 +66,7 @@ impl<'a> Finder<'a> {
         if is_test_code(attributes) {
             return;
         }
-        let outer: Around = self.around.clone();
+        let outer = self.around.clone();
         self.around.path.push(name);
         self.around.marked |= has_skip_attribute(attributes);
         visit(self);
@@ -87,7 +87,7 @@ impl<'a> Finder<'a> {
     fn function(&mut self, attributes: &[Attribute], signature: &'a Signature, block: &'a Block) {
         self.within(signature.ident.to_string(), attributes, |finder| {
             let (owner, outer_generics) = (finder.around.owner.take(), finder.around.generics.take());
-            let end: usize = finder.parsed.range(block.brace_token.span.close()).end;
+            let end = finder.parsed.range(block.brace_token.span.close()).end;
             finder.add(&signature.ident, end, Code::Function(Function { signature, block, owner, outer_generics }));
             finder.visit_signature(signature);
             finder.visit_block(block);
@@ -171,7 +171,7 @@ impl<'a> Visit<'a> for Finder<'a> {
 
     fn visit_type_array(&mut self, array: &'a syn::TypeArray) {
         if !matches!(array.len, Expr::Lit(_) | Expr::Path(_) | Expr::Infer(_)) {
-            let bytes: Range<usize> = self.parsed.expression_range(&array.len);
+            let bytes = self.parsed.expression_range(&array.len);
             self.omissions.push(Omission::new(bytes, "array length", "it is part of a type"));
         }
         self.visit_type(&array.elem);
@@ -182,7 +182,7 @@ impl<'a> Visit<'a> for Finder<'a> {
 
 /// `Cart`, or `<Cart as From<Order>>`.
 fn impl_name(item: &ItemImpl) -> String {
-    let subject: String = match &*item.self_ty {
+    let subject = match &*item.self_ty {
         Type::Path(named) => spelled(named.path.segments.last().map(|last| &last.ident)),
         other => spelled(other),
     };

@@ -27,7 +27,7 @@ pub(super) enum Kind {
 
 impl Locals {
     pub fn declare(&mut self, pattern: &Pat, declared: Option<&Type>, value: Option<&Expr>) {
-        let kind: Option<Kind> = declared.map_or_else(|| self.kind(value?), kind_of_type);
+        let kind = declared.map_or_else(|| self.kind(value?), kind_of_type);
         for name in bindings(pattern) {
             match kind.filter(|_| matches!(pattern, Pat::Ident(_))) {
                 Some(kind) => self.kinds.insert(name, kind),

@@ -20,7 +20,7 @@ static PRAGMA: LazyLock<Regex> = LazyLock::new(|| {
 /// Whether one of these is `#[mutants::skip]`, by itself or in a `cfg_attr`.
 pub(super) fn has_skip_attribute(attributes: &[Attribute]) -> bool {
     attributes.iter().filter(|attribute| !attribute.path().is_ident("doc")).any(|attribute| {
-        let text: String = spelled(&attribute.meta);
+        let text = spelled(&attribute.meta);
         let mut parts = text.split([' ', ',', '(', ')']);
         parts.any(|part| part.trim_start_matches("::") == "mutants::skip")
     })

@@ -24,8 +24,8 @@ impl Omission {
 
     /// A macro whose input we cannot read as expressions, or the definition of the macro `defined`.
     pub fn of_macro(parsed: &Parsed, invocation: &Macro, defined: Option<&Ident>) -> Option<Omission> {
-        let name: String = macro_name(invocation);
-        let bytes: Range<usize> = parsed.range(invocation.delimiter.span().join());
+        let name = macro_name(invocation);
+        let bytes = parsed.range(invocation.delimiter.span().join());
         match defined {
             Some(defined) => Some(Omission::new(
                 bytes,

@@ -6,7 +6,7 @@ use crate::base::model::Mutant;
 
 /// The mutant as a patch that `git apply` takes at the root. `source` is the text that it was found in.
 pub fn patch(mutant: &Mutant, source: &str) -> String {
-    let mutated: String = mutant.apply(source);
+    let mutated = mutant.apply(source);
     // Only `\n` ends a line for git.
     let [old, new] = [source, &mutated].map(|text| text.split_inclusive('\n').collect::<Vec<&str>>());
     let [from, to] = ["a", "b"].map(|side| quoted(&format!("{side}/{}", mutant.file)));

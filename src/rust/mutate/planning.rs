@@ -8,12 +8,12 @@ use globset::Glob;
 use rayon::prelude::*;
 
 use super::Plan;
-use super::discover::{Discovery, Target, discover};
+use super::discover::{Target, discover};
 use super::filters::Filter;
 use super::markers::marked_modules;
 use super::omission::whole_file;
 use super::types::Index;
-use crate::base::config::{Selection, Settings};
+use crate::base::config::Settings;
 use crate::base::model::{Judged, Mutant, Operator, Outcome, PrunedMutant, Reason, Shard, TargetFile};
 use crate::engine::scope::{ChangedFile, Exclusions, Lines, Origin, Scope};
 use crate::rust::project::{Project, Role, SourceFile};
@@ -23,12 +23,12 @@ const LARGE_FILE_LINES: usize = 300;
 
 /// Finds the mutants in scope. Nothing is built, and no file is read: the projects hold the sources.
 pub fn plan(settings: &Settings, scope: &Scope, projects: &[Project]) -> Result<Plan> {
-    let selection: &Selection = &settings.selection;
+    let selection = &settings.selection;
     let exclusions = Exclusions::new(settings)?;
     let is_excluded = |path: &Utf8Path| exclusions.excludes(path);
     let indexes: Vec<Index> =
         projects.iter().map(|project| Index::new(&project.sources, dependencies(project))).collect();
-    let targets: Vec<Target> = targets(settings, scope, projects, &indexes)?;
+    let targets = targets(settings, scope, projects, &indexes)?;
 
     let prefixes: Vec<String> = selection.mutants.iter().map(|prefix| prefix.to_ascii_lowercase()).collect();
     let wanted = |operator: Operator, id: &str| match prefixes.is_empty() {
@@ -40,8 +40,8 @@ pub fn plan(settings: &Settings, scope: &Scope, projects: &[Project]) -> Result<
     let mut plan = Plan::default();
     let mut skipped: Vec<(Judged, Option<&str>)> = Vec::new();
     for (Target { source, .. }, discovery) in targets.iter().zip(discoveries) {
-        let excluded: bool = is_excluded(&source.path);
-        let discovery: Discovery = match discovery {
+        let excluded = is_excluded(&source.path);
+        let discovery = match discovery {
             Ok(discovery) if prefixes.is_empty() || !discovery.mutants.is_empty() => discovery,
             Err(error) if prefixes.is_empty() && !excluded => {
                 plan.unreadable.push(format!("cannot parse {}: {error}", source.path));
@@ -63,7 +63,7 @@ pub fn plan(settings: &Settings, scope: &Scope, projects: &[Project]) -> Result<
             }
         }
         if !excluded {
-            let loc: usize = source.text.lines().count();
+            let loc = source.text.lines().count();
             plan.target_files.push(TargetFile {
                 file: source.path.to_string(),
                 loc,
@@ -101,11 +101,11 @@ fn targets<'a>(
     projects: &'a [Project],
     indexes: &'a [Index<'a>],
 ) -> Result<Vec<Target<'a>>> {
-    let packages: HashSet<&str> = packages(settings, projects)?;
+    let packages = packages(settings, projects)?;
     let changed: HashMap<&Utf8Path, &ChangedFile> = scope.files.iter().map(|file| (&*file.path, file)).collect();
     let is_named = |source: &SourceFile| scope.origin == Origin::Files && changed.contains_key(&*source.path);
     // Someone who names only tests or examples wants them mutated.
-    let any_role: bool = !projects
+    let any_role = !projects
         .iter()
         .flat_map(|project| &project.sources)
         .any(|source| is_named(source) && source.role == Role::Product)
@@ -113,9 +113,9 @@ fn targets<'a>(
 
     let mut targets: Vec<Target> = Vec::new();
     for (project, index) in projects.iter().zip(indexes) {
-        let marked: Vec<String> = marked_modules(&project.sources);
+        let marked = marked_modules(&project.sources);
         for (position, source) in project.sources.iter().enumerate() {
-            let lines: Option<&Lines> = match settings.selection.mutants.is_empty() {
+            let lines = match settings.selection.mutants.is_empty() {
                 true => changed.get(&*source.path).map(|file| &file.lines),
                 false => Some(&Lines::All),
             };
@@ -124,8 +124,8 @@ fn targets<'a>(
                 && (settings.cargo.packages.is_empty()
                     || source.packages.iter().any(|package| packages.contains(&**package)))
             {
-                let module: String = format!("{}::", source.module);
-                let marked: bool = marked.iter().any(|marked| module.starts_with(marked));
+                let module = format!("{}::", source.module);
+                let marked = marked.iter().any(|marked| module.starts_with(marked));
                 targets.push(Target { source, position, index, lines, marked });
             }
         }

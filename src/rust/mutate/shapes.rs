@@ -84,7 +84,7 @@ pub(super) fn statement_diverges(statement: &Stmt) -> bool {
 }
 
 fn macro_diverges(invocation: &Macro) -> bool {
-    let name: String = macro_name(invocation);
+    let name = macro_name(invocation);
     name == "bail" || PANICS.contains(&name.as_str())
 }
 
@@ -174,7 +174,7 @@ pub(super) fn is_conditional(attributes: &[syn::Attribute]) -> bool {
 
 /// The attributes of a statement. syn puts them on the leftmost operand of an assignment or other operation.
 pub(super) fn statement_attributes(statement: &Stmt) -> &[syn::Attribute] {
-    let mut expression: &Expr = match statement {
+    let mut expression = match statement {
         Stmt::Local(local) => return &local.attrs,
         Stmt::Macro(statement) => return &statement.attrs,
         Stmt::Item(_) => return &[],

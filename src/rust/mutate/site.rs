@@ -97,9 +97,9 @@ impl<'a> Site<'a> {
 
     /// Puts one token in place of another. `what` names the kind of token.
     pub fn swap(&self, operator: Operator, what: &str, token: impl Spanned, replacement: &str) -> Edit {
-        let bytes: Range<usize> = self.range(token);
-        let original: String = self.file.text[bytes.clone()].to_owned();
-        let description: String = match original.contains(['"', '\'']) {
+        let bytes = self.range(token);
+        let original = self.file.text[bytes.clone()].to_owned();
+        let description = match original.contains(['"', '\'']) {
             true => format!("Replace {what} {original} with {replacement}"),
             false => format!("Replace {what} '{original}' with '{replacement}'"),
         };
@@ -110,7 +110,7 @@ impl<'a> Site<'a> {
 impl Edit {
     /// Replaces a whole node, which takes up `bytes`.
     pub fn of(operator: Operator, node: impl ToTokens, bytes: Range<usize>, replacement: &str, words: &str) -> Edit {
-        let original: String = fingerprint(node);
+        let original = fingerprint(node);
         Edit { operator, bytes, original, replacement: replacement.to_owned(), description: words.to_owned() }
     }
 }

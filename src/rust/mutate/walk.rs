@@ -86,14 +86,14 @@ impl Walker<'_> {
 
     fn block(&mut self, block: &Block, place: Place) {
         let parsed = self.file.parsed;
-        let last: Option<usize> = block.stmts.iter().rposition(|statement| !matches!(statement, Stmt::Item(_)));
+        let last = block.stmts.iter().rposition(|statement| !matches!(statement, Stmt::Item(_)));
         for (index, statement) in block.stmts.iter().enumerate() {
-            let attributes: &[Attribute] = shapes::statement_attributes(statement);
+            let attributes = shapes::statement_attributes(statement);
             if !self.enters(attributes, || parsed.statement_range(statement)) {
                 continue;
             }
             // With its neighbours switched off by `cfg`, a statement may be the block's value.
-            let is_last: bool = Some(index) == last || shapes::is_conditional(attributes);
+            let is_last = Some(index) == last || shapes::is_conditional(attributes);
             match statement {
                 Stmt::Local(local) => self.local(local),
                 Stmt::Macro(statement) => self.invocation(&statement.mac),
@@ -128,7 +128,7 @@ impl Walker<'_> {
         }
         self.show(Node::Expression(expression), place);
         // A type that is declared for the whole is declared for its parts.
-        let part: Place = if place == Place::Declared { place } else { Place::Inferred };
+        let part = if place == Place::Declared { place } else { Place::Inferred };
         match expression {
             Expr::Binary(chain) if place == Place::LetChain && matches!(chain.op, syn::BinOp::And(_)) => {
                 self.expression(&chain.left, place);
@@ -145,7 +145,7 @@ impl Walker<'_> {
             Expr::Call(call) if !matches!(shapes::callee(expression).as_deref(), Some("from_iter" | "zip")) => {
                 self.expression(&call.func, Place::Inferred);
                 for argument in &call.args {
-                    let is_range: bool = matches!(argument, Expr::Range(_));
+                    let is_range = matches!(argument, Expr::Range(_));
                     self.expression(argument, if is_range { Place::Declared } else { Place::Inferred });
                 }
             }
@@ -194,15 +194,15 @@ impl Walker<'_> {
                 self.looped(&repeat.label, LoopKind::Plain, &repeat.body, Place::Unit);
             }
             Expr::Loop(repeat) => {
-                let is_plain: bool = place == Place::Unit && !shapes::assigns(&repeat.body, &self.locals.deferred);
-                let kind: LoopKind = if is_plain { LoopKind::Plain } else { LoopKind::Committed };
+                let is_plain = place == Place::Unit && !shapes::assigns(&repeat.body, &self.locals.deferred);
+                let kind = if is_plain { LoopKind::Plain } else { LoopKind::Committed };
                 self.looped(&repeat.label, kind, &repeat.body, Place::Unit);
             }
             Expr::Block(inner) => self.looped(&inner.label, LoopKind::LabelledBlock, &inner.block, place),
             Expr::Unsafe(inner) => self.block(&inner.block, place),
             Expr::Closure(closure) => {
-                let returned: Place = returned_place(&closure.output, Place::Inferred);
-                let outer: Place = std::mem::replace(&mut self.returned, returned);
+                let returned = returned_place(&closure.output, Place::Inferred);
+                let outer = std::mem::replace(&mut self.returned, returned);
                 self.expression(&closure.body, returned);
                 self.returned = outer;
             }
@@ -223,25 +223,25 @@ impl Walker<'_> {
     fn list(&mut self, elements: Vec<&Expr>, place: Place) {
         if elements.len() >= TABLE_LENGTH && elements.iter().all(|element| is_plain_value(element)) {
             let ends = [elements[0], elements[elements.len() - 1]].map(|end| self.file.parsed.expression_range(end));
-            let construct: String = format!("table of {} values", elements.len());
-            let reason: &str = "a mutant for each entry would bury the rest";
+            let construct = format!("table of {} values", elements.len());
+            let reason = "a mutant for each entry would bury the rest";
             return self.found.omissions.push(Omission::new(ends[0].start..ends[1].end, construct, reason));
         }
         elements.into_iter().for_each(|element| self.expression(element, place));
     }
 
     fn invocation(&mut self, invocation: &Macro) {
-        let arguments: Vec<Expr> = macro_arguments(invocation);
+        let arguments = macro_arguments(invocation);
         self.show(Node::Macro(invocation, &arguments), Place::Inferred);
-        let name: String = macro_name(invocation);
+        let name = macro_name(invocation);
         if arguments.is_empty() && !filters::is_logging(invocation) {
             self.found.omissions.extend(Omission::of_macro(self.file.parsed, invocation, None));
         } else if matches!(name.as_str(), "assert" | "ensure") && arguments.len() == 1 {
-            let bytes: Range<usize> = self.file.parsed.expression_range(&arguments[0]);
-            let reason: &str = "without a message, its condition is turned into text";
+            let bytes = self.file.parsed.expression_range(&arguments[0]);
+            let reason = "without a message, its condition is turned into text";
             self.found.omissions.push(Omission::new(bytes, format!("{name}!"), reason));
         } else {
-            let format_string: Option<usize> = format_string(&name, &arguments);
+            let format_string = format_string(&name, &arguments);
             let values = arguments.iter().enumerate().filter(|(index, _)| Some(*index) != format_string);
             self.list(values.map(|(_, value)| value).collect(), Place::Inferred);
         }
@@ -250,7 +250,7 @@ impl Walker<'_> {
 
 /// The position of a macro's format string among its arguments.
 fn format_string(name: &str, arguments: &[Expr]) -> Option<usize> {
-    let values_before: usize = match name {
+    let values_before = match name {
         "vec" | "smallvec" | "matches" | "try" | "ready" | "dbg" => return None,
         "assert_eq" | "assert_ne" | "debug_assert_eq" | "debug_assert_ne" => 2,
         _ => 0,

@@ -69,7 +69,7 @@ pub fn find(text: &str) -> Declarations {
     let mut found = Declarations::default();
     let Some(last) = MAY_DECLARE.find_iter(text.as_bytes()).last() else { return found };
     // A macro that declares modules can be called anywhere below.
-    let opening: &str = if text.contains("mod $") { text } else { &text[..last.end()] };
+    let opening = if text.contains("mod $") { text } else { &text[..last.end()] };
     // A bracket that is never closed must not hide the files below this one.
     let whole_lines = |_| text.lines().filter_map(|line| line.parse::<TokenStream>().ok()).collect();
     let tokens: TokenStream = opening.parse().or_else(|_| text.parse()).unwrap_or_else(whole_lines);
@@ -126,7 +126,7 @@ fn walk(tokens: TokenStream, mut context: Context, found: &mut Declarations) -> 
                 if is_mark(bang, '!') && found.declaring_macros.iter().any(|known| name == known) =>
             {
                 // Any word may be the module's name. One that has no file leads nowhere.
-                let inner: Context = context.after(before, &attributes);
+                let inner = context.after(before, &attributes);
                 for word in arguments.stream().into_iter().filter(|token| matches!(token, TokenTree::Ident(_))) {
                     let module = Module { name: word.to_string(), path: None };
                     found.children.push(inner.declare(Child::Module(module), Cfg::default()));
@@ -158,7 +158,7 @@ impl Context {
 
     /// The context within brackets that follow the tokens `before` and are not a module's.
     fn after(&self, before: &[TokenTree], attributes: &[TokenStream]) -> Context {
-        let mut inner: Context = self.inside(cfg_of(attributes));
+        let mut inner = self.inside(cfg_of(attributes));
         let is_definition = matches!(before, [.., TokenTree::Ident(name), _, _] if name == "macro_rules");
         let is_call = matches!(before, [.., TokenTree::Ident(_), bang] if is_mark(bang, '!'));
         // What a macro does with the items given to it is unknown, and most such macros apply a `cfg`.
@@ -197,9 +197,9 @@ fn placements(name: &Ident, attributes: &[TokenStream]) -> Vec<(Module, Cfg)> {
     if paths.iter().all(|(_, conditions)| !conditions.is_empty()) {
         paths.push((None, Vec::new()));
     }
-    let mut cfg: Cfg = cfg_of(attributes);
+    let mut cfg = cfg_of(attributes);
     cfg.conditions.extend(has_choice.then(|| "cfg_attr".to_owned()));
-    let name: String = name.to_string().trim_start_matches("r#").to_owned();
+    let name = name.to_string().trim_start_matches("r#").to_owned();
     let place = |(path, conditions): (_, Vec<_>)| (Module { name: name.clone(), path }, cfg.and(&cfg_of(&conditions)));
     paths.into_iter().map(place).collect()
 }
@@ -226,7 +226,7 @@ fn cfg_of(attributes: &[TokenStream]) -> Cfg {
 }
 
 fn matters(attribute: &Group) -> bool {
-    let first: Option<TokenTree> = attribute.stream().into_iter().next();
+    let first = attribute.stream().into_iter().next();
     matches!(first, Some(TokenTree::Ident(name)) if ["cfg", "cfg_attr", "path", "test"].iter().any(|known| name == known))
 }
 

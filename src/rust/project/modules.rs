@@ -55,8 +55,8 @@ pub fn reach<'a>(tree: Tree, targets: &'a [Target]) -> Result<BTreeMap<Utf8PathB
                 Err(_) if reach.is_conditional() || reach.role() == Role::Other => continue,
                 Err(error) => bail!("{error:#}"),
             };
-            let reach: Reach = reach.behind(&declarations.cfg);
-            let folder: Option<Utf8PathBuf> = reach.file.parent().and_then(|folder| paths::real(folder).ok());
+            let reach = reach.behind(&declarations.cfg);
+            let folder = reach.file.parent().and_then(|folder| paths::real(folder).ok());
             let Target { package, runs_tests, runs_doctests, .. } = reach.target;
             let manner = (package, runs_tests, runs_doctests, reach.role(), reach.is_conditional());
             if !seen.insert((real.clone(), folder, reach.own_folder.clone(), manner)) {
@@ -74,7 +74,7 @@ pub fn reach<'a>(tree: Tree, targets: &'a [Target]) -> Result<BTreeMap<Utf8PathB
 
 fn describe(root: &Utf8Path, path: Utf8PathBuf, Reached { text, mut reaches }: Reached) -> SourceFile {
     // Among equals, the owner is the member whose folder holds the file most closely.
-    let real: Utf8PathBuf = root.join(&path);
+    let real = root.join(&path);
     let distance = |reach: &Reach| real.ancestors().position(|folder| folder == reach.target.folder);
     reaches.sort_by_key(|reach| (reach.role(), distance(reach).unwrap_or(usize::MAX), reach.is_conditional()));
     let mut packages: Vec<String> = Vec::new();
@@ -83,7 +83,7 @@ fn describe(root: &Utf8Path, path: Utf8PathBuf, Reached { text, mut reaches }: R
             packages.push(package.clone());
         }
     }
-    let owner: &Reach = &reaches[0];
+    let owner = &reaches[0];
     let conditional = reaches.iter().all(|reach| reach.role() != owner.role() || reach.is_conditional());
     SourceFile { path, text, packages, module: owner.module.clone(), role: owner.role(), conditional }
 }
@@ -107,7 +107,7 @@ impl<'a> Reach<'a> {
     }
 
     fn follow(&self, declaration: &Declaration, tree: Tree) -> Option<Reach<'a>> {
-        let child: Reach = self.follow_from(self.own_folder.as_deref(), declaration, tree).or_else(|| {
+        let child = self.follow_from(self.own_folder.as_deref(), declaration, tree).or_else(|| {
             // A macro that declares modules is as a rule called by the parent of the file that defines it.
             declaration.in_definition.then(|| self.follow_from(None, declaration, tree)).flatten()
         })?;
@@ -115,7 +115,7 @@ impl<'a> Reach<'a> {
     }
 
     fn follow_from(&self, mut own_folder: Option<&str>, declaration: &Declaration, tree: Tree) -> Option<Reach<'a>> {
-        let beside: &Utf8Path = self.file.parent()?;
+        let beside = self.file.parent()?;
         let (mut folder, mut module) = (beside.to_owned(), self.module.clone());
         for parent in &declaration.parents {
             match (&parent.path, own_folder.take()) {
@@ -124,10 +124,10 @@ impl<'a> Reach<'a> {
             }
             module = format!("{module}::{}", parent.name);
         }
-        let candidates: Vec<(Utf8PathBuf, Option<String>)> = match &declaration.child {
+        let candidates = match &declaration.child {
             Child::Include(path) => vec![(beside.join(path), None)],
             Child::Module(child) => {
-                let name: &str = &child.name;
+                let name = &child.name;
                 module = format!("{module}::{name}");
                 match &child.path {
                     Some(path) => vec![(folder.join(path), None)],

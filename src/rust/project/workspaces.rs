@@ -50,11 +50,11 @@ impl Workspaces<'_> {
     }
 
     fn manifest_folders(&self, scope: &Scope) -> BTreeSet<Utf8PathBuf> {
-        let settings: &Settings = self.settings;
+        let settings = self.settings;
         if let Some(folder) = settings.cargo.manifest_path.as_deref().and_then(Utf8Path::parent) {
             return BTreeSet::from([folder.to_owned()]);
         }
-        let current: Option<Utf8PathBuf> = self.packages_around(&settings.current_dir).next();
+        let current = self.packages_around(&settings.current_dir).next();
         // A source that is named outright brings its own workspace along.
         let named = settings.selection.files.iter().filter(|typed| typed.extension() == Some("rs"));
         let named: BTreeSet<Utf8PathBuf> =
@@ -85,7 +85,7 @@ impl Workspaces<'_> {
         let workspace: Workspace = match Workspace::load(&folder.join("Cargo.toml")) {
             Ok(workspace) => workspace,
             Err(error) => {
-                let cause: String = format!("{error:#}");
+                let cause = format!("{error:#}");
                 self.require_submodules(|submodule| cause.contains(submodule.as_str()))?;
                 return Err(error);
             }
@@ -107,7 +107,7 @@ impl Workspaces<'_> {
         let Ok(Some(repository)) = Repository::discover(&self.settings.root) else { return Ok(()) };
         let submodules = repository.tracked_files().unwrap_or_default().into_iter().filter(|file| file.is_submodule);
         for path in submodules.filter_map(|submodule| paths::with_slashes(&submodule.path)) {
-            let folder: Utf8PathBuf = self.settings.root.join(&path);
+            let folder = self.settings.root.join(&path);
             if is_needed(&folder) && !folder.join(".git").exists() {
                 bail!(
                     "the build needs the submodule {path}, which is not checked out. \
@@ -138,11 +138,11 @@ impl Workspaces<'_> {
             }
         }
         let notice = |(manifest, files): (Utf8PathBuf, Vec<&Utf8Path>)| {
-            let others: String = if files.len() > 1 { format!(" and {} more", files.len() - 1) } else { String::new() };
-            let manifest: &Utf8Path = manifest.strip_prefix(&self.settings.current_dir).unwrap_or(&manifest);
+            let others = if files.len() > 1 { format!(" and {} more", files.len() - 1) } else { String::new() };
+            let manifest = manifest.strip_prefix(&self.settings.current_dir).unwrap_or(&manifest);
             format!("Not mutated, being in another workspace: {}{others}. Use --manifest-path {manifest}.", files[0])
         };
-        let unnamed: usize = packages.len().saturating_sub(MOST_NOTICES);
+        let unnamed = packages.len().saturating_sub(MOST_NOTICES);
         let rest =
             (unnamed > 0).then(|| format!("Not mutated, being in other workspaces: the Rust files of {unnamed} more."));
         packages.into_iter().take(MOST_NOTICES).map(notice).chain(rest).collect()

@@ -81,7 +81,7 @@ impl Schemata<'_> {
             self.switches[mutant].marks_itself = false;
             self.fall_back_to_body_copy(mutant);
         }
-        let degraded: usize = functions.into_iter().filter(|function| self.reduce_instrumentation(*function)).count();
+        let degraded = functions.into_iter().filter(|function| self.reduce_instrumentation(*function)).count();
         degraded + settled.len() + retreating.len() > 0
     }
 
@@ -108,12 +108,12 @@ impl Schemata<'_> {
     /// What an error in a mutant's own code proves, if anything yet.
     fn verdict(&self, mutant: usize, error: &CompileError, is_main_span: bool) -> Option<Outcome> {
         let switch = &self.switches[mutant];
-        let code: &str = error.code.as_deref().unwrap_or_default();
-        let own_fault: bool = is_main_span && OWN_FAULTS.contains(&code);
+        let code = error.code.as_deref().unwrap_or_default();
+        let own_fault = is_main_span && OWN_FAULTS.contains(&code);
         let unviable = Outcome::new(Status::Unviable, None).explained(&error.message);
         match &switch.placement {
             Placement::At(site) => {
-                let type_is_fixed: bool = matches!(site.form, Form::Either(Position::Statement | Position::Condition));
+                let type_is_fixed = matches!(site.form, Form::Either(Position::Statement | Position::Condition));
                 (own_fault || (is_main_span && type_is_fixed && code == MISMATCHED_TYPES)).then_some(unviable)
             }
             _ if COPY_FAULTS.contains(&code) => Some(unswitchable()),
@@ -136,7 +136,7 @@ impl Schemata<'_> {
 
     /// Takes a function one step nearer to its original text. False if it is there already.
     pub fn reduce_instrumentation(&mut self, function: usize) -> bool {
-        let mutants: Vec<usize> = self.units[function].mutants.clone();
+        let mutants = self.units[function].mutants.clone();
         let with = |wanted: fn(&Placement) -> bool| -> Vec<usize> {
             mutants.iter().copied().filter(|mutant| wanted(&self.switches[*mutant].placement)).collect()
         };
@@ -145,9 +145,9 @@ impl Schemata<'_> {
             with(|placement| matches!(placement, Placement::At(_))),
             with(|placement| matches!(placement, Placement::Body { .. })),
         );
-        let affordable: bool = fine.len() * self.functions[function].body.len() <= COPIES_LIMIT;
+        let affordable = fine.len() * self.functions[function].body.len() <= COPIES_LIMIT;
         // The likeliest cause of an error far from any switch is a second type for `impl Trait`, then a deletion.
-        let second_types: Vec<usize> = if self.functions[function].opaque { copied.clone() } else { Vec::new() };
+        let second_types = if self.functions[function].opaque { copied.clone() } else { Vec::new() };
         let Some(next) = [second_types, deletions, fine, copied].into_iter().find(|step| !step.is_empty()) else {
             return std::mem::replace(&mut self.units[function].probed, false);
         };

@@ -166,28 +166,25 @@ impl<'a> Schemata<'a> {
         mutants: &[usize],
         numbers: &mut ProbeNumbers,
     ) {
-        let first: usize = self.functions.len();
+        let first = self.functions.len();
         for function in &outline.functions {
             let next = numbers.len() as u32;
-            let probe: u32 = *numbers.entry(function.key.clone()).or_insert(next);
+            let probe = *numbers.entry(function.key.clone()).or_insert(next);
             self.units.push(Unit { probe, probed: true, muted: false, mutants: Vec::new() });
         }
         let mut marked: BTreeMap<usize, usize> = BTreeMap::new();
         for (local, &index) in mutants.iter().enumerate() {
-            let switch: &mut Switch = &mut self.switches[index];
+            let switch = &mut self.switches[index];
             let holds =
                 |range: &Range<usize>| range.start <= switch.mutant.bytes.start && switch.mutant.bytes.end <= range.end;
-            let before: usize =
-                outline.functions.partition_point(|function| function.body.start <= switch.mutant.bytes.start);
-            let function: Option<usize> =
-                outline.functions[..before].iter().rposition(|function| holds(&function.body));
+            let before = outline.functions.partition_point(|function| function.body.start <= switch.mutant.bytes.start);
+            let function = outline.functions[..before].iter().rposition(|function| holds(&function.body));
             let is_early = |function: &Function| {
                 outline.evaluated_early.iter().any(|early| holds(early) && early.start > function.body.start)
             };
             match function.map(|at| (first + at, &outline.functions[at])) {
                 Some((at, function)) if !is_early(function) => {
-                    let site: Option<Site> =
-                        sites.remove(&local).filter(|site| site.range.start >= function.body.start);
+                    let site = sites.remove(&local).filter(|site| site.range.start >= function.body.start);
                     self.units[at].mutants.push(index);
                     switch.function = Some(at);
                     switch.marker = self.units[at].mutants.first().copied();
@@ -195,7 +192,7 @@ impl<'a> Schemata<'a> {
                     switch.placement = site.map_or(Placement::Body { statement: None }, Placement::At);
                 }
                 _ => {
-                    let constant: Option<usize> = outline.constants.iter().rposition(|(range, _)| holds(range));
+                    let constant = outline.constants.iter().rposition(|(range, _)| holds(range));
                     switch.marker = constant.map(|constant| *marked.entry(constant).or_insert(index));
                 }
             }
@@ -204,7 +201,7 @@ impl<'a> Schemata<'a> {
             |(at, marker): (usize, usize)| (outline.constants[at].0.clone(), outline.constants[at].1, marker);
         let marked_constants = marked.into_iter().map(constant).collect();
         self.functions.extend(outline.functions);
-        let functions: Range<usize> = first..self.functions.len();
+        let functions = first..self.functions.len();
         self.files.push(File {
             source,
             skeleton: outline.skeleton,
@@ -228,11 +225,11 @@ impl<'a> Schemata<'a> {
 
     /// The verdict on a mutant that has no switch in the build, given all that was compiled.
     pub fn verdict_without_tests(&self, mutant: usize, compiled: &Compiled) -> Option<Outcome> {
-        let switch: &Switch = &self.switches[mutant];
-        let marked: bool = switch.function.is_none_or(|function| self.units[function].probed);
+        let switch = &self.switches[mutant];
+        let marked = switch.function.is_none_or(|function| self.units[function].probed);
         let markers =
             switch.marker.filter(|_| marked).into_iter().chain(switch.marks_itself.then(|| self.own_marker(mutant)));
-        let hidden: bool = if compiled.files.contains(&switch.mutant.file) {
+        let hidden = if compiled.files.contains(&switch.mutant.file) {
             !markers.into_iter().all(|marker| compiled.markers.contains(&marker))
         } else {
             // A file that `cfg` does not hide is only missing from the build if no test needs it.
@@ -257,7 +254,7 @@ impl<'a> Schemata<'a> {
 
     /// The text of the comparison that a mutant changes.
     pub fn comparison(&self, mutant: usize) -> Option<&str> {
-        let switch: &Switch = &self.switches[mutant];
+        let switch = &self.switches[mutant];
         let Placement::At(Site { range, form: Form::Operands { compares: true, .. }, .. }) = &switch.placement else {
             return None;
         };

@@ -87,9 +87,9 @@ impl Walk<'_> {
     }
 
     fn add(&mut self, name: String, item_start: usize, own: Range<usize>, body: Range<usize>) -> &mut Function {
-        let ordinal: &mut usize = self.names.entry(name.clone()).or_default();
+        let ordinal = self.names.entry(name.clone()).or_default();
         *ordinal += 1;
-        let text: &str = &self.source.text;
+        let text = &self.source.text;
         self.running = Some(self.outline.functions.len());
         self.own_text.push(own.clone());
         self.outline.functions.push_mut(Function {
@@ -110,24 +110,24 @@ impl Walk<'_> {
     fn function(&mut self, attributes: &[Attribute], signature: &Signature, block: &Block) {
         let outer = (self.running.take(), self.in_test);
         self.in_test |= syntax::is_test_code(attributes);
-        let body: Range<usize> = self.parsed.range(block.brace_token.span.join());
-        let entry: usize = self.first_statement(block);
+        let body = self.parsed.range(block.brace_token.span.join());
+        let entry = self.first_statement(block);
         if signature.constness.is_some() {
             self.outline.evaluated_early.push(body.clone());
             self.outline.constants.push((body, Some(entry)));
         } else {
-            let keyword: usize = self.parsed.range(signature.fn_token).start;
-            let start: usize =
+            let keyword = self.parsed.range(signature.fn_token).start;
+            let start =
                 attributes.first().map_or(keyword, |first| self.parsed.range(first.pound_token).start.min(keyword));
             // Nothing refers to a test, so adding or changing one cannot affect another.
             let is_test =
                 |attribute: &Attribute| attribute.path().segments.last().is_some_and(|last| last.ident == "test");
-            let own: Range<usize> = if attributes.iter().any(is_test) { start..body.end } else { body.clone() };
-            let returned: Range<usize> = self.parsed.range(signature.paren_token.span.close()).end..body.start;
-            let opaque: bool = self.source.text[returned]
+            let own = if attributes.iter().any(is_test) { start..body.end } else { body.clone() };
+            let returned = self.parsed.range(signature.paren_token.span.close()).end..body.start;
+            let opaque = self.source.text[returned]
                 .split(|character: char| !character.is_alphanumeric())
                 .any(|word| word == "impl");
-            let function: &mut Function = self.add(signature.ident.to_string(), start, own, body);
+            let function = self.add(signature.ident.to_string(), start, own, body);
             (function.entry, function.opaque) = (Some(entry), opaque);
         }
         self.visit_block(block);
@@ -135,10 +135,10 @@ impl Walk<'_> {
     }
 
     fn evaluated_early(&mut self, expression: &Expr, markable: bool) {
-        let range: Range<usize> = self.parsed.expression_range(expression);
+        let range = self.parsed.expression_range(expression);
         self.outline.constants.extend(markable.then(|| (range.clone(), None)));
         self.outline.evaluated_early.push(range);
-        let outer: Option<usize> = self.running.take();
+        let outer = self.running.take();
         match expression {
             Expr::Const(constant) => self.visit_block(&constant.block),
             _ => self.visit_expr(expression),
@@ -147,14 +147,14 @@ impl Walk<'_> {
     }
 
     fn loop_body(&mut self, body: &Block) {
-        let head: usize = self.first_statement(body);
+        let head = self.first_statement(body);
         if let Some(function) = self.running {
             self.outline.functions[function].loop_heads.push(head);
         }
     }
 
     fn within(&mut self, attributes: &[Attribute], walk: impl FnOnce(&mut Self)) {
-        let outer: bool = self.in_test;
+        let outer = self.in_test;
         self.in_test |= syntax::is_test_code(attributes);
         walk(self);
         self.in_test = outer;
@@ -218,7 +218,7 @@ impl<'ast> Visit<'ast> for Walk<'_> {
                 return self.evaluated_early(&repeat.len, false);
             }
             Expr::Closure(closure) if self.running.is_none() => {
-                let body: Range<usize> = self.parsed.expression_range(&closure.body);
+                let body = self.parsed.expression_range(&closure.body);
                 self.add("closure".to_owned(), body.start, body.clone(), body);
                 self.visit_expr(&closure.body);
                 self.running = None;

@@ -95,7 +95,7 @@ impl Walk<'_, '_> {
     }
 
     fn holds_edit(&self, range: &Range<usize>) -> bool {
-        let starts: &[usize] = &self.search.starts;
+        let starts = &self.search.starts;
         starts.get(starts.partition_point(|start| *start < range.start)).is_some_and(|start| *start < range.end)
     }
 
@@ -116,11 +116,11 @@ impl Walk<'_, '_> {
     }
 
     fn expression(&mut self, expression: &Expr, position: Position) {
-        let whole: Range<usize> = self.search.parsed.expression_range(expression);
+        let whole = self.search.parsed.expression_range(expression);
         if !self.holds_edit(&whole) {
             return;
         }
-        let position: Position = match position {
+        let position = match position {
             // A `let` must stay where its bindings are seen.
             _ if holds_let(expression) => Position::Inner,
             // A switch around it would be compiled even where its `cfg` is false.
@@ -151,7 +151,7 @@ impl Walk<'_, '_> {
             }
             Expr::Closure(node) => inner.expression(&node.body, Position::Whole),
             Expr::Unsafe(node) => {
-                let outer: bool = std::mem::replace(&mut inner.search.in_unsafe, true);
+                let outer = std::mem::replace(&mut inner.search.in_unsafe, true);
                 inner.visit_block(&node.block);
                 inner.search.in_unsafe = outer;
             }
@@ -163,8 +163,8 @@ impl Walk<'_, '_> {
     }
 
     fn claim_for(&mut self, frame: &Frame, whole: &Range<usize>) {
-        let parsed: &Parsed = self.search.parsed;
-        let expression: &Expr = frame.expression;
+        let parsed = self.search.parsed;
+        let expression = frame.expression;
         self.claim(whole, |replacement| match (replacement, expression) {
             ("", _) => None,
             // Byte strings of two lengths have two types.
@@ -174,8 +174,8 @@ impl Walk<'_, '_> {
         });
         match expression {
             Expr::Binary(node) => {
-                let operator: Range<usize> = parsed.range(node.op);
-                let in_unsafe: bool = self.search.in_unsafe;
+                let operator = parsed.range(node.op);
+                let in_unsafe = self.search.in_unsafe;
                 self.claim(&operator, |replacement| binary(frame, node, &operator, replacement, in_unsafe));
             }
             Expr::Unary(node) => self.claim(&parsed.range(node.op), |_| Some(either(frame, is_quiet(expression)))),
@@ -183,7 +183,7 @@ impl Walk<'_, '_> {
             Expr::Break(node) => self.claim(&parsed.range(node.break_token), |_| Some(either(frame, true))),
             Expr::Continue(node) => self.claim(&parsed.range(node.continue_token), |_| Some(either(frame, true))),
             Expr::MethodCall(node) => self.claim(&parsed.range(&node.method), |_| {
-                let quiet: bool = is_quiet(&node.receiver) && node.args.iter().all(is_quiet);
+                let quiet = is_quiet(&node.receiver) && node.args.iter().all(is_quiet);
                 Some(either(frame, quiet && !is_borrowed(frame)))
             }),
             _ => {}
@@ -212,13 +212,13 @@ fn binary(
     replacement: &str,
     in_unsafe: bool,
 ) -> Option<(Range<usize>, Form)> {
-    let (old, new): (u8, u8) = (precedence(symbol(&node.op)), precedence(replacement));
+    let (old, new) = (precedence(symbol(&node.op)), precedence(replacement));
     if holds_let(frame.expression) {
         return None;
     }
     if !keeps_grouping(frame, node, new) {
         // `a + b * c` with `+` made `/` is `(a / b) * c`: only a copy of the whole chain is true to the edit.
-        let mut top: &Frame = frame;
+        let mut top = frame;
         while let Some(parent) = top.parent.filter(|parent| {
             binding_of(parent.expression).is_some_and(|binding| {
                 binding > 0 && (binding > COMPARISON) == (old > COMPARISON) && !holds_let(parent.expression)
@@ -228,7 +228,7 @@ fn binary(
         }
         return Some(either(top, old < COMPARISON || is_quiet(top.expression)));
     }
-    let compares: bool = old == COMPARISON;
+    let compares = old == COMPARISON;
     if old < COMPARISON {
         Some(either(frame, old > 0))
     } else if is_constant(frame.expression) || (compares && !can_borrow_both(&node.left, &node.right, in_unsafe)) {
@@ -244,7 +244,7 @@ fn binding_of(expression: &Expr) -> Option<u8> {
 
 /// Whether an operator of precedence `new` in this place would get the same operands.
 fn keeps_grouping(frame: &Frame, node: &syn::ExprBinary, new: u8) -> bool {
-    let within_parent: bool = match frame.parent.map(|parent| parent.expression) {
+    let within_parent = match frame.parent.map(|parent| parent.expression) {
         Some(Expr::Binary(parent)) if std::ptr::eq(&*parent.left, frame.expression) => {
             new >= precedence(symbol(&parent.op))
         }
@@ -262,8 +262,8 @@ fn keeps_grouping(frame: &Frame, node: &syn::ExprBinary, new: u8) -> bool {
 /// A switch between copies. Unless the expression is `self_contained`, a plain value of an unchanged type, the copy
 /// takes in everything up to where its temporaries end anyway.
 fn either(mut frame: &Frame, mut self_contained: bool) -> (Range<usize>, Form) {
-    let mut constant: &Frame = frame;
-    let mut is_typed_from_outside: bool = true;
+    let mut constant = frame;
+    let mut is_typed_from_outside = true;
     while constant.position == Position::Inner
         && let Some(parent) = constant.parent
         && parent.range.len() <= LARGEST_COPIED_CONSTANT
@@ -289,7 +289,7 @@ fn either(mut frame: &Frame, mut self_contained: bool) -> (Range<usize>, Form) {
 
 impl Visit<'_> for Walk<'_, '_> {
     fn visit_item(&mut self, item: &syn::Item) {
-        let outer: bool = self.search.in_unsafe;
+        let outer = self.search.in_unsafe;
         visit::visit_item(&mut Walk { search: self.search, parent: None, statement: None }, item);
         self.search.in_unsafe = outer;
     }
@@ -311,10 +311,10 @@ impl Visit<'_> for Walk<'_, '_> {
             return;
         }
         for (index, statement) in block.stmts.iter().enumerate() {
-            let whole: Range<usize> = self.search.parsed.statement_range(statement);
+            let whole = self.search.parsed.statement_range(statement);
             let mut inner = Walk { search: self.search, parent: None, statement: Some(whole.start) };
             let synthetic: Expr;
-            let (expression, semicolon): (&Expr, bool) = match statement {
+            let (expression, semicolon) = match statement {
                 Stmt::Expr(expression, semicolon) => (expression, semicolon.is_some()),
                 Stmt::Macro(node) if inner.holds_edit(&whole) => {
                     synthetic = Expr::Macro(syn::ExprMacro { attrs: node.attrs.clone(), mac: node.mac.clone() });
@@ -331,9 +331,9 @@ impl Visit<'_> for Walk<'_, '_> {
                 }
                 _ => continue,
             };
-            let range: Range<usize> = inner.start_of(expression, whole.start)..whole.end;
+            let range = inner.start_of(expression, whole.start)..whole.end;
             inner.claim(&whole, |replacement| replacement.is_empty().then(|| (range.clone(), Form::Statement)));
-            let is_tail: bool = !semicolon && index + 1 == block.stmts.len();
+            let is_tail = !semicolon && index + 1 == block.stmts.len();
             inner.expression(expression, if is_tail { Position::Tail } else { Position::Statement });
         }
     }

@@ -40,12 +40,12 @@ fn collect<'a>(tokens: TokenStream, original: &dyn Fn(&str) -> Option<&'a str>, 
             {
                 let path = syn::parse2::<syn::LitStr>(group.stream().into_iter().take(1).collect());
                 if let Some(text) = path.ok().and_then(|path| original(&path.value())) {
-                    let literal: Literal = if name == "include_str" {
+                    let literal = if name == "include_str" {
                         Literal::string(text)
                     } else {
                         Literal::byte_string(text.as_bytes())
                     };
-                    let start: usize = tokens[path_start(before)].span().byte_range().start;
+                    let start = tokens[path_start(before)].span().byte_range().start;
                     found.push(Quote { call: start..group.span().byte_range().end, literal: literal.to_string() });
                 }
             }

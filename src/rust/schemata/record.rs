@@ -55,12 +55,12 @@ pub struct LastCall {
 impl Record {
     pub fn create(path: &Utf8Path, probes: usize, switches: usize) -> Result<Record> {
         let (function_words, mutant_words) = (probes.div_ceil(8), (switches + 1).div_ceil(8));
-        let words: usize = HEADER_WORDS + function_words + mutant_words * (1 + 8 * SLOT_WORDS);
+        let words = HEADER_WORDS + function_words + mutant_words * (1 + 8 * SLOT_WORDS);
         // Written out, not sparse: a full disk must fail here, not as a crash in a test.
         std::fs::write(path, vec![0; words * 8]).with_context(|| format!("cannot write {path}"))?;
-        let file: File = File::options().read(true).write(true).open(path)?;
+        let file = File::options().read(true).write(true).open(path)?;
         // SAFETY: the file is ours, and we touch the map only while no test is running.
-        let memory: MmapMut = unsafe { MmapMut::map_mut(&file) }.with_context(|| format!("cannot map {path}"))?;
+        let memory = unsafe { MmapMut::map_mut(&file) }.with_context(|| format!("cannot map {path}"))?;
         Ok(Record { path: path.to_owned(), memory, function_words, mutant_words })
     }
 
@@ -92,14 +92,14 @@ impl Record {
     }
 
     pub fn last_call(&self) -> LastCall {
-        let switch: Option<u32> = Some(self.read(ACTIVE) as u32).filter(|switch| *switch != 0);
+        let switch = Some(self.read(ACTIVE) as u32).filter(|switch| *switch != 0);
         LastCall { switch, operation: (self.read(NOTE) as usize).checked_sub(1) }
     }
 
     /// Reads what the run left, and clears it.
     pub fn take(&mut self) -> Trace {
-        let probes: Vec<u32> = self.take_flags(HEADER_WORDS, self.function_words);
-        let switches: Vec<u32> = self.take_flags(HEADER_WORDS + self.function_words, self.mutant_words);
+        let probes = self.take_flags(HEADER_WORDS, self.function_words);
+        let switches = self.take_flags(HEADER_WORDS + self.function_words, self.mutant_words);
         Trace {
             steps: self.read(STEPS),
             ran_away: self.read(RAN_AWAY) != 0,
@@ -112,7 +112,7 @@ impl Record {
     fn take_flags(&mut self, first: usize, words: usize) -> Vec<u32> {
         let mut set: Vec<u32> = Vec::new();
         for word in 0..words {
-            let flags: u64 = self.read(first + word);
+            let flags = self.read(first + word);
             if flags != 0 {
                 let bytes = (word as u32 * 8..).zip(flags.to_ne_bytes());
                 set.extend(bytes.filter(|(_, byte)| *byte != 0).map(|(index, _)| index));
@@ -123,7 +123,7 @@ impl Record {
     }
 
     fn take_visit(&mut self, switch: u32) -> Visit {
-        let slot: usize = HEADER_WORDS + self.function_words + self.mutant_words + switch as usize * SLOT_WORDS;
+        let slot = HEADER_WORDS + self.function_words + self.mutant_words + switch as usize * SLOT_WORDS;
         let word = |offset: usize| self.read(slot + offset);
         let pair =
             |ordering: u64, left: usize, right: usize| (word(SEEN) & ordering != 0).then(|| (word(left), word(right)));

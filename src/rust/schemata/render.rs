@@ -9,7 +9,7 @@ use super::quotes::Quote;
 use super::runtime::CRATE_NAME as RUNTIME;
 use super::runtime::layout::{EQUAL, GREATER, LESS, UNORDERED};
 use super::splice::{Owner, Splices, Text, one_line};
-use super::{File, MARKER_PREFIX, Placement, Schemata, Switch};
+use super::{File, MARKER_PREFIX, Placement, Schemata};
 
 /// Which of several wraps around one range is outside.
 const CONSTANT: u8 = 0;
@@ -73,7 +73,7 @@ impl Page<'_> {
         let mut shared: BTreeMap<usize, (&Site, Vec<usize>)> = BTreeMap::new();
         let mut reached: Vec<(usize, usize)> = Vec::new();
         for &mutant in &unit.mutants {
-            let switch: &Switch = &self.schemata.switches[mutant];
+            let switch = &self.schemata.switches[mutant];
             match &switch.placement {
                 Placement::At(site @ Site { form: Form::Operands { operator, .. }, .. }) => {
                     shared.entry(operator.start).or_insert((site, Vec::new())).1.push(mutant);
@@ -81,8 +81,8 @@ impl Page<'_> {
                 Placement::At(site) => self.switch(function, mutant, site),
                 Placement::Body { statement } => {
                     reached.extend(statement.map(|statement| (statement, mutant)));
-                    let ask: &str = if statement.is_some() { "is" } else { "on" };
-                    let body: String = self.edited_copy(function, mutant, &function.body);
+                    let ask = if statement.is_some() { "is" } else { "on" };
+                    let body = self.edited_copy(function, mutant, &function.body);
                     entry = entry.then(&format!("if {RUNTIME}::{ask}({}) {{ ", mutant + 1));
                     entry = entry.then_mutated(mutant, &format!("return {body};")).then(" } ");
                 }
@@ -95,7 +95,7 @@ impl Page<'_> {
                 self.splices.replace(at..at, entry);
             }
             None => {
-                let brace: usize = function.body.start;
+                let brace = function.body.start;
                 self.splices.replace(brace..brace, "{ ");
                 self.splices.wrap(&function.body, FUNCTION, owner, entry, " }".into());
             }
@@ -138,7 +138,7 @@ impl Page<'_> {
     }
 
     fn switch(&mut self, function: &Function, mutant: usize, site: &Site) {
-        let on: String = format!("{RUNTIME}::on({})", self.number(mutant));
+        let on = format!("{RUNTIME}::on({})", self.number(mutant));
         let (depth, open, close): (u8, Text, &str) = match site.form {
             Form::Statement => (STATEMENT, format!("if !{on} {{ ").into(), " }"),
             Form::Arm { .. } if site.range.is_empty() => {
@@ -147,7 +147,7 @@ impl Page<'_> {
             Form::Arm { guard_binds: true } => (STATEMENT, format!("!{on} && ").into(), ""),
             Form::Arm { guard_binds: false } => (STATEMENT, format!("!{on} && (").into(), ")"),
             Form::Forced { quiet } => {
-                let forced: &str = &self.schemata.switches[mutant].mutant.replacement;
+                let forced = &self.schemata.switches[mutant].mutant.replacement;
                 let watch: String =
                     if quiet { format!("{RUNTIME}::seen({}, {forced}, ", mutant + 1) } else { "(".into() };
                 (CONDITION, format!("(if {on} {{ {forced} }} else {{ {watch}").into(), ") })")
@@ -160,7 +160,7 @@ impl Page<'_> {
                     _ => ("(", " } else { ", " })"),
                 };
                 let open: Text = format!("{before}if {on} {{ ").into();
-                let depth: u8 = if before.is_empty() { CONDITION } else { EXPRESSION };
+                let depth = if before.is_empty() { CONDITION } else { EXPRESSION };
                 (
                     depth,
                     open.then_mutated(mutant, &self.edited_copy(function, mutant, &site.range)).then(between),
@@ -175,13 +175,13 @@ impl Page<'_> {
     /// A `match` keeps the operands' temporaries alive for as long as the plain expression did.
     fn operands(&mut self, site: &Site, mutants: Vec<usize>) {
         let Form::Operands { operator, compares } = &site.form else { return };
-        let original: &str = &self.source[operator.clone()];
+        let original = &self.source[operator.clone()];
         let (borrow, follow) = if *compares { ("&", "*") } else { ("", "") };
         let operation = |symbol: &str| format!("{follow}__left {symbol} {follow}__right");
         let mut close: Text = ")) { (__left, __right) => ".into();
         for &mutant in &mutants {
             let (number, replacement) = (self.number(mutant), self.schemata.switches[mutant].mutant.replacement.trim());
-            let on: String = if *compares {
+            let on = if *compares {
                 format!("compare({number}, {}, __left, __right)", truth(original) ^ truth(replacement))
             } else {
                 format!("on({number})")

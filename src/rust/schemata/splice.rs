@@ -78,7 +78,7 @@ impl Splices {
 
     /// Of two wraps around one range, that with the lower `depth` is outside.
     pub(super) fn wrap(&mut self, range: &Range<usize>, depth: u8, owner: Option<Owner>, open: Text, close: Text) {
-        let wrap: usize = self.owners.len();
+        let wrap = self.owners.len();
         self.owners.push(owner);
         let (start, end) = (range.start, range.end);
         let opening = Order::Open(Reverse(end), depth, wrap);
@@ -94,11 +94,11 @@ impl Splices {
         let mut output = String::new();
         let mut regions: Vec<(Range<usize>, Owner)> = Vec::new();
         let mut opened: Vec<usize> = vec![0; self.owners.len()];
-        let mut at: usize = within.start;
+        let mut at = within.start;
         for Insertion { replaces, order, text } in self.insertions {
             output += &source[at..replaces.start.max(at)];
             at = at.max(replaces.end);
-            let start: usize = output.len();
+            let start = output.len();
             output += &text.text;
             let shifted = |(range, mutant): (Range<usize>, usize)| {
                 (start + range.start..start + range.end, Owner::Mutated(mutant))

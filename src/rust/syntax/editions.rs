@@ -20,15 +20,15 @@ pub(super) fn parse(tokens: TokenStream) -> syn::Result<syn::File> {
 
 fn modernised(tokens: TokenStream, edition: Edition) -> TokenStream {
     let tokens: Vec<TokenTree> = tokens.into_iter().collect();
-    let mut output: Vec<TokenTree> = Vec::with_capacity(tokens.len());
+    let mut output = Vec::with_capacity(tokens.len());
     // Between `fn name` and its parameters: how many generic lists are open.
     let mut signature: Option<usize> = None;
     for (at, token) in tokens.iter().enumerate() {
-        let next: Option<&TokenTree> = tokens.get(at + 1);
+        let next = tokens.get(at + 1);
         signature = signature.map(|angles| angles_after(angles, &tokens, at));
         match token {
             TokenTree::Group(group) => {
-                let mut inner: TokenStream = modernised(group.stream(), edition);
+                let mut inner = modernised(group.stream(), edition);
                 if signature.take_if(|angles| *angles == 0).is_some() && group.delimiter() == Delimiter::Parenthesis {
                     inner = with_parameter_names(inner);
                 }
@@ -67,7 +67,7 @@ fn starts_with_path_separator(tokens: &[TokenTree]) -> bool {
 }
 
 fn angles_after(angles: usize, tokens: &[TokenTree], at: usize) -> usize {
-    let closes: bool = is_mark(&tokens[at], ">") && !tokens[..at].last().is_some_and(|last| is_mark(last, "-"));
+    let closes = is_mark(&tokens[at], ">") && !tokens[..at].last().is_some_and(|last| is_mark(last, "-"));
     (angles + usize::from(is_mark(&tokens[at], "<"))).saturating_sub(usize::from(closes))
 }
 
@@ -80,18 +80,18 @@ fn is_old_name(word: &Ident, next: Option<&TokenTree>) -> bool {
 
 /// Puts `dyn` before the path that `output` ends in, if a type stands there and not a bound.
 fn insert_dyn(output: &mut Vec<TokenTree>, span: Span) {
-    let mut start: usize = output.len();
+    let mut start = output.len();
     while start >= 2 && starts_with_path_separator(&output[start - 2..]) {
         start -= 2;
         start -= usize::from(output[..start].last().is_some_and(|last| is_word(last, &["std", "core", "ops"])));
     }
-    let is_type: bool = match &output[..start] {
+    let is_type = match &output[..start] {
         [] => true,
         [.., tick, _] if is_mark(tick, "'") => true,
         [.., last] => is_mark(last, "<&=,") || is_word(last, &["mut", "const", "for"]),
     };
     if is_type {
-        let span: Span = output.get(start).map_or(span, TokenTree::span);
+        let span = output.get(start).map_or(span, TokenTree::span);
         output.insert(start, Ident::new("dyn", span).into());
     }
 }
@@ -104,7 +104,7 @@ fn with_parameter_names(parameters: TokenStream) -> TokenStream {
     for at in 0..tokens.len() {
         angles = angles_after(angles, &tokens, at);
         if at + 1 == tokens.len() || (angles == 0 && is_mark(&tokens[at], ",")) {
-            let parameter: &[TokenTree] = &tokens[start..=at];
+            let parameter = &tokens[start..=at];
             if !is_named(parameter) {
                 let mut colon = Punct::new(':', Spacing::Alone);
                 colon.set_span(parameter[0].span());

@@ -20,7 +20,7 @@ impl Parsed {
             Stmt::Expr(expression, None) => self.expression_range(expression),
             Stmt::Expr(expression, Some(semi)) => self.range(first_token(expression)).start..self.range(semi).end,
             Stmt::Local(local) => {
-                let first: Span = outer_attribute(&local.attrs).unwrap_or(local.let_token.span);
+                let first = outer_attribute(&local.attrs).unwrap_or(local.let_token.span);
                 self.range(first).start..self.range(local.semi_token).end
             }
             Stmt::Item(_) | Stmt::Macro(_) => self.range(statement),

@@ -85,7 +85,7 @@ impl Run {
 
     /// `may_open` tells whether a `<` here could start generic arguments.
     fn operator(&mut self, operator: &str, may_open: bool) {
-        let after_operand: bool = std::mem::replace(&mut self.after_operand, operator == "?");
+        let after_operand = std::mem::replace(&mut self.after_operand, operator == "?");
         self.links += usize::from(!matches!(operator, "," | "..="));
         match operator {
             ";" | "=>" => *self = Run::default(),
@@ -118,7 +118,7 @@ fn longest_chain(tokens: TokenStream, outer: usize) -> syn::Result<usize> {
     let tokens: Vec<TokenTree> = tokens.into_iter().collect();
     let (mut run, mut longest, mut at) = (Run::default(), 0, 0);
     while let Some(token) = tokens.get(at) {
-        let previous: Option<&TokenTree> = at.checked_sub(1).map(|before| &tokens[before]);
+        let previous = at.checked_sub(1).map(|before| &tokens[before]);
         let follows = |mark: char| matches!(previous, Some(TokenTree::Punct(last)) if last.as_char() == mark);
         at += 1;
         match token {
@@ -127,10 +127,10 @@ fn longest_chain(tokens: TokenStream, outer: usize) -> syn::Result<usize> {
                     while run.close(Opener::Angle) {}
                     run.close(Opener::Head);
                 }
-                let level: usize = outer + run.nesting + 1;
+                let level = outer + run.nesting + 1;
                 within(level, 0, group.span_open())?;
                 run.inner = run.inner.max(longest_chain(group.stream(), level)?);
-                let is_attribute: bool = follows('#') || (follows('!') && is_pound(tokens.get(at.wrapping_sub(3))));
+                let is_attribute = follows('#') || (follows('!') && is_pound(tokens.get(at.wrapping_sub(3))));
                 run.links += usize::from(!is_attribute);
                 run.after_operand = !is_attribute;
             }
@@ -141,9 +141,9 @@ fn longest_chain(tokens: TokenStream, outer: usize) -> syn::Result<usize> {
             TokenTree::Punct(mark) if matches!(mark.as_char(), '#' | '\'') => run.begin_operand(),
             TokenTree::Punct(_) if follows('#') => {}
             TokenTree::Punct(_) => {
-                let operator: String = operator(&tokens[at - 1..], run.after_operand);
+                let operator = operator(&tokens[at - 1..], run.after_operand);
                 at += operator.len() - 1;
-                let is_shift: bool = operator == "<<" && !matches!(tokens.get(at), Some(TokenTree::Ident(_)));
+                let is_shift = operator == "<<" && !matches!(tokens.get(at), Some(TokenTree::Ident(_)));
                 run.operator(
                     &operator,
                     !is_shift && (!run.after_operand || matches!(previous, Some(TokenTree::Ident(_)))),

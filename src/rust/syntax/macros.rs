@@ -19,7 +19,7 @@ pub fn macro_name(invocation: &Macro) -> String {
 /// A format string is among them. Of `name = value` this gives the value, of `vec![x; n]` both parts, and of
 /// `matches!` the scrutinee and the guard.
 pub fn macro_arguments(invocation: &Macro) -> Vec<Expr> {
-    let name: String = macro_name(invocation);
+    let name = macro_name(invocation);
     let arguments = match name.as_str() {
         "matches" => invocation.parse_body_with(scrutinee_and_guard),
         name if EXPRESSION_LISTS.split(' ').any(|known| known == name) => invocation.parse_body_with(expression_list),

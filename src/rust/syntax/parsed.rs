@@ -37,12 +37,11 @@ impl std::error::Error for ParseError {}
 
 impl ParseError {
     fn new(text: &str, error: syn::Error) -> ParseError {
-        let bytes: Range<usize> = error.span().byte_range();
+        let bytes = error.span().byte_range();
         // An error without a span is about the end of the file.
-        let before: &str =
-            if bytes.end == 0 { text.trim_end() } else { &text[..text.floor_char_boundary(bytes.start)] };
+        let before = if bytes.end == 0 { text.trim_end() } else { &text[..text.floor_char_boundary(bytes.start)] };
         let lines = || before.trim_start_matches(BYTE_ORDER_MARK).split('\n');
-        let column: usize = lines().next_back().map_or(0, |line| line.chars().count()) + 1;
+        let column = lines().next_back().map_or(0, |line| line.chars().count()) + 1;
         ParseError { line: lines().count(), column, message: error.to_string() }
     }
 }
@@ -50,15 +49,15 @@ impl ParseError {
 /// Parses a source file of any edition.
 pub fn parse(text: &str) -> Result<Parsed, ParseError> {
     if text.len() > MAX_BYTES {
-        let message: String = format!("the file is larger than {} MiB, which is the limit", MAX_BYTES >> 20);
+        let message = format!("the file is larger than {} MiB, which is the limit", MAX_BYTES >> 20);
         return Err(ParseError { line: 1, column: 1, message });
     }
     // Blanks in place of the preamble keep every span at its offset in `text`.
-    let preamble: usize = preamble_length(text);
-    let blanked: String = " ".repeat(preamble) + &text[preamble..];
-    let file: syn::File = parse_file(&blanked).map_err(|error| ParseError::new(text, error))?;
+    let preamble = preamble_length(text);
+    let blanked = " ".repeat(preamble) + &text[preamble..];
+    let file = parse_file(&blanked).map_err(|error| ParseError::new(text, error))?;
 
-    let first: usize = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+    let first = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
     let line_starts = std::iter::once(first).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
     let mut extra: usize = 0;
     let wide_characters = text.char_indices().filter(|(_, character)| !character.is_ascii()).map(|(at, character)| {
@@ -78,9 +77,9 @@ fn parse_file(code: &str) -> syn::Result<syn::File> {
 
 /// The bytes that a byte order mark and a shebang line take.
 fn preamble_length(text: &str) -> usize {
-    let code: &str = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
+    let code = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
     let is_shebang = code.strip_prefix("#!").is_some_and(|rest| !rest.trim_start().starts_with('['));
-    let shebang: usize = if is_shebang { code.find('\n').unwrap_or(code.len()) } else { 0 };
+    let shebang = if is_shebang { code.find('\n').unwrap_or(code.len()) } else { 0 };
     text.len() - code.len() + shebang
 }
 
@@ -94,13 +93,13 @@ impl Parsed {
 
     /// The line and the column, in characters, of a byte. Both count from 1, and a byte order mark takes no column.
     pub fn position(&self, byte: usize) -> (usize, usize) {
-        let line: usize = self.line_starts.partition_point(|&start| start <= byte).max(1);
-        let start: usize = self.line_starts[line - 1];
+        let line = self.line_starts.partition_point(|&start| start <= byte).max(1);
+        let start = self.line_starts[line - 1];
         (line, self.characters_before(byte.max(start)) - self.characters_before(start) + 1)
     }
 
     fn characters_before(&self, byte: usize) -> usize {
-        let passed: usize = self.wide_characters.partition_point(|&(end, _)| end <= byte);
+        let passed = self.wide_characters.partition_point(|&(end, _)| end <= byte);
         byte - passed.checked_sub(1).map_or(0, |last| self.wide_characters[last].1)
     }
 }

@@ -24,12 +24,12 @@ use rustsec::Database;
 type Answer = Result<Vec<Advisory>, String>;
 
 pub(super) fn scan(settings: &Settings, scope: &Scope) -> Result<AdvisoryScan> {
-    let mut tally: Tally<AdvisoryFinding> = Tally::switched(settings, settings.scans.advisories, "cve_scanning");
+    let mut tally = Tally::switched(settings, settings.scans.advisories, "cve_scanning");
     if settings.scans.advisories {
-        let database: Option<Database> = settings.scans.advisory_db.as_deref().map(Database::load).transpose()?;
-        let public: Vec<(Utf8PathBuf, Locked)> = public_packages(settings, scope, &mut tally)?;
+        let database = settings.scans.advisory_db.as_deref().map(Database::load).transpose()?;
+        let public = public_packages(settings, scope, &mut tally)?;
         let packages: Vec<&Locked> = public.iter().map(|(_, locked)| locked).collect();
-        let answers: Vec<Answer> = match &database {
+        let answers = match &database {
             Some(database) => database.look_up(&packages, &mut tally),
             None => osv::look_up(settings, &packages, &mut tally),
         };
@@ -51,7 +51,7 @@ pub(super) fn scan(settings: &Settings, scope: &Scope) -> Result<AdvisoryScan> {
 fn add(tally: &mut Tally<AdvisoryFinding>, file: &Utf8Path, locked: &Locked, advisories: Vec<Advisory>) {
     tally.scanned += 1;
     for advisory in advisory::without_twins(advisories) {
-        let is_accepted: bool = advisory.names().any(|name| tally.accepts(name));
+        let is_accepted = advisory.names().any(|name| tally.accepts(name));
         tally.add(advisory.finding(file, locked), is_accepted);
     }
 }
@@ -62,8 +62,8 @@ fn public_packages(
     scope: &Scope,
     tally: &mut Tally<AdvisoryFinding>,
 ) -> Result<Vec<(Utf8PathBuf, Locked)>> {
-    let root: &Utf8Path = &settings.root;
-    let start: Option<&Utf8Path> = manifest::starting_folder(settings).strip_prefix(root).ok();
+    let root = &settings.root;
+    let start = manifest::starting_folder(settings).strip_prefix(root).ok();
     let folders: BTreeSet<&Utf8Path> = scope.files.iter().map(|file| folder_of(&file.path)).chain(start).collect();
     let exclusions = Exclusions::new(settings)?;
     let reason_skipped = |path: &Utf8Path| manifest::reason_skipped(settings, &exclusions, path);
@@ -79,7 +79,7 @@ fn public_packages(
     let mut public: Vec<(Utf8PathBuf, Locked)> = Vec::new();
     let mut seen: HashSet<(String, semver::Version)> = HashSet::new();
     for path in paths {
-        let lockfile: Lockfile = match Lockfile::read(root, &path)? {
+        let lockfile = match Lockfile::read(root, &path)? {
             Ok(lockfile) => lockfile,
             Err(reason) => {
                 tally.not_checked(reason);
@@ -110,7 +110,7 @@ fn note_unlocked(
 ) {
     let folders = manifests.iter().map(|manifest| folder_of(manifest));
     for folder in folders.filter(|folder| lockfile::nearest(root, folder).as_deref() == Some(path)) {
-        let text: String = fs::read_to_string(root.join(folder).join(manifest::NAME)).unwrap_or_default();
+        let text = fs::read_to_string(root.join(folder).join(manifest::NAME)).unwrap_or_default();
         let wanted = manifest::dependencies(&text, &root.join(folder)).unwrap_or_default().into_iter();
         let missing: BTreeSet<String> = wanted
             .filter(|wanted| wanted.origin == Origin::CratesIo && !wanted.is_offered)

@@ -22,13 +22,13 @@ pub(super) fn look_up(settings: &Settings, packages: &[&Locked], tally: &mut Tal
         }
         config => Client::new(&config).map(Osv::new),
     };
-    let osv: Osv = match connect() {
+    let osv = match connect() {
         Ok(osv) => osv,
         Err(reason) => return vec![Err(reason); packages.len()],
     };
     let versions: Vec<(&str, String)> =
         packages.iter().map(|locked| (&*locked.name, locked.version.to_string())).collect();
-    let listed: Vec<Result<Vec<String>, String>> = osv.affecting(&versions);
+    let listed = osv.affecting(&versions);
     let ids: BTreeSet<&str> = listed.iter().flatten().flatten().map(String::as_str).collect();
     let ids: Vec<&str> = ids.into_iter().collect();
     let records: BTreeMap<&str, Result<Record, String>> = ids.iter().copied().zip(osv.records(&ids)).collect();
@@ -38,7 +38,7 @@ pub(super) fn look_up(settings: &Settings, packages: &[&Locked], tally: &mut Tal
         // It may be withdrawn or only informational, so it is shown and does not fail the gate.
         Err(reason) => {
             tally.not_checked(format!("{id} affects {}, but could not be read: {reason}", locked.name));
-            let summary: String = "details not checked".to_owned();
+            let summary = "details not checked".to_owned();
             Some(Advisory { id: id.clone(), summary, severity: Some(Severity::Unknown), ..Advisory::default() })
         }
     };
@@ -54,8 +54,7 @@ fn read(record: &Record, locked: &Locked) -> Advisory {
     let events = affected().flat_map(|entry| list(&entry["ranges"])).flat_map(|range| list(&range["events"]));
     let fixes = events.filter_map(|event| event["fixed"].as_str()?.parse::<Version>().ok());
     let specifics = || affected().map(|entry| &entry["database_specific"]).chain([&record.database_specific]);
-    let named: Option<Severity> = match record.database_specific["severity"].as_str().map(str::to_uppercase).as_deref()
-    {
+    let named = match record.database_specific["severity"].as_str().map(str::to_uppercase).as_deref() {
         Some("LOW") => Some(Severity::Low),
         Some("MODERATE" | "MEDIUM") => Some(Severity::Medium),
         Some("HIGH") => Some(Severity::High),

@@ -62,20 +62,20 @@ struct Versions {
 
 impl Database {
     pub fn load(folder: &Utf8Path) -> Result<Database> {
-        let advice: &str = "give --advisory-db a copy of https://github.com/rustsec/advisory-db";
+        let advice = "give --advisory-db a copy of https://github.com/rustsec/advisory-db";
         let mut database = Database::default();
         let crates = Some(folder.join("crates")).filter(|crates| crates.is_dir());
         for found in WalkDir::new(crates.as_deref().unwrap_or(folder)).max_depth(2).sort_by_file_name() {
             let found = found.with_context(|| format!("cannot read the advisories in {folder}; {advice}"))?;
             let Some(path) = Utf8Path::from_path(found.path()) else { continue };
-            let name: &str = path.file_name().unwrap_or_default();
+            let name = path.file_name().unwrap_or_default();
             if !matches!(path.extension(), Some("md" | "toml")) || (crates.is_none() && !name.starts_with("RUSTSEC-")) {
                 continue;
             }
             match fs::read_to_string(path).map_err(|error| error.to_string()).and_then(|text| Entry::parse(&text)) {
                 Ok(entry) => database.by_package.entry(entry.header.package.clone()).or_default().push(entry),
                 Err(cause) => {
-                    let package: &str = path.parent().and_then(Utf8Path::file_name).unwrap_or_default();
+                    let package = path.parent().and_then(Utf8Path::file_name).unwrap_or_default();
                     database.broken.push((package.to_owned(), name.to_owned(), cause));
                 }
             }
@@ -114,7 +114,7 @@ impl Database {
         let date = |entry: &Entry| {
             format!("{}T00:00Z", entry.header.date.as_ref()?.to_string().trim_matches('"')).parse().ok()
         };
-        let age: String = entries().filter_map(date).max().map_or("age unknown".to_owned(), |newest: Timestamp| {
+        let age = entries().filter_map(date).max().map_or("age unknown".to_owned(), |newest: Timestamp| {
             format!(
                 "the newest is from {}, {} days old",
                 newest.strftime("%F"),
@@ -129,7 +129,7 @@ impl Entry {
     /// Markdown that opens with a block of TOML, or the older plain TOML.
     fn parse(text: &str) -> Result<Entry, String> {
         let fenced = text.split_once("```toml").and_then(|(_, rest)| rest.split_once("\n```"));
-        let (front, prose): (&str, &str) = fenced.unwrap_or((text, ""));
+        let (front, prose) = fenced.unwrap_or((text, ""));
         let Document { advisory: mut header, versions } =
             toml::from_str(front.trim()).map_err(|error| error.message().to_owned())?;
         header.title =
@@ -145,7 +145,7 @@ impl Entry {
 
     fn advisory_for(&self, version: &Version) -> Option<Advisory> {
         let Entry { header, patched, unaffected } = self;
-        let is_elsewhere: bool = header.source.as_ref().is_some_and(|source| !source.contains("crates.io"));
+        let is_elsewhere = header.source.as_ref().is_some_and(|source| !source.contains("crates.io"));
         if header.withdrawn.is_some()
             || is_elsewhere
             || patched.iter().chain(unaffected).any(|range| holds(range, version))

@@ -78,7 +78,7 @@ pub(super) enum Shell {
 
 impl Context<'_> {
     pub fn report(&mut self, kind: Kind, span: Span) {
-        let extent: Range<usize> = self.parsed.range(span);
+        let extent = self.parsed.range(span);
         self.hits.push(Hit { kind, at: extent.start, extent });
     }
 
@@ -86,7 +86,7 @@ impl Context<'_> {
     pub fn full_path(&self, path: &Path) -> String {
         let mut full = String::new();
         for (place, segment) in path.segments.iter().enumerate() {
-            let name: String = segment.ident.to_string();
+            let name = segment.ident.to_string();
             full += "::";
             full += self.declared.imports.get(&name).filter(|_| place == 0).unwrap_or(&name);
         }

@@ -39,7 +39,7 @@ const INFALLIBLE: &str = "unwrap unwrap_err unwrap_or unwrap_or_else unwrap_or_d
     drain swap fetch_add fetch_sub load from_raw into_raw size_of arg args env envs";
 
 pub(super) fn check_statement(context: &mut Context, statement: &Stmt) {
-    let fault: Option<&Fault> = match statement {
+    let fault = match statement {
         // `drop` has no way to pass an error on.
         _ if context.function.name == "drop" => None,
         Stmt::Local(local) if is_wildcard(&local.pat) => {
@@ -57,7 +57,7 @@ pub(super) fn check_statement(context: &mut Context, statement: &Stmt) {
         _ => None,
     };
     if let Some(fault) = fault {
-        let extent: Range<usize> = context.parsed.statement_range(statement);
+        let extent = context.parsed.statement_range(statement);
         context.hits.push(Hit { kind: Kind::Flow(fault), at: extent.start, extent });
     }
 }
@@ -65,18 +65,18 @@ pub(super) fn check_statement(context: &mut Context, statement: &Stmt) {
 fn discarded(context: &Context, value: &Expr) -> Option<&'static Fault> {
     let may_fail =
         |name: String| context.declared.fallible.get(&name).copied().unwrap_or(!is_one_of(&name, INFALLIBLE));
-    let is_fallible: bool = match value {
+    let is_fallible = match value {
         Expr::Await(_) => true,
         Expr::MethodCall(call) => may_fail(call.method.to_string()),
         Expr::Call(call) if ends_in(&context.callee(&call.func), "catch_unwind") => return Some(&CAUGHT_PANIC),
         Expr::Call(call) => matches!(&*call.func, Expr::Path(path) if {
-            let name: String = last_name(&path.path);
+            let name = last_name(&path.path);
             !name.starts_with(char::is_uppercase) && may_fail(name)
         }),
         Expr::Macro(write) if is_one_of(&macro_name(&write.mac), "write writeln") => {
             // Writing to a string cannot fail, and it is what `fmt::Write` is imported for.
             let imports = |name: &str| context.declared.imports.values().any(|path| path.ends_with(name));
-            let writes_strings: bool = imports("fmt::Write") && !imports("io::Write");
+            let writes_strings = imports("fmt::Write") && !imports("io::Write");
             !writes_strings
                 && macro_arguments(&write.mac).first().is_some_and(|target| !context.facts(target).is_string)
         }
@@ -111,7 +111,7 @@ pub(super) fn check_handlers(context: &mut Context, expression: &Expr) {
 /// A guard or a pattern for one kind of error shows that the error was thought about.
 fn check_handler(context: &mut Context, pattern: &Pat, end: usize) {
     let Pat::TupleStruct(variant) = pattern else { return };
-    let fault: &Fault = match variant.elems.first() {
+    let fault = match variant.elems.first() {
         _ if last_name(&variant.path) != "Err" || context.function.name == "drop" => return,
         Some(Pat::Wild(_) | Pat::Rest(_)) => &IGNORED,
         Some(Pat::Ident(error))
@@ -121,7 +121,7 @@ fn check_handler(context: &mut Context, pattern: &Pat, end: usize) {
         }
         _ => return,
     };
-    let at: usize = context.parsed.range(&variant.path).start;
+    let at = context.parsed.range(&variant.path).start;
     context.hits.push(Hit { kind: Kind::Flow(fault), at, extent: at..end });
 }
 

@@ -50,7 +50,7 @@ impl Facts {
 
     /// Those of two strings joined.
     pub fn splice(self, other: Facts) -> Facts {
-        let joined: Facts = self.and(other);
+        let joined = self.and(other);
         Facts { spliced: joined.varies, is_string: true, ..joined }
     }
 }

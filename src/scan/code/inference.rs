@@ -43,8 +43,7 @@ impl Context<'_> {
             Expr::Closure(closure) => self.facts(&closure.body),
             Expr::Block(block) => self.facts_of_block(&block.block.stmts),
             Expr::If(choice) => {
-                let otherwise: Facts =
-                    choice.else_branch.iter().map(|(_, arm)| self.facts(arm)).next().unwrap_or_default();
+                let otherwise = choice.else_branch.iter().map(|(_, arm)| self.facts(arm)).next().unwrap_or_default();
                 self.facts_of_block(&choice.then_branch.stmts).and(otherwise)
             }
             Expr::Match(choice) => self.facts_of_all(choice.arms.iter().map(|arm| &*arm.body)),
@@ -96,13 +95,12 @@ impl Context<'_> {
     fn facts_of_macro(&self, invocation: &Macro) -> Facts {
         match macro_name(invocation).as_str() {
             "format" | "format_args" => {
-                let arguments: Vec<Expr> = macro_arguments(invocation);
+                let arguments = macro_arguments(invocation);
                 let Some((template, values)) = arguments.split_first() else { return Facts::unknown(Input::None) };
-                let template: Facts = self.facts(template);
+                let template = self.facts(template);
                 let is_named = |name: &&str| invocation.tokens.to_string().contains(&format!(", {name} = "));
                 let captured = captured_names(&template.text).filter(|name| values.is_empty() || !is_named(name));
-                let values: Facts =
-                    captured.map(|name| self.facts_of_name(name)).fold(self.facts_of_all(values), Facts::and);
+                let values = captured.map(|name| self.facts_of_name(name)).fold(self.facts_of_all(values), Facts::and);
                 template.splice(values)
             }
             "vec" => macro_arguments(invocation).first().map(|first| self.facts(first)).unwrap_or_default(),
@@ -112,10 +110,10 @@ impl Context<'_> {
     }
 
     fn facts_of_call(&self, call: &ExprCall) -> Facts {
-        let callee: String = self.callee(&call.func);
-        let arguments: Facts = self.facts_of_all(&call.args);
+        let callee = self.callee(&call.func);
+        let arguments = self.facts_of_all(&call.args);
         let mut names = callee.rsplit("::");
-        let (function, owner): (&str, &str) = (names.next().unwrap_or_default(), names.next().unwrap_or_default());
+        let (function, owner) = (names.next().unwrap_or_default(), names.next().unwrap_or_default());
         if is_cleaner(function) {
             Facts::default()
         } else if ends_in(&callee, "env::args env::args_os io::stdin") {
@@ -135,8 +133,8 @@ impl Context<'_> {
         {
             Facts { is_string: owner == "String", ..arguments }
         } else {
-            let is_seeded: bool = is_one_of(function, "seed_from_u64 from_seed with_seed") && !arguments.varies;
-            let is_weak: bool = is_one_of(crate_of(&callee), "fastrand oorandom") || owner == "SmallRng";
+            let is_seeded = is_one_of(function, "seed_from_u64 from_seed with_seed") && !arguments.varies;
+            let is_weak = is_one_of(crate_of(&callee), "fastrand oorandom") || owner == "SmallRng";
             Facts {
                 predictable: is_seeded || is_weak || arguments.predictable,
                 is_mock: is_mock_type(owner),
@@ -151,11 +149,11 @@ impl Context<'_> {
     }
 
     fn facts_of_method(&self, call: &ExprMethodCall) -> Facts {
-        let method: String = call.method.to_string();
+        let method = call.method.to_string();
         if is_cleaner(&method) {
             return Facts::default();
         }
-        let receiver: Facts = self.facts(&call.receiver);
+        let receiver = self.facts(&call.receiver);
         match method.as_str() {
             name if is_one_of(name, NARROWING_METHODS) => Facts { input: Input::None, spliced: false, ..receiver },
             "repeat" | "expect" | "take" | "map_err" | "context" | "with_context" | "ok_or" | "ok_or_else" => receiver,

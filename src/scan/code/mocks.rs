@@ -14,14 +14,14 @@ const ATTRIBUTES: &str = "automock double unimock mockable";
 
 pub(super) fn check_import(context: &mut Context, import: &ItemUse) {
     import.attrs.iter().for_each(|attribute| check_attribute(context, attribute));
-    let library: String = match &import.tree {
+    let library = match &import.tree {
         UseTree::Path(path) => path.ident.to_string(),
         UseTree::Name(name) => name.ident.to_string(),
         UseTree::Rename(rename) => rename.ident.to_string(),
         _ => return,
     };
     if is_one_of(&library, LIBRARIES) {
-        let at: usize = context.parsed.range(import.use_token).start;
+        let at = context.parsed.range(import.use_token).start;
         let extent = at..context.parsed.range(import.semi_token).end;
         context.hits.push(Hit { kind: Kind::Mock { mock_type: "mock_import", what: library }, at, extent });
     }
@@ -53,10 +53,10 @@ pub(super) fn check_expression(context: &mut Context, expression: &Expr) {
         _ if !context.in_test => {}
         Expr::Call(call) => check_call(context, call),
         Expr::MethodCall(call) => {
-            let method: String = call.method.to_string();
-            let is_expectation: bool = method == "mock" || (method.starts_with("expect_") && method != "expect_err");
+            let method = call.method.to_string();
+            let is_expectation = method == "mock" || (method.starts_with("expect_") && method != "expect_err");
             let is_mock = |name: String| name.contains("mock") || context.facts(&call.receiver).is_mock;
-            let is_route: bool = method == "mock" && !call.args.is_empty();
+            let is_route = method == "mock" && !call.args.is_empty();
             if is_expectation && (is_route || variable(&call.receiver).is_some_and(is_mock)) {
                 report(context, "mocker_call", format!(".{method}()"), call.method.span());
             }
@@ -67,10 +67,10 @@ pub(super) fn check_expression(context: &mut Context, expression: &Expr) {
 
 fn check_call(context: &mut Context, call: &ExprCall) {
     let Expr::Path(path) = &*call.func else { return };
-    let callee: String = context.callee(&call.func);
-    let (function, owner): (String, &str) = (last_name(&path.path), callee.rsplit("::").nth(1).unwrap_or_default());
-    let is_constructor: bool = ["new", "default", "start", "builder"].iter().any(|verb| function.starts_with(verb));
-    let mock_type: &str = if ends_in(&callee, "env::set_var env::remove_var") {
+    let callee = context.callee(&call.func);
+    let (function, owner) = (last_name(&path.path), callee.rsplit("::").nth(1).unwrap_or_default());
+    let is_constructor = ["new", "default", "start", "builder"].iter().any(|verb| function.starts_with(verb));
+    let mock_type = if ends_in(&callee, "env::set_var env::remove_var") {
         "monkeypatch_call"
     } else if ends_in(&callee, "Mock::given mockito::mock") {
         "mocker_call"

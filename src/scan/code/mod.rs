@@ -19,7 +19,7 @@ use super::tally::Tally;
 use crate::base::config::{ScanOptions, Settings};
 use crate::base::model::{ControlFlowFinding, MockFinding, SastFinding, Severity};
 use crate::engine::scope::Lines;
-use crate::rust::syntax::{self, Parsed};
+use crate::rust::syntax::{self};
 
 use context::{Hit, Kind};
 
@@ -32,7 +32,7 @@ pub(super) struct CodeTallies<'a> {
 
 impl<'a> CodeTallies<'a> {
     pub fn new(settings: &'a Settings) -> CodeTallies<'a> {
-        let options: &ScanOptions = &settings.scans;
+        let options = &settings.scans;
         CodeTallies {
             options,
             sast: Tally::switched(settings, options.sast, "sast_scanning"),
@@ -59,7 +59,7 @@ impl<'a> CodeTallies<'a> {
 
     /// Risky code counts in the whole file, and the rest on `changed` lines only.
     pub fn scan(&mut self, source: &Source, changed: &Lines) {
-        let parsed: Parsed = match syntax::parse(source.text) {
+        let parsed = match syntax::parse(source.text) {
             Ok(parsed) => parsed,
             Err(error) => return self.skip(source.path, &format!("does not parse: {error}")),
         };
@@ -68,7 +68,7 @@ impl<'a> CodeTallies<'a> {
         self.control_flow.scanned += usize::from(self.options.control_flow);
 
         let is_new = |hit: &Hit| changed.touch(parsed.position(hit.extent.start).0, parsed.position(hit.extent.end).0);
-        let mut hits: Vec<Hit> = walk::hits(source, &parsed);
+        let mut hits = walk::hits(source, &parsed);
         hits.retain(|hit| match hit.kind {
             Kind::Risk(..) => self.options.sast,
             Kind::Mock { .. } => self.options.mocks && is_new(hit),
@@ -82,7 +82,7 @@ impl<'a> CodeTallies<'a> {
 
     fn add(&mut self, path: &Utf8Path, kind: &Kind, place: Place) {
         let Place { line, column, snippet, marked } = place;
-        let file: String = path.to_string();
+        let file = path.to_string();
         let tokens: String = snippet.split_whitespace().collect();
         let fingerprint = |rule: &str| fingerprint(&[rule, path.as_str(), &tokens]);
         match *kind {

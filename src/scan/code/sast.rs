@@ -41,17 +41,17 @@ pub(super) fn check_binding(context: &mut Context, names: &[String], facts: &Fac
 }
 
 fn check_call(context: &mut Context, call: &ExprCall) {
-    let callee: String = context.callee(&call.func);
-    let function: &str = callee.rsplit("::").next().unwrap_or_default();
+    let callee = context.callee(&call.func);
+    let function = callee.rsplit("::").next().unwrap_or_default();
     let first = || call.args.first().map(|argument| context.facts(argument)).unwrap_or_default();
-    let rule: &Rule = if ends_in(&callee, "Command::new") {
+    let rule = if ends_in(&callee, "Command::new") {
         context.function.shell = is_shell(&first().text).then_some(Shell::Started);
         return;
     } else if ends_in(&callee, "libc::system libc::popen") {
         if first().varies { &SHELL_INJECTION } else { &SHELL }
     } else if crate_of(&callee) == "libloading" && ends_in(&callee, "Library::new") && first().varies {
         // Loading a plug-in is what that crate is for, so only outside input makes it fail the gate.
-        let severity: Severity = if first().input == Input::None { Severity::Medium } else { DYNAMIC_CODE.severity };
+        let severity = if first().input == Input::None { Severity::Medium } else { DYNAMIC_CODE.severity };
         return context.report(Kind::Risk(&DYNAMIC_CODE, severity), call.func.span());
     } else if crate_of(&callee) == "rkyv" && is_one_of(function, UNCHECKED_READS) {
         &UNCHECKED_DATA
@@ -76,7 +76,7 @@ fn check_call(context: &mut Context, call: &ExprCall) {
 fn check_method(context: &mut Context, call: &ExprMethodCall) {
     let Some(argument) = call.args.first() else { return };
     let first = || context.facts(argument);
-    let rule: &Rule = match call.method.to_string().as_str() {
+    let rule = match call.method.to_string().as_str() {
         "arg" | "args" | "raw_arg" => return follow_shell(context, argument, call.method.span()),
         "eval" | "eval_with_scope" | "eval_expression" if context.declared.uses_script_engine && first().varies => {
             &DYNAMIC_CODE
@@ -110,7 +110,7 @@ fn follow_shell(context: &mut Context, argument: &Expr, span: Span) {
             macro_arguments(&list.mac).iter().for_each(|each| follow_shell(context, each, span));
         }
         (Some(Shell::Started), _) => {
-            let flag: String = context.facts(argument).text.to_ascii_lowercase();
+            let flag = context.facts(argument).text.to_ascii_lowercase();
             if is_one_of(&flag, "-c -lc -ec -xc -euc /c /k -command") {
                 context.function.shell = Some(Shell::AwaitsScript);
             }
@@ -130,12 +130,12 @@ fn report(context: &mut Context, rule: &'static Rule, span: Span) {
 }
 
 fn is_shell(program: &str) -> bool {
-    let name: String = program.rsplit(['/', '\\']).next().unwrap_or_default().to_ascii_lowercase();
+    let name = program.rsplit(['/', '\\']).next().unwrap_or_default().to_ascii_lowercase();
     is_one_of(name.trim_end_matches(".exe"), SHELLS)
 }
 
 fn is_spliced_sql(query: &Facts) -> bool {
-    let verb: String = query.text.split_whitespace().next().unwrap_or_default().to_ascii_lowercase();
+    let verb = query.text.split_whitespace().next().unwrap_or_default().to_ascii_lowercase();
     query.spliced && is_one_of(&verb, SQL_VERBS)
 }
 

@@ -20,10 +20,10 @@ const REQUESTS: &str = "HttpRequest Request Multipart HeaderMap Uri TcpStream";
 const ROUTES: &str = "get post put delete patch route handler";
 
 pub(super) fn hits(source: &Source, parsed: &Parsed) -> Vec<Hit> {
-    let uses_script_engine: bool = SCRIPT_ENGINES.iter().any(|engine| source.text.contains(engine));
+    let uses_script_engine = SCRIPT_ENGINES.iter().any(|engine| source.text.contains(engine));
     let mut declared = Declared { uses_script_engine, ..Declared::default() };
     declared.visit_file(&parsed.file);
-    let in_test: bool = is_test_file(source.path) || is_test_code(&parsed.file.attrs);
+    let in_test = is_test_file(source.path) || is_test_code(&parsed.file.attrs);
     let mut context = Context { parsed, declared, in_test, function: Function::default(), hits: Vec::new() };
     context.visit_file(&parsed.file);
     context.hits
@@ -31,7 +31,7 @@ pub(super) fn hits(source: &Source, parsed: &Parsed) -> Vec<Hit> {
 
 /// The scanners work without Cargo, so they go by the usual names.
 fn is_test_file(path: &Utf8Path) -> bool {
-    let stem: &str = path.file_stem().unwrap_or_default();
+    let stem = path.file_stem().unwrap_or_default();
     path.iter().any(|part| part == "tests") || stem.split('_').any(|word| word == "test" || word == "tests")
 }
 
@@ -41,7 +41,7 @@ impl Visit<'_> for Declared {
     }
 
     fn visit_signature(&mut self, signature: &Signature) {
-        let fallible: bool = match &signature.output {
+        let fallible = match &signature.output {
             ReturnType::Type(_, returned) => type_names(returned).iter().any(|(name, _)| name.contains("Result")),
             ReturnType::Default => false,
         };
@@ -71,7 +71,7 @@ impl Declared {
 
 impl Context<'_> {
     fn within(&mut self, attributes: &[Attribute], visit: impl FnOnce(&mut Self)) {
-        let outer: bool = self.in_test;
+        let outer = self.in_test;
         self.in_test = outer || is_test_code(attributes);
         visit(self);
         self.in_test = outer;
@@ -79,8 +79,8 @@ impl Context<'_> {
 
     fn enter_function(&mut self, attributes: &[Attribute], signature: &Signature, body: &Block) {
         let inner = Function { name: signature.ident.to_string(), ..Function::default() };
-        let outer: Function = mem::replace(&mut self.function, inner);
-        let is_route: bool = attributes.iter().any(|attribute| is_one_of(&last_name(attribute.path()), ROUTES));
+        let outer = mem::replace(&mut self.function, inner);
+        let is_route = attributes.iter().any(|attribute| is_one_of(&last_name(attribute.path()), ROUTES));
         for parameter in &signature.inputs {
             if let FnArg::Typed(parameter) = parameter {
                 self.bind_parameter(parameter, is_route);
@@ -94,10 +94,10 @@ impl Context<'_> {
     }
 
     fn bind_parameter(&mut self, parameter: &syn::PatType, is_route: bool) {
-        let names: Vec<(String, bool)> = type_names(&parameter.ty);
+        let names = type_names(&parameter.ty);
         let has = |wanted: &str| names.iter().any(|(name, _)| is_one_of(name, wanted));
-        let is_extractor: bool = names.iter().any(|(name, generic)| *generic && is_one_of(name, EXTRACTORS));
-        let is_harmless: bool = has("u8 u16 u32 u64 usize i32 i64 Uuid") && !has("String str Vec");
+        let is_extractor = names.iter().any(|(name, generic)| *generic && is_one_of(name, EXTRACTORS));
+        let is_harmless = has("u8 u16 u32 u64 usize i32 i64 Uuid") && !has("String str Vec");
         let is_request = (is_extractor || has(REQUESTS) || (is_route && has("String str"))) && !is_harmless;
         let facts = Facts::unknown(if is_request { Input::Request } else { Input::None });
         self.bind(&parameter.pat, &Facts { is_string: has("String"), ..facts });
@@ -150,7 +150,7 @@ impl<'ast> Visit<'ast> for Context<'_> {
 
     fn visit_local(&mut self, local: &'ast syn::Local) {
         visit::visit_local(self, local);
-        let facts: Facts = local.init.as_ref().map(|init| self.facts(&init.expr)).unwrap_or_default();
+        let facts = local.init.as_ref().map(|init| self.facts(&init.expr)).unwrap_or_default();
         sast::check_binding(self, &bound_names(&local.pat), &facts, local.let_token.span);
         self.bind(&local.pat, &facts);
     }
@@ -161,7 +161,7 @@ impl<'ast> Visit<'ast> for Context<'_> {
             Expr::Let(test) => self.bind(&test.pat, &self.facts(&test.expr)),
             Expr::ForLoop(each) => self.bind(&each.pat, &self.facts(&each.expr)),
             Expr::Match(choice) => {
-                let facts: Facts = self.facts(&choice.expr);
+                let facts = self.facts(&choice.expr);
                 choice.arms.iter().for_each(|arm| self.bind(&arm.pat, &facts));
             }
             Expr::Closure(closure) => closure.inputs.iter().for_each(|input| match input {

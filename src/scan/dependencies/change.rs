@@ -10,7 +10,7 @@ use crate::base::config::Settings;
 use crate::base::model::DependencyFinding;
 use crate::engine::scope::{ChangedFile, Exclusions, Lines, Scope};
 use crate::scan::lockfile::{self, Locked, Lockfile};
-use crate::scan::manifest::{self, Dependency, Origin, folder_of};
+use crate::scan::manifest::{self, Origin, folder_of};
 use crate::scan::tally::Tally;
 use crate::scan::{repository, source};
 use crate::system::git::Repository;
@@ -59,7 +59,7 @@ pub(super) fn newcomers(
         Change { settings, scope, repository: repository(settings).ok(), tally, newcomers: BTreeMap::new() };
     let mut lockfiles: BTreeMap<Utf8PathBuf, Vec<String>> = BTreeMap::new();
     for file in named(manifest::NAME) {
-        let added: Vec<String> = change.add_manifest(file)?;
+        let added = change.add_manifest(file)?;
         if let Some(path) = lockfile::nearest(&settings.root, folder_of(&file.path)).filter(|_| !added.is_empty()) {
             lockfiles.entry(path).or_default().extend(added);
         }
@@ -78,22 +78,21 @@ pub(super) fn newcomers(
 impl Change<'_, '_> {
     /// Gives the names of what it added.
     fn add_manifest(&mut self, file: &ChangedFile) -> Result<Vec<String>> {
-        let content: Vec<u8> = source::read(&self.settings.root, &file.path)?.unwrap_or_else(|reason| {
+        let content = source::read(&self.settings.root, &file.path)?.unwrap_or_else(|reason| {
             self.tally.skip(&file.path, reason);
             Vec::new()
         });
-        let folder: Utf8PathBuf = self.settings.root.join(folder_of(&file.path));
-        let current: Vec<Dependency> = manifest::dependencies(&String::from_utf8_lossy(&content), &folder)
-            .unwrap_or_else(|cause| {
-                self.tally.not_checked(format!("{} does not parse: {cause}", file.path));
-                Vec::new()
-            });
-        let before: Vec<Dependency> = manifest::dependencies(&self.text_at_base(file)?, &folder).unwrap_or_default();
+        let folder = self.settings.root.join(folder_of(&file.path));
+        let current = manifest::dependencies(&String::from_utf8_lossy(&content), &folder).unwrap_or_else(|cause| {
+            self.tally.not_checked(format!("{} does not parse: {cause}", file.path));
+            Vec::new()
+        });
+        let before = manifest::dependencies(&self.text_at_base(file)?, &folder).unwrap_or_default();
         let known: HashSet<_> = before.iter().map(|old| (&old.package, old.origin, &old.requirement)).collect();
         let known_names: HashSet<_> = before.iter().map(|old| (&old.package, old.origin)).collect();
         let mut added: Vec<String> = Vec::new();
         for new in current.iter().filter(|new| !known.contains(&(&new.package, new.origin, &new.requirement))) {
-            let newcomer: &mut Newcomer = self.newcomer(&new.package, new.origin, &file.path, new.line);
+            let newcomer = self.newcomer(&new.package, new.origin, &file.path, new.line);
             newcomer.key.clone_from(&new.key);
             newcomer.is_typed |= !known_names.contains(&(&new.package, new.origin));
             newcomer.requirements.extend(new.requirement.as_deref().and_then(|text| text.parse().ok()));
@@ -103,14 +102,14 @@ impl Change<'_, '_> {
     }
 
     fn add_lockfile(&mut self, path: &Utf8Path, added: &[String]) -> Result<()> {
-        let current: Lockfile = Lockfile::read(&self.settings.root, path)?.unwrap_or_else(|reason| {
+        let current = Lockfile::read(&self.settings.root, path)?.unwrap_or_else(|reason| {
             self.tally.not_checked(reason);
             Lockfile::default()
         });
         let is_added = |locked: &Locked| added.contains(&locked.name);
         let new: Vec<&Locked> = match self.scope.files.iter().find(|file| file.path == path) {
             Some(file) => {
-                let before: Lockfile = Lockfile::parse(&self.text_at_base(file)?).unwrap_or_default();
+                let before = Lockfile::parse(&self.text_at_base(file)?).unwrap_or_default();
                 let known: HashSet<_> =
                     before.packages.iter().map(|old| (&old.name, &old.version, old.origin)).collect();
                 let is_new = |new: &&Locked| is_added(new) || !known.contains(&(&new.name, &new.version, new.origin));
@@ -131,7 +130,7 @@ impl Change<'_, '_> {
 
     /// Empty for a file that is in scope as a whole.
     fn text_at_base(&self, file: &ChangedFile) -> Result<String> {
-        let content: Option<Vec<u8>> = match (&self.repository, self.scope.base, &file.old_path) {
+        let content = match (&self.repository, self.scope.base, &file.old_path) {
             _ if file.lines == Lines::All && self.scope.origin == crate::engine::scope::Origin::Files => None,
             (Some(repository), Some(base), Some(old_path)) => repository.read_at(base, old_path)?,
             _ => None,

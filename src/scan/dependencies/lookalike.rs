@@ -40,7 +40,7 @@ pub(super) fn well_known_near(name: &str) -> Option<&'static str> {
 
 fn is_slip(typed: &str, known: &str) -> bool {
     let plain = |name: &str| name.to_ascii_lowercase().replace('_', "-");
-    let (typed, known): (String, String) = (plain(typed), plain(known));
+    let (typed, known) = (plain(typed), plain(known));
     let letters = |name: &str| name.replace(|character: char| character.is_ascii_digit(), "");
     match strsim::osa_distance(&typed, &known) {
         0 => true,

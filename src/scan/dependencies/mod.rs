@@ -14,7 +14,7 @@ use super::OFFLINE;
 use super::manifest::{Origin, folder_of};
 use super::tally::Tally;
 use crate::base::config::Settings;
-use crate::base::model::{DependencyFinding, DependencyScan, DependencyStatus, UnscannedSource};
+use crate::base::model::{DependencyScan, DependencyStatus, UnscannedSource};
 use crate::engine::scope::Scope;
 use crate::system::http::index::{self, Answer, Query, Release};
 use crate::system::http::{CargoConfig, Client};
@@ -24,9 +24,9 @@ use change::Newcomer;
 type Configs = HashMap<Utf8PathBuf, Result<CargoConfig, String>>;
 
 pub(super) fn scan(settings: &Settings, scope: &Scope) -> Result<DependencyScan> {
-    let on: bool = settings.scans.dependencies;
-    let mut tally: Tally<DependencyFinding> = Tally::switched(settings, on, "dependency_scanning");
-    let mut newcomers: Vec<Newcomer> = if on { change::newcomers(settings, scope, &mut tally)? } else { Vec::new() };
+    let on = settings.scans.dependencies;
+    let mut tally = Tally::switched(settings, on, "dependency_scanning");
+    let mut newcomers = if on { change::newcomers(settings, scope, &mut tally)? } else { Vec::new() };
     let mut configs: Configs = HashMap::new();
     for newcomer in &mut newcomers {
         let load = || CargoConfig::load(&settings.root.join(folder_of(&newcomer.file)));
@@ -45,7 +45,7 @@ pub(super) fn scan(settings: &Settings, scope: &Scope) -> Result<DependencyScan>
     let mut ok: usize = 0;
     for (newcomer, answer) in public.iter().zip(look_up(settings, &configs, &public)) {
         tally.scanned += usize::from(answer.is_ok());
-        let reported: usize = tally.findings.len();
+        let reported = tally.findings.len();
         for finding in risks::of(newcomer, &answer, Timestamp::now()) {
             if finding.status == DependencyStatus::Unknown {
                 tally.not_checked(answer.as_ref().err().map_or(risks::NO_DATES, String::as_str));
@@ -55,7 +55,7 @@ pub(super) fn scan(settings: &Settings, scope: &Scope) -> Result<DependencyScan>
         ok += usize::from(tally.findings.len() == reported);
     }
     let unscanned = |newcomer: Newcomer| {
-        let reason: &str = newcomer.origin.reason_unchecked().unwrap_or_default();
+        let reason = newcomer.origin.reason_unchecked().unwrap_or_default();
         tally.skip(&newcomer.package, reason);
         UnscannedSource {
             source: newcomer.package,
@@ -66,7 +66,7 @@ pub(super) fn scan(settings: &Settings, scope: &Scope) -> Result<DependencyScan>
         }
     };
     let unscanned_sources: Vec<UnscannedSource> = private.into_iter().map(unscanned).collect();
-    let clean: bool = tally.close();
+    let clean = tally.close();
     Ok(DependencyScan {
         clean,
         total_scanned: public.len(),
@@ -87,7 +87,7 @@ fn look_up(settings: &Settings, configs: &Configs, newcomers: &[Newcomer]) -> Ve
     let mut answers: Vec<Answer> = Vec::new();
     let (mut places, mut queries): (Vec<usize>, Vec<Query>) = Default::default();
     for (place, (newcomer, settles)) in newcomers.iter().zip(&checks).enumerate() {
-        let index: Result<String, String> = index_of(newcomer);
+        let index = index_of(newcomer);
         // A name that no crate can have is answered without asking.
         answers.push(index.clone().map(|_| None));
         if let Some(index) = index.ok().filter(|_| is_crate_name(&newcomer.package)) {
@@ -96,8 +96,8 @@ fn look_up(settings: &Settings, configs: &Configs, newcomers: &[Newcomer]) -> Ve
         }
     }
     let Some(Ok(config)) = places.first().map(|&place| &configs[&newcomers[place].file]) else { return answers };
-    let cache: Option<Utf8PathBuf> = settings.run.cache.then(|| settings.cache_dir.join("index"));
-    let found: Vec<Answer> = match Client::new(config) {
+    let cache = settings.run.cache.then(|| settings.cache_dir.join("index"));
+    let found = match Client::new(config) {
         Ok(client) => index::look_up(&client, cache.as_deref(), &queries),
         Err(reason) => vec![Err(reason); queries.len()],
     };

@@ -14,10 +14,10 @@ const YOUNG_DAYS: i64 = 30;
 const READ_IT: &str = "Read its source, build script first, before you build it.";
 
 pub(super) fn of(newcomer: &Newcomer, answer: &Answer, now: Timestamp) -> Vec<DependencyFinding> {
-    let package: &str = &newcomer.package;
-    let releases: &[Release] = answer.as_ref().ok().and_then(Option::as_deref).unwrap_or_default();
+    let package = &newcomer.package;
+    let releases = answer.as_ref().ok().and_then(Option::as_deref).unwrap_or_default();
     let dates = || releases.iter().map(|release| release.published.as_ref()?.parse::<Timestamp>().ok());
-    let first: Option<Timestamp> = dates().flatten().min();
+    let first = dates().flatten().min();
     let age_days: Option<i64> = first.map(|first| now.duration_since(first).as_hours().max(0) / 24);
     let finding = |rule: &str, severity: Severity, message: String, advice: &str| DependencyFinding {
         package: package.to_owned(),
@@ -46,13 +46,13 @@ pub(super) fn of(newcomer: &Newcomer, answer: &Answer, now: Timestamp) -> Vec<De
             "Look it up on crates.io.",
         )
     };
-    let meant: Option<&str> = lookalike::well_known_near(package).filter(|_| newcomer.is_typed);
+    let meant = lookalike::well_known_near(package).filter(|_| newcomer.is_typed);
 
     let mut findings: Vec<DependencyFinding> = Vec::new();
     match (answer, age_days) {
         (Err(reason), _) => findings.push(unknown(reason)),
         (Ok(None), _) => {
-            let hint: String = meant.map(|meant| format!("Did you mean `{meant}`? ")).unwrap_or_default();
+            let hint = meant.map(|meant| format!("Did you mean `{meant}`? ")).unwrap_or_default();
             let advice = format!("{hint}Correct the name or remove it: anyone could publish a crate under it.");
             return vec![finding(
                 "missing_crate",
@@ -66,7 +66,7 @@ pub(super) fn of(newcomer: &Newcomer, answer: &Answer, now: Timestamp) -> Vec<De
         }
         (_, Some(YOUNG_DAYS..)) => {}
         (_, Some(days)) if dates().all(|date| date.is_some()) => {
-            let age: String = if days == 1 { "1 day".to_owned() } else { format!("{days} days") };
+            let age = if days == 1 { "1 day".to_owned() } else { format!("{days} days") };
             findings.push(finding(
                 "young_crate",
                 Severity::Medium,

@@ -21,7 +21,7 @@ pub struct Person {
 impl Person {
     /// From `Name <email>`, a name or an address.
     pub fn parse(text: &str) -> Person {
-        let (name, email): (&str, &str) = match text.split_once('<') {
+        let (name, email) = match text.split_once('<') {
             Some((name, rest)) => (name, rest.split('>').next().unwrap_or(rest)),
             None if text.trim().contains('@') && !text.trim().starts_with('@') => ("", text),
             None => (text, ""),
@@ -52,14 +52,14 @@ impl Repository {
 
     /// The person as `.mailmap` names them.
     pub fn mapped(&self, person: &Person) -> Person {
-        let name: &str = if person.name.is_empty() { &person.email } else { &person.name };
+        let name = if person.name.is_empty() { &person.email } else { &person.name };
         let mapped = || self.git.mailmap()?.resolve_signature(&Signature::now(name, &person.email)?);
         mapped().map_or_else(|_| person.clone(), |signature| Person::of(&signature))
     }
 
     /// The author of a commit, and those whom its message names as co-authors.
     pub fn authors_of(&self, commit: Commit) -> Result<Vec<Person>> {
-        let commit: git2::Commit = self.git.find_commit(commit)?;
+        let commit = self.git.find_commit(commit)?;
         // Any line counts, since a squash leaves trailers in the middle of a message.
         let message = String::from_utf8_lossy(commit.message_bytes());
         let trailers = message.lines().filter_map(|line| line.split_once(':'));
@@ -74,7 +74,7 @@ impl Repository {
         };
         let committed = String::from_utf8_lossy(&committed);
         let [old, new] = [&*committed, text].map(|text| text.lines().map(str::trim).collect::<Vec<&str>>());
-        let mut origins: Vec<Option<usize>> = vec![None; new.len()];
+        let mut origins = vec![None; new.len()];
         for operation in similar::capture_diff_slices(similar::Algorithm::Myers, &old, &new) {
             if let (similar::DiffTag::Equal, from, to) = operation.as_tag_tuple() {
                 from.zip(to).for_each(|(from, to)| origins[to] = Some(from));

@@ -18,14 +18,14 @@ impl PrivateCopy {
     /// `root` must have been given its git folder by `private_files`.
     pub fn open(root: &Utf8Path) -> Result<PrivateCopy> {
         let git = git2::Repository::open(root).with_context(|| format!("cannot open the copy at {root}"))?;
-        let own_folder: bool = dunce::canonicalize(git.commondir())? == root.join(".git");
+        let own_folder = dunce::canonicalize(git.commondir())? == root.join(".git");
         ensure!(own_folder && dunce::canonicalize(root)? == root, "{root} leads to a repository that is not our copy");
         Ok(PrivateCopy { git, root: root.to_owned() })
     }
 
     /// Leaves `commit`, its submodules, and the ignored files, which a build may need.
     pub fn check_out(&self, commit: Commit) -> Result<()> {
-        let mut index: git2::Index = self.git.index()?;
+        let mut index = self.git.index()?;
         // Drops what was only staged, and marks such as assume-unchanged.
         index.clear()?;
         index.read_tree(&self.git.find_commit(commit)?.tree()?)?;
@@ -37,9 +37,9 @@ impl PrivateCopy {
         fs::write(self.git.path().join("info/exclude"), "*\n")?;
         for submodule in index.iter().filter(|entry| entry.mode == u32::from(FileMode::Commit)) {
             let path = String::from_utf8_lossy(&submodule.path);
-            let folder: Utf8PathBuf = self.root.join(&*path);
+            let folder = self.root.join(&*path);
             if folder.join(".git").exists() {
-                let moved: Result<()> = PrivateCopy::open(&folder).and_then(|copy| copy.check_out(submodule.id));
+                let moved = PrivateCopy::open(&folder).and_then(|copy| copy.check_out(submodule.id));
                 moved.with_context(|| format!("cannot move the submodule {path} to commit {}", submodule.id))?;
             }
         }
@@ -74,7 +74,7 @@ impl PrivateCopy {
 
     fn merge_commit(&self, tree: Oid, parents: [&git2::Commit; 2]) -> Result<git2::Commit<'_>> {
         let author = Signature::new("deployproof", "deployproof@example.invalid", &parents[0].time())?;
-        let id: Oid =
+        let id =
             self.git.commit(None, &author, &author, "Join published work", &self.git.find_tree(tree)?, &parents)?;
         Ok(self.git.find_commit(id)?)
     }

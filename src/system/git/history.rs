@@ -39,7 +39,7 @@ impl Repository {
     pub fn authorship(&self, commit: Commit) -> Result<Authorship> {
         let commit = self.git.find_commit(commit)?;
         let author = commit.author();
-        let local_seconds: i64 = author.when().seconds().saturating_add(i64::from(author.when().offset_minutes()) * 60);
+        let local_seconds = author.when().seconds().saturating_add(i64::from(author.when().offset_minutes()) * 60);
         Ok(Authorship {
             author: String::from_utf8_lossy(author.name_bytes()).into_owned(),
             date: jiff::Timestamp::from_second(local_seconds).unwrap_or_default().strftime("%F").to_string(),

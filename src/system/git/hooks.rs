@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use camino::Utf8PathBuf;
-use git2::{Config, ConfigLevel, ErrorCode, RepositoryOpenFlags};
+use git2::{ConfigLevel, ErrorCode, RepositoryOpenFlags};
 
 use super::Repository;
 use crate::base::paths;
@@ -21,19 +21,18 @@ pub struct HooksFolder {
 impl Repository {
     pub fn hooks_folder(&self) -> Result<HooksFolder> {
         // Only a repository opened this way heeds GIT_CONFIG_GLOBAL and its kin, as git does.
-        let config: Config =
-            git2::Repository::open_ext(self.root(), RepositoryOpenFlags::FROM_ENV, [""; 0])?.config()?;
-        let git_folder: Utf8PathBuf = paths::real(self.git.commondir())?;
-        let level: ConfigLevel = match config.get_entry(HOOKS_PATH) {
+        let config = git2::Repository::open_ext(self.root(), RepositoryOpenFlags::FROM_ENV, [""; 0])?.config()?;
+        let git_folder = paths::real(self.git.commondir())?;
+        let level = match config.get_entry(HOOKS_PATH) {
             Err(error) if error.code() == ErrorCode::NotFound => {
                 return Ok(HooksFolder { path: git_folder.join("hooks"), shared: false, checked_in: false });
             }
             entry => entry.context("cannot read core.hooksPath")?.level(),
         };
         let configured = Utf8PathBuf::try_from(config.get_path(HOOKS_PATH)?)?;
-        let shared: bool = configured.is_absolute() && !matches!(level, ConfigLevel::Local | ConfigLevel::Worktree);
-        let path: Utf8PathBuf = self.root().join(configured);
-        let checked_in: bool = path.starts_with(self.root()) && !path.starts_with(git_folder);
+        let shared = configured.is_absolute() && !matches!(level, ConfigLevel::Local | ConfigLevel::Worktree);
+        let path = self.root().join(configured);
+        let checked_in = path.starts_with(self.root()) && !path.starts_with(git_folder);
         Ok(HooksFolder { path, shared, checked_in })
     }
 }

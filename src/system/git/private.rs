@@ -14,7 +14,7 @@ pub fn private_files(checkout: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
 }
 
 fn files_of(repository: &Repository) -> Result<BTreeMap<PathBuf, Vec<u8>>, git2::Error> {
-    let (own, common): (&Path, &Path) = (repository.path(), repository.commondir());
+    let (own, common) = (repository.path(), repository.commondir());
     let mut files: BTreeMap<PathBuf, Vec<u8>> = BTreeMap::new();
     let copied =
         [(own, "HEAD"), (own, "index"), (common, "shallow"), (common, "packed-refs"), (common, "info/exclude")];
@@ -53,7 +53,7 @@ fn config_of(repository: &Repository) -> Result<String, git2::Error> {
         if let Some((section, key)) = name.rsplit_once('.')
             && !left_out.iter().any(|prefix| name.starts_with(prefix))
         {
-            let header: String = match section.split_once('.') {
+            let header = match section.split_once('.') {
                 Some((section, subsection)) => format!("{section} {}", quoted(subsection)),
                 None => section.to_owned(),
             };

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
-use git2::{Revwalk, StatusOptions};
+use git2::StatusOptions;
 
 use super::{Commit, Repository};
 
@@ -42,7 +42,7 @@ impl Repository {
             refs.push((update, self.sent_by(remote, update, &[])?));
         }
         refs.sort_by_key(|(update, outgoing)| {
-            let count: usize = outgoing.as_ref().map_or(0, |outgoing| outgoing.count);
+            let count = outgoing.as_ref().map_or(0, |outgoing| outgoing.count);
             if update.remote_ref.starts_with("refs/tags/") { usize::MAX - count } else { count }
         });
         let mut earlier: Vec<Commit> = Vec::new();
@@ -57,7 +57,7 @@ impl Repository {
         let pushed =
             self.git.revparse_single(&update.local).with_context(|| format!("cannot find {}", update.local))?;
         let Ok(tip) = pushed.peel_to_commit().map(|commit| commit.id()) else { return Ok(None) };
-        let mut walk: Revwalk = self.git.revwalk()?;
+        let mut walk = self.git.revwalk()?;
         walk.push(tip)?;
         for commit in self.published(remote, update)?.iter().chain(earlier) {
             walk.hide(*commit)?;
@@ -71,15 +71,14 @@ impl Repository {
 
     /// Every remote counts, or a rebase onto `upstream` would make its commits the pusher's own.
     fn published(&self, remote: &str, update: &RefUpdate) -> Result<Vec<Commit>> {
-        let told: Option<Result<Commit>> = update.remote_object.as_ref().map(|object| self.resolve(object));
+        let told = update.remote_object.as_ref().map(|object| self.resolve(object));
         // Git has just asked the remote about this ref, which beats our note of it, unless we lack that commit.
-        let branch: &str = update.remote_ref.trim_start_matches("refs/heads/");
-        let outdated: Option<String> =
-            (!matches!(told, Some(Err(_)))).then(|| format!("refs/remotes/{remote}/{branch}"));
+        let branch = update.remote_ref.trim_start_matches("refs/heads/");
+        let outdated = (!matches!(told, Some(Err(_)))).then(|| format!("refs/remotes/{remote}/{branch}"));
         let mut commits: Vec<Commit> = told.into_iter().flatten().collect();
         for reference in self.git.references_glob("refs/remotes/*")? {
             let reference = reference?;
-            let is_alias: bool = reference.target().is_none();
+            let is_alias = reference.target().is_none();
             if !is_alias && outdated.as_ref().is_none_or(|name| name.as_bytes() != reference.name_bytes()) {
                 commits.extend(reference.peel_to_commit().map(|commit| commit.id()));
             }
@@ -92,7 +91,7 @@ impl Repository {
         for commit in commits {
             edge.extend(self.git.find_commit(*commit)?.parent_ids().filter(|parent| !commits.contains(parent)));
         }
-        let mut walk: Revwalk = self.git.revwalk()?;
+        let mut walk = self.git.revwalk()?;
         walk.set_sorting(git2::Sort::TIME)?;
         for commit in &edge {
             walk.push(*commit)?;

@@ -21,7 +21,7 @@ impl Repository {
             Err(error) => return Err(explain(error, &format!("cannot open the git repository at {folder}"))),
         };
         let top = git.workdir().context("this git repository is bare; run deployproof in a checkout")?;
-        let root: Utf8PathBuf = paths::real(top)?;
+        let root = paths::real(top)?;
         Ok(Some(Repository { git, root }))
     }
 
@@ -42,7 +42,7 @@ impl Repository {
     pub fn resolve(&self, reference: &str) -> Result<Commit> {
         let commit = self.git.revparse_single(reference).and_then(|object| object.peel_to_commit());
         commit.map(|commit| commit.id()).map_err(|_| {
-            let missing: String = format!("Git reference '{reference}' does not exist.");
+            let missing = format!("Git reference '{reference}' does not exist.");
             match self.lacks_history() {
                 true => anyhow!("{missing}\nThis clone is shallow. {}", fetch_advice(reference)),
                 false => anyhow!(missing),
@@ -52,8 +52,8 @@ impl Repository {
 
     /// Where HEAD parted from `reference`.
     pub fn merge_base(&self, reference: &str) -> Result<Commit> {
-        let base: Commit = self.resolve(reference)?;
-        let head: Commit = self.head()?.context("this branch has no commits yet; leave out --base")?;
+        let base = self.resolve(reference)?;
+        let head = self.head()?.context("this branch has no commits yet; leave out --base")?;
         // libgit2 learns where a shallow history ends only in the main clone, not in a linked worktree.
         let main_clone = git2::Repository::open(self.git.commondir())?;
         main_clone.merge_base(base, head).map_err(|error| match error.code() {
@@ -70,7 +70,7 @@ impl Repository {
     pub fn first_parent(&self, commit: Commit) -> Result<Option<Commit>> {
         // Read from the header, since libgit2 presents the oldest commit of a shallow clone as a root.
         let Ok(parent) = self.git.find_commit(commit)?.header_field_bytes("parent") else { return Ok(None) };
-        let parent: Commit = Commit::from_str_ext(std::str::from_utf8(&parent)?, self.git.object_format())?;
+        let parent = Commit::from_str_ext(std::str::from_utf8(&parent)?, self.git.object_format())?;
         ensure!(
             self.git.find_commit(parent).is_ok(),
             "this shallow clone lacks the parent of the last commit, so what that commit changed is unknown. \
@@ -103,7 +103,7 @@ impl Repository {
 
 /// The command that brings `reference`, and the history behind it, into a shallow clone.
 fn fetch_advice(reference: &str) -> String {
-    let branch: &str = reference.strip_prefix("origin/").unwrap_or(reference);
+    let branch = reference.strip_prefix("origin/").unwrap_or(reference);
     let is_plain = branch.chars().all(|letter| letter.is_alphanumeric() || "/._-".contains(letter));
     if !is_plain || branch.chars().all(|letter| letter.is_ascii_hexdigit()) {
         return "Run `git fetch --unshallow` and try again.".to_owned();
@@ -126,7 +126,7 @@ pub(super) fn unreadable(error: git2::Error, commit: Commit) -> anyhow::Error {
 
 /// Names the way round a repository format that libgit2 refuses.
 pub(super) fn explain(error: git2::Error, failure: &str) -> anyhow::Error {
-    let ways_round: [(&str, &str); 5] = [
+    let ways_round = [
         ("not owned by", "If you trust it, name it in `git config --global --add safe.directory FOLDER`."),
         ("'sdir'", "A sparse index is not supported: run `git sparse-checkout reapply --no-sparse-index`."),
         ("'link'", "A split index is not supported: run `git update-index --no-split-index`."),

@@ -56,7 +56,7 @@ impl Repository {
 
     /// Where the disk differs from the index.
     pub fn unstaged(&self) -> Result<Vec<Difference>> {
-        let mut options: DiffOptions = read_only_options();
+        let mut options = read_only_options();
         options.enable_fast_untracked_dirs(true).include_typechange(true);
         let diff = self.git.diff_index_to_workdir(Some(&self.index()?), Some(&mut options));
         Ok(differences(&diff.map_err(|error| explain(error, "cannot compare the working tree with git's index"))?))
@@ -83,7 +83,7 @@ impl Repository {
         base: Commit,
         paths: impl IntoIterator<Item = &'a Utf8Path>,
     ) -> Result<BTreeMap<Utf8PathBuf, Utf8PathBuf>> {
-        let mut options: DiffOptions = read_only_options();
+        let mut options = read_only_options();
         options.recurse_untracked_dirs(true).disable_pathspec_match(true);
         for path in paths {
             options.pathspec(path.as_str())?;
@@ -166,7 +166,7 @@ fn read_only_options() -> DiffOptions {
 
 fn differences(diff: &Diff) -> Vec<Difference> {
     let difference = |delta: DiffDelta| {
-        let kind: DifferenceKind = match delta.status() {
+        let kind = match delta.status() {
             Delta::Untracked => DifferenceKind::Untracked,
             _ if delta.new_file().mode() == FileMode::Commit => DifferenceKind::Submodule,
             Delta::Deleted if delta.old_file().mode() == FileMode::Commit => DifferenceKind::Submodule,

@@ -31,7 +31,7 @@ impl CargoConfig {
 
     fn read(&mut self, file: PathBuf, depth: usize) -> Result<(), String> {
         let failed = |cause: &str| format!("cannot read Cargo's configuration in {}: {cause}", file.display());
-        let text: String = fs::read_to_string(&file).map_err(|error| failed(&error.to_string()))?;
+        let text = fs::read_to_string(&file).map_err(|error| failed(&error.to_string()))?;
         let table: Table = text.parse().map_err(|error: toml::de::Error| failed(error.message()))?;
         let listed = table.get("include").and_then(Value::as_array).into_iter().flatten();
         let paths = listed.filter_map(|entry| entry.get("path").unwrap_or(entry).as_str());

@@ -68,7 +68,7 @@ impl Client {
     }
 
     fn attempt(&self, url: &str, json: Option<&str>) -> Result<Option<String>, Failure> {
-        let limit: Duration = self.time_left();
+        let limit = self.time_left();
         if limit.is_zero() {
             return Err(ureq::Error::Timeout(ureq::Timeout::Global).into());
         }
@@ -99,7 +99,7 @@ impl From<ureq::Error> for Failure {
     fn from(error: ureq::Error) -> Failure {
         use std::io::ErrorKind::{BrokenPipe, ConnectionReset, UnexpectedEof};
         let is_dropped = matches!(&error, ureq::Error::Io(cause) if matches!(cause.kind(), BrokenPipe | ConnectionReset | UnexpectedEof));
-        let reason: String = match error {
+        let reason = match error {
             ureq::Error::Timeout(_) => format!("did not answer within {} seconds", PATIENCE.as_secs()),
             ureq::Error::BadUri(_) => "is not a valid address".to_owned(),
             error => format!("cannot be reached ({error})"),

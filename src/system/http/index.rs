@@ -4,7 +4,7 @@ use std::fs;
 use std::io;
 use std::time::Duration;
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
 use serde::{Deserialize, Serialize};
 
 use super::client::{Client, concurrently, host};
@@ -38,7 +38,7 @@ pub type Answer = Result<Option<Vec<Release>>, String>;
 pub fn look_up(client: &Client, cache: Option<&Utf8Path>, queries: &[Query]) -> Vec<Answer> {
     concurrently(queries, |query| {
         let url: String = format!("{}{}", query.index, path_of(query.name));
-        let file: Option<Utf8PathBuf> = cache.map(|cache| cache.join(&digest([&url])[..32]));
+        let file = cache.map(|cache| cache.join(&digest([&url])[..32]));
         if let Some(releases) = file.as_deref().and_then(recall).filter(|releases| (query.settles)(releases)) {
             return Ok(Some(releases));
         }
@@ -56,7 +56,7 @@ pub fn look_up(client: &Client, cache: Option<&Utf8Path>, queries: &[Query]) -> 
 }
 
 fn path_of(name: &str) -> String {
-    let name: String = name.to_ascii_lowercase();
+    let name = name.to_ascii_lowercase();
     match name.len() {
         length @ ..=2 => format!("{length}/{name}"),
         3 => format!("3/{}/{name}", &name[..1]),

@@ -72,13 +72,12 @@ impl Osv {
 
     /// Each query has pages of its own, so later requests repeat only those that have more.
     fn query(&self, batch: &[(&str, String)]) -> Result<Vec<Vec<String>>, String> {
-        let mut ids: Vec<Vec<String>> = vec![Vec::new(); batch.len()];
+        let mut ids = vec![Vec::new(); batch.len()];
         let mut pending: Vec<(usize, Option<String>)> = (0..batch.len()).map(|place| (place, None)).collect();
         while !pending.is_empty() {
             let query = |(place, token): &(usize, Option<String>)| {
                 let (name, version) = &batch[*place];
-                let mut query: Value =
-                    json!({ "package": { "name": name, "ecosystem": "crates.io" }, "version": version });
+                let mut query = json!({ "package": { "name": name, "ecosystem": "crates.io" }, "version": version });
                 if let Some(token) = token {
                     query["page_token"] = json!(token);
                 }
@@ -99,8 +98,8 @@ impl Osv {
     }
 
     fn request<T: DeserializeOwned>(&self, path: &str, json: Option<&str>) -> Result<T, String> {
-        let text: Option<String> = self.client.fetch(&format!("{}/v1/{path}", self.address), json)?;
-        let text: String = text.ok_or_else(|| format!("{} answered 404 Not Found", host(&self.address)))?;
+        let text = self.client.fetch(&format!("{}/v1/{path}", self.address), json)?;
+        let text = text.ok_or_else(|| format!("{} answered 404 Not Found", host(&self.address)))?;
         serde_json::from_str(&text).map_err(|_| self.malformed())
     }
 

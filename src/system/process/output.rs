@@ -16,7 +16,7 @@ impl Output {
         self.head.extend(head);
         self.tail.extend(tail);
         if self.tail.len() > 2 * KEPT {
-            let surplus: usize = self.tail.len() - KEPT;
+            let surplus = self.tail.len() - KEPT;
             self.tail.drain(..surplus);
             self.dropped += surplus;
         }
@@ -24,8 +24,8 @@ impl Output {
 
     /// Whether `text` ends within the last `recent` bytes.
     pub(super) fn just_got(&self, text: &str, recent: usize) -> bool {
-        let latest: &[u8] = if self.tail.is_empty() { &self.head } else { &self.tail };
-        let window: &[u8] = &latest[latest.len().saturating_sub(recent + text.len())..];
+        let latest = if self.tail.is_empty() { &self.head } else { &self.tail };
+        let window = &latest[latest.len().saturating_sub(recent + text.len())..];
         String::from_utf8_lossy(window).contains(text)
     }
 

@@ -45,7 +45,7 @@ pub fn watching_memory<T>(limit: u64, work: impl FnOnce() -> T) -> (T, u64) {
         }
         peak
     });
-    let result: T = work();
+    let result = work();
     drop(working);
     (result, watch.join().unwrap_or(0))
 }
@@ -58,8 +58,8 @@ fn descendants() -> Vec<Resident> {
             children.entry(parent).or_default().push(process);
         }
     }
-    let mut found: Vec<Resident> = children.remove(&(std::process::id() as i32)).unwrap_or_default();
-    let (supervisors, mut next): (usize, usize) = (found.len(), 0);
+    let mut found = children.remove(&(std::process::id() as i32)).unwrap_or_default();
+    let (supervisors, mut next) = (found.len(), 0);
     while let Some(parent) = found.get(next).map(|process| process.id) {
         found.extend(children.remove(&parent).unwrap_or_default());
         next += 1;
@@ -69,7 +69,7 @@ fn descendants() -> Vec<Resident> {
 
 /// A process, with the id of its parent.
 fn read(id: i32) -> Option<(i32, Resident)> {
-    let status: Vec<u8> = fs::read(format!("/proc/{id}/status")).ok()?;
+    let status = fs::read(format!("/proc/{id}/status")).ok()?;
     let status = String::from_utf8_lossy(&status);
     let field = |name: &str| status.lines().find_map(|line| line.strip_prefix(name)).map(str::trim);
     let kilobytes: u64 = field("RssAnon:").and_then(|size| size.strip_suffix(" kB")?.parse().ok()).unwrap_or(0);

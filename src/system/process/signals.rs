@@ -14,7 +14,7 @@ pub fn watch_signals() -> Result<()> {
 }
 
 fn interrupt(code: u8) {
-    let repeated: bool = EXIT_CODE.swap(code, Ordering::SeqCst) != 0;
+    let repeated = EXIT_CODE.swap(code, Ordering::SeqCst) != 0;
     if repeated {
         // The supervisors see their pipes close, and the next run removes what is left.
         std::process::exit(code.into());

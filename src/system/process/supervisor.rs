@@ -28,11 +28,11 @@ pub struct Supervisor {
 impl Supervisor {
     pub fn start() -> Result<Supervisor> {
         let mut live = LIVE_SUPERVISORS.lock().unwrap_or_else(PoisonError::into_inner);
-        let live: &mut Vec<Weak<JobPipe>> = live.as_mut().context("the run was interrupted")?;
+        let live = live.as_mut().context("the run was interrupted")?;
         let mut command = Command::new(std::env::current_exe()?);
         command.arg(SUPERVISOR_ARGUMENT).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-        let mut process: Child = command.spawn().context("cannot start a process to run commands in")?;
-        let orders: Arc<JobPipe> = Arc::new(Mutex::new(process.stdin.take()));
+        let mut process = command.spawn().context("cannot start a process to run commands in")?;
+        let orders = Arc::new(Mutex::new(process.stdin.take()));
         let replies = BufReader::new(process.stdout.take().context("the supervisor has no output")?);
         live.push(Arc::downgrade(&orders));
         Ok(Supervisor { process, orders, replies })
@@ -40,10 +40,10 @@ impl Supervisor {
 
     /// Fails if the program cannot be started, or if the run is interrupted.
     pub fn run(&mut self, job: &Job) -> Result<Finished> {
-        let mut order: Vec<u8> = serde_json::to_vec(job)?;
+        let mut order = serde_json::to_vec(job)?;
         order.push(b'\n');
         let mut reply = String::new();
-        let sent: bool = lock(&self.orders).as_mut().is_some_and(|orders| orders.write_all(&order).is_ok());
+        let sent = lock(&self.orders).as_mut().is_some_and(|orders| orders.write_all(&order).is_ok());
         if !sent || self.replies.read_line(&mut reply)? == 0 {
             return Err(anyhow!("`{}` was interrupted", job.program));
         }
@@ -64,7 +64,7 @@ fn lock(orders: &JobPipe) -> std::sync::MutexGuard<'_, Option<ChildStdin>> {
 }
 
 pub(super) fn stop_all() {
-    let live: Option<Vec<Weak<JobPipe>>> = LIVE_SUPERVISORS.lock().unwrap_or_else(PoisonError::into_inner).take();
+    let live = LIVE_SUPERVISORS.lock().unwrap_or_else(PoisonError::into_inner).take();
     for orders in live.iter().flatten().filter_map(Weak::upgrade) {
         lock(&orders).take();
     }
@@ -79,12 +79,12 @@ fn answer_orders() -> io::Result<()> {
     let mut watcher = os::JobWatcher::new()?;
     while let Some(order) = watcher.next_order()? {
         let job: Job = serde_json::from_str(&order)?;
-        let finished: Result<Finished, String> = match watcher.run(&job, command_for(&job)) {
+        let finished = match watcher.run(&job, command_for(&job)) {
             Ok(None) => break,
             Ok(Some(finished)) => Ok(finished),
             Err(error) => Err(error.to_string()),
         };
-        let mut reply: Vec<u8> = serde_json::to_vec(&finished)?;
+        let mut reply = serde_json::to_vec(&finished)?;
         reply.push(b'\n');
         io::stdout().write_all(&reply)?;
     }

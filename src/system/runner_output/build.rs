@@ -42,8 +42,8 @@ pub fn build_error(output: &str, failures: &[Failure], mutated: &[&str]) -> Opti
     if output.contains("error: test failed, to rerun") {
         return None;
     }
-    let sign: usize = lines.iter().position(|line| COMPILER.is_match(line))?;
-    let first: usize = lines[..sign].iter().position(|line| line.starts_with("error")).unwrap_or(sign);
+    let sign = lines.iter().position(|line| COMPILER.is_match(line))?;
+    let first = lines[..sign].iter().position(|line| line.starts_with("error")).unwrap_or(sign);
     Some(message(lines[first..].iter().copied()))
 }
 
@@ -51,11 +51,11 @@ pub fn build_error(output: &str, failures: &[Failure], mutated: &[&str]) -> Opti
 fn syntax_error(lines: &[&str], mutated: &[&str]) -> Option<String> {
     let names_place = |line: &&str| PLACE.captures(line).is_some_and(|found| mutated.contains(&&found[1]));
     lines.iter().enumerate().find_map(|(index, line)| {
-        let is_one_line: bool =
+        let is_one_line =
             (line.contains(": syntax error") || line.contains(": Syntax error") || line.starts_with("SyntaxError: "))
                 && mutated.iter().any(|name| line.contains(&format!("{name}: ")));
-        let above: &[&str] = &lines[index.saturating_sub(5)..=index];
-        let start: usize = match SYNTAX.is_match(line) {
+        let above = &lines[index.saturating_sub(5)..=index];
+        let start = match SYNTAX.is_match(line) {
             _ if is_one_line => above.len() - 1,
             true => above.iter().rposition(names_place)?,
             false => return None,

@@ -16,13 +16,13 @@ pub fn read(text: &str) -> Vec<Failure> {
 
 fn failure(case: Node) -> Option<Failure> {
     let child = |tag: &str| case.children().find(|child| child.has_tag_name(tag));
-    let fault: Node = child("failure").or_else(|| child("error")).filter(|_| child("skipped").is_none())?;
-    let title: &str = case.attribute("name")?;
+    let fault = child("failure").or_else(|| child("error")).filter(|_| child("skipped").is_none())?;
+    let title = case.attribute("name")?;
     // Node gives every test the class `test`.
-    let class: &str = case.attribute("classname").filter(|class| !["test", title].contains(class)).unwrap_or_default();
-    let said: Option<&str> = fault.attribute("message").filter(|said| !said.is_empty());
-    let never_ran: bool = said == Some("collection failure");
-    let mut path: Vec<String> = pytest::path(class);
+    let class = case.attribute("classname").filter(|class| !["test", title].contains(class)).unwrap_or_default();
+    let said = fault.attribute("message").filter(|said| !said.is_empty());
+    let never_ran = said == Some("collection failure");
+    let mut path = pytest::path(class);
     path.extend(if title.split(['[', '(']).next()?.contains(' ') {
         vec![title.to_owned()]
     } else {

@@ -21,7 +21,7 @@ pub(super) fn read(output: &str) -> Vec<Failure> {
     let mut names: Vec<&str> = Vec::new();
     let mut said: HashMap<&str, &[&str]> = HashMap::new();
     for (index, line) in lines.iter().enumerate() {
-        let rest: &[&str] = &lines[index + 1..];
+        let rest = &lines[index + 1..];
         if let Some(found) = FAILED.captures(line) {
             let (whole, [name]) = found.extract();
             names.push(name);
@@ -33,8 +33,7 @@ pub(super) fn read(output: &str) -> Vec<Failure> {
             said.insert(name, &rest[..end.unwrap_or(rest.len())]);
         } else if let Some(found) = PANIC.captures(line) {
             // With `--nocapture` there are no sections.
-            let end: usize =
-                rest.iter().position(|line| line.is_empty() || line.starts_with("test ")).unwrap_or(rest.len());
+            let end = rest.iter().position(|line| line.is_empty() || line.starts_with("test ")).unwrap_or(rest.len());
             said.entry(found.extract::<2>().1[0]).or_insert(&lines[index..=index + end]);
         } else if *line == "failures:" {
             let listed: Vec<&str> = rest.iter().map_while(|line| line.strip_prefix("    ")).collect();
@@ -53,7 +52,7 @@ pub(super) fn failure(name: &str, said: &[&str]) -> Failure {
     let panic = said.iter().enumerate().find_map(|(at, line)| Some((at + 1, PANIC.captures(line)?.get(2)?.as_str())));
     let is_message =
         |line: &&str| !["stack backtrace:", "note: run with `RUST_B"].iter().any(|end| line.trim().starts_with(end));
-    let text: String = message(said[panic.map_or(0, |(next, _)| next)..].iter().copied().take_while(is_message));
+    let text = message(said[panic.map_or(0, |(next, _)| next)..].iter().copied().take_while(is_message));
     let mut failure = Failure { name: name.to_owned(), message: text, ..Failure::default() };
     if let Some((_, [file, line])) = EXAMPLE.captures(name).map(|found| found.extract()) {
         (failure.file, failure.example_line) = (Some(file.to_owned()), line.parse().ok());

@@ -61,7 +61,7 @@ fn indent(line: &str) -> usize {
 fn message<'a>(lines: impl IntoIterator<Item = &'a str>) -> String {
     let is_frame = |line: &str| indent(line) >= 2 && line.trim_start().starts_with("at ");
     let lines: Vec<&str> = lines.into_iter().filter(|line| !line.trim().is_empty() && !is_frame(line)).collect();
-    let common: usize = lines.iter().map(|line| indent(line)).min().unwrap_or(0);
+    let common = lines.iter().map(|line| indent(line)).min().unwrap_or(0);
     lines.iter().map(|line| line[common..].trim_end()).collect::<Vec<&str>>().join("\n")
 }
 

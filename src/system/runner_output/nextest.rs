@@ -32,7 +32,7 @@ fn failure(status: &str, binary: &str, name: &str, said: &[&str]) -> Failure {
     let is_frame =
         |line: &str| line == name || FRAME.iter().any(|start| line.trim_start_matches('-').starts_with(start));
     let said: Vec<&str> = said.iter().copied().filter(|line| !is_frame(line.trim())).collect();
-    let mut failure: Failure = libtest::failure(name, &said);
+    let mut failure = libtest::failure(name, &said);
     failure.path.splice(0..0, binary.split("::").map(str::to_owned));
     if failure.message.is_empty() {
         failure.message = status.to_owned();

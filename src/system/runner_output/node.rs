@@ -12,7 +12,7 @@ static FAILED: LazyLock<Regex> = LazyLock::new(|| pattern(r"^✖ (.+) \([0-9.]+m
 pub(super) fn read(output: &str) -> Vec<Failure> {
     let lines: Vec<&str> = output.lines().skip_while(|line| *line != "✖ failing tests:").collect();
     let failure = |index: usize| {
-        let name: String = FAILED.captures(lines[index])?[1].to_owned();
+        let name = FAILED.captures(lines[index])?[1].to_owned();
         let said = lines[index + 1..].iter().copied().take_while(|line| line.is_empty() || indent(line) > 0);
         Some(Failure {
             path: vec![name.clone()],

@@ -9,14 +9,14 @@ use super::{Failure, message, pattern};
 
 /// A line of the short summary, or a verdict under `-v`.
 static FAILED: LazyLock<Regex> = LazyLock::new(|| {
-    let id: &str = r"[^ :][^:]*\.(?:py|rst|txt)(?:::[^ \[]+(?:\[.*?\])?)?";
+    let id = r"[^ :][^:]*\.(?:py|rst|txt)(?:::[^ \[]+(?:\[.*?\])?)?";
     pattern(&format!(r"^(?:FAILED|ERROR) (?<id>{id})(?: - (?<said>.*))?$|^(?<verbose>{id}) (?:FAILED|ERROR)\b"))
 });
 static SECTION: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^_+ (?:ERROR (?:at \w+ of|collecting) )?([^_ ].*?|_\w.*?) _+$"));
 
 pub(super) fn read(output: &str) -> Vec<Failure> {
-    let sections: Vec<(&str, Vec<&str>)> = sections(output);
+    let sections = sections(output);
     let errors: HashMap<&str, &Vec<&str>> = sections.iter().map(|(title, lines)| (*title, lines)).collect();
     let mut seen: HashSet<&str> = HashSet::new();
     let mut failures: Vec<Failure> = Vec::new();
@@ -27,9 +27,9 @@ pub(super) fn read(output: &str) -> Vec<Failure> {
             continue;
         };
         let (file, test) = id.split_once("::").unwrap_or((id, id));
-        let said: &str = found.name("said").map_or("", |said| said.as_str());
+        let said = found.name("said").map_or("", |said| said.as_str());
         let lines = errors.get(test.replace("::", ".").as_str()).filter(|lines| !lines.is_empty());
-        let message: String = lines.map_or_else(|| said.to_owned(), |lines| message(lines.iter().copied()));
+        let message = lines.map_or_else(|| said.to_owned(), |lines| message(lines.iter().copied()));
         let (name, file) = (id.to_owned(), Some(file.to_owned()));
         failures.push(Failure { name, message, path: path(test), file, example_line: None, never_ran: id == test });
     }
@@ -50,7 +50,7 @@ pub(super) fn read(output: &str) -> Vec<Failure> {
 /// The title and the `E` lines of each report on a failure.
 fn sections(output: &str) -> Vec<(&str, Vec<&str>)> {
     let mut sections: Vec<(&str, Vec<&str>)> = Vec::new();
-    let mut in_reports: bool = false;
+    let mut in_reports = false;
     for line in output.lines() {
         if line.starts_with("=") && line.ends_with("=") {
             in_reports = line.contains(" FAILURES ") || line.contains(" ERRORS ");

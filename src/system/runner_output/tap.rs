@@ -19,15 +19,15 @@ pub(super) fn read(output: &str) -> Vec<Failure> {
     while let Some(line) = lines.get(next) {
         next += 1;
         let Some(found) = POINT.captures(line) else { continue };
-        let details: &[&str] = details(&lines[next..]);
+        let details = details(&lines[next..]);
         next += details.len();
-        let title: &str = found.name("title").map_or("", |title| title.as_str().trim());
-        let name: String = match (title, found.name("number")) {
+        let title = found.name("title").map_or("", |title| title.as_str().trim());
+        let name = match (title, found.name("number")) {
             ("", Some(number)) => format!("test {}", number.as_str()),
             _ => title.replace("\\#", "#").replace("\\\\", "\\"),
         };
-        let counts: bool = found.name("not").is_some() && !DIRECTIVE.is_match(title) && !name.is_empty();
-        let children: usize = waiting.partition_point(|&(_, depth)| depth <= indent(line));
+        let counts = found.name("not").is_some() && !DIRECTIVE.is_match(title) && !name.is_empty();
+        let children = waiting.partition_point(|&(_, depth)| depth <= indent(line));
         if children < waiting.len() {
             for (child, depth) in &mut waiting[children..] {
                 *depth = indent(line);
@@ -44,7 +44,7 @@ pub(super) fn read(output: &str) -> Vec<Failure> {
 
 /// The YAML block or the comments that follow a test point.
 fn details<'a>(rest: &'a [&'a str]) -> &'a [&'a str] {
-    let length: usize = match rest.first() {
+    let length = match rest.first() {
         Some(first) if first.trim() == "---" && indent(first) > 0 => {
             let is_inside = |line: &&&str| line.trim().is_empty() || indent(line) >= indent(first);
             let inside = rest.iter().take_while(is_inside);
@@ -56,8 +56,8 @@ fn details<'a>(rest: &'a [&'a str]) -> &'a [&'a str] {
 }
 
 fn failure(name: String, details: &[&str]) -> Failure {
-    let is_yaml: bool = details.first().is_some_and(|first| first.trim() == "---");
-    let said: String = match field(details, "error").or_else(|| field(details, "message")) {
+    let is_yaml = details.first().is_some_and(|first| first.trim() == "---");
+    let said = match field(details, "error").or_else(|| field(details, "message")) {
         Some(said) => said,
         None if is_yaml => message(details[1..].iter().copied()),
         None => message(details.iter().map(|line| line.trim_start().trim_start_matches('#'))),
@@ -74,10 +74,9 @@ fn failure(name: String, details: &[&str]) -> Failure {
 
 /// The value of a key at the top of a YAML block.
 fn field(block: &[&str], key: &str) -> Option<String> {
-    let depth: usize = indent(block.first()?);
-    let at: usize =
-        block.iter().position(|line| indent(line) == depth && line[depth..].split(':').next() == Some(key))?;
-    let value: &str = block[at].split_once(':')?.1.trim();
+    let depth = indent(block.first()?);
+    let at = block.iter().position(|line| indent(line) == depth && line[depth..].split(':').next() == Some(key))?;
+    let value = block[at].split_once(':')?.1.trim();
     if value.starts_with(['|', '>']) {
         return Some(message(
             block[at + 1..].iter().copied().take_while(|line| line.trim().is_empty() || indent(line) > depth),

@@ -32,7 +32,7 @@ pub(super) fn is_sandbox(folder: &std::path::Path) -> bool {
 
 /// Lock files lie beside their folders and are never removed, so that two runs cannot lock two files of one name.
 fn try_lock(folder: &Utf8Path) -> Result<Option<File>> {
-    let path: Utf8PathBuf = folder.with_extension("lock");
+    let path = folder.with_extension("lock");
     let file = File::create(&path).with_context(|| format!("cannot create {path}"))?;
     match file.try_lock() {
         Ok(()) => Ok(Some(file)),
@@ -42,16 +42,16 @@ fn try_lock(folder: &Utf8Path) -> Result<Option<File>> {
 }
 
 pub(super) fn claim(settings: &Settings, purpose: &str, progress: Progress) -> Result<(Utf8PathBuf, File)> {
-    let parent: Utf8PathBuf = sandboxes(settings);
+    let parent = sandboxes(settings);
     fs::create_dir_all(&parent).with_context(|| format!("cannot create {parent}; choose a place with --cache-dir"))?;
     // Cargo reports paths with links resolved. The name is short because socket paths under it have a limit.
-    let parent: Utf8PathBuf = paths::real(&parent)?;
-    let folder: Utf8PathBuf = parent.join(&digest([settings.root.as_str(), purpose])[..12]);
-    let mut lock: Option<File> = try_lock(&folder)?;
+    let parent = paths::real(&parent)?;
+    let folder = parent.join(&digest([settings.root.as_str(), purpose])[..12]);
+    let mut lock = try_lock(&folder)?;
     if lock.is_none() {
         progress(Event::Phase { name: "Waiting for another run in this repository".to_owned(), total: None });
     }
-    let lock: File = loop {
+    let lock = loop {
         if let Some(lock) = lock {
             break lock;
         }
@@ -76,8 +76,8 @@ struct Owned {
 /// Our sandboxes, the most recently used first.
 fn owned(settings: &Settings) -> Vec<Owned> {
     let read = |entry: camino::Utf8DirEntry| -> Option<Owned> {
-        let owner: Utf8PathBuf = entry.path().join(OWNER_FILE);
-        let last_used: SystemTime = owner.metadata().ok()?.modified().ok()?;
+        let owner = entry.path().join(OWNER_FILE);
+        let last_used = owner.metadata().ok()?.modified().ok()?;
         Some(Owned { folder: entry.into_path(), root: fs::read_to_string(owner).ok()?.into(), last_used })
     };
     let mut found: Vec<Owned> =
@@ -89,9 +89,9 @@ fn owned(settings: &Settings) -> Vec<Owned> {
 /// Removes idle sandboxes that are old, surplus or of a root that is gone, and what killed runs left in the others.
 fn tidy(settings: &Settings) -> Result<()> {
     for (rank, sandbox) in owned(settings).iter().enumerate() {
-        let old: bool = sandbox.last_used.elapsed().is_ok_and(|idle| idle > KEPT_FOR);
-        let unwanted: bool = rank >= KEPT_SANDBOXES || old || !sandbox.root.exists();
-        let doomed: Utf8PathBuf = if unwanted { sandbox.folder.clone() } else { sandbox.folder.join("scratch") };
+        let old = sandbox.last_used.elapsed().is_ok_and(|idle| idle > KEPT_FOR);
+        let unwanted = rank >= KEPT_SANDBOXES || old || !sandbox.root.exists();
+        let doomed = if unwanted { sandbox.folder.clone() } else { sandbox.folder.join("scratch") };
         if doomed.exists()
             && let Some(_lock) = try_lock(&sandbox.folder)?
         {
@@ -132,6 +132,6 @@ pub fn load<T: DeserializeOwned + Default>(path: &Utf8Path) -> T {
 pub fn save(path: &Utf8Path, state: &impl Serialize) -> Result<()> {
     // A half-written file does not parse, so it needs no atomic swap, and ext4 would flush for one.
     remove(path.as_std_path())?;
-    let bytes: Vec<u8> = serde_json::to_vec(state)?;
+    let bytes = serde_json::to_vec(state)?;
     File::create(path).and_then(|mut file| file.write_all(&bytes)).with_context(|| format!("cannot write {path}"))
 }

@@ -55,7 +55,7 @@ pub(super) fn survey(
     overlay: &Overlay,
     known: &Stamps,
 ) -> Result<(Listing, Stamps)> {
-    let cache: PathBuf = dunce::canonicalize(cache)?;
+    let cache = dunce::canonicalize(cache)?;
     let mut listing = Listing::new();
     let mut files: Vec<(PathBuf, PathBuf)> = Vec::new();
     let mut folders: Vec<(PathBuf, PathBuf)> = vec![(PathBuf::new(), root.into())];
@@ -67,7 +67,7 @@ pub(super) fn survey(
             entries => entries.with_context(|| format!("cannot read {}", folder.display()))?,
         };
         for entry in entries {
-            let entry: fs::DirEntry = entry?;
+            let entry = entry?;
             let (path, source, kind) = (relative.join(entry.file_name()), entry.path(), entry.file_type()?);
             if entry.file_name() == ".git" {
                 for (name, bytes) in git::private_files(&folder) {
@@ -89,8 +89,8 @@ pub(super) fn survey(
 
     let stock = |(path, source): (PathBuf, PathBuf)| -> Option<(PathBuf, PathBuf, String, String)> {
         process::check_interrupt().ok()?;
-        let stamp: String = stamp_of(&source.metadata().ok()?);
-        let digest: String = match known.get(&*path.to_string_lossy()) {
+        let stamp = stamp_of(&source.metadata().ok()?);
+        let digest = match known.get(&*path.to_string_lossy()) {
             Some((known_stamp, digest)) if *known_stamp == stamp => digest.clone(),
             _ => digest_file(&source).ok()?,
         };
@@ -123,7 +123,7 @@ fn add_bytes(listing: &mut Listing, path: &Path, bytes: &[u8]) {
     for folder in path.ancestors().skip(1).filter(|folder| *folder != Path::new("")) {
         listing.insert(folder.to_owned(), Entry::Folder);
     }
-    let digest: String = hex::encode(Sha256::digest(bytes));
+    let digest = hex::encode(Sha256::digest(bytes));
     listing.insert(path.to_owned(), Entry::File { digest, content: Content::Bytes(bytes.into()) });
 }
 
@@ -133,8 +133,8 @@ pub(super) fn digest_file(path: &Path) -> io::Result<String> {
     let mut hasher = Sha256::new_with_prefix(format!("{:?}", file.metadata()?.permissions()));
     let mut reader = BufReader::with_capacity(64 * 1024, file);
     loop {
-        let chunk: &[u8] = reader.fill_buf()?;
-        let length: usize = chunk.len();
+        let chunk = reader.fill_buf()?;
+        let length = chunk.len();
         if length == 0 {
             return Ok(hex::encode(hasher.finalize()));
         }

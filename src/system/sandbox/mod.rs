@@ -51,12 +51,12 @@ impl<'a> Sandbox<'a> {
     /// Nothing is copied until `sync`.
     pub fn open(settings: &Settings, purpose: &str, overlay: &Overlay, progress: Progress<'a>) -> Result<Sandbox<'a>> {
         let (folder, lock) = cache::claim(settings, purpose, progress)?;
-        let scratch: Utf8PathBuf = folder.join("scratch");
+        let scratch = folder.join("scratch");
         // Whatever is here was left by a run that was killed.
         remove(scratch.as_std_path())?;
         fs::create_dir(&scratch).with_context(|| format!("cannot create {scratch}"))?;
 
-        let stamps_file: Utf8PathBuf = folder.join("stamps.json");
+        let stamps_file = folder.join("stamps.json");
         let known: Stamps = load(&stamps_file);
         let (listing, stamps) = listing::survey(&settings.root, &settings.cache_dir, overlay, &known)?;
         if stamps != known {
@@ -78,8 +78,8 @@ impl<'a> Sandbox<'a> {
 
     /// The user's absolute path for one that was seen from the build tree. Others stay as they are.
     pub fn original(&self, path: &Utf8Path) -> Utf8PathBuf {
-        let mirror: Utf8PathBuf = self.folder.join("build");
-        let top: &Utf8Path = self.root.ancestors().last().unwrap_or(&self.root);
+        let mirror = self.folder.join("build");
+        let top = self.root.ancestors().last().unwrap_or(&self.root);
         path.strip_prefix(mirror).map_or_else(|_| path.to_owned(), |rest| top.join(rest))
     }
 
@@ -134,7 +134,7 @@ impl<'a> Sandbox<'a> {
         build: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
         let mut replica = self.build();
-        let built: Result<T> = replica.show(texts, unbuilt).and_then(|()| build());
+        let built = replica.show(texts, unbuilt).and_then(|()| build());
         replica.withdraw(texts.keys(), &self.listing)?;
         replica.save()?;
         built
@@ -147,7 +147,7 @@ impl<'a> Sandbox<'a> {
 
     /// The same for a worker that builds, whose `target/debug` has to lead to its own binaries.
     pub fn building_worker_dir(&self, index: usize) -> Result<WorkerDir> {
-        let mut listing: Listing = self.listing.clone();
+        let mut listing = self.listing.clone();
         for entry in listing.values_mut() {
             if matches!(entry, Entry::Link(target) if *target == self.target_dir().join("debug")) {
                 *entry = Entry::Link(self.folder.join(format!("w{index}/target/debug")).into());
@@ -157,7 +157,7 @@ impl<'a> Sandbox<'a> {
     }
 
     fn copy(&self, index: usize, mut listing: Listing) -> Result<WorkerDir> {
-        let tree: Utf8PathBuf = self.tree();
+        let tree = self.tree();
         listing.extend(self.build().generated()?);
         for (path, entry) in &mut listing {
             // The user may go on editing; the build tree holds still.
@@ -165,7 +165,7 @@ impl<'a> Sandbox<'a> {
                 *content = Content::CopyOf(tree.as_std_path().join(path));
             }
         }
-        let temp: Utf8PathBuf = self.scratch().join(format!("t{index}"));
+        let temp = self.scratch().join(format!("t{index}"));
         WorkerDir::open(self.folder.join(format!("w{index}")), &self.root, listing, temp)
     }
 

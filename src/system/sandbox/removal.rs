@@ -29,7 +29,7 @@ pub(super) fn unlock(folder: &Path) -> io::Result<()> {
     #[cfg(unix)]
     {
         use std::os::unix::fs::PermissionsExt;
-        let mode: u32 = folder.metadata()?.permissions().mode();
+        let mode = folder.metadata()?.permissions().mode();
         if mode & 0o700 != 0o700 {
             fs::set_permissions(folder, fs::Permissions::from_mode(mode | 0o700))?;
         }

@@ -80,13 +80,13 @@ impl Replica {
     /// What the tree holds and the listing does not.
     fn strays(&self, listing: &Listing) -> Result<Vec<PathBuf>> {
         let mut strays: Vec<PathBuf> = Vec::new();
-        let mut folders: Vec<PathBuf> = vec![PathBuf::new()];
+        let mut folders = vec![PathBuf::new()];
         while let Some(relative) = folders.pop() {
-            let folder: PathBuf = self.tree.as_std_path().join(&relative);
+            let folder = self.tree.as_std_path().join(&relative);
             unlock(&folder)?;
             for entry in fs::read_dir(&folder).with_context(|| format!("cannot read {}", folder.display()))? {
-                let entry: fs::DirEntry = entry?;
-                let path: PathBuf = relative.join(entry.file_name());
+                let entry = entry?;
+                let path = relative.join(entry.file_name());
                 if entry.file_type()?.is_dir() {
                     folders.push(path.clone());
                 }
@@ -99,8 +99,8 @@ impl Replica {
     }
 
     fn put(&mut self, path: &Path, entry: &Entry) -> Result<()> {
-        let place: PathBuf = self.tree.as_std_path().join(path);
-        let present: Option<fs::Metadata> = place.symlink_metadata().ok();
+        let place = self.tree.as_std_path().join(path);
+        let present = place.symlink_metadata().ok();
         match entry {
             Entry::Folder if present.as_ref().is_some_and(fs::Metadata::is_dir) => {}
             Entry::Folder => {
@@ -111,17 +111,17 @@ impl Replica {
                 // An absolute link into the tree must lead into this copy of it.
                 let copied = |path: &Path| Some(self.tree.as_std_path().join(path.strip_prefix(&self.root).ok()?));
                 let resolved = || dunce::canonicalize(target).ok().filter(|_| target.is_absolute());
-                let target: PathBuf = copied(target).or_else(|| copied(&resolved()?)).unwrap_or_else(|| target.clone());
+                let target = copied(target).or_else(|| copied(&resolved()?)).unwrap_or_else(|| target.clone());
                 if fs::read_link(&place).ok().as_ref() != Some(&target) {
                     remove(&place)?;
                     process::symlink(&target, &place)?;
                 }
             }
             Entry::File { digest, content } => {
-                let stamp: Option<String> = present.as_ref().map(stamp_of);
-                let written: Option<&Written> = self.inventory.files.get(&key(path));
+                let stamp = present.as_ref().map(stamp_of);
+                let written = self.inventory.files.get(&key(path));
                 if !written.is_some_and(|written| written.digest == *digest && Some(&written.stamp) == stamp.as_ref()) {
-                    let stamp: String = write(&place, content, None)?;
+                    let stamp = write(&place, content, None)?;
                     self.inventory.files.insert(key(path), Written { digest: digest.clone(), stamp, shown: None });
                 }
             }
@@ -136,7 +136,7 @@ impl Replica {
 
     pub(super) fn show(&mut self, texts: &BTreeMap<Utf8PathBuf, String>, unbuilt: impl Fn(&str) -> bool) -> Result<()> {
         for (path, written) in &mut self.inventory.files {
-            let outdated: bool = written.shown.is_some() && !texts.contains_key(Utf8Path::new(path)) && !unbuilt(path);
+            let outdated = written.shown.is_some() && !texts.contains_key(Utf8Path::new(path)) && !unbuilt(path);
             if outdated {
                 written.shown = None;
                 written.stamp = set_time(self.tree.join(path).as_std_path(), SystemTime::now())?;
@@ -144,11 +144,10 @@ impl Replica {
         }
         for (path, text) in texts {
             let (place, shelf) = (self.tree.join(path), self.shelf(path));
-            let written: &mut Written = (self.inventory.files.get_mut(&key(path.as_std_path())))
+            let written = (self.inventory.files.get_mut(&key(path.as_std_path())))
                 .with_context(|| format!("{path} is not in the sandbox, since it lies in a folder of build output"))?;
-            let shown: Option<String> = Some(digest([text]));
-            let time: Option<SystemTime> =
-                if written.shown == shown { place.metadata()?.modified().ok() } else { None };
+            let shown = Some(digest([text]));
+            let time = if written.shown == shown { place.metadata()?.modified().ok() } else { None };
             written.shown = shown;
             fs::rename(&place, shelf)?;
             write(place.as_std_path(), &Content::Bytes(text.as_bytes().into()), time)
@@ -168,7 +167,7 @@ impl Replica {
             if let Some(written) = self.inventory.files.get_mut(&key(path.as_std_path()))
                 && shelf.exists()
             {
-                let time: SystemTime = place.metadata().and_then(|shown| shown.modified()).unwrap_or(SystemTime::now());
+                let time = place.metadata().and_then(|shown| shown.modified()).unwrap_or(SystemTime::now());
                 remove(place.as_std_path())?;
                 fs::rename(shelf, &place)?;
                 written.stamp = set_time(place.as_std_path(), time)?;
@@ -183,7 +182,7 @@ impl Replica {
         let mut listing = Listing::new();
         for path in &self.inventory.generated {
             let place: PathBuf = self.tree.join(path).into();
-            let entry: Entry = match place.symlink_metadata() {
+            let entry = match place.symlink_metadata() {
                 Ok(found) if found.is_dir() => Entry::Folder,
                 Ok(found) if found.is_symlink() => Entry::Link(fs::read_link(&place)?),
                 Ok(found) if found.is_file() => {
@@ -213,7 +212,7 @@ fn write(place: &Path, content: &Content, time: Option<SystemTime>) -> Result<St
 
 /// Returns the file's new stamp.
 pub(super) fn set_time(place: &Path, time: SystemTime) -> io::Result<String> {
-    let file: File = File::options().read(true).write(cfg!(windows)).open(place)?;
+    let file = File::options().read(true).write(cfg!(windows)).open(place)?;
     file.set_modified(time)?;
     Ok(stamp_of(&file.metadata()?))
 }

@@ -17,7 +17,7 @@ use crate::system::process;
 
 /// Gives the target folder `to` the units of downloaded packages that `from` has and it lacks.
 pub fn seed_target(workspace: &Workspace, from: &Utf8Path, to: &Utf8Path) -> Result<()> {
-    let packages: BTreeSet<String> = workspace.downloaded_packages();
+    let packages = workspace.downloaded_packages();
     // A build for an explicit target lies one folder deeper.
     let triples = names(from.as_std_path()).into_iter().map(|name| Path::new(&name).join("debug"));
     for profile in triples.chain(["debug".into()]) {
@@ -38,18 +38,18 @@ fn names(folder: &Path) -> Vec<String> {
 
 /// The hash in `libname-HASH.rlib` or `name-HASH`.
 fn hash_of(name: &str) -> &str {
-    let after: &str = name.rsplit_once('-').map_or("", |(_, after)| after);
+    let after = name.rsplit_once('-').map_or("", |(_, after)| after);
     after.split('.').next().unwrap_or(after)
 }
 
 fn seed_profile(packages: &BTreeSet<String>, from: &Path, to: &Path) -> Result<()> {
-    let mut units: Vec<String> = names(&from.join(".fingerprint"));
+    let mut units = names(&from.join(".fingerprint"));
     units.retain(|unit| unit.rsplit_once('-').is_some_and(|(package, _)| packages.contains(package)));
     units.retain(|unit| !to.join(".fingerprint").join(unit).exists());
     if units.is_empty() {
         return Ok(());
     }
-    let outputs: Vec<String> = names(&from.join("deps"));
+    let outputs = names(&from.join("deps"));
     // `cargo check` leaves only metadata, which a test build cannot use.
     let has_code = |output: &&String| !output.ends_with(".rmeta") && !output.ends_with(".d");
     let linkable: BTreeSet<&str> = outputs.iter().filter(has_code).map(|output| hash_of(output)).collect();
@@ -70,8 +70,8 @@ fn seed_profile(packages: &BTreeSet<String>, from: &Path, to: &Path) -> Result<(
 fn copy(from: &Path, to: &Path) -> Result<()> {
     for entry in WalkDir::new(from).into_iter().flatten() {
         process::check_interrupt()?;
-        let inner: &Path = entry.path().strip_prefix(from)?;
-        let place: PathBuf = if inner == Path::new("") { to.to_owned() } else { to.join(inner) };
+        let inner = entry.path().strip_prefix(from)?;
+        let place = if inner == Path::new("") { to.to_owned() } else { to.join(inner) };
         fs::create_dir_all(place.parent().unwrap_or(to))?;
         super::remove(&place)?;
         if entry.file_type().is_dir() {

@@ -23,7 +23,7 @@ pub(super) fn link(root: &Utf8Path, folder: &Utf8Path) -> Result<()> {
         fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name()).collect()
     };
     for (inner, outer) in root.ancestors().zip(root.ancestors().skip(1)) {
-        let copy: Utf8PathBuf = mirror(folder, outer);
+        let copy = mirror(folder, outer);
         fs::create_dir_all(&copy).with_context(|| format!("cannot create {copy}"))?;
         let (mut wanted, mut present) = (names(outer), names(&copy));
         let own_name = OsString::from(inner.file_name().unwrap_or_default());

@@ -19,7 +19,7 @@ mod system {
         /// Watches these folders, not those in them, from now on.
         pub fn cover(&mut self, mut folders: impl Iterator<Item = PathBuf>) {
             let writes = WatchMask::MODIFY | WatchMask::ATTRIB | WatchMask::CLOSE_WRITE;
-            let mask: WatchMask = writes | WatchMask::CREATE | WatchMask::DELETE | WatchMask::MOVE;
+            let mask = writes | WatchMask::CREATE | WatchMask::DELETE | WatchMask::MOVE;
             self.0.take_if(|inotify| !folders.all(|folder| inotify.watches().add(folder, mask).is_ok()));
             self.changed();
         }
@@ -28,7 +28,7 @@ mod system {
             let Some(inotify) = &mut self.0 else {
                 return true;
             };
-            let mut changed: bool = false;
+            let mut changed = false;
             while inotify.read_events(&mut [0; 4096]).is_ok() {
                 changed = true;
             }

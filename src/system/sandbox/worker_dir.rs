@@ -70,7 +70,7 @@ pub fn tool_caches(root: &Utf8Path) -> Vec<Utf8PathBuf> {
 
 impl WorkerDir {
     pub(super) fn open(folder: Utf8PathBuf, root: &Utf8Path, listing: Listing, temp: Utf8PathBuf) -> Result<WorkerDir> {
-        let mirror: Utf8PathBuf = folder.join("tree");
+        let mirror = folder.join("tree");
         surroundings::link(root, &mirror)?;
         let replica = Replica::open(&mirror, root);
         let mut worker_dir = WorkerDir { folder, temp, listing, replica, watch: Watch::new() };
@@ -108,7 +108,7 @@ impl WorkerDir {
 
     /// Replaces a file of the tree until the next `restore`. Both give it a new time, so Cargo sees each change.
     pub fn edit(&mut self, path: &Utf8Path, text: &str) -> Result<()> {
-        let place: Utf8PathBuf = self.tree().join(path);
+        let place = self.tree().join(path);
         remove(place.as_std_path())?;
         fs::write(&place, text).with_context(|| format!("cannot write {place}"))?;
         super::replica::set_time(place.as_std_path(), std::time::SystemTime::now())?;

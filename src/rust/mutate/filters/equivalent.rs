@@ -23,7 +23,7 @@ const IDENTITIES: &[(&str, f64, &str)] = &[
 pub(super) fn identities(site: &Site) -> Vec<Dropped> {
     match site.expression() {
         Some(Expr::Binary(binary)) => {
-            let written: &str = site.text(binary.op);
+            let written = site.text(binary.op);
             let (operator, assigns) = written.strip_suffix('=').map_or((written, ""), |operator| (operator, "="));
             let same = IDENTITIES
                 .iter()
@@ -60,14 +60,14 @@ pub(super) fn ties(site: &Site) -> Vec<Dropped> {
         (Some(value), Some((_, otherwise))) => (value, bare(otherwise)),
         _ => return Vec::new(),
     };
-    let is_tie: bool = is_same_pair([one, other], [&comparison.left, &comparison.right]);
+    let is_tie = is_same_pair([one, other], [&comparison.left, &comparison.right]);
     is_tie.then(|| Dropped::exactly(site.range(comparison.op), boundary, Filter::Tie)).into_iter().collect()
 }
 
 /// The boundary in `if a != b { return a < b; }`, which a tie never reaches.
 pub(super) fn excluded_ties(site: &Site) -> Vec<Dropped> {
     let Some(Expr::If(branch)) = site.expression() else { return Vec::new() };
-    let first: Option<&Expr> = match only_expression(&branch.then_branch) {
+    let first = match only_expression(&branch.then_branch) {
         Some(Expr::Return(jump)) => jump.expr.as_deref(),
         value => value,
     };
@@ -120,7 +120,7 @@ fn same(one: &Expr, other: &Expr) -> bool {
 pub(super) fn redundant_arms(site: &Site) -> Vec<Dropped> {
     let Some(Expr::Match(choice)) = site.expression() else { return Vec::new() };
     let Some(last) = choice.arms.iter().position(is_catch_all) else { return Vec::new() };
-    let fallback: &Expr = bare(&choice.arms[last].body);
+    let fallback = bare(&choice.arms[last].body);
     let binds_nothing = |arm: &syn::Arm| shapes::bindings(&arm.pat).is_empty() && shapes::guard(&arm.pat).is_none();
     if !binds_nothing(&choice.arms[last]) {
         return Vec::new();
@@ -135,7 +135,7 @@ pub(super) fn dead_code(site: &Site) -> Vec<Dropped> {
     let Node::Block(block) = site.node else { return Vec::new() };
     let ends_block = |pair: &&[Stmt]| shapes::always_diverges(&pair[0]);
     let Some(pair) = block.stmts.windows(2).find(ends_block) else { return Vec::new() };
-    let start: usize = site.file.parsed.statement_range(&pair[1]).start;
+    let start = site.file.parsed.statement_range(&pair[1]).start;
     vec![Dropped::within(start..site.range(block.brace_token.span.close()).start, Filter::DeadCode)]
 }
 
@@ -143,7 +143,7 @@ pub(super) fn dead_code(site: &Site) -> Vec<Dropped> {
 pub(super) fn duplicates(site: &Site) -> Vec<Dropped> {
     let Node::Function(function) = site.node else { return Vec::new() };
     let [only] = function.block.stmts.as_slice() else { return Vec::new() };
-    let value: &Expr = match only {
+    let value = match only {
         _ if site.place == Place::Unit => {
             return vec![Dropped::exactly(site.file.parsed.statement_range(only), "", Filter::Duplicate)];
         }
@@ -151,7 +151,7 @@ pub(super) fn duplicates(site: &Site) -> Vec<Dropped> {
         Stmt::Expr(value, None) => value,
         _ => return Vec::new(),
     };
-    let written: String = plain(&value.to_token_stream().to_string());
+    let written = plain(&value.to_token_stream().to_string());
     let mut dropped: Vec<Dropped> = Vec::new();
     for replacement in site.file.types.return_values(function) {
         if plain(&replacement) == written {
@@ -166,7 +166,7 @@ pub(super) fn duplicates(site: &Site) -> Vec<Dropped> {
 /// One spelling for the usual ways to write the same simple value.
 fn plain(value: &str) -> String {
     const EMPTY: &str = "vec![] Vec::new() String::new() HashMap::new() HashSet::new() BTreeMap::new() BTreeSet::new()";
-    let value: String = if value.contains(['"', '\'']) { value.to_owned() } else { value.replace(' ', "") };
-    let is_default: bool = value.strip_suffix("::default()").is_some_and(|owner| !owner.contains('('));
+    let value = if value.contains(['"', '\'']) { value.to_owned() } else { value.replace(' ', "") };
+    let is_default = value.strip_suffix("::default()").is_some_and(|owner| !owner.contains('('));
     if is_default || EMPTY.split(' ').any(|empty| empty == value) { "Default::default()".to_owned() } else { value }
 }

@@ -45,7 +45,7 @@ pub(super) enum Filter {
 
 impl Filter {
     pub fn outcome(self) -> Outcome {
-        let name: &str = match self {
+        let name = match self {
             Filter::Pragma => return Outcome::skipped(Reason::Marker, "pragma: no mutate"),
             Filter::Attribute => return Outcome::skipped(Reason::Marker, "#[mutants::skip]"),
             Filter::Identity => "identity",
@@ -112,8 +112,7 @@ impl Sieve {
     }
 
     pub fn filter(&self, edit: &Edit) -> Option<Filter> {
-        let before: &[Dropped] =
-            &self.regions[..self.regions.partition_point(|region| region.bytes.start <= edit.bytes.start)];
+        let before = &self.regions[..self.regions.partition_point(|region| region.bytes.start <= edit.bytes.start)];
         let region = before.last().filter(|region| edit.bytes.end <= region.bytes.end);
         region
             .map(|region| region.filter)

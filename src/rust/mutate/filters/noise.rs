@@ -12,14 +12,14 @@ const PRINTS: &[&str] = &["print", "println", "eprint", "eprintln"];
 const CAPACITY_HINTS: &[&str] = &["reserve", "reserve_exact", "shrink_to", "shrink_to_fit"];
 
 pub(in crate::rust::mutate) fn is_logging(invocation: &Macro) -> bool {
-    let name: String = macro_name(invocation);
+    let name = macro_name(invocation);
     LOGS.contains(&name.as_str()) || PRINTS.contains(&name.as_str())
 }
 
 /// The arguments of logging and of debug assertions, and the messages of panics and assertions.
 pub(super) fn macros(site: &Site) -> Vec<Dropped> {
     let Node::Macro(invocation, arguments) = site.node else { return Vec::new() };
-    let (kept, filter): (usize, Filter) = match macro_name(invocation).as_str() {
+    let (kept, filter) = match macro_name(invocation).as_str() {
         _ if is_logging(invocation) => (0, Filter::Logging),
         "debug_assert" | "debug_assert_eq" | "debug_assert_ne" => (0, Filter::DebugAssertion),
         "assert" => (1, Filter::PanicMessage),
@@ -33,13 +33,13 @@ pub(super) fn macros(site: &Site) -> Vec<Dropped> {
 /// The message of `expect`, and the size given to `with_capacity` or `reserve`.
 pub(super) fn arguments(site: &Site) -> Vec<Dropped> {
     let Some(call) = site.expression() else { return Vec::new() };
-    let (first, owner): (Option<&Expr>, Option<String>) = match call {
+    let (first, owner) = match call {
         Expr::MethodCall(call) => (call.args.first(), None),
         Expr::Call(call) => (call.args.first(), owner(&call.func)),
         _ => return Vec::new(),
     };
     let (Some(first), Some(name)) = (first, callee(call)) else { return Vec::new() };
-    let filter: Filter = match name.as_str() {
+    let filter = match name.as_str() {
         "expect" | "expect_err" if is_message(first) => Filter::PanicMessage,
         // A project's own `with_capacity` may set a length.
         "with_capacity" | "with_capacity_and_hasher"
@@ -67,7 +67,7 @@ fn is_message(argument: &Expr) -> bool {
 pub(super) fn statements(site: &Site) -> Vec<Dropped> {
     let Node::Block(block) = site.node else { return Vec::new() };
     let dropped = |statement: &Stmt| {
-        let filter: Filter = match statement {
+        let filter = match statement {
             _ if statement_macro(statement).is_some_and(is_logging) => Filter::Logging,
             Stmt::Expr(call, _) => match callee(call)?.as_str() {
                 "drop" => Filter::EarlyDrop,
@@ -86,8 +86,8 @@ pub(super) fn statements(site: &Site) -> Vec<Dropped> {
 /// Conditions that are fixed at build time, or that guard only a log line or a debug assertion.
 pub(super) fn conditions(site: &Site) -> Vec<Dropped> {
     let Some(Expr::If(branch)) = site.expression() else { return Vec::new() };
-    let is_alone: bool = branch.else_branch.is_none();
-    let filter: Filter = match bare(&branch.cond) {
+    let is_alone = branch.else_branch.is_none();
+    let filter = match bare(&branch.cond) {
         Expr::Macro(condition) if macro_name(&condition.mac) == "cfg" => Filter::BuildCondition,
         // A `let` condition often does the work whose failure is logged.
         Expr::Let(_) => return Vec::new(),

@@ -32,9 +32,9 @@ const SWAPS: &[(&str, Operator, &[&str])] = &[
 
 pub(super) fn edits(site: &Site) -> Vec<Edit> {
     let Some(Expr::Binary(binary)) = site.expression() else { return Vec::new() };
-    let written: &str = site.text(binary.op);
+    let written = site.text(binary.op);
     let Some(&(_, operator, replacements)) = SWAPS.iter().find(|swap| swap.0 == written) else { return Vec::new() };
-    let replacements: &[&str] = match site.locals.kind(&binary.right).or_else(|| site.locals.kind(&binary.left)) {
+    let replacements = match site.locals.kind(&binary.right).or_else(|| site.locals.kind(&binary.left)) {
         Some(Kind::Text) => &[],
         Some(Kind::Time) => &replacements[..1],
         None => replacements,

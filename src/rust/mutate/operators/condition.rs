@@ -25,7 +25,7 @@ fn forced(site: &Site, condition: &Expr, what: &str, values: &[&str]) -> Vec<Edi
         return Vec::new();
     }
     let edit = |value: &&str| {
-        let description: String = format!("Replace {what} with '{value}'");
+        let description = format!("Replace {what} with '{value}'");
         Edit::of(Operator::Condition, condition, site.expression_range(condition), value, &description)
     };
     values.iter().map(edit).collect()

@@ -11,8 +11,8 @@ const WIDTHS: [u32; 5] = [8, 16, 32, 64, 128];
 
 pub(super) fn edits(site: &Site) -> Vec<Edit> {
     let Some(Expr::Lit(literal)) = site.expression() else { return Vec::new() };
-    let literal: &Lit = &literal.lit;
-    let written: &str = site.text(literal.span());
+    let literal = &literal.lit;
+    let written = site.text(literal.span());
     let number = |replacement: Option<String>| (Operator::NumberLiteral, "numeric constant", replacement);
     let character =
         |replacement: Literal| (Operator::CharacterLiteral, "character literal", Some(replacement.to_string()));
@@ -29,7 +29,7 @@ pub(super) fn edits(site: &Site) -> Vec<Edit> {
     };
     let Some(replacement) = replacement else { return Vec::new() };
     if operator == Operator::StringLiteral && is_unquotable(written) {
-        let description: &str = "Replace string literal with other text";
+        let description = "Replace string literal with other text";
         return vec![Edit::of(operator, literal, site.range(literal.span()), &replacement, description)];
     }
     vec![site.swap(operator, what, literal.span(), &replacement)]
@@ -53,12 +53,12 @@ pub(super) fn is_signed_minimum(number: &LitInt) -> bool {
 /// One more, or one less where the literal may be at the end of its type's range.
 fn next_integer(number: &LitInt, written: &str, negated: bool) -> Option<String> {
     let value: u128 = number.base10_parse().ok()?;
-    let suffix: &str = number.suffix();
+    let suffix = number.suffix();
     let is_maximum = |width: u32| {
         let unsigned: u128 = u128::MAX >> (128 - width.clamp(1, 128));
         (value == unsigned && !suffix.starts_with('i')) || (value == unsigned >> 1 && !suffix.starts_with('u'))
     };
-    let at_end: bool = if negated { is_signed_minimum(number) } else { widths(number).into_iter().any(is_maximum) };
+    let at_end = if negated { is_signed_minimum(number) } else { widths(number).into_iter().any(is_maximum) };
     let next: u128 = if at_end { value.checked_sub(1)? } else { value.checked_add(1)? };
     Some(match written.get(..2) {
         Some("0x") if written.contains(|digit: char| digit.is_ascii_uppercase()) => format!("{next:#X}{suffix}"),
@@ -72,7 +72,7 @@ fn next_integer(number: &LitInt, written: &str, negated: bool) -> Option<String>
 /// One more, or half where the number is too large for 1 to make a difference.
 fn next_float(number: &LitFloat) -> Option<String> {
     let value: f64 = number.base10_parse().ok().filter(|value: &f64| value.is_finite())?;
-    let next: f64 = if value < 1e7 { ((value + 1.0) * 1e8).round() / 1e8 } else { value / 2.0 };
+    let next = if value < 1e7 { ((value + 1.0) * 1e8).round() / 1e8 } else { value / 2.0 };
     Some(format!("{next:?}{}", number.suffix()))
 }
 
@@ -83,14 +83,14 @@ fn next_character(character: char) -> char {
 /// `"text"` becomes `"XXtextXX"`, and a text that is unfit to be repeated becomes `"XX"`.
 fn wrapped(written: &str) -> Option<String> {
     let (open, close) = (written.find('"')? + 1, written.rfind('"')?);
-    let middle: String = if is_unquotable(written) { String::new() } else { format!("{}XX", &written[open..close]) };
+    let middle = if is_unquotable(written) { String::new() } else { format!("{}XX", &written[open..close]) };
     Some(format!("{}XX{middle}{}", &written[..open], &written[close..]))
 }
 
 /// Keeps the length, which is part of a byte string's type.
 fn altered_bytes(mut bytes: Vec<u8>, written: &str) -> Option<String> {
-    let other: u8 = if *bytes.first()? == b'X' { b'Y' } else { b'X' };
-    let changed: usize = if is_unquotable(written) { bytes.len() } else { 1 };
+    let other = if *bytes.first()? == b'X' { b'Y' } else { b'X' };
+    let changed = if is_unquotable(written) { bytes.len() } else { 1 };
     bytes[..changed].fill(other);
     Some(Literal::byte_string(&bytes).to_string())
 }

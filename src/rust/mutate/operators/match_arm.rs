@@ -11,7 +11,7 @@ pub(super) fn edits(site: &Site) -> Vec<Edit> {
     let Some(Expr::Match(choice)) = site.expression() else { return Vec::new() };
     let Some(catch_all) = choice.arms.iter().position(is_catch_all) else { return Vec::new() };
     // Without its only arm that gives a value, a match has no type to infer.
-    let needs_its_value: bool = !matches!(site.place, Place::Unit | Place::Declared)
+    let needs_its_value = !matches!(site.place, Place::Unit | Place::Declared)
         && choice.arms.iter().filter(|arm| !diverges(&arm.body)).count() == 1;
     let is_deletable = |arm: &&Arm| {
         // A guard that can be forced to `false` already gives this mutant.

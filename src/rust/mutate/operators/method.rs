@@ -41,7 +41,7 @@ const PAIRS: &[(&str, &str, &[usize])] = &[
 
 pub(super) fn edits(site: &Site) -> Vec<Edit> {
     let Some(Expr::MethodCall(call)) = site.expression() else { return Vec::new() };
-    let name: &str = site.text(call.method.span());
+    let name = site.text(call.method.span());
     let pairs = PAIRS.iter().filter(|pair| pair.2.contains(&call.args.len()));
     let counterpart = pairs.flat_map(|&(one, other, _)| [(one, other), (other, one)]).find(|pair| pair.0 == name);
     let counterpart = counterpart.filter(|(_, other)| has_counterpart(site, call, name, other));

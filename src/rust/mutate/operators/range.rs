@@ -10,7 +10,7 @@ pub(super) fn edits(site: &Site) -> Vec<Edit> {
     let Some(Expr::Range(range)) = site.expression().filter(|_| site.place != Place::Declared) else {
         return Vec::new();
     };
-    let replacement: &str = match range.limits {
+    let replacement = match range.limits {
         _ if range.end.is_none() => return Vec::new(),
         RangeLimits::HalfOpen(_) => "..=",
         RangeLimits::Closed(_) => "..",

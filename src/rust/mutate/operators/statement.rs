@@ -35,15 +35,15 @@ pub(super) fn edits(site: &Site) -> Vec<Edit> {
 fn early_exit(branch: &syn::ExprIf) -> Option<&Stmt> {
     let (last, before) = branch.then_branch.stmts.split_last()?;
     // Forcing the condition to `false` already deletes a jump that stands alone.
-    let is_new: bool = !before.is_empty() || holds_let(&branch.cond);
+    let is_new = !before.is_empty() || holds_let(&branch.cond);
     // Code after the `if` may use what the block has moved.
     (is_new && statement_diverges(last) && handed_over(before).is_empty()).then_some(last)
 }
 
 fn is_deletable(site: &Site, block: &Block, index: usize) -> bool {
-    let statement: &Stmt = &block.stmts[index];
+    let statement = &block.stmts[index];
     // A block that has to give a value and ends in `;` relies on that statement never returning.
-    let may_give_type: bool = index + 1 == block.stmts.len() && site.place != Place::Unit;
+    let may_give_type = index + 1 == block.stmts.len() && site.place != Place::Unit;
     if statement_diverges(statement) || (may_give_type && site.place == Place::Declared) {
         return false;
     }
@@ -54,8 +54,8 @@ fn is_deletable(site: &Site, block: &Block, index: usize) -> bool {
                 || matches!(macro_name(&statement.mac).as_str(), "write" | "writeln" | "try" | "ensure")
         }
         Stmt::Expr(Expr::Assign(assignment), Some(_)) => {
-            let before: &[Stmt] = &block.stmts[index.saturating_sub(LOOK_BACK)..index];
-            let refills_moved: bool = matches!(*assignment.right, Expr::Call(_) | Expr::Macro(_))
+            let before = &block.stmts[index.saturating_sub(LOOK_BACK)..index];
+            let refills_moved = matches!(*assignment.right, Expr::Call(_) | Expr::Macro(_))
                 && shapes::is_among(&assignment.left, &handed_over(before));
             !refills_moved && !shapes::is_among(&assignment.left, &site.locals.deferred)
         }

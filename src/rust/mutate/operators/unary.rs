@@ -16,7 +16,7 @@ pub(super) fn edits(site: &Site) -> Vec<Edit> {
             Vec::new()
         }
         (UnOp::Neg(_) | UnOp::Not(_), _) => {
-            let description: String = format!("Replace unary operator '{}' with nothing", site.text(unary.op));
+            let description = format!("Replace unary operator '{}' with nothing", site.text(unary.op));
             vec![Edit { description, ..site.swap(Operator::Unary, "unary operator", unary.op, "") }]
         }
         _ => Vec::new(),

@@ -81,7 +81,7 @@ impl<'a> Index<'a> {
     /// The file that declares the type at `path`, as seen from the file `from`.
     fn declaring_file(&self, path: &[String], from: usize) -> Option<usize> {
         let (name, qualifiers) = path.split_last()?;
-        let source: &SourceFile = &self.sources[from];
+        let source = &self.sources[from];
         let modules = |file: usize| self.sources[file].module.split("::");
         let is_visible = |&file: &usize| match self.sources[file].packages.first() == source.packages.first() {
             true => self.sources[file].role <= source.role,
@@ -89,9 +89,8 @@ impl<'a> Index<'a> {
         };
         let mut files: Vec<usize> = self.mentions(name).iter().copied().filter(is_visible).collect();
         files.sort_by_key(|&file| {
-            let named: usize =
-                modules(file).filter(|module| qualifiers.iter().any(|qualifier| qualifier == module)).count();
-            let shared: usize = modules(file).zip(modules(from)).take_while(|(one, other)| one == other).count();
+            let named = modules(file).filter(|module| qualifiers.iter().any(|qualifier| qualifier == module)).count();
+            let shared = modules(file).zip(modules(from)).take_while(|(one, other)| one == other).count();
             (std::cmp::Reverse(named), file == from, std::cmp::Reverse(shared))
         });
         files.into_iter().find(|&file| self.summary(file).definitions.contains_key(name))
@@ -104,7 +103,7 @@ impl<'a> Index<'a> {
             let summaries = files.map(|&other| self.summary(other));
             summaries.filter(|other| !other.definitions.contains_key(name)).find_map(|other| other.defaults.get(name))
         };
-        let summary: &Summary = self.summary(file);
+        let summary = self.summary(file);
         Origin::Local(&summary.definitions[name], summary.defaults.get(name).or_else(elsewhere).map(String::as_str))
     }
 }
@@ -121,20 +120,20 @@ impl<'a> Types<'a> {
     }
 
     pub(super) fn origin(&self, named: &Named) -> Origin<'a> {
-        let index: &'a Index = self.index;
-        let summary: &Summary = index.summary(named.file);
-        let written: &[String] = named.path.strip_prefix(&[String::new()]).unwrap_or(&named.path);
+        let index = self.index;
+        let summary = index.summary(named.file);
+        let written = named.path.strip_prefix(&[String::new()]).unwrap_or(&named.path);
         if let [name] = written
             && summary.definitions.contains_key(name)
         {
             return index.local(name, named.file);
         }
-        let path: Vec<String> = match summary.imports.get(&written[0]) {
+        let path = match summary.imports.get(&written[0]) {
             Some(imported) => [imported, &written[1..]].concat(),
             None => written.to_vec(),
         };
-        let (root, name): (&String, &String) = (&path[0], &path[path.len() - 1]);
-        let is_built_in: bool = path.len() == 1
+        let (root, name) = (&path[0], &path[path.len() - 1]);
+        let is_built_in = path.len() == 1
             && (name.starts_with(char::is_lowercase)
                 || matches!(name.as_str(), "Option" | "Result" | "Vec" | "String" | "Box"));
         if is_built_in || matches!(root.as_str(), "std" | "core" | "alloc") {

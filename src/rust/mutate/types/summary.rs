@@ -68,7 +68,7 @@ impl Summary {
                         && let Shape::Named(subject) = Shape::of(&item.self_ty, file)
                         && holds_for_all(&subject.arguments, &item.generics)
                     {
-                        let name: String = subject.path.last().cloned().unwrap_or_default();
+                        let name = subject.path.last().cloned().unwrap_or_default();
                         self.defaults.insert(name, item.to_token_stream().to_string());
                     }
                 }
@@ -107,8 +107,7 @@ fn data(attributes: &[Attribute], generics: &Generics, unit_variants: Vec<String
     let derives = attributes.iter().filter(|attribute| attribute.path().is_ident("derive"));
     let mut derived = derives.filter_map(|derive| derive.meta.require_list().ok()).flat_map(|list| list.tokens.clone());
     // A derive asks `Default` of every type parameter too.
-    let derives_default: bool =
-        generics.type_params().next().is_none() && derived.any(|name| name.to_string() == "Default");
+    let derives_default = generics.type_params().next().is_none() && derived.any(|name| name.to_string() == "Default");
     Definition::Data { unit_variants, derives_default }
 }
 

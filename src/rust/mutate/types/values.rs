@@ -41,18 +41,18 @@ enum Level {
 impl Types<'_> {
     pub fn return_values(&self, function: &Function) -> Vec<String> {
         let ReturnType::Type(_, returned) = &function.signature.output else { return vec!["()".to_owned()] };
-        let mut shape: Shape = Shape::of(returned, self.file).with(&self.bindings(function));
+        let mut shape = Shape::of(returned, self.file).with(&self.bindings(function));
         if shape.any(&mut |part| matches!(part, Shape::Opaque)) {
             return Vec::new();
         }
-        let values: Vec<Value> = Writer { types: self, function, fuel: FUEL }.values(&shape);
-        let allowed: Level = if function.signature.constness.is_some() { Level::Constant } else { Level::RunTime };
+        let values = Writer { types: self, function, fuel: FUEL }.values(&shape);
+        let allowed = if function.signature.constness.is_some() { Level::Constant } else { Level::RunTime };
         values.into_iter().filter(|value| value.level <= allowed).map(|value| value.code).collect()
     }
 
     /// What the type parameters, `Self` and the associated types stand for in a function.
     fn bindings(&self, function: &Function) -> HashMap<String, Shape> {
-        let mut bindings: HashMap<String, Shape> = HashMap::from([("Self".to_owned(), Shape::Unknown)]);
+        let mut bindings = HashMap::from([("Self".to_owned(), Shape::Unknown)]);
         let generics: Vec<&Generics> =
             function.outer_generics.into_iter().chain([&function.signature.generics]).collect();
         for parameter in generics.iter().flat_map(|generics| generics.type_params()) {
@@ -65,7 +65,7 @@ impl Types<'_> {
                 _ => None,
             });
             let is_default = |bound: &TypeParamBound| matches!(bound, TypeParamBound::Trait(bound) if bound.path.is_ident("Default"));
-            let has_default: bool = parameter.bounds.iter().chain(later_bounds.flatten()).any(is_default);
+            let has_default = parameter.bounds.iter().chain(later_bounds.flatten()).any(is_default);
             bindings.insert(parameter.ident.to_string(), if has_default { Shape::Defaulted } else { Shape::Unknown });
         }
         if let Some(owner) = function.owner {
@@ -73,7 +73,7 @@ impl Types<'_> {
             // Inherent blocks have no associated types, and may have thousands of functions.
             for item in owner.items.iter().filter(|_| owner.trait_.is_some()).take(FUEL) {
                 if let ImplItem::Type(item) = item {
-                    let shape: Shape = Shape::of(&item.ty, self.file);
+                    let shape = Shape::of(&item.ty, self.file);
                     bindings.insert(format!("Self::{}", item.ident), bounded(shape.with(&bindings)));
                 }
             }
@@ -149,7 +149,7 @@ impl Writer<'_> {
         let row = |index: usize| {
             let cells: Vec<&Value> = columns.iter().map(|column| &column[index.min(column.len() - 1)]).collect();
             let codes: Vec<&str> = cells.iter().map(|cell| cell.code.as_str()).collect();
-            let code: String = format!("({}{})", codes.join(", "), if codes.len() == 1 { "," } else { "" });
+            let code = format!("({}{})", codes.join(", "), if codes.len() == 1 { "," } else { "" });
             Value { code, level: cells.iter().map(|cell| cell.level).max().unwrap_or(Level::Literal) }
         };
         (0..columns.iter().map(Vec::len).max().unwrap_or(1)).map(row).collect()
@@ -157,7 +157,7 @@ impl Writer<'_> {
 
     fn named(&mut self, named: &Named) -> Vec<Value> {
         // A path that another file wrote may mean nothing here.
-        let path: Option<String> = (named.file == self.types.file).then(|| named.path.join("::"));
+        let path = (named.file == self.types.file).then(|| named.path.join("::"));
         match self.types.origin(named) {
             Origin::Local(Definition::Alias { parameters, target }, _) => {
                 let argument = |(index, (name, default)): (usize, &(String, Shape))| {
@@ -201,9 +201,9 @@ impl Writer<'_> {
 
     /// `path` is the type's name where the function is. Values name no type that the signature does not.
     fn standard(&mut self, full_path: &[String], path: Option<&str>, named: &Named) -> Vec<Value> {
-        let name: &str = full_path.last().map_or("", String::as_str);
-        let inner: &Shape = named.arguments.first().unwrap_or(&Shape::Unknown);
-        let is_text: bool = matches!(inner, Shape::Named(inner) if inner.path == ["str"]);
+        let name = full_path.last().map_or("", String::as_str);
+        let inner = named.arguments.first().unwrap_or(&Shape::Unknown);
+        let is_text = matches!(inner, Shape::Named(inner) if inner.path == ["str"]);
         let member = |level: Level, member: &str| match path {
             Some(path) => listed(level, &[&format!("{path}::{member}")]),
             None => listed(Level::RunTime, &[DEFAULT]),

@@ -89,7 +89,7 @@ const STATEMENTS: &[&str] = &[
 
 /// A function of `a` and `b`, called `name`.
 pub fn function(random: &mut Rng, name: &str) -> String {
-    let body: String = expand(random, "S\n    S\n    x + N", 2);
+    let body = expand(random, "S\n    S\n    x + N", 2);
     format!("pub fn {name}(a: i64, b: i64) -> i64 {{\n    let mut x: i64 = a;\n    {body}\n}}\n")
 }
 

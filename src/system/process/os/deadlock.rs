@@ -30,7 +30,7 @@ pub(super) fn waits_for_itself(process: pid_t) -> bool {
 /// Each thread with its counts of context switches, if none of them can wake.
 fn sleepers(process: pid_t) -> Option<Vec<String>> {
     let sleeper = |thread: fs::DirEntry| -> Option<String> {
-        let status: String = fs::read_to_string(thread.path().join("status")).ok()?;
+        let status = fs::read_to_string(thread.path().join("status")).ok()?;
         if let Wait::Epoll(descriptor) = endless_wait(&fs::read_to_string(thread.path().join("syscall")).ok()?)? {
             hears_only_itself(process, descriptor)?.then_some(())?;
         }
@@ -44,9 +44,9 @@ fn endless_wait(call: &str) -> Option<Wait> {
     let mut words = call.split_whitespace();
     let number: c_long = words.next()?.parse().ok()?;
     let mut argument = || u64::from_str_radix(words.next()?.strip_prefix("0x")?, 16).ok();
-    let [first, second, _, timeout]: [u64; 4] = [argument()?, argument()?, argument()?, argument()?];
+    let [first, second, _, timeout] = [argument()?, argument()?, argument()?, argument()?];
     if number == libc::SYS_futex {
-        let operation: i32 = second as i32 & libc::FUTEX_CMD_MASK;
+        let operation = second as i32 & libc::FUTEX_CMD_MASK;
         (matches!(operation, libc::FUTEX_WAIT | libc::FUTEX_WAIT_BITSET) && timeout == 0).then_some(Wait::Futex)
     } else {
         (EPOLL_WAITS.contains(&number) && (timeout as i32) < 0).then_some(Wait::Epoll(first as RawFd))
@@ -65,7 +65,7 @@ fn hears_only_itself(process: pid_t, epoll: RawFd) -> Option<bool> {
         kind(descriptor).is_some_and(|kind| kind.as_os_str() == "anon_inode:[eventfd]")
             || descriptor.parse().ok().and_then(|descriptor| peer_of(process, descriptor)) == Some(process)
     };
-    let watched: String = fs::read_to_string(format!("/proc/{process}/fdinfo/{epoll}")).ok()?;
+    let watched = fs::read_to_string(format!("/proc/{process}/fdinfo/{epoll}")).ok()?;
     Some(watched.lines().filter_map(|line| line.strip_prefix("tfd:")?.split_whitespace().next()).all(is_own))
 }
 
@@ -74,8 +74,8 @@ fn peer_of(process: pid_t, descriptor: RawFd) -> Option<pid_t> {
     // SAFETY: a result that is not negative is a new descriptor, which nothing else owns.
     let owned = |result: c_long| (result >= 0).then(|| unsafe { OwnedFd::from_raw_fd(result as RawFd) });
     // SAFETY: both calls take only numbers.
-    let handle: OwnedFd = owned(unsafe { libc::syscall(libc::SYS_pidfd_open, process, 0) })?;
-    let socket: OwnedFd = owned(unsafe { libc::syscall(libc::SYS_pidfd_getfd, handle.as_raw_fd(), descriptor, 0) })?;
+    let handle = owned(unsafe { libc::syscall(libc::SYS_pidfd_open, process, 0) })?;
+    let socket = owned(unsafe { libc::syscall(libc::SYS_pidfd_getfd, handle.as_raw_fd(), descriptor, 0) })?;
     let mut peer = libc::ucred { pid: 0, uid: 0, gid: 0 };
     let mut length = size_of::<libc::ucred>() as libc::socklen_t;
     // SAFETY: both pointers outlive the call, and `length` is the size of `peer`.

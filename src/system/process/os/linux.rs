@@ -45,10 +45,10 @@ pub(super) fn children() -> Vec<libc::pid_t> {
 }
 
 fn children_of(parent: libc::pid_t) -> Vec<libc::pid_t> {
-    let parent: String = parent.to_string();
+    let parent = parent.to_string();
     let child = |entry: fs::DirEntry| -> Option<libc::pid_t> {
         let id: libc::pid_t = entry.file_name().to_str()?.parse().ok()?;
-        let status: Vec<u8> = fs::read(entry.path().join("stat")).ok()?;
+        let status = fs::read(entry.path().join("stat")).ok()?;
         // The name before the last `)` may hold anything. The state and the parent follow it.
         (String::from_utf8_lossy(&status).rsplit_once(')')?.1.split_whitespace().nth(1)? == parent).then_some(id)
     };

@@ -53,10 +53,10 @@ impl JobWatcher {
         let leader = start(command, job)?.id() as libc::pid_t;
 
         let mut output = Output::default();
-        let ending: io::Result<Option<Ending>> = self.watch(job, leader, &mut reader, &mut output);
-        let duration: Duration = started.elapsed();
+        let ending = self.watch(job, leader, &mut reader, &mut output);
+        let duration = started.elapsed();
         end_descendants(leader);
-        let deadline: Instant = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + PATIENCE;
         while Instant::now() < deadline && readable([reader.as_raw_fd()], Some(Duration::ZERO)) == [true] {
             match reader.read(&mut self.buffer)? {
                 0 => break,
@@ -75,12 +75,12 @@ impl JobWatcher {
     ) -> io::Result<Option<Ending>> {
         let from_now = |time: Duration| Instant::now().checked_add(time);
         let until = |moment: Option<Instant>| moment.map(|moment| moment.saturating_duration_since(Instant::now()));
-        let deadline: Option<Instant> = job.limits.time.and_then(from_now);
-        let mut next_look: Option<Instant> = job.limits.deadlock_after.and_then(from_now);
-        let mut pipe: RawFd = reader.as_raw_fd();
+        let deadline = job.limits.time.and_then(from_now);
+        let mut next_look = job.limits.deadlock_after.and_then(from_now);
+        let mut pipe = reader.as_raw_fd();
         loop {
-            let left: Option<Duration> = until(deadline);
-            let wait: Option<Duration> = left.into_iter().chain(until(next_look)).min();
+            let left = until(deadline);
+            let wait = left.into_iter().chain(until(next_look)).min();
             let [dismissed, ended, printed] = readable([0, self.child_ended.as_raw_fd(), pipe], wait);
             if dismissed {
                 return Ok(None);
@@ -93,7 +93,7 @@ impl JobWatcher {
                 }
             }
             if printed {
-                let count: usize = reader.read(&mut self.buffer)?;
+                let count = reader.read(&mut self.buffer)?;
                 output.push(&self.buffer[..count]);
                 if count == 0 {
                     pipe = -1;
@@ -150,7 +150,7 @@ fn end_descendants(leader: libc::pid_t) {
     // SAFETY: only the job's own group and our own children are named.
     let kill = |id: libc::pid_t| unsafe { libc::kill(id, libc::SIGKILL) };
     kill(-leader);
-    let deadline: Instant = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + PATIENCE;
     let mut pause = Duration::from_micros(100);
     while Instant::now() < deadline {
         match reap() {
@@ -172,7 +172,7 @@ fn end_descendants(leader: libc::pid_t) {
 
 /// The child inherits all that binds it. Code run between fork and exec would rule out the far cheaper `posix_spawn`.
 fn start(mut command: Command, job: &Job) -> io::Result<Child> {
-    let _inherited: Option<OwnedFd> =
+    let _inherited =
         job.inherited_file.as_ref().map(|(path, descriptor)| open_as(path, *descriptor)).transpose()?.flatten();
     let _limits = OwnLimits::impose(&job.limits);
     let Some(writable) = &job.limits.writable else { return command.spawn() };
@@ -183,7 +183,7 @@ fn start(mut command: Command, job: &Job) -> io::Result<Child> {
 
 /// `None` if no descriptor may have that number. The environment then still names the file.
 fn open_as(path: &Utf8Path, descriptor: RawFd) -> io::Result<Option<OwnedFd>> {
-    let file: File = File::options().read(true).write(true).open(path)?;
+    let file = File::options().read(true).write(true).open(path)?;
     // SAFETY: a supervisor opens few files of its own, so nothing else in it owns so high a descriptor.
     Ok(unsafe { (libc::dup2(file.as_raw_fd(), descriptor) == descriptor).then(|| OwnedFd::from_raw_fd(descriptor)) })
 }
