@@ -59,7 +59,7 @@ struct Spelling {
     public: bool,
 }
 
-struct Page<'a> {
+struct ModuleCatalog<'a> {
     types: Types<'a>,
     executor: Option<Executor>,
     operations: Vec<Operation>,
@@ -68,24 +68,24 @@ struct Page<'a> {
 pub fn operations(names: &Names, executor: Option<Executor>) -> Vec<Operation> {
     let mut all: Vec<Operation> = Vec::new();
     for module in &names.modules {
-        let mut page = Page { types: Types { names, module }, executor, operations: Vec::new() };
+        let mut catalog = ModuleCatalog { types: Types { names, module }, executor, operations: Vec::new() };
         for item in &module.items {
-            let first = page.operations.len();
-            page.item(item);
+            let first = catalog.operations.len();
+            catalog.item(item);
             let gates = module.conditions.iter().cloned().chain(names::conditions(names::attributes(item)));
             let gates: Vec<String> = gates.collect();
-            page.operations[first..].iter_mut().for_each(|operation| operation.conditions.extend(gates.clone()));
+            catalog.operations[first..].iter_mut().for_each(|operation| operation.conditions.extend(gates.clone()));
         }
         let mut standard: Vec<Operation> = Vec::new();
-        for parameter in page.operations.iter().flat_map(|operation| &operation.parameters) {
-            for operation in page.types.standard(&parameter.ty, 0) {
+        for parameter in catalog.operations.iter().flat_map(|operation| &operation.parameters) {
+            for operation in catalog.types.standard(&parameter.ty, 0) {
                 if !standard.contains(&operation) {
                     standard.push(operation);
                 }
             }
         }
         let placed = |it| Operation { file: module.file.source.path.clone(), inline: module.inline.clone(), ..it };
-        all.extend(page.operations.into_iter().chain(standard).map(placed));
+        all.extend(catalog.operations.into_iter().chain(standard).map(placed));
     }
     all
 }
@@ -105,7 +105,7 @@ fn slots(range: std::ops::Range<usize>) -> String {
     range.map(|index| format!("${index}")).collect::<Vec<String>>().join(", ")
 }
 
-impl Page<'_> {
+impl ModuleCatalog<'_> {
     fn spell(&self, path: &Path) -> Spelling {
         let module = self.types.module;
         let file_module = &module.path[..module.path.len() - module.inline.len()];

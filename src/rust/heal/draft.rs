@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::catalog::Executor;
 use super::expected;
-use super::explore::Find;
+use super::explore::DistinguishingInput;
 use super::names::Names;
 use super::operation::{CRATE, Operation, Role};
 use crate::base::model::Mutant;
@@ -43,30 +43,30 @@ pub struct Drafter<'a> {
 }
 
 impl Drafter<'_> {
-    pub fn used(&self, find: &Find) -> Vec<&Operation> {
-        find.operations.iter().filter_map(|id| self.operations.get(id)).collect()
+    pub fn used(&self, found: &DistinguishingInput) -> Vec<&Operation> {
+        found.operations.iter().filter_map(|id| self.operations.get(id)).collect()
     }
 
     /// Ways to write the test, the best first. `krate` is how it names the crate. `bare` says that `std` may not be in
     /// scope there.
-    pub fn drafts(&self, find: &Find, krate: &str, bare: bool) -> Vec<Draft> {
-        let used = self.used(find);
+    pub fn drafts(&self, found: &DistinguishingInput, krate: &str, bare: bool) -> Vec<Draft> {
+        let used = self.used(found);
         let is_async = used.iter().any(|operation| operation.template.ends_with(".await"));
         let conditions: BTreeSet<&String> = used.iter().flat_map(|operation| &operation.conditions).collect();
         let mut attributes: Vec<String> = conditions.into_iter().cloned().collect();
         attributes.push(self.executor.and_then(|it| it.attribute).filter(|_| is_async).unwrap_or("#[test]").to_owned());
-        let expression = &find.expression;
+        let expression = &found.expression;
         let mut endings: Vec<String> = Vec::new();
-        if find.panics {
-            let message: String = find.seen.lines().next().unwrap_or_default().chars().take(60).collect();
+        if found.panics {
+            let message: String = found.seen.lines().next().unwrap_or_default().chars().take(60).collect();
             attributes.push(format!("#[should_panic(expected = {message:?})]"));
             let is_variable = expression.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
             endings.push(if is_variable { String::new() } else { format!("let _ = {expression};") });
         } else {
             // The search borrows a field that the test reads in place.
             let is_field = used.last().is_some_and(|operation| operation.role == Role::View);
-            let ty = find.ty.strip_prefix('&').filter(|_| is_field).unwrap_or(&find.ty);
-            let literal = expected::literal(self.names, ty, &find.seen).filter(|_| find.comparable);
+            let ty = found.ty.strip_prefix('&').filter(|_| is_field).unwrap_or(&found.ty);
+            let literal = expected::literal(self.names, ty, &found.seen).filter(|_| found.comparable);
             endings.extend(literal.map(|literal| match literal.as_str() {
                 "true" => format!("assert!({expression});"),
                 "false" => format!("assert!(!{expression});"),
@@ -74,11 +74,11 @@ impl Drafter<'_> {
                 "()" => format!("{expression};"),
                 _ => format!("assert_eq!({expression}, {literal});"),
             }));
-            endings.push(format!("assert_eq!(format!(\"{{:?}}\", {expression}), {});", quoted(&find.seen)));
+            endings.push(format!("assert_eq!(format!(\"{{:?}}\", {expression}), {});", quoted(&found.seen)));
         }
         let mut drafts: Vec<Draft> = Vec::new();
         for ending in endings {
-            let lines = find.statements.lines().chain([ending.as_str()]).filter(|line| !line.is_empty());
+            let lines = found.statements.lines().chain([ending.as_str()]).filter(|line| !line.is_empty());
             let lines: Vec<String> = lines.map(|line| line.replace(CRATE, krate)).collect();
             let imports = if bare { imports_for(&lines.concat()) } else { Vec::new() };
             drafts.push(Draft { attributes: attributes.clone(), is_async, lines: lines.clone() });
@@ -90,9 +90,9 @@ impl Drafter<'_> {
     }
 
     /// Such as `shipping_of_50_is_0`.
-    pub fn name(&self, find: &Find) -> String {
+    pub fn name(&self, found: &DistinguishingInput) -> String {
         let mut calls: Vec<&str> =
-            self.used(find).iter().map(|it| it.name.as_str()).filter(|it| !it.is_empty()).collect();
+            self.used(found).iter().map(|it| it.name.as_str()).filter(|it| !it.is_empty()).collect();
         calls.dedup();
         let subject: Vec<String> =
             calls[calls.len().saturating_sub(2)..].iter().map(|name| slug(name, usize::MAX)).collect();
@@ -100,18 +100,18 @@ impl Drafter<'_> {
         if !name.starts_with(|letter: char| letter.is_ascii_alphabetic()) {
             name = format!("value_{name}");
         }
-        let input = slug(&find.literals, LONGEST_NAME_PART);
-        if !input.is_empty() && find.literals.len() < LONGEST_NAME_PART {
+        let input = slug(&found.literals, LONGEST_NAME_PART);
+        if !input.is_empty() && found.literals.len() < LONGEST_NAME_PART {
             name += &format!("_of_{input}");
         }
         // Bytes show as numbers, which say nothing in a name.
         let result = slug(
-            find.seen.split(|letter| letter == '[' && find.ty.contains("u8")).next().unwrap_or(""),
+            found.seen.split(|letter| letter == '[' && found.ty.contains("u8")).next().unwrap_or(""),
             LONGEST_NAME_PART,
         );
         name += &match result.as_str() {
-            _ if find.panics => "_panics".to_owned(),
-            "" if find.seen.len() <= 2 => "_is_empty".to_owned(),
+            _ if found.panics => "_panics".to_owned(),
+            "" if found.seen.len() <= 2 => "_is_empty".to_owned(),
             "" => "_keeps_its_value".to_owned(),
             _ => format!("_is_{result}"),
         };

@@ -1,4 +1,4 @@
-//! Runs the search in the workers, starts it again when it dies, and reads what it found.
+//! Runs the search and the candidate tests in the workers. A search that dies is started again.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
@@ -6,24 +6,27 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::driver::{PLAN_VARIABLE, TAG};
+use super::operation::MARK;
 use crate::execute::{self, Explored, Explorer, Pool, Test};
+use crate::rust::compile::TestBinary;
 
-/// For the search to finish shrinking what it has in hand.
+/// Time beyond the budget, in which the search finishes shrinking its last input.
 const GRACE: Duration = Duration::from_secs(5);
 const MOST_STARTS: usize = 200;
 /// Fewer mutants than this are not worth a worker of their own.
 const LEAST_SHARE: usize = 4;
 
 /// A mutant to look for.
-pub struct Quarry {
+pub struct SearchTarget {
     pub switch: u32,
-    /// Its home, the operations that call its function, and the lines for the literals in that.
+    /// The mutant's part of the plan: the number of its file, the ids of the operations that call its function, and
+    /// then a line for each literal in that function.
     pub plan: String,
 }
 
 /// Calls that give one result on the original and another on some mutants.
 #[derive(Clone, Debug, Default)]
-pub struct Find {
+pub struct DistinguishingInput {
     pub kills: Vec<u32>,
     /// In the order of evaluation.
     pub operations: Vec<usize>,
@@ -39,41 +42,41 @@ pub struct Find {
 }
 
 #[derive(Default)]
-pub struct Haul {
-    pub finds: Vec<Find>,
+pub struct SearchResults {
+    pub inputs: Vec<DistinguishingInput>,
     pub reached: BTreeSet<u32>,
     /// Mutants that took the search down with them.
     pub fatal: BTreeSet<u32>,
-    /// What one of those was last tried on.
-    trying: Option<Find>,
+    /// The input that a fatal mutant was last tried on.
+    trying: Option<DistinguishingInput>,
 }
 
-pub struct Expedition<'a> {
+pub struct SearchRun<'a> {
     pub test: &'a Test,
-    pub quarries: &'a [Quarry],
+    pub targets: &'a [SearchTarget],
     pub dictionary: &'a str,
     pub barred: &'a [u32],
     pub budget: Duration,
 }
 
-impl Expedition<'_> {
-    pub fn run(&self, pool: &Pool, workers: usize) -> Result<Haul> {
+impl SearchRun<'_> {
+    pub fn run(&self, pool: &Pool, workers: usize) -> Result<SearchResults> {
         // Neighbours share their inputs, so they stay together.
-        let size = self.quarries.len().div_ceil(workers.max(1)).max(LEAST_SHARE);
-        let shares: Vec<&[Quarry]> = self.quarries.chunks(size).collect();
-        let mut all = Haul::default();
-        for haul in execute::explore(pool, &shares, |explorer, share| self.search(explorer, share))? {
-            all.finds.extend(haul.finds);
-            all.reached.extend(haul.reached);
-            all.fatal.extend(haul.fatal);
+        let size = self.targets.len().div_ceil(workers.max(1)).max(LEAST_SHARE);
+        let shares: Vec<&[SearchTarget]> = self.targets.chunks(size).collect();
+        let mut all = SearchResults::default();
+        for results in execute::explore(pool, &shares, |explorer, share| self.search(explorer, share))? {
+            all.inputs.extend(results.inputs);
+            all.reached.extend(results.reached);
+            all.fatal.extend(results.fatal);
         }
         Ok(all)
     }
 
-    fn search(&self, mut explorer: Explorer, share: &[Quarry]) -> Result<Haul> {
+    fn search(&self, mut explorer: Explorer, share: &[SearchTarget]) -> Result<SearchResults> {
         let started = Instant::now();
-        let mut haul = Haul::default();
-        let mut open: BTreeSet<u32> = share.iter().map(|quarry| quarry.switch).collect();
+        let mut results = SearchResults::default();
+        let mut open: BTreeSet<u32> = share.iter().map(|target| target.switch).collect();
         // An operation that ends the process gets small numbers, and is left out if that does not help.
         let mut strikes: BTreeMap<usize, usize> = BTreeMap::new();
         for seed in 0..MOST_STARTS {
@@ -84,34 +87,45 @@ impl Expedition<'_> {
             let mut plan =
                 format!("seed {seed}\nmilliseconds {}\ntamed{}\nbanned{}\n", left.as_millis(), struck(1), struck(3));
             plan += self.dictionary;
-            for quarry in self.quarries {
-                let state = if open.contains(&quarry.switch) { "open" } else { "other" };
-                plan += &format!("{state} {} {}", quarry.switch, quarry.plan);
-                plan += if haul.fatal.contains(&quarry.switch) { "fragile\n" } else { "" };
+            for target in self.targets {
+                let state = if open.contains(&target.switch) { "open" } else { "other" };
+                plan += &format!("{state} {} {}", target.switch, target.plan);
+                plan += if results.fatal.contains(&target.switch) { "fragile\n" } else { "" };
             }
             let Explored { finished, printed, last_call } =
                 explorer.run(self.test, PLAN_VARIABLE, &plan, self.barred, left + GRACE)?;
             for fields in printed.lines().filter_map(|line| line.strip_prefix(TAG)) {
-                haul.read(&fields.split('\t').collect::<Vec<&str>>());
+                results.read(&fields.split('\t').collect::<Vec<&str>>());
             }
-            open.retain(|switch| !haul.finds.iter().any(|find| find.kills.contains(switch)));
+            open.retain(|switch| !results.inputs.iter().any(|input| input.kills.contains(switch)));
             match (last_call.switch, last_call.operation) {
                 _ if finished.succeeded() => break,
-                (Some(switch), _) if haul.fatal.insert(switch) => {}
+                (Some(switch), _) if results.fatal.insert(switch) => {}
                 (Some(switch), _) => {
                     // A test that the mutant crashes kills it too. The proof will tell.
-                    haul.finds.extend(haul.trying.take().filter(|find| find.kills == [switch]));
+                    results.inputs.extend(results.trying.take().filter(|input| input.kills == [switch]));
                     open.remove(&switch);
                 }
                 (None, Some(operation)) => *strikes.entry(operation).or_default() += 1,
                 (None, None) => anyhow::bail!("the search did not start: {}", finished.tail(5)),
             }
         }
-        Ok(haul)
+        Ok(results)
     }
 }
 
-impl Haul {
+/// The candidate tests in `binaries`, by the id in their names.
+pub fn marked_tests(pool: &Pool, binaries: Vec<TestBinary>) -> Result<BTreeMap<usize, Test>> {
+    let id_of = |test: &Test| test.label().rsplit_once(MARK)?.1.parse::<usize>().ok();
+    Ok(execute::list_tests(pool, binaries)?.into_iter().filter_map(|test| Some((id_of(&test)?, test))).collect())
+}
+
+/// For each test, the switches of its claim on which it fails. A test that fails with no switch on kills none.
+pub fn confirmed_kills(pool: &Pool, claims: &[(Test, Vec<u32>)]) -> Result<Vec<Vec<u32>>> {
+    execute::prove(pool, claims)
+}
+
+impl SearchResults {
     fn read(&mut self, fields: &[&str]) {
         fn numbers<T: std::str::FromStr>(list: &str) -> Vec<T> {
             list.split(' ').filter_map(|word| word.parse().ok()).collect()
@@ -120,7 +134,7 @@ impl Haul {
         match *fields {
             ["reached", switch] => self.reached.extend(switch.parse::<u32>()),
             [state, panics, kills, operations, statements, expression, literals, ty, comparable, seen] => {
-                let find = Find {
+                let input = DistinguishingInput {
                     kills: numbers(kills),
                     operations: numbers(operations),
                     statements: text(statements),
@@ -131,7 +145,7 @@ impl Haul {
                     panics: panics == "true",
                     seen: text(seen),
                 };
-                if state == "found" { self.finds.push(find) } else { self.trying = Some(find) }
+                if state == "found" { self.inputs.push(input) } else { self.trying = Some(input) }
             }
             _ => {}
         }

@@ -8,14 +8,14 @@ mod effects;
 mod expected;
 mod explore;
 mod format;
+mod harness_build;
+mod healer;
 mod names;
 mod operation;
 mod place;
-mod session;
 #[cfg(test)]
 mod tests;
 mod types;
-mod workshop;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
@@ -37,8 +37,8 @@ use crate::rust::syntax;
 use crate::system::process;
 use crate::system::sandbox::{self, Overlay, Sandbox};
 use effects::Effects;
+use healer::{Crate, HealContext, Healer};
 use names::{File, Names};
-use session::{Crate, Session, Shop};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Healing {
@@ -152,7 +152,7 @@ fn heal_project(
     sandbox::seed_target(workspace, &workspace.target_dir, &sandbox.target_dir())?;
     let site = Site::new(&sandbox, &settings.run, &schemata);
     let (pool, barred) = (Pool::new(&site)?, barred_functions(&files, schemata.functions()));
-    let shop = Shop { settings, project, sandbox: &sandbox, pool: &pool, barred: &barred, progress };
+    let context = HealContext { settings, project, sandbox: &sandbox, pool: &pool, barred: &barred, progress };
 
     let mut open: BTreeMap<u32, &Mutant> = (1..).zip(wanted.iter().copied()).collect();
     let mut is_whole = true;
@@ -171,7 +171,7 @@ fn heal_project(
             }
             let share = budget.mul_f64(survivors.len() as f64 / wanted.len() as f64);
             let krate = Crate { package, target, names, survivors };
-            if let Err(error) = Session::new(&shop, &krate).run(&mut builder, &mut schemata, share, healing) {
+            if let Err(error) = Healer::new(&context, &krate).run(&mut builder, &mut schemata, share, healing) {
                 healing.give_up(krate.survivors.values().copied(), &error, progress)?;
                 is_whole = false;
             }

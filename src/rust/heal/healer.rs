@@ -12,14 +12,14 @@ use quote::ToTokens;
 use super::catalog::{self, Executor};
 use super::dictionary::Literals;
 use super::draft::{self, Draft, Drafter};
-use super::explore::{Expedition, Find, Haul, Quarry};
+use super::explore::{self, DistinguishingInput, SearchResults, SearchRun, SearchTarget};
+use super::harness_build::{self, Built, Texts};
 use super::names::{File, Names};
 use super::operation::{self, MARK, Operation, Role};
-use super::workshop::{self, Built, Texts};
 use super::{Healing, driver, format, place};
 use crate::base::config::Settings;
 use crate::base::model::{Event, Mutant, Progress, SynthesizedTest, Unhealed};
-use crate::execute::{self, Pool, Test};
+use crate::execute::{Pool, Test};
 use crate::rust::compile::Builder;
 use crate::rust::project::Project;
 use crate::rust::schemata::{Function, Schemata};
@@ -29,7 +29,7 @@ use crate::system::sandbox::Sandbox;
 const MOST_OPERATIONS: usize = 700;
 
 /// What all crates of a workspace share.
-pub struct Shop<'a, 'p> {
+pub struct HealContext<'a, 'p> {
     pub settings: &'a Settings,
     pub project: &'a Project,
     pub sandbox: &'a Sandbox<'a>,
@@ -47,25 +47,25 @@ pub struct Crate<'a> {
     pub survivors: BTreeMap<u32, &'a Mutant>,
 }
 
-/// One way to write the test for one find.
+/// One way to write the test for one input.
 struct Candidate {
-    find: usize,
+    input: usize,
     destination: Utf8PathBuf,
     draft: Draft,
 }
 
-pub struct Session<'a, 'p> {
-    shop: &'a Shop<'a, 'p>,
+pub struct Healer<'a, 'p> {
+    context: &'a HealContext<'a, 'p>,
     krate: &'a Crate<'a>,
     files: Vec<&'a File<'a>>,
     executor: Option<Executor>,
 }
 
-impl<'a, 'p> Session<'a, 'p> {
-    pub fn new(shop: &'a Shop<'a, 'p>, krate: &'a Crate<'a>) -> Session<'a, 'p> {
+impl<'a, 'p> Healer<'a, 'p> {
+    pub fn new(context: &'a HealContext<'a, 'p>, krate: &'a Crate<'a>) -> Healer<'a, 'p> {
         let files = krate.names.modules.iter().filter(|it| it.inline.is_empty()).map(|it| it.file).collect();
-        let own = shop.project.sources.iter().filter(|it| it.packages.iter().any(|name| krate.package.name == name));
-        Session { shop, krate, files, executor: Executor::used_in(own.map(|source| &*source.text)) }
+        let own = context.project.sources.iter().filter(|it| it.packages.iter().any(|name| krate.package.name == name));
+        Healer { context, krate, files, executor: Executor::used_in(own.map(|source| &*source.text)) }
     }
 
     pub fn run(
@@ -76,22 +76,22 @@ impl<'a, 'p> Session<'a, 'p> {
         healing: &mut Healing,
     ) -> Result<()> {
         let mut operations = self.operations();
-        let haul = self.search(builder, schemata, &mut operations, budget)?;
+        let results = self.search(builder, schemata, &mut operations, budget)?;
         let drafter = Drafter { names: &self.krate.names, operations: &operations, executor: self.executor };
-        let proved = self.prove(builder, schemata, &drafter, &haul.finds)?;
+        let proved = self.prove(builder, schemata, &drafter, &results.inputs)?;
         let killed: BTreeSet<u32> = proved.iter().flat_map(|(_, kills)| kills).copied().collect();
-        self.write_up(&drafter, &haul.finds, proved, healing)?;
+        self.write_up(&drafter, &results.inputs, proved, healing)?;
         for (switch, mutant) in self.krate.survivors.iter().filter(|(switch, _)| !killed.contains(switch)) {
             let is_barred = |index: &usize| holds(&schemata.functions()[*index], mutant);
-            let reason = if self.shop.barred.iter().any(is_barred) {
+            let reason = if self.context.barred.iter().any(is_barred) {
                 "its function may reach files, processes, the network or the clock, so the search does not run it"
             } else if schemata.dropped(*switch as usize - 1).is_some() {
                 "it cannot be put behind a switch, which the search needs"
-            } else if haul.finds.iter().any(|find| find.kills.contains(switch)) {
+            } else if results.inputs.iter().any(|input| input.kills.contains(switch)) {
                 "an input tells it apart, but the test for it did not build cleanly or did not hold"
-            } else if haul.fatal.contains(switch) {
+            } else if results.fatal.contains(switch) {
                 "it crashed or stalled the search before a test could be made of that"
-            } else if haul.reached.contains(switch) {
+            } else if results.reached.contains(switch) {
                 "the search ran it, and no input that it tried gave another result; that does not make it equivalent"
             } else {
                 "the search found no safe call that gets here and gives a result to assert on"
@@ -102,7 +102,7 @@ impl<'a, 'p> Session<'a, 'p> {
     }
 
     fn phase(&self, name: &str) {
-        (self.shop.progress)(Event::Phase { name: name.to_owned(), total: None });
+        (self.context.progress)(Event::Phase { name: name.to_owned(), total: None });
     }
 
     fn operations(&self) -> BTreeMap<usize, Operation> {
@@ -130,7 +130,7 @@ impl<'a, 'p> Session<'a, 'p> {
         schemata: &mut Schemata,
         operations: &mut BTreeMap<usize, Operation>,
         budget: Duration,
-    ) -> Result<Haul> {
+    ) -> Result<SearchResults> {
         self.phase("Building the search for tests");
         let files: Vec<Utf8PathBuf> = self.files.iter().map(|file| file.source.path.clone()).collect();
         let extend = |texts: &mut Texts, operations: &BTreeMap<usize, Operation>| {
@@ -140,27 +140,26 @@ impl<'a, 'p> Session<'a, 'p> {
             *texts.entry(files[0].clone()).or_default() += &driver::source(files.len());
             Ok(())
         };
-        let built = workshop::build(builder, schemata, &self.selection(), operations, extend)?;
+        let built = harness_build::build(builder, schemata, &self.selection(), operations, extend)?;
         let binary = built.binaries.into_iter().next().context("Cargo built no tests for this crate")?;
         let test = Test { binary: Arc::new(binary), name: Some(format!("{}::run", driver::MODULE)) };
 
         self.phase("Searching for tests");
-        let barred: Option<Vec<u32>> = self.shop.barred.iter().map(|index| schemata.probe_at(*index)).collect();
+        let barred: Option<Vec<u32>> = self.context.barred.iter().map(|index| schemata.probe_at(*index)).collect();
         let barred = barred.context("a function that reaches the outside cannot be closed to the search")?;
-        let quarry = |(switch, mutant): (&u32, &&Mutant)| {
+        let target = |(switch, mutant): (&u32, &&Mutant)| {
             let home = files.iter().position(|file| *file == mutant.file).map_or(0, |index| index + 1);
             let direct: String =
                 operations.iter().filter(|(_, it)| calls(it, mutant)).map(|(id, _)| format!(" {id}")).collect();
             let (mut near, text) = (Literals::default(), &self.files[home.max(1) - 1].source.text);
             let around = schemata.functions().iter().filter(|function| holds(function, mutant));
             around.take(1).for_each(|function| near.read(&text[function.body.clone()]));
-            Quarry { switch: *switch, plan: format!("{home}{direct}\n{}", near.lines("near-", "word")) }
+            SearchTarget { switch: *switch, plan: format!("{home}{direct}\n{}", near.lines("near-", "word")) }
         };
-        let quarries: Vec<Quarry> = self.krate.survivors.iter().map(quarry).collect();
+        let targets: Vec<SearchTarget> = self.krate.survivors.iter().map(target).collect();
         let dictionary = self.dictionary();
-        let expedition =
-            Expedition { test: &test, quarries: &quarries, dictionary: &dictionary, barred: &barred, budget };
-        expedition.run(self.shop.pool, self.shop.settings.run.workers)
+        let run = SearchRun { test: &test, targets: &targets, dictionary: &dictionary, barred: &barred, budget };
+        run.run(self.context.pool, self.context.settings.run.workers)
     }
 
     fn dictionary(&self) -> String {
@@ -170,7 +169,7 @@ impl<'a, 'p> Session<'a, 'p> {
             if is_test { &mut tests } else { &mut code }.take(item.to_token_stream());
         }
         let own = self
-            .shop
+            .context
             .project
             .sources
             .iter()
@@ -187,19 +186,20 @@ impl<'a, 'p> Session<'a, 'p> {
         builder: &mut Builder,
         schemata: &mut Schemata,
         drafter: &Drafter,
-        finds: &[Find],
+        inputs: &[DistinguishingInput],
     ) -> Result<Vec<(Candidate, Vec<u32>)>> {
-        let Shop { settings, project, .. } = self.shop;
+        let HealContext { settings, project, .. } = self.context;
         let public = place::public_file(settings, project, self.krate.package)?;
         let bare = self.files[0].parsed.file.attrs.iter().any(|it| it.to_token_stream().to_string().contains("no_std"));
         let mut candidates: BTreeMap<usize, Candidate> = BTreeMap::new();
-        for (index, find) in finds.iter().enumerate() {
-            let private = drafter.used(find).into_iter().find(|operation| operation.private);
+        for (index, input) in inputs.iter().enumerate() {
+            let private = drafter.used(input).into_iter().find(|operation| operation.private);
             let destination = private.map_or(&public, |operation| &operation.file);
             let inside = place::is_module(project, destination);
             let krate = if inside { "crate".to_owned() } else { self.krate.target.name.replace('-', "_") };
-            for draft in drafter.drafts(find, &krate, bare && inside) {
-                candidates.insert(candidates.len(), Candidate { find: index, destination: destination.clone(), draft });
+            for draft in drafter.drafts(input, &krate, bare && inside) {
+                candidates
+                    .insert(candidates.len(), Candidate { input: index, destination: destination.clone(), draft });
             }
         }
         if candidates.is_empty() {
@@ -230,40 +230,36 @@ impl<'a, 'p> Session<'a, 'p> {
             }
             Ok(())
         };
-        let Built { binaries, warned } = workshop::build(builder, schemata, &targets, &mut candidates, extend)?;
-        let id_of = |test: &Test| test.label().rsplit_once(MARK)?.1.parse::<usize>().ok();
-        let mut tests: BTreeMap<usize, Test> = execute::list_tests(self.shop.pool, binaries)?
-            .into_iter()
-            .filter_map(|it| Some((id_of(&it)?, it)))
-            .collect();
+        let Built { binaries, warned } = harness_build::build(builder, schemata, &targets, &mut candidates, extend)?;
+        let mut tests = explore::marked_tests(self.context.pool, binaries)?;
         let mut drafted: BTreeSet<usize> = BTreeSet::new();
         candidates
-            .retain(|id, candidate| tests.contains_key(id) && !warned.contains(id) && drafted.insert(candidate.find));
+            .retain(|id, candidate| tests.contains_key(id) && !warned.contains(id) && drafted.insert(candidate.input));
         let claim =
-            |(id, candidate): (&usize, &Candidate)| Some((tests.remove(id)?, finds[candidate.find].kills.clone()));
+            |(id, candidate): (&usize, &Candidate)| Some((tests.remove(id)?, inputs[candidate.input].kills.clone()));
         let claims: Vec<(Test, Vec<u32>)> = candidates.iter().filter_map(claim).collect();
-        let kills = execute::prove(self.shop.pool, &claims)?;
+        let kills = explore::confirmed_kills(self.context.pool, &claims)?;
         Ok(fewest(candidates.into_values().zip(kills).collect()))
     }
 
     fn write_up(
         &self,
         drafter: &Drafter,
-        finds: &[Find],
+        inputs: &[DistinguishingInput],
         proved: Vec<(Candidate, Vec<u32>)>,
         healing: &mut Healing,
     ) -> Result<()> {
-        let Shop { settings, project, sandbox, .. } = self.shop;
+        let HealContext { settings, project, sandbox, .. } = self.context;
         let first = healing.tests.len();
-        for (Candidate { find, destination, draft }, kills) in proved {
+        for (Candidate { input, destination, draft }, kills) in proved {
             let kills: Vec<&Mutant> = kills.iter().map(|switch| self.krate.survivors[switch]).collect();
-            let (stem, present) = (drafter.name(&finds[find]), place::read(&settings.root, &destination)?);
+            let (stem, present) = (drafter.name(&inputs[input]), place::read(&settings.root, &destination)?);
             let is_free = |name: &String| {
                 !present.contains(&format!("fn {name}(")) && healing.tests.iter().all(|test| test.test_name != *name)
             };
             let numbered = (2..).map(|number: usize| format!("{stem}_case_{number}"));
             let name = [stem.clone()].into_iter().chain(numbered).find(is_free).unwrap_or_default();
-            let is_direct = drafter.used(&finds[find]).iter().any(|operation| calls(operation, kills[0]));
+            let is_direct = drafter.used(&inputs[input]).iter().any(|operation| calls(operation, kills[0]));
             healing.tests.push(SynthesizedTest {
                 test_code: draft::comment(&kills) + &draft.text(&name, "\n"),
                 test_name: name,
