@@ -1,12 +1,11 @@
 //! `deployproof init`: writes the config and the pre-push hook, and keeps whatever is there.
 
-use std::fs;
-
 use anyhow::{Context, Result};
 
 use super::exit::Exit;
 use super::{output, setup};
 use crate::base::config::{CONFIG_FILE, Keys, Resolved};
+use crate::base::files;
 use crate::hook::{self, HOOK_COMMAND, Installation};
 use crate::system::git::Repository;
 
@@ -48,7 +47,7 @@ fn write_config(Resolved { settings, origins, .. }: &Resolved) -> Result<String>
     let unset = STARTING_KEYS.into_iter().filter(|key| !origins.contains_key(*key));
     let members: String = unset.map(|key| format!(",\n  \"{key}\": {}", defaults[key])).collect();
     let text = format!("{{\n  \"version\": \"{}\"{members}\n}}\n", env!("CARGO_PKG_VERSION"));
-    fs::write(&path, text).with_context(|| format!("cannot write {path}"))?;
+    files::write(&path, text).with_context(|| format!("cannot write {path}"))?;
     Ok(format!("Wrote {path}. Commit it to share the settings.\n"))
 }
 

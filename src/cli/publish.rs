@@ -5,13 +5,14 @@ use std::io::Write;
 use std::{env, fs};
 
 use anstream::adapter::strip_str;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 use clap::Args;
 
 use super::exit::Exit;
 use super::output;
 use crate::base::config::CONFIG_FILE;
+use crate::base::files;
 use crate::base::model::{Report, Verdict};
 use crate::base::paths::{EVIDENCE_FOLDER, OWN_FOLDER};
 use crate::base::text::harmless_lines;
@@ -203,23 +204,18 @@ impl<'a> Publisher<'a> {
         })
     }
 
-    /// Each file is replaced in one step, since two runs may end at once.
     fn keep_copy(&self) -> Result<()> {
         let folder = self.own_folder()?;
         for (format, name) in [(Format::Text, TEXT_COPY), (Format::Json, JSON_COPY)] {
-            let mut draft =
-                tempfile::Builder::new().prefix("report").make_in(&folder, |path| fs::File::create_new(path))?;
-            draft.write_all(self.render(format)?.as_bytes())?;
-            draft.persist(folder.join(name))?;
+            files::write(folder.join(name), self.render(format)?)?;
         }
         Ok(())
     }
 
     fn own_folder(&self) -> Result<Utf8PathBuf> {
         let folder = self.root.join(OWN_FOLDER);
-        fs::create_dir_all(&folder)?;
         if folder.join(".gitignore").symlink_metadata().is_err() {
-            fs::write(folder.join(".gitignore"), IGNORED)?;
+            files::write(folder.join(".gitignore"), IGNORED)?;
         }
         Ok(folder)
     }
@@ -229,8 +225,7 @@ impl<'a> Publisher<'a> {
         if file.starts_with(self.root.join(OWN_FOLDER)) {
             self.own_folder()?;
         }
-        fs::create_dir_all(file.parent().context("it has no folder")?)?;
-        Ok(fs::write(&file, self.render(format)?)?)
+        Ok(files::write(&file, self.render(format)?)?)
     }
 
     fn announce(&self, format: Format, path: &Utf8Path) {

@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::base::config::CONFIG_FILE;
+use crate::base::files;
 use crate::system::git::HooksFolder;
 
 /// What a pre-push hook has to run, with git's lines on its standard input.
@@ -37,8 +38,7 @@ fn install_at(path: &Utf8Path, folder: &HooksFolder) -> Result<Installation> {
         return Ok(Installation::LeftAlone("husky generates it, and runs .husky/pre-push"));
     }
     if path.symlink_metadata().is_err() {
-        fs::create_dir_all(&folder.path)?;
-        write_script(path, &format!("#!/bin/sh\n{}", block(folder)?), None)?;
+        files::write_script(path, format!("#!/bin/sh\n{}", block(folder)?))?;
         return Ok(Installation::Written);
     }
     let script = fs::read_to_string(path).unwrap_or_else(|_| "#!not text".to_owned());
@@ -57,7 +57,7 @@ fn install_at(path: &Utf8Path, folder: &HooksFolder) -> Result<Installation> {
         "it is a link to a file that others may use"
     } else if let Some((shebang, body)) = shell_script(&script) {
         // In front, since a script may end in `exit` or `exec`.
-        write_script(path, &format!("{shebang}\n{}{body}", block(folder)?), Some(path.metadata()?.permissions()))?;
+        files::write(path, format!("{shebang}\n{}{body}", block(folder)?))?;
         return Ok(Installation::Added);
     } else {
         "it is not a shell script"
@@ -97,33 +97,12 @@ fi
     ))
 }
 
-/// By rename, so that a failure leaves the old script whole.
-fn write_script(path: &Utf8Path, script: &str, permissions: Option<fs::Permissions>) -> Result<()> {
-    let draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    fs::write(&draft, script)?;
-    if let Some(permissions) = permissions.or_else(executable) {
-        fs::set_permissions(&draft, permissions)?;
-    }
-    draft.persist(path)?;
-    Ok(())
-}
-
-#[cfg(unix)]
-fn executable() -> Option<fs::Permissions> {
-    Some(std::os::unix::fs::PermissionsExt::from_mode(0o755))
-}
-
 #[cfg(unix)]
 fn is_executable(path: &Utf8Path) -> Result<bool> {
     Ok(std::os::unix::fs::MetadataExt::mode(&path.metadata()?) & 0o100 != 0)
 }
 
 /// Git for Windows runs a hook whatever its attributes.
-#[cfg(not(unix))]
-fn executable() -> Option<fs::Permissions> {
-    None
-}
-
 #[cfg(not(unix))]
 fn is_executable(_: &Utf8Path) -> Result<bool> {
     Ok(true)

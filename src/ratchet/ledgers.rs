@@ -1,7 +1,7 @@
 //! The ledgers in `.deployproof/`: read from the working tree or from a commit, and written back.
 
 use std::collections::BTreeSet;
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::{fmt, fs};
 
 use anyhow::{Context, Result, bail};
@@ -12,6 +12,7 @@ use serde_json::{Map, Value, json};
 
 use super::format::{self, Ledger, Merges};
 use super::{Admission, Certificate, Revocation, Row};
+use crate::base::files;
 use crate::base::paths::OWN_FOLDER;
 use crate::system::git::Repository;
 
@@ -193,7 +194,7 @@ impl Ledgers {
             }
         }
         let attributes: Utf8PathBuf = format!("{OWN_FOLDER}/.gitattributes").into();
-        if before.files.is_empty() && !written.is_empty() && !root.join(&attributes).exists() {
+        if before.files.is_empty() && !written.is_empty() && root.join(&attributes).symlink_metadata().is_err() {
             replace(root, &attributes, ATTRIBUTES)?;
             written.push(attributes);
         }
@@ -213,15 +214,6 @@ impl Ledgers {
     }
 }
 
-/// By renaming, so that an interrupted command leaves the old ledger whole and no link is written through.
 fn replace(root: &Utf8Path, path: &Utf8Path, text: &str) -> Result<()> {
-    let write = || -> Result<()> {
-        fs::create_dir_all(root.join(OWN_FOLDER))?;
-        let create = |path: &std::path::Path| fs::File::create_new(path);
-        let mut file = tempfile::Builder::new().make_in(root.join(OWN_FOLDER), create)?;
-        file.write_all(text.as_bytes())?;
-        file.persist(root.join(path))?;
-        Ok(())
-    };
-    write().with_context(|| format!("cannot write {path}"))
+    files::write(root.join(path), text).with_context(|| format!("cannot write {path}"))
 }

@@ -1,7 +1,6 @@
 //! The record of a probe: one JSON file under `.deployproof/evidence/`.
 
 use std::fs;
-use std::io::Write;
 
 use anyhow::{Context, Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -76,12 +75,8 @@ impl Record {
     pub fn save(&self, root: &Utf8Path) -> Result<Utf8PathBuf> {
         let path: Utf8PathBuf = format!("{EVIDENCE_FOLDER}/{}-{}.json", self.requirement, self.review_id).into();
         let write = || -> Result<()> {
-            let folder: Utf8PathBuf = root.join(files::inside(root, EVIDENCE_FOLDER.into())?);
-            fs::create_dir_all(&folder)?;
-            let mut draft = tempfile::Builder::new().make_in(folder, |draft| fs::File::create_new(draft))?;
-            writeln!(draft, "{}", serde_json::to_string_pretty(self)?)?;
-            draft.persist(root.join(&path))?;
-            Ok(())
+            let file = root.join(files::inside(root, &path)?);
+            Ok(crate::base::files::write(file, serde_json::to_string_pretty(self)? + "\n")?)
         };
         write().with_context(|| format!("cannot write the record {path}"))?;
         Ok(path)

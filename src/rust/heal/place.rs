@@ -10,6 +10,7 @@ use quote::ToTokens;
 use syn::Item;
 
 use crate::base::config::{HEALED_TESTS, Settings};
+use crate::base::files;
 use crate::base::model::SynthesizedTest;
 use crate::rust::project::{Project, Role};
 use crate::rust::syntax;
@@ -145,9 +146,7 @@ pub enum Written {
 pub fn append(settings: &Settings, projects: &[Project], tests: &[&SynthesizedTest]) -> Result<Vec<Written>> {
     let files: std::collections::BTreeSet<&Utf8Path> = tests.iter().map(|it| Utf8Path::new(&it.destination)).collect();
     let write = |file: &Utf8Path, text: &str| {
-        let path = settings.root.join(file);
-        let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
-        folder.and_then(|()| fs::write(&path, text)).with_context(|| format!("cannot write {file}"))
+        files::write(settings.root.join(file), text).with_context(|| format!("cannot write {file}"))
     };
     let mut written: Vec<Written> = Vec::new();
     for file in files {
