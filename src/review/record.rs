@@ -1,7 +1,5 @@
 //! The record of a probe: one JSON file under `.deployproof/evidence/`.
 
-use std::fs;
-
 use anyhow::{Context, Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 use rayon::prelude::*;
