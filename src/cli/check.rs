@@ -119,8 +119,10 @@ fn judge(arguments: &Arguments, settings: &Settings, home: &Utf8Path, progress: 
             project.workspace.target_dir = home.join(folder);
         }
     }
-    let build = || (!arguments.no_mutation).then(|| measure::measure(settings, &scope, &projects, &plan, progress));
-    let (scans, mut measurement) = scan::alongside(settings, &scope, progress, build)?;
+    let scanning = scan::start(settings, &scope, progress)?;
+    let builds = !arguments.no_mutation && !scanning.blocks_build();
+    let mut measurement = builds.then(|| measure::measure(settings, &scope, &projects, &plan, progress));
+    let scans = scanning.finish()?;
     if let Some(measurement) = &mut measurement {
         ratchet::mark_admitted(&settings.root, measurement)?;
     }

@@ -11,54 +11,58 @@ mod source;
 mod symlinks;
 mod tally;
 
-use std::thread::{self, ScopedJoinHandle};
+use std::thread;
 
 use anyhow::Result;
 
 use crate::base::config::Settings;
-use crate::base::model::{DependencyStatus, Event, Progress, Scans, fingerprint};
+use crate::base::model::{DependencyScan, DependencyStatus, Event, Progress, Scans, fingerprint};
 use crate::engine::scope::Scope;
 use crate::system::git::Repository;
 
 const EXCLUDED: &str = "an exclude pattern matches";
 const OFFLINE: &str = "offline";
 
-/// Runs every scanner, and `build` alongside them. They need no Cargo project.
-///
-/// New dependencies are looked up first, since a build would run their build scripts; if one does not exist,
-/// `build` is not called. Input that cannot be read is an error. A lookup that fails only says "not checked".
-pub fn alongside<T>(
-    settings: &Settings,
-    scope: &Scope,
-    progress: Progress,
-    build: impl FnOnce() -> Option<T>,
-) -> Result<(Scans, Option<T>)> {
-    thread::scope(|threads| {
-        let advisories = threads.spawn(|| advisories::scan(settings, scope));
-        let local = threads.spawn(|| {
-            let (files, history) = rayon::join(|| files::scan(settings, scope), || history::scan(settings));
-            anyhow::Ok(Scans {
-                git_history_secrets: Some(history?),
-                symlinks: Some(symlinks::scan(settings, scope)?),
-                ..files?
-            })
-        });
-        let dependencies = dependencies::scan(settings, scope)?;
-        for doubtful in dependencies.findings.iter().filter(|finding| finding.status == DependencyStatus::MediumRisk) {
-            progress(Event::Warning(doubtful.message.clone()));
-        }
-        let built = if dependencies.blocks_build() { None } else { build() };
-        let scans = Scans {
-            dependencies: Some(dependencies),
-            cve_vulnerabilities: Some(joined(advisories)?),
-            ..joined(local)?
-        };
-        Ok((scans, built))
-    })
+/// The scanners at work. All are done but the lookup of advisories, which waits for the network meanwhile.
+pub struct Scanning<'a> {
+    scans: Scans,
+    advisories: advisories::Lookup<'a>,
 }
 
-fn joined<T>(thread: ScopedJoinHandle<T>) -> T {
-    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+/// Runs the scanners, which need no Cargo project. Call it before anything is built: a build would run the build
+/// scripts of new dependencies.
+///
+/// Input that cannot be read is an error here. A lookup that fails only says "not checked".
+pub fn start<'a>(settings: &'a Settings, scope: &Scope, progress: Progress) -> Result<Scanning<'a>> {
+    let advisories = advisories::Lookup::start(settings, scope)?;
+    // The lookup of dependencies mostly waits, so it takes none of rayon's threads.
+    let (dependencies, (files, history)) = thread::scope(|threads| {
+        let local = threads.spawn(|| rayon::join(|| files::scan(settings, scope), || history::scan(settings)));
+        (dependencies::scan(settings, scope), local.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    });
+    let dependencies = dependencies?;
+    for doubtful in dependencies.findings.iter().filter(|finding| finding.status == DependencyStatus::MediumRisk) {
+        progress(Event::Warning(doubtful.message.clone()));
+    }
+    let scans = Scans {
+        dependencies: Some(dependencies),
+        git_history_secrets: Some(history?),
+        symlinks: Some(symlinks::scan(settings, scope)?),
+        ..files?
+    };
+    Ok(Scanning { scans, advisories })
+}
+
+impl Scanning<'_> {
+    /// Whether a new dependency does not exist, so that nothing should be built.
+    pub fn blocks_build(&self) -> bool {
+        self.scans.dependencies.as_ref().is_some_and(DependencyScan::blocks_build)
+    }
+
+    /// Waits for the advisories. Only an interrupt makes this fail, so a measurement is never lost to a scanner.
+    pub fn finish(self) -> Result<Scans> {
+        Ok(Scans { cve_vulnerabilities: Some(self.advisories.finish()?), ..self.scans })
+    }
 }
 
 /// The repository, or why there is none. With `--files` the scanners work without one.

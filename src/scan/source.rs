@@ -8,13 +8,12 @@ use std::ops::Range;
 use anyhow::{Context, Result};
 use camino::Utf8Path;
 
+use crate::base::files;
 use crate::base::secret::{self, Quotes, Secret};
 
 pub(super) const LARGEST_FILE: u64 = 10 << 20;
 pub(super) const TOO_LARGE: &str = "larger than 10 MiB";
 pub(super) const BINARY: &str = "binary";
-/// As far as git looks for a NUL.
-const BINARY_PROBE: usize = 8000;
 /// A snippet shows this many bytes on either side of a finding.
 const SNIPPET_REACH: usize = 120;
 const MARKERS: [&str; 4] = ["deployproof: allow", "deployproof:allow", "gitleaks:allow", "pragma: allowlist secret"];
@@ -56,7 +55,7 @@ pub(super) fn decode(content: &[u8]) -> Option<Cow<'_, str>> {
     match content {
         [0xff, 0xfe, pairs @ ..] => wide(pairs, u16::from_le_bytes),
         [0xfe, 0xff, pairs @ ..] => wide(pairs, u16::from_be_bytes),
-        _ if content[..content.len().min(BINARY_PROBE)].contains(&0) => None,
+        _ if files::is_binary(content) => None,
         // The lossy reader is several times slower on valid text.
         [0xef, 0xbb, 0xbf, text @ ..] | text => {
             Some(str::from_utf8(text).map_or_else(|_| String::from_utf8_lossy(text), Cow::from))

@@ -11,13 +11,11 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::checkout::{Checkout, is_file_or_link, readable_name};
 use super::{ChangedFile, Lines, Origin, Scope, moves, output};
+use crate::base::files::is_binary;
 use crate::system::git::{self, Commit, Difference, DifferenceKind};
 
 /// Larger files are taken whole, without being read.
 pub(super) const LARGEST_COMPARED_FILE: u64 = 32 << 20;
-
-/// Git calls a file binary if it has a NUL within this many bytes.
-pub(super) const BINARY_PROBE_LENGTH: usize = 8000;
 
 /// The paths that may differ from a commit, by which side has them.
 #[derive(Default)]
@@ -110,10 +108,6 @@ pub(super) fn content(file: &Path) -> io::Result<Vec<u8>> {
         true => Ok(fs::read_link(file)?.into_os_string().into_encoded_bytes()),
         false => fs::read(file),
     }
-}
-
-pub(super) fn is_binary(content: &[u8]) -> bool {
-    content[..content.len().min(BINARY_PROBE_LENGTH)].contains(&0)
 }
 
 /// Text with CRLF turned into LF. Binary content stays as it is.

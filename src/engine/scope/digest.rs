@@ -9,8 +9,9 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::checkout::{Checkout, Untracked, is_file_or_link};
-use super::comparison::{BINARY_PROBE_LENGTH, content, is_binary, with_unix_line_ends};
+use super::comparison::{content, with_unix_line_ends};
 use crate::base::config::Settings;
+use crate::base::files::{BINARY_PROBE_LENGTH, is_binary};
 use crate::base::model::digest;
 use crate::base::paths;
 use crate::system::git::{ContentHasher, ContentId, DifferenceKind};

@@ -23,29 +23,61 @@ use rustsec::Database;
 /// For one locked version: its advisories, or why they are unknown.
 type Answer = Result<Vec<Advisory>, String>;
 
-pub(super) fn scan(settings: &Settings, scope: &Scope) -> Result<AdvisoryScan> {
-    let mut tally = Tally::switched(settings, settings.scans.advisories, "cve_scanning");
-    if settings.scans.advisories {
+/// A scan for advisories that has read its input, and may be waiting for OSV.
+pub(super) struct Lookup<'a> {
+    tally: Tally<'a, AdvisoryFinding>,
+    /// Each with its lock file.
+    packages: Vec<(Utf8PathBuf, Locked)>,
+    answers: Answers,
+}
+
+enum Answers {
+    Known(Vec<Answer>),
+    Awaited(osv::Request),
+}
+
+impl<'a> Lookup<'a> {
+    pub fn start(settings: &'a Settings, scope: &Scope) -> Result<Lookup<'a>> {
+        let mut tally = Tally::switched(settings, settings.scans.advisories, "cve_scanning");
+        if !settings.scans.advisories {
+            return Ok(Lookup { tally, packages: Vec::new(), answers: Answers::Known(Vec::new()) });
+        }
         let database = settings.scans.advisory_db.as_deref().map(Database::load).transpose()?;
-        let public = public_packages(settings, scope, &mut tally)?;
-        let packages: Vec<&Locked> = public.iter().map(|(_, locked)| locked).collect();
-        let answers = match &database {
-            Some(database) => database.look_up(&packages, &mut tally),
-            None => osv::look_up(settings, &packages, &mut tally),
+        let packages = public_packages(settings, scope, &mut tally)?;
+        let answers = match database {
+            Some(database) => Answers::Known(database.look_up(&versions(&packages), &mut tally)),
+            None if packages.is_empty() => Answers::Known(Vec::new()),
+            None => match osv::Request::send(settings, &versions(&packages)) {
+                Ok(request) => Answers::Awaited(request),
+                Err(reason) => Answers::Known(vec![Err(reason); packages.len()]),
+            },
         };
-        for ((file, locked), answer) in public.iter().zip(answers) {
+        Ok(Lookup { tally, packages, answers })
+    }
+
+    pub fn finish(self) -> Result<AdvisoryScan> {
+        let Lookup { mut tally, packages, answers } = self;
+        let answers = match answers {
+            Answers::Known(answers) => answers,
+            Answers::Awaited(request) => request.answers(&versions(&packages), &mut tally)?,
+        };
+        for ((file, locked), answer) in packages.iter().zip(answers) {
             match answer {
                 Ok(advisories) => add(&mut tally, file, locked, advisories),
                 Err(reason) => tally.not_checked(reason),
             }
         }
+        Ok(AdvisoryScan {
+            clean: tally.close(),
+            packages_checked: tally.scanned,
+            advisories: tally.findings,
+            coverage: tally.coverage,
+        })
     }
-    Ok(AdvisoryScan {
-        clean: tally.close(),
-        packages_checked: tally.scanned,
-        advisories: tally.findings,
-        coverage: tally.coverage,
-    })
+}
+
+fn versions(packages: &[(Utf8PathBuf, Locked)]) -> Vec<&Locked> {
+    packages.iter().map(|(_, locked)| locked).collect()
 }
 
 fn add(tally: &mut Tally<AdvisoryFinding>, file: &Utf8Path, locked: &Locked, advisories: Vec<Advisory>) {

@@ -1,7 +1,11 @@
 //! Turns OSV's records into advisories.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
 
+use anyhow::{Context, Result};
 use semver::Version;
 use serde_json::Value;
 
@@ -14,36 +18,58 @@ use crate::scan::lockfile::Locked;
 use crate::scan::tally::Tally;
 use crate::system::http::osv::{Osv, Record};
 use crate::system::http::{CargoConfig, Client};
+use crate::system::process;
 
-pub(super) fn look_up(settings: &Settings, packages: &[&Locked], tally: &mut Tally<AdvisoryFinding>) -> Vec<Answer> {
-    let connect = || match CargoConfig::load(&settings.current_dir)? {
-        config if settings.offline || config.is_offline() => {
-            Err(format!("{OFFLINE}; --advisory-db reads a local copy of RustSec"))
-        }
-        config => Client::new(&config).map(Osv::new),
-    };
-    let osv = match connect() {
-        Ok(osv) => osv,
-        Err(reason) => return vec![Err(reason); packages.len()],
-    };
-    let versions: Vec<(&str, String)> =
-        packages.iter().map(|locked| (&*locked.name, locked.version.to_string())).collect();
-    let listed = osv.affecting(&versions);
-    let ids: BTreeSet<&str> = listed.iter().flatten().flatten().map(String::as_str).collect();
-    let ids: Vec<&str> = ids.into_iter().collect();
-    let records: BTreeMap<&str, Result<Record, String>> = ids.iter().copied().zip(osv.records(&ids)).collect();
+/// A question to OSV, asked on a thread of its own.
+pub(super) struct Request(Receiver<Reply>);
 
-    let mut advisory = |id: &String, locked: &Locked| match &records[id.as_str()] {
-        Ok(record) => record.withdrawn.is_none().then(|| read(record, locked)),
-        // It may be withdrawn or only informational, so it is shown and does not fail the gate.
-        Err(reason) => {
-            tally.not_checked(format!("{id} affects {}, but could not be read: {reason}", locked.name));
-            let summary = "details not checked".to_owned();
-            Some(Advisory { id: id.clone(), summary, severity: Some(Severity::Unknown), ..Advisory::default() })
+struct Reply {
+    /// For each package, the ids of its advisories.
+    listed: Vec<Result<Vec<String>, String>>,
+    records: BTreeMap<String, Result<Record, String>>,
+}
+
+impl Request {
+    pub fn send(settings: &Settings, packages: &[&Locked]) -> Result<Request, String> {
+        let config = CargoConfig::load(&settings.current_dir)?;
+        if settings.offline || config.is_offline() {
+            return Err(format!("{OFFLINE}; --advisory-db reads a local copy of RustSec"));
         }
-    };
-    let answers = listed.iter().zip(packages);
-    answers.map(|(ids, locked)| Ok(ids.as_ref()?.iter().filter_map(|id| advisory(id, locked)).collect())).collect()
+        let osv = Osv::new(Client::new(&config)?);
+        let versions: Vec<_> =
+            packages.iter().map(|locked| (locked.name.clone(), locked.version.to_string())).collect();
+        let (sender, receiver) = mpsc::channel();
+        thread::spawn(move || {
+            let listed = osv.affecting(&versions);
+            let ids: BTreeSet<&str> = listed.iter().flatten().flatten().map(String::as_str).collect();
+            let ids = Vec::from_iter(ids);
+            let records = ids.iter().map(|id| id.to_string()).zip(osv.records(&ids)).collect();
+            // A run that has failed meanwhile no longer listens.
+            sender.send(Reply { listed, records }).unwrap_or_default();
+        });
+        Ok(Request(receiver))
+    }
+
+    /// Waits for the reply, and gives one answer for each of the `packages` that were asked about.
+    pub fn answers(self, packages: &[&Locked], tally: &mut Tally<AdvisoryFinding>) -> Result<Vec<Answer>> {
+        let Reply { listed, records } = loop {
+            match self.0.recv_timeout(Duration::from_millis(50)) {
+                Err(RecvTimeoutError::Timeout) => process::check_interrupt()?,
+                reply => break reply.context("the lookup of advisories ended without an answer")?,
+            }
+        };
+        let mut advisory = |id: &String, locked: &Locked| match &records[id] {
+            Ok(record) => record.withdrawn.is_none().then(|| read(record, locked)),
+            // The advisory may be withdrawn or only informational, so it is shown and does not fail the gate.
+            Err(reason) => {
+                tally.not_checked(format!("{id} affects {}, but could not be read: {reason}", locked.name));
+                let summary = "details not checked".to_owned();
+                Some(Advisory { id: id.clone(), summary, severity: Some(Severity::Unknown), ..Advisory::default() })
+            }
+        };
+        let answers = listed.into_iter().zip(packages);
+        Ok(answers.map(|(ids, locked)| Ok(ids?.iter().filter_map(|id| advisory(id, locked)).collect())).collect())
+    }
 }
 
 fn read(record: &Record, locked: &Locked) -> Advisory {

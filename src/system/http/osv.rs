@@ -54,8 +54,8 @@ impl Osv {
     }
 
     /// For each name and version, the ids of its advisories.
-    pub fn affecting(&self, packages: &[(&str, String)]) -> Vec<Result<Vec<String>, String>> {
-        let batches: Vec<&[(&str, String)]> = packages.chunks(BATCH).collect();
+    pub fn affecting(&self, packages: &[(String, String)]) -> Vec<Result<Vec<String>, String>> {
+        let batches: Vec<&[(String, String)]> = packages.chunks(BATCH).collect();
         let answers = concurrently(&batches, |batch| match self.query(batch) {
             Ok(ids) => ids.into_iter().map(Ok).collect(),
             Err(reason) => vec![Err(reason); batch.len()],
@@ -71,7 +71,7 @@ impl Osv {
     }
 
     /// Each query has pages of its own, so later requests repeat only those that have more.
-    fn query(&self, batch: &[(&str, String)]) -> Result<Vec<Vec<String>>, String> {
+    fn query(&self, batch: &[(String, String)]) -> Result<Vec<Vec<String>>, String> {
         let mut ids = vec![Vec::new(); batch.len()];
         let mut pending: Vec<(usize, Option<String>)> = (0..batch.len()).map(|place| (place, None)).collect();
         while !pending.is_empty() {
