@@ -18,7 +18,7 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
     let settings = setup::settings(&[&arguments.cache, &NoConfigFiles])?;
-    let removed = match sandbox::clean(&settings, arguments.all)? {
+    let removed = match sandbox::clean(&settings.root, &settings.cache_dir, arguments.all)? {
         0 => "nothing".to_owned(),
         1 => "1 sandbox and its saved verdicts".to_owned(),
         count => format!("{count} sandboxes and their saved verdicts"),

@@ -3,7 +3,7 @@
 use std::sync::{PoisonError, RwLock};
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::test::{Needs, Test};
@@ -11,7 +11,7 @@ use crate::base::config::RunOptions;
 use crate::base::model::Reason;
 use crate::rust::compile::{Harness, TestBinary};
 use crate::rust::schemata::{Record, Schemata, Trace};
-use crate::system::process::{self, Ending, Finished, Job, Limits, Supervisor};
+use crate::system::process::{Ending, Finished, Job, Limits, Supervisor};
 use crate::system::sandbox::{self, Sandbox, WorkerDir};
 
 /// Four times libtest's usual stack for a test, because switches enlarge every frame.
@@ -128,12 +128,9 @@ impl<'a> Worker<'a> {
         let trace = self.record.take();
         let verdict = verdict_of(binary.harness, &finished, &trace);
         self.place.restore()?;
-        let disk_is_full = || process::free_bytes(self.place.temp()).is_ok_and(|free| free < sandbox::FULL_DISK);
-        ensure!(
-            verdict == Verdict::Passed || !disk_is_full(),
-            "the disk that holds {} is full",
-            self.site.sandbox.folder()
-        );
+        if verdict != Verdict::Passed {
+            sandbox::ensure_room(self.place.tree())?;
+        }
         Ok(Run { verdict, finished, trace })
     }
 
@@ -183,6 +180,7 @@ impl<'a> Worker<'a> {
             file_bytes: limited(FILE_SIZE),
             stack_bytes: Some(scaled(4 * THREAD_STACK)),
             writable: (!needs.unconfined).then_some(writable),
+            ..Limits::default()
         };
         job
     }
@@ -193,7 +191,7 @@ fn verdict_of(harness: Harness, finished: &Finished, trace: &Trace) -> Verdict {
     match finished.ending {
         _ if trace.ran_away => Verdict::Failed(Reason::Runaway),
         Ending::TimedOut => Verdict::Overran,
-        Ending::FileTooLarge => Verdict::Failed(Reason::Runaway),
+        Ending::FileTooLarge | Ending::OutOfMemory => Verdict::Failed(Reason::Runaway),
         Ending::Signalled(_) if finished.output.contains("memory allocation of ") => Verdict::Failed(Reason::Runaway),
         _ if finished.succeeded() != should_panic => Verdict::Passed,
         Ending::Signalled(_) => Verdict::Failed(Reason::Crashed),

@@ -48,7 +48,13 @@ fn measure(settings: &Settings, scope: &Scope, project: &Project, watch: &Stopwa
     }
     watch.phase("Measuring the old tests", None);
     // The usual sandbox, so that its dependencies and incremental state serve both versions.
-    let mut sandbox = Sandbox::open(settings, super::SANDBOX, &scope::base_overlay(settings, scope)?, watch.progress)?;
+    let mut sandbox = Sandbox::open(
+        &settings.root,
+        &settings.cache_dir,
+        super::SANDBOX,
+        &scope::base_overlay(settings, scope)?,
+        watch.progress,
+    )?;
     sandbox.sync()?;
     let old_project = old_project(settings, project, &sandbox)?;
     let tested: BTreeSet<String> = changed.iter().map(|tests| tests.package.clone()).collect();

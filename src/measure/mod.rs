@@ -140,7 +140,8 @@ fn measure_project(
 
 fn judge(task: Task, findings: &mut Findings) -> Result<()> {
     task.watch.phase("Preparing the sandbox", None);
-    let open = || Sandbox::open(task.settings, SANDBOX, &Overlay::new(), task.watch.progress);
+    let open =
+        || Sandbox::open(&task.settings.root, &task.settings.cache_dir, SANDBOX, &Overlay::new(), task.watch.progress);
     let (cargo, sandbox) = std::thread::scope(|threads| {
         let cargo = threads.spawn(|| CargoSetup::new(task.settings, &task.project.workspace));
         let sandbox = open();

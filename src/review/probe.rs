@@ -113,7 +113,7 @@ fn observe(
     let words: Vec<String> = command.words.iter().map(|word| redact::secrets(word)).collect();
     let shown = harmless_lines(&quoted(&words));
     phase("Copying the tree".to_owned());
-    let sandbox = Sandbox::open(settings, "probe", &Overlay::new(), progress)?;
+    let sandbox = Sandbox::open(&settings.root, &settings.cache_dir, "probe", &Overlay::new(), progress)?;
     let mut runner = Runner::new(settings, &sandbox, command, mutation)?;
 
     phase(format!("Running `{shown}` unchanged"));

@@ -70,7 +70,10 @@ impl<'a> Runner<'a> {
         }
         let user_target = workspace.and_then(|it| Some(it.root.strip_prefix(&settings.root).ok()?.join("target")));
 
-        let writable = Some([sandbox::tool_caches(&settings.root), vec![sandbox.folder().to_owned()]].concat());
+        let writable = Some(
+            [sandbox::tool_caches(&settings.root), vec![sandbox.folder().to_owned(), worker_dir.temp().to_owned()]]
+                .concat(),
+        );
         Ok(Runner { settings, command, mutation, supervisor: Supervisor::start()?, worker_dir, user_target, writable })
     }
 
@@ -128,23 +131,24 @@ impl<'a> Runner<'a> {
         let time = control.map_or(longest, |control| options.timeout.max(control.time * 5));
         let memory: u64 =
             control.map_or(u64::MAX, |it| options.memory_limit_mb.saturating_mul(1 << 20).max(it.memory * 2));
-        let limits = Limits { time: Some(time), file_bytes: Some(FILE_LIMIT), ..Limits::default() };
+        let limits = Limits {
+            time: Some(time),
+            resident_bytes: Some(memory),
+            file_bytes: Some(FILE_LIMIT),
+            ..Limits::default()
+        };
         let (job, start) = (self.job(&self.command.words, limits), SystemTime::now());
-        let (finished, peak) = process::watching_memory(memory, || self.supervisor.run(&job));
+        let finished = self.supervisor.run(&job);
         process::check_interrupt()?;
         let finished = match finished {
             // The mutation removed the script that the command starts. A shell would say the same.
             Err(error) if control.is_some() && self.removes_program() => {
-                Finished { ending: Ending::Exited(127), output: format!("{error:#}"), duration: Duration::ZERO }
+                Finished::new(Ending::Exited(127), format!("{error:#}"))
             }
             finished => finished?,
         };
-        let mut run =
-            Run { cost: Cost { time: finished.duration, memory: peak, ..cost }, ..self.read(&finished, &job, start) };
-        if peak > memory && !run.succeeded {
-            run.status = format!("was stopped at the memory limit of {} MB", memory >> 20);
-        }
-        Ok(run)
+        let cost = Cost { time: finished.duration, memory: finished.peak_memory, ..cost };
+        Ok(Run { cost, ..self.read(&finished, &job, start) })
     }
 
     fn removes_program(&self) -> bool {
@@ -197,6 +201,9 @@ impl<'a> Runner<'a> {
             Ending::Exited(code) => format!("exited with status {code}"),
             Ending::Signalled(signal) => format!("died of signal {signal}"),
             Ending::FileTooLarge => format!("was stopped at the file size limit of {} MB", FILE_LIMIT >> 20),
+            Ending::OutOfMemory => {
+                format!("was stopped at the memory limit of {} MB", job.limits.resident_bytes.unwrap_or(0) >> 20)
+            }
             Ending::TimedOut | Ending::Stopped => {
                 format!("timed out after {:.1} s", job.limits.time.unwrap_or_default().as_secs_f64())
             }

@@ -1,6 +1,6 @@
 //! The tree at the base commit, as the few files in which it differs from the working tree.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fs;
 
 use anyhow::{Context, Result};
@@ -11,9 +11,7 @@ use super::checkout::Checkout;
 use super::comparison::{self, Candidates};
 use crate::base::config::Settings;
 use crate::base::paths;
-
-/// Changes to the working tree, by path from the root: a file's other content, or `None` for no file.
-pub type Overlay = BTreeMap<Utf8PathBuf, Option<Vec<u8>>>;
+pub use crate::system::sandbox::Overlay;
 
 /// What turns a copy of the working tree into the tree at `scope.base`. Empty if there is no base.
 ///

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use camino::Utf8Path;
 
 use super::reading::{self, FAILURE_SIGN, Failure, Section, TestName};
 use super::suite::{self, Guard, Step};
 use crate::rust::compile::CargoSetup;
-use crate::system::process::{self, Ending, Finished, Job, Limits, Supervisor};
+use crate::system::process::{Ending, Finished, Job, Limits, Supervisor};
 use crate::system::runner_output;
 use crate::system::sandbox::{self, Sandbox, WorkerDir};
 
@@ -65,12 +65,9 @@ impl<'a> Bench<'a> {
         self.place.restore()?;
         self.place.edit(path, text)?;
         let attempt = self.run_steps(steps, terms)?;
-        let is_full = || process::free_bytes(self.place.tree()).is_ok_and(|free| free < sandbox::FULL_DISK);
-        ensure!(
-            matches!(attempt, Attempt::Passed(_)) || !is_full(),
-            "the disk that holds {} is full",
-            self.place.tree()
-        );
+        if !matches!(attempt, Attempt::Passed(_)) {
+            sandbox::ensure_room(self.place.tree())?;
+        }
         Ok(attempt)
     }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::diagnostic::Diagnostic;
 
@@ -17,7 +17,7 @@ use crate::base::paths;
 use crate::rust::cargo::{self, BuildLog, Inputs};
 use crate::rust::project::SourceFile;
 use crate::rust::schemata::{CompileError, Compiled, MARKER_PREFIX, Schemata};
-use crate::system::process::{self, Finished, Supervisor};
+use crate::system::process::{Finished, Supervisor};
 use crate::system::sandbox::{self, Sandbox};
 
 #[derive(Clone, Copy)]
@@ -185,11 +185,8 @@ impl<'a> Builder<'a> {
             .sandbox
             .with_files_replaced(texts.unwrap_or(&BTreeMap::new()), unbuilt, || self.supervisor.run(&job))?;
         let log = BuildLog::parse(&fs::read(&messages)?);
-        if !log.built && process::free_bytes(&calls).is_ok_and(|free| free < sandbox::FULL_DISK) {
-            bail!(
-                "the disk that holds {} is full; free some room or choose another with --cache-dir",
-                self.sandbox.folder()
-            );
+        if !log.built {
+            sandbox::ensure_room(&calls)?;
         }
         Ok(Attempt { log, finished, calls: read_calls(&calls)? })
     }

@@ -124,8 +124,13 @@ fn heal_project(
     let files: Vec<File> =
         sources.iter().filter_map(|&source| Some(File { source, parsed: syntax::parse(&source.text).ok()? })).collect();
 
-    let mut sandbox =
-        Sandbox::open(settings, measure::SANDBOX, &room_for_tests(settings, project, &packages)?, progress)?;
+    let mut sandbox = Sandbox::open(
+        &settings.root,
+        &settings.cache_dir,
+        measure::SANDBOX,
+        &room_for_tests(settings, project, &packages)?,
+        progress,
+    )?;
     let memory = sandbox.folder().join(format!("healing-{}.json", &digest([workspace.root.as_str()])[..12]));
     let (remembered, digest): (Remembered, String) =
         (sandbox::load(&memory), product_digest(settings, project, &files));

@@ -21,6 +21,9 @@ pub struct Job {
     pub inherited_file: Option<(Utf8PathBuf, i32)>,
     /// Ends the job as soon as its output holds this text.
     pub stop_at: Option<String>,
+    /// Folders that the job sees through an overlay: it may write there, and its writes vanish when it ends.
+    /// What `Limits::writable` names stays real. The job fails to start unless `can_overlay` is true.
+    pub throwaway: Vec<Utf8PathBuf>,
 }
 
 /// `None` means no limit. All but the times apply to each process of the job on its own.
@@ -31,11 +34,16 @@ pub struct Limits {
     pub deadlock_after: Option<Duration>,
     /// Writable memory, whether touched or only reserved.
     pub memory_bytes: Option<u64>,
+    /// Memory that is really in use, for commands that `memory_bytes` would break: compilers, which are exempt, and
+    /// runtimes that reserve far more than they touch.
+    pub resident_bytes: Option<u64>,
     pub file_bytes: Option<u64>,
     /// Raises the main thread's stack.
     pub stack_bytes: Option<u64>,
     /// The only files and folders that may be written, where `can_confine` is true.
     pub writable: Option<Vec<Utf8PathBuf>>,
+    /// Refuses every socket but a connected pair. The job fails to start unless `can_cut_network` is true.
+    pub no_network: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -44,6 +52,10 @@ pub struct Finished {
     /// The head and tail of what it printed.
     pub output: String,
     pub duration: Duration,
+    /// User and system time of all the job's processes.
+    pub cpu_time: Duration,
+    /// The most that one process other than a compiler was seen to hold. A job of under 50 ms is not looked at.
+    pub peak_memory: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,6 +64,8 @@ pub enum Ending {
     Signalled(i32),
     /// It wrote a file past `Limits::file_bytes`.
     FileTooLarge,
+    /// One of its processes held more than `Limits::resident_bytes`.
+    OutOfMemory,
     TimedOut,
     /// It printed `Job::stop_at`.
     Stopped,
@@ -77,6 +91,11 @@ impl Job {
 }
 
 impl Finished {
+    /// A job that cost nothing.
+    pub fn new(ending: Ending, output: impl Into<String>) -> Finished {
+        Finished { ending, output: output.into(), duration: Duration::ZERO, cpu_time: Duration::ZERO, peak_memory: 0 }
+    }
+
     pub fn succeeded(&self) -> bool {
         self.ending == Ending::Exited(0)
     }

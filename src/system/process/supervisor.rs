@@ -45,7 +45,9 @@ impl Supervisor {
         let mut reply = String::new();
         let sent = lock(&self.orders).as_mut().is_some_and(|orders| orders.write_all(&order).is_ok());
         if !sent || self.replies.read_line(&mut reply)? == 0 {
-            return Err(anyhow!("`{}` was interrupted", job.program));
+            super::check_interrupt()?;
+            *self = Supervisor::start()?;
+            return Err(anyhow!("the process that watched over `{}` died", job.program));
         }
         let finished: Result<Finished, String> = serde_json::from_str(&reply)?;
         finished.map_err(|cause| anyhow!("cannot run `{}` in {}: {cause}", job.program, job.folder))

@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::removal::remove;
-use crate::base::config::Settings;
+use super::temp;
 use crate::base::model::{Event, Progress, digest};
 use crate::base::paths;
 use crate::system::process;
@@ -18,11 +18,12 @@ use crate::system::process;
 /// The least recently used sandboxes beyond this many are removed.
 const KEPT_SANDBOXES: usize = 12;
 const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
+const FULL_DISK: u64 = 16 << 20;
 /// Proves that we made a folder, and says which root it copies. Its time is that of the last use.
-const OWNER_FILE: &str = "deployproof-sandbox-of";
+pub(super) const OWNER_FILE: &str = "deployproof-sandbox-of";
 
-fn sandboxes(settings: &Settings) -> Utf8PathBuf {
-    settings.cache_dir.join("sandboxes")
+fn sandboxes(cache_dir: &Utf8Path) -> Utf8PathBuf {
+    cache_dir.join("sandboxes")
 }
 
 /// Whether some run made this folder, whichever cache it used.
@@ -41,12 +42,17 @@ fn try_lock(folder: &Utf8Path) -> Result<Option<File>> {
     }
 }
 
-pub(super) fn claim(settings: &Settings, purpose: &str, progress: Progress) -> Result<(Utf8PathBuf, File)> {
-    let parent = sandboxes(settings);
+pub(super) fn claim(
+    root: &Utf8Path,
+    cache_dir: &Utf8Path,
+    purpose: &str,
+    progress: Progress,
+) -> Result<(Utf8PathBuf, File)> {
+    let parent = sandboxes(cache_dir);
     fs::create_dir_all(&parent).with_context(|| format!("cannot create {parent}; choose a place with --cache-dir"))?;
     // Cargo reports paths with links resolved. The name is short because socket paths under it have a limit.
     let parent = paths::real(&parent)?;
-    let folder = parent.join(&digest([settings.root.as_str(), purpose])[..12]);
+    let folder = parent.join(&digest([root.as_str(), purpose])[..12]);
     let mut lock = try_lock(&folder)?;
     if lock.is_none() {
         progress(Event::Phase { name: "Waiting for another run in this repository".to_owned(), total: None });
@@ -60,8 +66,8 @@ pub(super) fn claim(settings: &Settings, purpose: &str, progress: Progress) -> R
         lock = try_lock(&folder)?;
     };
     fs::create_dir_all(&folder).with_context(|| format!("cannot create {folder}"))?;
-    fs::write(folder.join(OWNER_FILE), settings.root.as_str())?;
-    if let Err(error) = tidy(settings) {
+    fs::write(folder.join(OWNER_FILE), root.as_str())?;
+    if let Err(error) = tidy(cache_dir) {
         progress(Event::Warning(format!("cannot tidy the cache: {error:#}")));
     }
     Ok((folder, lock))
@@ -74,27 +80,28 @@ struct Owned {
 }
 
 /// Our sandboxes, the most recently used first.
-fn owned(settings: &Settings) -> Vec<Owned> {
+fn owned(cache_dir: &Utf8Path) -> Vec<Owned> {
     let read = |entry: camino::Utf8DirEntry| -> Option<Owned> {
         let owner = entry.path().join(OWNER_FILE);
         let last_used = owner.metadata().ok()?.modified().ok()?;
         Some(Owned { folder: entry.into_path(), root: fs::read_to_string(owner).ok()?.into(), last_used })
     };
     let mut found: Vec<Owned> =
-        sandboxes(settings).read_dir_utf8().into_iter().flatten().flatten().filter_map(read).collect();
+        sandboxes(cache_dir).read_dir_utf8().into_iter().flatten().flatten().filter_map(read).collect();
     found.sort_by_key(|sandbox| std::cmp::Reverse(sandbox.last_used));
     found
 }
 
 /// Removes idle sandboxes that are old, surplus or of a root that is gone, and what killed runs left in the others.
-fn tidy(settings: &Settings) -> Result<()> {
-    for (rank, sandbox) in owned(settings).iter().enumerate() {
+fn tidy(cache_dir: &Utf8Path) -> Result<()> {
+    for (rank, sandbox) in owned(cache_dir).iter().enumerate() {
         let old = sandbox.last_used.elapsed().is_ok_and(|idle| idle > KEPT_FOR);
         let unwanted = rank >= KEPT_SANDBOXES || old || !sandbox.root.exists();
         let doomed = if unwanted { sandbox.folder.clone() } else { sandbox.folder.join("scratch") };
         if doomed.exists()
             && let Some(_lock) = try_lock(&sandbox.folder)?
         {
+            temp::remove_recorded(&sandbox.folder)?;
             remove(doomed.as_std_path())?;
         }
     }
@@ -102,19 +109,19 @@ fn tidy(settings: &Settings) -> Result<()> {
 }
 
 /// Removes this repository's sandboxes and saved verdicts, or with `all` every repository's. Returns how many.
-pub fn clean(settings: &Settings, all: bool) -> Result<usize> {
+pub fn clean(root: &Utf8Path, cache_dir: &Utf8Path, all: bool) -> Result<usize> {
     let mut removed: usize = 0;
     let mut busy: Vec<String> = Vec::new();
     // A root inside the cache is a checkout of ours, made for some repository's sake.
-    let chosen =
-        |sandbox: &Owned| all || sandbox.root == settings.root || sandbox.root.starts_with(&settings.cache_dir);
-    for sandbox in owned(settings).into_iter().filter(chosen) {
+    let chosen = |sandbox: &Owned| all || sandbox.root == root || sandbox.root.starts_with(cache_dir);
+    for sandbox in owned(cache_dir).into_iter().filter(chosen) {
         match try_lock(&sandbox.folder)? {
             Some(_lock) => {
+                temp::remove_recorded(&sandbox.folder)?;
                 remove(sandbox.folder.as_std_path())?;
                 removed += 1;
             }
-            None if all || sandbox.root == settings.root => busy.push(sandbox.root.into_string()),
+            None if all || sandbox.root == root => busy.push(sandbox.root.into_string()),
             None => {}
         }
     }
@@ -122,6 +129,16 @@ pub fn clean(settings: &Settings, all: bool) -> Result<usize> {
         bail!("a run is using the sandbox of {}; clean again when it has ended", busy.join(" and "));
     }
     Ok(removed)
+}
+
+/// Fails if the disk that holds `path` is all but full. A failure there may be the disk's fault, and proves nothing.
+pub fn ensure_room(path: &Utf8Path) -> Result<()> {
+    match process::free_bytes(path) {
+        Ok(free) if free < FULL_DISK => {
+            bail!("the disk that holds {path} is full; free some room or choose another with --cache-dir")
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Saved state. A file that is missing or damaged reads as empty.

@@ -7,12 +7,16 @@
 //! w0/ ...   each worker's tree and temp folder  scratch/  this run's files, removed when it ends
 //! ```
 
+mod access;
 mod cache;
+mod home;
+mod links;
 mod listing;
 mod removal;
 mod replica;
 mod seed;
 mod surroundings;
+mod temp;
 mod watch;
 mod worker_dir;
 
@@ -22,19 +26,18 @@ use std::fs::{self, File};
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
-pub use cache::{clean, load, save};
+#[allow(unused_imports)]
+pub use access::Access;
+pub use cache::{clean, ensure_room, load, save};
 pub use listing::{Overlay, stamp_of};
 pub use removal::remove;
 pub use seed::seed_target;
 pub use worker_dir::{WorkerDir, isolate, tool_caches};
 
-use crate::base::config::Settings;
 use crate::base::model::{Event, Progress};
 use listing::{Content, Entry, Listing, Stamps};
+use removal::empty_target_tmp;
 use replica::Replica;
-
-/// With fewer bytes than this left, a failure may be the disk's fault and proves nothing.
-pub const FULL_DISK: u64 = 16 << 20;
 
 pub struct Sandbox<'a> {
     folder: Utf8PathBuf,
@@ -42,6 +45,10 @@ pub struct Sandbox<'a> {
     /// What the build tree holds, apart from files that build scripts made in it.
     listing: Listing,
     build: std::sync::Mutex<Replica>,
+    /// For each link that leaves the root, a digest of what it leads to.
+    linked: BTreeMap<std::path::PathBuf, String>,
+    /// Holds the workers' temp folders and homes. It is made for the first worker.
+    temp: std::sync::Mutex<Option<Utf8PathBuf>>,
     progress: Progress<'a>,
     _lock: File,
 }
@@ -49,21 +56,30 @@ pub struct Sandbox<'a> {
 impl<'a> Sandbox<'a> {
     /// Waits for the repository's sandbox of this `purpose`, and takes stock of the user's tree with `overlay` on it.
     /// Nothing is copied until `sync`.
-    pub fn open(settings: &Settings, purpose: &str, overlay: &Overlay, progress: Progress<'a>) -> Result<Sandbox<'a>> {
-        let (folder, lock) = cache::claim(settings, purpose, progress)?;
+    pub fn open(
+        root: &Utf8Path,
+        cache_dir: &Utf8Path,
+        purpose: &str,
+        overlay: &Overlay,
+        progress: Progress<'a>,
+    ) -> Result<Sandbox<'a>> {
+        let (folder, lock) = cache::claim(root, cache_dir, purpose, progress)?;
         let scratch = folder.join("scratch");
         // Whatever is here was left by a run that was killed.
+        temp::remove_recorded(&folder)?;
+        empty_target_tmp(&folder.join("target"))?;
         remove(scratch.as_std_path())?;
         fs::create_dir(&scratch).with_context(|| format!("cannot create {scratch}"))?;
 
         let stamps_file = folder.join("stamps.json");
         let known: Stamps = load(&stamps_file);
-        let (listing, stamps) = listing::survey(&settings.root, &settings.cache_dir, overlay, &known)?;
+        let (listing, stamps) = listing::survey(root, cache_dir, overlay, &known)?;
         if stamps != known {
             save(&stamps_file, &stamps)?;
         }
-        let build = Replica::open(&folder.join("build"), &settings.root).into();
-        Ok(Sandbox { folder, root: settings.root.clone(), listing, build, progress, _lock: lock })
+        let build = Replica::open(&folder.join("build"), root).into();
+        let linked = links::outside_digests(root, &listing);
+        Ok(Sandbox { folder, root: root.to_owned(), listing, build, linked, temp: None.into(), progress, _lock: lock })
     }
 
     /// Gives every copy a `target/debug` that leads to our build, for tests that look for binaries there.
@@ -91,6 +107,22 @@ impl<'a> Sandbox<'a> {
         build.save()
     }
 
+    /// What tests may be allowed to write outside their worker's folders: the build tree, and `CARGO_TARGET_TMPDIR`.
+    /// Their paths are compiled into the tests, so all workers share them.
+    #[allow(dead_code)]
+    pub fn shared_folders(&self) -> Vec<Utf8PathBuf> {
+        [vec![self.tree()], removal::target_tmp_folders(&self.target_dir())].concat()
+    }
+
+    /// Undoes every write to `shared_folders`. No test that uses them may be running.
+    ///
+    /// After a killed run, `open` empties `CARGO_TARGET_TMPDIR` and the first `sync` puts the tree right.
+    #[allow(dead_code)]
+    pub fn restore_shared(&self) -> Result<()> {
+        empty_target_tmp(&self.target_dir())?;
+        self.sync()
+    }
+
     /// For state that should last as long as the sandbox does.
     pub fn folder(&self) -> &Utf8Path {
         &self.folder
@@ -114,11 +146,14 @@ impl<'a> Sandbox<'a> {
         surroundings::mirror(&self.folder.join("build"), path)
     }
 
-    /// The content digest of each file and link, by path from the root.
+    /// The digest of each file and link, by path from the root. That of a link out of the root covers what it leads to.
     pub fn digests(&self) -> impl Iterator<Item = (&std::path::Path, String)> {
         self.listing.iter().filter_map(|(path, entry)| match entry {
             Entry::File { digest, .. } => Some((path.as_path(), digest.clone())),
-            Entry::Link(target) => Some((path.as_path(), target.to_string_lossy().into_owned())),
+            Entry::Link(target) => {
+                let outside = self.linked.get(path).map_or("", String::as_str);
+                Some((path.as_path(), format!("{}{outside}", target.display())))
+            }
             Entry::Folder => None,
         })
     }
@@ -165,8 +200,15 @@ impl<'a> Sandbox<'a> {
                 *content = Content::CopyOf(tree.as_std_path().join(path));
             }
         }
-        let temp = self.scratch().join(format!("t{index}"));
-        WorkerDir::open(self.folder.join(format!("w{index}")), &self.root, listing, temp)
+        WorkerDir::open(&self.folder, &self.temp()?, index, &self.root, listing)
+    }
+
+    fn temp(&self) -> Result<Utf8PathBuf> {
+        let mut temp = self.temp.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        match &*temp {
+            Some(folder) => Ok(folder.clone()),
+            None => Ok(temp.insert(temp::create(&self.folder)?).clone()),
+        }
     }
 
     fn build(&self) -> std::sync::MutexGuard<'_, Replica> {
@@ -176,7 +218,7 @@ impl<'a> Sandbox<'a> {
 
 impl Drop for Sandbox<'_> {
     fn drop(&mut self) {
-        if let Err(error) = remove(self.scratch().as_std_path()) {
+        if let Err(error) = temp::remove_recorded(&self.folder).and_then(|()| remove(self.scratch().as_std_path())) {
             (self.progress)(Event::Warning(format!("{error:#}; the next run will try again")));
         }
     }

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::{fs, io};
 
 use anyhow::{Context, Result};
+use camino::{Utf8Path, Utf8PathBuf};
 
 /// Removes whatever is at `place`, without following links. It is no error if nothing is.
 pub fn remove(place: &Path) -> Result<()> {
@@ -22,6 +23,28 @@ pub fn remove(place: &Path) -> Result<()> {
         fs::remove_dir(place).with_context(failed)?;
     }
     Ok(())
+}
+
+/// Leaves `folder` there and empty.
+pub(super) fn empty(folder: &Utf8Path) -> Result<()> {
+    if !folder.symlink_metadata().is_ok_and(|present| present.is_dir()) {
+        remove(folder.as_std_path())?;
+        return fs::create_dir_all(folder).with_context(|| format!("cannot create {folder}"));
+    }
+    let entries = unlock(folder.as_std_path()).and_then(|()| fs::read_dir(folder));
+    entries.with_context(|| format!("cannot read {folder}"))?.try_for_each(|entry| remove(&entry?.path()))
+}
+
+/// The folders in `target` that are for tests to write in. A build for an explicit target has one a level deeper.
+pub(super) fn target_tmp_folders(target: &Utf8Path) -> Vec<Utf8PathBuf> {
+    let entries = target.read_dir_utf8().into_iter().flatten().flatten();
+    let triples =
+        entries.filter(|entry| entry.file_name().contains('-') && entry.file_type().is_ok_and(|kind| kind.is_dir()));
+    triples.map(|entry| entry.path().join("tmp")).chain([target.join("tmp")]).collect()
+}
+
+pub(super) fn empty_target_tmp(target: &Utf8Path) -> Result<()> {
+    target_tmp_folders(target).iter().try_for_each(|folder| empty(folder))
 }
 
 /// Gives back the owner's rights on a folder, which a test may have taken away.

@@ -1,12 +1,14 @@
-//! A worker's own tree and temp folder, put right after whatever a test did to them.
+//! A worker's own tree, temp folder and home, put right after whatever a test did to them.
 
 use std::fs;
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
+use super::access::{self, Access};
+use super::home::Home;
 use super::listing::{Entry, Listing};
-use super::removal::remove;
+use super::removal::{empty, empty_target_tmp, remove};
 use super::replica::Replica;
 use super::surroundings;
 use super::watch::Watch;
@@ -36,7 +38,9 @@ const TOOL_CACHES: [&str; 4] = [".npm", ".m2", ".gradle", ".rustup"];
 
 pub struct WorkerDir {
     folder: Utf8PathBuf,
+    root: Utf8PathBuf,
     temp: Utf8PathBuf,
+    home: Home,
     listing: Listing,
     replica: Replica,
     watch: Watch,
@@ -54,8 +58,12 @@ pub fn isolate(job: &mut Job, temp: &Utf8Path) {
         job.set(variable, temp);
     }
     // The cache may lie in a repository, which git would find from a temp folder or from a copy that has no `.git`.
-    if let Some(sandbox) = temp.ancestors().find(|folder| super::cache::is_sandbox(folder.as_std_path())) {
-        job.set("GIT_CEILING_DIRECTORIES", sandbox);
+    let sandbox_of = |path: &Utf8Path| {
+        path.ancestors().find(|folder| super::cache::is_sandbox(folder.as_std_path())).map(Utf8Path::to_owned)
+    };
+    let ceilings = std::env::join_paths([sandbox_of(temp), sandbox_of(&job.folder)].into_iter().flatten());
+    if let Some(ceilings) = ceilings.ok().filter(|ceilings| !ceilings.is_empty()) {
+        job.set("GIT_CEILING_DIRECTORIES", ceilings.display());
     }
 }
 
@@ -69,14 +77,28 @@ pub fn tool_caches(root: &Utf8Path) -> Vec<Utf8PathBuf> {
 }
 
 impl WorkerDir {
-    pub(super) fn open(folder: Utf8PathBuf, root: &Utf8Path, listing: Listing, temp: Utf8PathBuf) -> Result<WorkerDir> {
+    /// `temps` holds the temp folders and homes of all the workers of `sandbox`.
+    pub(super) fn open(
+        sandbox: &Utf8Path,
+        temps: &Utf8Path,
+        index: usize,
+        root: &Utf8Path,
+        listing: Listing,
+    ) -> Result<WorkerDir> {
+        let folder = sandbox.join(format!("w{index}"));
         let mirror = folder.join("tree");
         surroundings::link(root, &mirror)?;
-        let replica = Replica::open(&mirror, root);
-        let mut worker_dir = WorkerDir { folder, temp, listing, replica, watch: Watch::new() };
-        // A confined test may write in it, but could not create it.
-        fs::create_dir_all(worker_dir.target_dir())
-            .with_context(|| format!("cannot create {}", worker_dir.target_dir()))?;
+        let mut worker_dir = WorkerDir {
+            folder,
+            root: root.to_owned(),
+            temp: temps.join(index.to_string()),
+            home: Home::new(temps.join(format!("h{index}"))),
+            listing,
+            replica: Replica::open(&mirror, root),
+            watch: Watch::new(),
+        };
+        // This also makes the target folder, which a confined test may write in but could not create.
+        empty_target_tmp(&worker_dir.target_dir())?;
         worker_dir.sync()?;
         worker_dir.replica.save()?;
         Ok(worker_dir)
@@ -115,18 +137,36 @@ impl WorkerDir {
         Ok(())
     }
 
-    /// Undoes every write to the tree and empties the temp folder.
+    /// Isolates `job`, and lets it write only as `access` says and in `also_writable`.
+    ///
+    /// Call it after the job's other limits are set, since it fills in `Limits::writable`. That binds every process of
+    /// the job, so a runner within the job needs no list of its own.
+    #[allow(dead_code)]
+    pub fn confine(&self, job: &mut Job, access: Access, also_writable: &[Utf8PathBuf]) {
+        isolate(job, &self.temp);
+        let own = [self.tree().to_owned(), self.temp.clone(), self.target_dir(), self.home.folder().to_owned()];
+        job.limits.writable = Some([&own, also_writable].concat());
+        match access {
+            Access::Sandbox => {}
+            Access::OwnHome => self.home.move_in(job),
+            Access::Throwaway => job.throwaway = access::throwaway_folders(&self.root),
+        }
+    }
+
+    /// Undoes every write to the tree, the temp folder, the home and `target/tmp`.
     pub fn restore(&mut self) -> Result<()> {
+        empty_target_tmp(&self.target_dir())?;
         if self.watch.changed() { self.sync() } else { Ok(()) }
     }
 
     fn sync(&mut self) -> Result<()> {
-        remove(self.temp.as_std_path())?;
-        fs::create_dir_all(&self.temp).with_context(|| format!("cannot create {}", self.temp))?;
+        empty(&self.temp)?;
+        self.home.reset()?;
         self.replica.sync(&self.listing)?;
         let tree = self.replica.tree().as_std_path();
         let folders = self.listing.iter().filter(|(_, entry)| matches!(entry, Entry::Folder));
-        self.watch.cover(folders.map(|(path, _)| tree.join(path)).chain([tree.into(), self.temp.clone().into()]));
+        let others = self.home.folders().chain([self.temp.clone()]).map(Into::into);
+        self.watch.cover(folders.map(|(path, _)| tree.join(path)).chain([tree.into()]).chain(others));
         Ok(())
     }
 }

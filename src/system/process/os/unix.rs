@@ -49,11 +49,12 @@ impl JobWatcher {
             None => command.stdout(writer.try_clone()?),
         };
         command.stderr(writer).process_group(0);
-        let started = Instant::now();
+        let (started, cpu_before) = (Instant::now(), children_cpu_time());
         let leader = start(command, job)?.id() as libc::pid_t;
 
         let mut output = Output::default();
-        let ending = self.watch(job, leader, &mut reader, &mut output);
+        let mut peak_memory = 0;
+        let ending = self.watch(job, leader, &mut reader, &mut output, &mut peak_memory);
         let duration = started.elapsed();
         end_descendants(leader);
         let deadline = Instant::now() + PATIENCE;
@@ -63,7 +64,13 @@ impl JobWatcher {
                 count => output.push(&self.buffer[..count]),
             }
         }
-        Ok(ending?.map(|ending| Finished { ending, output: output.into_text(), duration }))
+        Ok(ending?.map(|ending| Finished {
+            ending,
+            output: output.into_text(),
+            duration,
+            cpu_time: children_cpu_time() - cpu_before,
+            peak_memory,
+        }))
     }
 
     fn watch(
@@ -72,15 +79,17 @@ impl JobWatcher {
         leader: libc::pid_t,
         reader: &mut PipeReader,
         output: &mut Output,
+        peak_memory: &mut u64,
     ) -> io::Result<Option<Ending>> {
         let from_now = |time: Duration| Instant::now().checked_add(time);
         let until = |moment: Option<Instant>| moment.map(|moment| moment.saturating_duration_since(Instant::now()));
         let deadline = job.limits.time.and_then(from_now);
         let mut next_look = job.limits.deadlock_after.and_then(from_now);
+        let mut next_weighing = from_now(BETWEEN_LOOKS);
         let mut pipe = reader.as_raw_fd();
         loop {
             let left = until(deadline);
-            let wait = left.into_iter().chain(until(next_look)).min();
+            let wait = left.into_iter().chain(until(next_look)).chain(until(next_weighing)).min();
             let [dismissed, ended, printed] = readable([0, self.child_ended.as_raw_fd(), pipe], wait);
             if dismissed {
                 return Ok(None);
@@ -104,6 +113,13 @@ impl JobWatcher {
             if left == Some(Duration::ZERO) {
                 return Ok(Some(Ending::TimedOut));
             }
+            if until(next_weighing) == Some(Duration::ZERO) {
+                *peak_memory = crate::system::process::resident::largest_descendant().max(*peak_memory);
+                if job.limits.resident_bytes.is_some_and(|limit| *peak_memory > limit) {
+                    return Ok(Some(Ending::OutOfMemory));
+                }
+                next_weighing = from_now(BETWEEN_LOOKS);
+            }
             if until(next_look) == Some(Duration::ZERO) {
                 if kernel::is_deadlocked(leader) {
                     return Ok(Some(Ending::TimedOut));
@@ -112,6 +128,19 @@ impl JobWatcher {
             }
         }
     }
+}
+
+fn children_cpu_time() -> Duration {
+    // SAFETY: `rusage` is plain numbers, and the pointer outlives the call.
+    let usage = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
+        usage
+    };
+    [usage.ru_utime, usage.ru_stime]
+        .iter()
+        .map(|time| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000))
+        .sum()
 }
 
 fn readable<const N: usize>(descriptors: [RawFd; N], wait: Option<Duration>) -> [bool; N] {
@@ -172,6 +201,9 @@ fn end_descendants(leader: libc::pid_t) {
 
 /// The child inherits all that binds it. Code run between fork and exec would rule out the far cheaper `posix_spawn`.
 fn start(mut command: Command, job: &Job) -> io::Result<Child> {
+    if job.limits.no_network || !job.throwaway.is_empty() {
+        return Err(io::ErrorKind::Unsupported.into());
+    }
     let _inherited =
         job.inherited_file.as_ref().map(|(path, descriptor)| open_as(path, *descriptor)).transpose()?.flatten();
     let _limits = OwnLimits::impose(&job.limits);

@@ -93,7 +93,7 @@ impl JobWatcher {
         while let Ok(chunk) = chunks.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
             output.push(&chunk);
         }
-        Ok(Some(Finished { ending, output: output.into_text(), duration }))
+        Ok(Some(Finished { duration, ..Finished::new(ending, output.into_text()) }))
     }
 }
 

@@ -1,0 +1,93 @@
+//! A home folder of a worker's own, for tests that write to `~`.
+
+use std::env;
+use std::fs;
+
+use anyhow::{Context, Result};
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::removal::empty;
+use crate::system::process::Job;
+
+/// Variables that name a folder in a home. One that the user has not set follows `HOME` by itself.
+const PARTS: [(&str, &str); 7] = [
+    ("XDG_CONFIG_HOME", ".config"),
+    ("XDG_CACHE_HOME", ".cache"),
+    ("XDG_DATA_HOME", ".local/share"),
+    ("XDG_STATE_HOME", ".local/state"),
+    ("XDG_RUNTIME_DIR", ".run"),
+    ("APPDATA", ".config"),
+    ("LOCALAPPDATA", ".cache"),
+];
+/// Toolchains that lie in the real home unless a variable says otherwise. Tests that start them must still find them.
+const TOOLS: [(&str, &str); 8] = [
+    ("CARGO_HOME", ".cargo"),
+    ("RUSTUP_HOME", ".rustup"),
+    ("PYENV_ROOT", ".pyenv"),
+    ("PYTHONUSERBASE", if cfg!(target_os = "linux") { ".local" } else { "" }),
+    ("RBENV_ROOT", ".rbenv"),
+    ("ASDF_DATA_DIR", ".asdf"),
+    ("VOLTA_HOME", ".volta"),
+    ("GOPATH", "go"),
+];
+
+pub(super) struct Home(Utf8PathBuf);
+
+impl Home {
+    pub(super) fn new(folder: Utf8PathBuf) -> Home {
+        Home(folder)
+    }
+
+    pub(super) fn folder(&self) -> &Utf8Path {
+        &self.0
+    }
+
+    /// Every folder of a home that was just reset.
+    pub(super) fn folders(&self) -> impl Iterator<Item = Utf8PathBuf> {
+        let inner = [".local"].into_iter().chain(PARTS.map(|(_, part)| part));
+        [self.0.clone()].into_iter().chain(inner.map(|part| self.0.join(part)))
+    }
+
+    pub(super) fn reset(&self) -> Result<()> {
+        empty(&self.0)?;
+        let mut builder = fs::DirBuilder::new();
+        // Programs refuse a runtime folder that others can read.
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        let made = self.folders().try_for_each(|folder| builder.recursive(true).create(folder));
+        made.and_then(|()| fs::write(self.0.join(".gitconfig"), git_config()))
+            .with_context(|| format!("cannot make a home in {}", self.0))
+    }
+
+    /// Makes this the home of `job`.
+    pub(super) fn move_in(&self, job: &mut Job) {
+        let is_set = |job: &Job, variable: &str| {
+            job.environment.get(variable).map_or_else(|| env::var_os(variable).is_some(), Option::is_some)
+        };
+        for (variable, name) in TOOLS {
+            let real = dirs::home_dir().map(|home| home.join(name)).filter(|real| !name.is_empty() && real.is_dir());
+            if let Some(real) = real.filter(|_| !is_set(job, variable)) {
+                job.set(variable, real.display());
+            }
+        }
+        for (variable, part) in PARTS {
+            if is_set(job, variable) {
+                job.set(variable, self.0.join(part));
+            }
+        }
+        job.set("HOME", &self.0);
+        if cfg!(windows) {
+            job.set("USERPROFILE", &self.0);
+        }
+    }
+}
+
+/// Tests that commit need the user's name. Their settings are included, not copied, since they may hold a token.
+fn git_config() -> String {
+    let Some(home) = dirs::home_dir() else { return String::new() };
+    let config = env::var_os("XDG_CONFIG_HOME").map_or_else(|| home.join(".config"), Into::into);
+    let quoted = |path: &std::path::Path| path.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"");
+    [config.join("git/config"), home.join(".gitconfig")]
+        .map(|path| format!("[include]\n\tpath = \"{}\"\n", quoted(&path)))
+        .concat()
+}
