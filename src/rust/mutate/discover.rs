@@ -5,13 +5,13 @@ use std::ops::Range;
 
 use syn::ReturnType;
 
+use super::context::{Edit, File};
 use super::excerpt::excerpt;
 use super::filters::{Filter, Sieve};
 use super::fingerprint::{fingerprint, spelled};
 use super::items::{Code, Item, items};
 use super::markers::marked_lines;
 use super::omission::{Omission, whole_file};
-use super::site::{Edit, File};
 use super::types::Index;
 use super::walk::{Found, walk};
 use crate::base::model::{Identity, Mutant, Operator, SkippedConstruct, digest};

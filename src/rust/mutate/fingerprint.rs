@@ -4,6 +4,7 @@ use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 use quote::ToTokens;
 
 use crate::base::model::digest;
+pub(super) use crate::rust::syntax::spelled;
 
 /// Longer fingerprints are cut, and end in a digest of the whole.
 const LONGEST: usize = 120;
@@ -61,22 +62,4 @@ fn append_word(word: &str, text: &mut String) {
         text.push(' ');
     }
     text.push_str(word);
-}
-
-/// A type or path as people write it, on one line.
-pub(super) fn spelled(node: impl ToTokens) -> String {
-    const TIGHTER: &[(&str, &str)] = &[
-        (" ::", "::"),
-        (":: ", "::"),
-        (" <", "<"),
-        ("< ", "<"),
-        (" >", ">"),
-        (" ,", ","),
-        (",>", ">"),
-        (",)", ")"),
-        (" ;", ";"),
-        ("& ", "&"),
-        ("* ", "*"),
-    ];
-    TIGHTER.iter().fold(node.to_token_stream().to_string(), |text, (loose, tight)| text.replace(loose, tight))
 }

@@ -3,14 +3,13 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use syn::visit::{self, Visit};
-use syn::{Attribute, Block, Expr, Generics, Ident, ImplItem, ItemImpl, Signature, Type};
+use syn::Expr;
+use syn::visit::Visit;
 
-use super::fingerprint::spelled;
 use super::markers::has_skip_attribute;
 use super::omission::Omission;
-use super::shapes::statement_attributes;
-use crate::rust::syntax::{Parsed, is_test_code};
+pub(super) use crate::rust::syntax::Function;
+use crate::rust::syntax::{self, ItemKind, Parsed};
 
 pub(super) struct Item<'a> {
     /// Within the file, such as `Cart::total`.
@@ -29,171 +28,69 @@ pub(super) enum Code<'a> {
     Value(&'a Expr),
 }
 
-pub(super) struct Function<'a> {
-    pub signature: &'a Signature,
-    pub block: &'a Block,
-    pub owner: Option<&'a ItemImpl>,
-    /// Those of the `impl` or trait that it belongs to.
-    pub outer_generics: Option<&'a Generics>,
-}
-
 /// The file's items apart from test code, and the code outside them that gets no mutants.
 pub(super) fn items(parsed: &Parsed) -> (Vec<Item<'_>>, Vec<Omission>) {
-    let around = Around { marked: has_skip_attribute(&parsed.file.attrs), ..Around::default() };
-    let mut finder = Finder { parsed, around, items: Vec::new(), omissions: Vec::new() };
-    parsed.file.items.iter().for_each(|item| finder.visit_item(item));
-    (finder.items, finder.omissions)
-}
-
-#[derive(Clone, Default)]
-struct Around<'a> {
-    path: Vec<String>,
-    modules: Vec<String>,
-    marked: bool,
-    owner: Option<&'a ItemImpl>,
-    generics: Option<&'a Generics>,
-}
-
-struct Finder<'a> {
-    parsed: &'a Parsed,
-    around: Around<'a>,
-    items: Vec<Item<'a>>,
-    omissions: Vec<Omission>,
-}
-
-impl<'a> Finder<'a> {
-    fn within(&mut self, name: String, attributes: &[Attribute], visit: impl FnOnce(&mut Self)) {
-        if is_test_code(attributes) {
-            return;
-        }
-        let outer = self.around.clone();
-        self.around.path.push(name);
-        self.around.marked |= has_skip_attribute(attributes);
-        visit(self);
-        self.around = outer;
+    let (tests, all): (Vec<_>, Vec<_>) = syntax::items(parsed).into_iter().partition(|item| item.context.is_test_code);
+    let mut omissions = array_lengths(parsed);
+    if !omissions.is_empty() {
+        let tests: Vec<Range<usize>> = tests.iter().map(|test| parsed.range(test.tokens)).collect();
+        omissions.retain(|length| !tests.iter().any(|test| test.contains(&length.bytes.start)));
     }
-
-    fn add(&mut self, name: &Ident, end: usize, code: Code<'a>) {
-        let Around { path, modules, marked, .. } = self.around.clone();
-        self.items.push(Item {
-            path: path.join("::"),
-            modules,
-            bytes: self.parsed.range(name).start..end,
-            marked,
+    let mut free: HashSet<*const Expr> = HashSet::new();
+    let mut items = Vec::new();
+    for item in all {
+        let (code, end) = match item.kind {
+            ItemKind::Function(function) => {
+                (Code::Function(function), parsed.range(function.block.brace_token.span.close()).end)
+            }
+            ItemKind::Discriminant(value) if !free.contains(&std::ptr::from_ref(value)) => continue,
+            ItemKind::Constant(value) | ItemKind::Discriminant(value) => {
+                (Code::Value(value), parsed.expression_range(value).end)
+            }
+            ItemKind::Macro(invocation) => {
+                omissions.extend(Omission::of_macro(parsed, invocation, &item.name));
+                continue;
+            }
+            ItemKind::Unparsed => {
+                omissions.push(Omission::of_unknown_syntax(parsed.range(item.tokens)));
+                continue;
+            }
+            ItemKind::Other => {
+                if let Some(syn::Item::Enum(declared)) = item.context.node {
+                    free.extend(free_discriminants(declared).into_iter().map(std::ptr::from_ref));
+                }
+                continue;
+            }
+        };
+        items.push(Item {
+            path: item.path(),
+            bytes: parsed.range(item.name_span).start..end,
+            marked: item.context.attributes.iter().any(|attributes| has_skip_attribute(attributes)),
+            modules: item.context.modules,
             code,
         });
     }
-
-    fn function(&mut self, attributes: &[Attribute], signature: &'a Signature, block: &'a Block) {
-        self.within(signature.ident.to_string(), attributes, |finder| {
-            let (owner, outer_generics) = (finder.around.owner.take(), finder.around.generics.take());
-            let end = finder.parsed.range(block.brace_token.span.close()).end;
-            finder.add(&signature.ident, end, Code::Function(Function { signature, block, owner, outer_generics }));
-            finder.visit_signature(signature);
-            finder.visit_block(block);
-        });
-    }
-
-    fn value(&mut self, attributes: &[Attribute], name: &Ident, declared: Option<&'a Type>, value: &'a Expr) {
-        self.within(name.to_string(), attributes, |finder| {
-            (finder.around.owner, finder.around.generics) = (None, None);
-            finder.add(name, finder.parsed.expression_range(value).end, Code::Value(value));
-            declared.inspect(|declared| finder.visit_type(declared));
-            finder.visit_expr(value);
-        });
-    }
-
-    fn item_macro(&mut self, attributes: &[Attribute], invocation: &syn::Macro, defined: Option<&Ident>) {
-        if !is_test_code(attributes) {
-            self.omissions.extend(Omission::of_macro(self.parsed, invocation, defined));
-        }
-    }
+    (items, omissions)
 }
 
-impl<'a> Visit<'a> for Finder<'a> {
-    fn visit_item(&mut self, item: &'a syn::Item) {
-        match item {
-            syn::Item::Fn(item) => self.function(&item.attrs, &item.sig, &item.block),
-            syn::Item::Const(item) => self.value(&item.attrs, &item.ident, Some(&item.ty), &item.expr),
-            syn::Item::Static(item) => self.value(&item.attrs, &item.ident, Some(&item.ty), &item.expr),
-            syn::Item::Macro(item) => self.item_macro(&item.attrs, &item.mac, item.ident.as_ref()),
-            syn::Item::Mod(item) => self.within(item.ident.to_string(), &item.attrs, |finder| {
-                finder.around.modules.push(item.ident.to_string());
-                visit::visit_item_mod(finder, item);
-            }),
-            syn::Item::Impl(item) => self.within(impl_name(item), &item.attrs, |finder| {
-                (finder.around.owner, finder.around.generics) = (Some(item), Some(&item.generics));
-                visit::visit_item_impl(finder, item);
-            }),
-            syn::Item::Trait(item) => self.within(item.ident.to_string(), &item.attrs, |finder| {
-                finder.around.generics = Some(&item.generics);
-                visit::visit_item_trait(finder, item);
-            }),
-            syn::Item::Enum(item) => self.within(item.ident.to_string(), &item.attrs, |finder| {
-                for (variant, value) in free_discriminants(item) {
-                    finder.value(&variant.attrs, &variant.ident, None, value);
-                }
-                item.variants.iter().for_each(|variant| finder.visit_fields(&variant.fields));
-            }),
-            syn::Item::Verbatim(tokens) => self.omissions.push(Omission::of_unknown_syntax(self.parsed.range(tokens))),
-            _ => visit::visit_item(self, item),
-        }
-    }
-
-    fn visit_impl_item(&mut self, item: &'a ImplItem) {
-        match item {
-            ImplItem::Fn(item) => self.function(&item.attrs, &item.sig, &item.block),
-            ImplItem::Const(item) => self.value(&item.attrs, &item.ident, Some(&item.ty), &item.expr),
-            ImplItem::Macro(item) => self.item_macro(&item.attrs, &item.mac, None),
-            ImplItem::Verbatim(tokens) => self.omissions.push(Omission::of_unknown_syntax(self.parsed.range(tokens))),
-            _ => {}
-        }
-    }
-
-    fn visit_trait_item(&mut self, item: &'a syn::TraitItem) {
-        match item {
-            syn::TraitItem::Fn(syn::TraitItemFn { attrs, sig, default: Some(block), .. }) => {
-                self.function(attrs, sig, block)
+/// The computed lengths in array types.
+fn array_lengths(parsed: &Parsed) -> Vec<Omission> {
+    struct Search<'a>(&'a Parsed, Vec<Omission>);
+    impl Visit<'_> for Search<'_> {
+        fn visit_type_array(&mut self, array: &syn::TypeArray) {
+            if !matches!(array.len, Expr::Lit(_) | Expr::Path(_) | Expr::Infer(_)) {
+                self.1.push(Omission::new(self.0.expression_range(&array.len), "array length", "it is part of a type"));
             }
-            syn::TraitItem::Const(syn::TraitItemConst { attrs, ident, ty, default: Some((_, value)), .. }) => {
-                self.value(attrs, ident, Some(ty), value);
-            }
-            syn::TraitItem::Macro(item) => self.item_macro(&item.attrs, &item.mac, None),
-            _ => {}
+            self.visit_type(&array.elem);
         }
     }
-
-    fn visit_stmt(&mut self, statement: &'a syn::Stmt) {
-        if !is_test_code(statement_attributes(statement)) {
-            visit::visit_stmt(self, statement);
-        }
-    }
-
-    fn visit_type_array(&mut self, array: &'a syn::TypeArray) {
-        if !matches!(array.len, Expr::Lit(_) | Expr::Path(_) | Expr::Infer(_)) {
-            let bytes = self.parsed.expression_range(&array.len);
-            self.omissions.push(Omission::new(bytes, "array length", "it is part of a type"));
-        }
-        self.visit_type(&array.elem);
-    }
-
-    fn visit_attribute(&mut self, _: &'a Attribute) {}
-}
-
-/// `Cart`, or `<Cart as From<Order>>`.
-fn impl_name(item: &ItemImpl) -> String {
-    let subject = match &*item.self_ty {
-        Type::Path(named) => spelled(named.path.segments.last().map(|last| &last.ident)),
-        other => spelled(other),
-    };
-    match &item.trait_ {
-        Some((path, _)) => format!("<{subject} as {}>", spelled(path.segments.last())),
-        None => subject,
-    }
+    let mut search = Search(parsed, Vec::new());
+    search.visit_file(&parsed.file);
+    search.1
 }
 
 /// The written discriminants, less the plain numbers that cannot gain 1 without running into another variant.
-fn free_discriminants(item: &syn::ItemEnum) -> Vec<(&syn::Variant, &Expr)> {
+fn free_discriminants(item: &syn::ItemEnum) -> Vec<&Expr> {
     let number = |variant: &syn::Variant| match &variant.discriminant {
         Some((_, Expr::Lit(syn::ExprLit { lit: syn::Lit::Int(number), .. }))) => number.base10_parse::<u64>().ok(),
         _ => None,
@@ -203,6 +100,6 @@ fn free_discriminants(item: &syn::ItemEnum) -> Vec<(&syn::Variant, &Expr)> {
     // Variants without a discriminant count on from the one before, and so move with it.
     let runs = variants.chunk_by(|_, next| next.discriminant.is_none());
     runs.filter(|run| number(run[0]).is_none_or(|first| !taken.contains(&first.wrapping_add(run.len() as u64))))
-        .filter_map(|run| Some((run[0], &run[0].discriminant.as_ref()?.1)))
+        .filter_map(|run| Some(&run[0].discriminant.as_ref()?.1))
         .collect()
 }

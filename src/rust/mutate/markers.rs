@@ -54,23 +54,17 @@ fn collect_literals(tokens: TokenStream, parsed: &Parsed, literals: &mut Vec<Ran
 
 /// The paths of the modules that `#[mutants::skip]` covers, each ending in `::`. Their files may not show the marker.
 pub(super) fn marked_modules(sources: &[SourceFile]) -> Vec<String> {
-    fn collect(prefix: String, attributes: &[Attribute], items: &[Item], marked: &mut Vec<String>) {
-        if has_skip_attribute(attributes) {
-            return marked.push(prefix);
-        }
-        for item in items {
-            if let Item::Mod(module) = item {
-                let inner: &[Item] = module.content.as_ref().map_or(&[], |(_, items)| items);
-                collect(format!("{prefix}{}::", module.ident), &module.attrs, inner, marked);
-            }
-        }
-    }
-    let mut marked: Vec<String> = Vec::new();
+    let mut marked = Vec::new();
     for source in sources.iter().filter(|source| source.text.contains("mutants::skip") && source.text.contains("mod "))
     {
-        if let Ok(parsed) = syntax::parse(&source.text) {
-            collect(format!("{}::", source.module), &parsed.file.attrs, &parsed.file.items, &mut marked);
+        let Ok(parsed) = syntax::parse(&source.text) else { continue };
+        if has_skip_attribute(&parsed.file.attrs) {
+            marked.push(format!("{}::", source.module));
         }
+        let is_module = |item: &syntax::Item| matches!(item.context.node, Some(Item::Mod(_)));
+        let modules =
+            syntax::items(&parsed).into_iter().filter(|item| is_module(item) && has_skip_attribute(item.attributes));
+        marked.extend(modules.map(|module| format!("{}::{}::", source.module, module.path())));
     }
     marked
 }

@@ -1,5 +1,6 @@
 //! What to change. This module starts no process and knows nothing of switches.
 
+mod context;
 mod discover;
 mod excerpt;
 mod filters;
@@ -12,7 +13,6 @@ mod operators;
 mod patch;
 mod planning;
 mod shapes;
-mod site;
 #[cfg(test)]
 mod tests;
 mod types;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use camino::Utf8Path;
-use syn::{Ident, Macro};
+use syn::Macro;
 
 use crate::base::model::SkippedConstruct;
 use crate::rust::syntax::{Parsed, macro_name};
@@ -23,17 +23,17 @@ impl Omission {
     }
 
     /// A macro whose input we cannot read as expressions, or the definition of the macro `defined`.
-    pub fn of_macro(parsed: &Parsed, invocation: &Macro, defined: Option<&Ident>) -> Option<Omission> {
+    pub fn of_macro(parsed: &Parsed, invocation: &Macro, defined: &str) -> Option<Omission> {
         let name = macro_name(invocation);
         let bytes = parsed.range(invocation.delimiter.span().join());
         match defined {
-            Some(defined) => Some(Omission::new(
+            "" if invocation.tokens.is_empty() || INERT.contains(&name.as_str()) => None,
+            "" => Some(Omission::new(bytes, format!("{name}!"), "its input is not known to be plain expressions")),
+            _ => Some(Omission::new(
                 bytes,
                 format!("{name}! {defined}"),
                 "a macro's body is not code until it is expanded",
             )),
-            None if invocation.tokens.is_empty() || INERT.contains(&name.as_str()) => None,
-            None => Some(Omission::new(bytes, format!("{name}!"), "its input is not known to be plain expressions")),
         }
     }
 

@@ -6,6 +6,7 @@ use syn::visit::{self, Visit};
 use syn::{Block, Expr, Macro, Pat, Stmt};
 
 use crate::rust::syntax::macro_name;
+pub(super) use crate::rust::syntax::{is_conditional, statement_attributes};
 
 pub(super) const PANICS: &[&str] = &["panic", "unreachable", "todo", "unimplemented"];
 
@@ -166,26 +167,4 @@ pub(super) fn is_catch_all(arm: &syn::Arm) -> bool {
         }
     }
     takes_all(&arm.pat) && !is_conditional(&arm.attrs)
-}
-
-pub(super) fn is_conditional(attributes: &[syn::Attribute]) -> bool {
-    attributes.iter().any(|attribute| attribute.path().is_ident("cfg"))
-}
-
-/// The attributes of a statement. syn puts them on the leftmost operand of an assignment or other operation.
-pub(super) fn statement_attributes(statement: &Stmt) -> &[syn::Attribute] {
-    let mut expression = match statement {
-        Stmt::Local(local) => return &local.attrs,
-        Stmt::Macro(statement) => return &statement.attrs,
-        Stmt::Item(_) => return &[],
-        Stmt::Expr(expression, _) => expression,
-    };
-    loop {
-        expression = match expression {
-            Expr::Assign(node) if node.attrs.is_empty() => &node.left,
-            Expr::Binary(node) if node.attrs.is_empty() => &node.left,
-            Expr::Cast(node) if node.attrs.is_empty() => &node.expr,
-            _ => return crate::rust::syntax::expression_attributes(expression),
-        };
-    }
 }

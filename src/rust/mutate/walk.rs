@@ -5,6 +5,7 @@ use std::ops::Range;
 use syn::visit::{self, Visit};
 use syn::{Attribute, Block, Expr, FnArg, Label, Lit, Local, Macro, Pat, ReturnType, Stmt, Type, UnOp};
 
+use super::context::{Edit, File, Loop, LoopKind, Node, NodeContext, Place};
 use super::filters::{self, Dropped, Filter};
 use super::items::Code;
 use super::locals::Locals;
@@ -12,7 +13,6 @@ use super::markers::has_skip_attribute;
 use super::omission::Omission;
 use super::operators;
 use super::shapes::{self};
-use super::site::{Edit, File, Loop, LoopKind, Node, Place, Site};
 use crate::rust::syntax::{expression_attributes, holds_let, is_test_code, macro_arguments, macro_name};
 
 /// A list of this many plain values is data, not logic.
@@ -71,9 +71,9 @@ struct Walker<'a> {
 
 impl Walker<'_> {
     fn show(&mut self, node: Node, place: Place) {
-        let site = Site { node, place, file: self.file, locals: &self.locals, loops: &self.loops };
-        self.found.edits.extend(operators::ALL.iter().flat_map(|edits| edits(&site)));
-        self.found.dropped.extend(filters::ALL.iter().flat_map(|dropped| dropped(&site)));
+        let context = NodeContext { node, place, file: self.file, locals: &self.locals, loops: &self.loops };
+        self.found.edits.extend(operators::ALL.iter().flat_map(|edits| edits(&context)));
+        self.found.dropped.extend(filters::ALL.iter().flat_map(|dropped| dropped(&context)));
     }
 
     /// Whether to walk code with these attributes: not if it is test code. A skip marker is noted.
@@ -235,7 +235,7 @@ impl Walker<'_> {
         self.show(Node::Macro(invocation, &arguments), Place::Inferred);
         let name = macro_name(invocation);
         if arguments.is_empty() && !filters::is_logging(invocation) {
-            self.found.omissions.extend(Omission::of_macro(self.file.parsed, invocation, None));
+            self.found.omissions.extend(Omission::of_macro(self.file.parsed, invocation, ""));
         } else if matches!(name.as_str(), "assert" | "ensure") && arguments.len() == 1 {
             let bytes = self.file.parsed.expression_range(&arguments[0]);
             let reason = "without a message, its condition is turned into text";

@@ -28,7 +28,7 @@ use crate::base::model::{Mutant, Outcome, Reason, Status, digest};
 use crate::rust::project::{Role, SourceFile};
 use crate::rust::syntax;
 use outline::Outline;
-use place::{Form, Site};
+use place::{Form, SwitchSite};
 use quotes::Quote;
 
 /// Starts the names of the variables by which a build shows which code `cfg` let through.
@@ -65,7 +65,7 @@ struct File<'a> {
 struct Analysis {
     outline: Outline,
     /// By the mutant's position among the file's.
-    sites: HashMap<usize, Site>,
+    sites: HashMap<usize, SwitchSite>,
     quotes: Vec<Quote>,
 }
 
@@ -88,7 +88,7 @@ struct Switch<'a> {
 }
 
 enum Placement {
-    At(Site),
+    At(SwitchSite),
     /// At the function's entry, with an edited copy of the whole body. Reach is noted at `statement`.
     Body {
         statement: Option<usize>,
@@ -252,10 +252,17 @@ impl<'a> Schemata<'a> {
         if let Placement::Dropped(outcome) = &self.switches[mutant].placement { Some(outcome) } else { None }
     }
 
+    /// Whether a mutant has no switch because its code does its work during the build, as a constant's does. An audit
+    /// leaves these out by design. False for a mutant whose switch merely failed.
+    pub fn is_evaluated_early(&self, mutant: usize) -> bool {
+        self.switches[mutant].function.is_none()
+    }
+
     /// The text of the comparison that a mutant changes.
     pub fn comparison(&self, mutant: usize) -> Option<&str> {
         let switch = &self.switches[mutant];
-        let Placement::At(Site { range, form: Form::Operands { compares: true, .. }, .. }) = &switch.placement else {
+        let Placement::At(SwitchSite { range, form: Form::Operands { compares: true, .. }, .. }) = &switch.placement
+        else {
             return None;
         };
         Some(&self.files.iter().find(|file| file.source.path == switch.mutant.file)?.source.text[range.clone()])

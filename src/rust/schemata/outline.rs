@@ -10,7 +10,7 @@ use syn::{Attribute, Block, Expr, Signature};
 use super::habits::Habits;
 use crate::base::model::digest;
 use crate::rust::project::{Role, SourceFile};
-use crate::rust::syntax::{self, Parsed};
+use crate::rust::syntax::{self, ItemKind, Parsed};
 
 /// Code that runs when tests do: a function that is not `const`, or a closure in a constant's value.
 #[derive(Clone, Debug)]
@@ -45,28 +45,42 @@ pub(super) struct Outline {
 }
 
 pub(super) fn outline(source: &SourceFile, parsed: &Parsed) -> Outline {
-    let mut walk = Walk {
-        source,
-        parsed,
-        outline: Outline::default(),
-        running: None,
-        in_test: source.role == Role::Test || syntax::is_test_code(&parsed.file.attrs),
-        names: HashMap::new(),
-        own_text: Vec::new(),
-    };
-    walk.visit_file(&parsed.file);
-    let mut words: Vec<&str> = Vec::new();
-    let mut at: usize = 0;
-    for range in walk.own_text.iter().chain([&(source.text.len()..source.text.len())]) {
+    let mut walk =
+        Walk { source, parsed, outline: Outline::default(), running: None, in_test: false, own_text: Vec::new() };
+    for item in syntax::items(parsed) {
+        walk.in_test = source.role == Role::Test || item.context.is_test_code;
+        walk.running = None;
+        match item.kind {
+            ItemKind::Function(function) => walk.function(item.attributes, function.signature, function.block),
+            ItemKind::Constant(value) | ItemKind::Discriminant(value) => walk.evaluated_early(value, true),
+            ItemKind::Macro(_) | ItemKind::Unparsed | ItemKind::Other => {}
+        }
+    }
+    let Walk { mut outline, mut own_text, .. } = walk;
+    outline.functions.sort_by_key(|function| function.body.start);
+    let mut ordinals: HashMap<String, usize> = HashMap::new();
+    for function in &mut outline.functions {
+        let ordinal = ordinals.entry(function.key.clone()).and_modify(|ordinal| *ordinal += 1).or_insert(1);
+        function.key += &format!(" {ordinal}");
+    }
+    own_text.sort_by_key(|range| range.start);
+    Outline { skeleton: digest_outside(&source.text, &own_text), ..outline }
+}
+
+/// Digest of the text that none of the sorted `ranges` covers.
+fn digest_outside(text: &str, ranges: &[Range<usize>]) -> String {
+    let mut parts = Vec::new();
+    let mut at = 0;
+    for range in ranges.iter().chain([&(text.len()..text.len())]) {
         if range.start >= at {
-            words.push(source.text[at..range.start].trim());
+            parts.push(text[at..range.start].trim());
             at = range.end;
         }
     }
-    words.retain(|word| !word.is_empty());
-    Outline { skeleton: digest(words), ..walk.outline }
+    digest(parts.into_iter().filter(|part| !part.is_empty()))
 }
 
+/// Walks the code of one item at a time.
 struct Walk<'a> {
     source: &'a SourceFile,
     parsed: &'a Parsed,
@@ -74,7 +88,6 @@ struct Walk<'a> {
     /// The function that we are in, unless the compiler evaluates this code.
     running: Option<usize>,
     in_test: bool,
-    names: HashMap<String, usize>,
     /// What each function's digest covers.
     own_text: Vec<Range<usize>>,
 }
@@ -87,14 +100,12 @@ impl Walk<'_> {
     }
 
     fn add(&mut self, name: String, item_start: usize, own: Range<usize>, body: Range<usize>) -> &mut Function {
-        let ordinal = self.names.entry(name.clone()).or_default();
-        *ordinal += 1;
         let text = &self.source.text;
         self.running = Some(self.outline.functions.len());
         self.own_text.push(own.clone());
         self.outline.functions.push_mut(Function {
             file: self.source.path.clone(),
-            key: format!("{} {name} {ordinal}", self.source.path),
+            key: format!("{} {name}", self.source.path),
             lines: self.parsed.position(item_start).0..=self.parsed.position(body.end).0,
             digest: digest([&text[own.clone()]]),
             habits: Habits::of(&text[own]),
@@ -108,8 +119,6 @@ impl Walk<'_> {
     }
 
     fn function(&mut self, attributes: &[Attribute], signature: &Signature, block: &Block) {
-        let outer = (self.running.take(), self.in_test);
-        self.in_test |= syntax::is_test_code(attributes);
         let body = self.parsed.range(block.brace_token.span.join());
         let entry = self.first_statement(block);
         if signature.constness.is_some() {
@@ -131,7 +140,6 @@ impl Walk<'_> {
             (function.entry, function.opaque) = (Some(entry), opaque);
         }
         self.visit_block(block);
-        (self.running, self.in_test) = outer;
     }
 
     fn evaluated_early(&mut self, expression: &Expr, markable: bool) {
@@ -152,57 +160,11 @@ impl Walk<'_> {
             self.outline.functions[function].loop_heads.push(head);
         }
     }
-
-    fn within(&mut self, attributes: &[Attribute], walk: impl FnOnce(&mut Self)) {
-        let outer = self.in_test;
-        self.in_test |= syntax::is_test_code(attributes);
-        walk(self);
-        self.in_test = outer;
-    }
 }
 
-impl<'ast> Visit<'ast> for Walk<'_> {
-    fn visit_item_fn(&mut self, item: &syn::ItemFn) {
-        self.function(&item.attrs, &item.sig, &item.block);
-    }
-
-    fn visit_impl_item_fn(&mut self, item: &syn::ImplItemFn) {
-        self.function(&item.attrs, &item.sig, &item.block);
-    }
-
-    fn visit_trait_item_fn(&mut self, item: &syn::TraitItemFn) {
-        if let Some(block) = &item.default {
-            self.function(&item.attrs, &item.sig, block);
-        }
-    }
-
-    fn visit_item_mod(&mut self, item: &syn::ItemMod) {
-        self.within(&item.attrs, |walk| visit::visit_item_mod(walk, item));
-    }
-
-    fn visit_item_impl(&mut self, item: &syn::ItemImpl) {
-        self.within(&item.attrs, |walk| visit::visit_item_impl(walk, item));
-    }
-
-    fn visit_item_const(&mut self, item: &syn::ItemConst) {
-        self.evaluated_early(&item.expr, true);
-    }
-
-    fn visit_item_static(&mut self, item: &syn::ItemStatic) {
-        self.evaluated_early(&item.expr, true);
-    }
-
-    fn visit_impl_item_const(&mut self, item: &syn::ImplItemConst) {
-        self.evaluated_early(&item.expr, true);
-    }
-
-    fn visit_trait_item_const(&mut self, item: &syn::TraitItemConst) {
-        item.default.iter().for_each(|(_, value)| self.evaluated_early(value, true));
-    }
-
-    fn visit_variant(&mut self, variant: &syn::Variant) {
-        variant.discriminant.iter().for_each(|(_, value)| self.evaluated_early(value, true));
-    }
+impl Visit<'_> for Walk<'_> {
+    /// An inner item has a turn of its own.
+    fn visit_item(&mut self, _: &syn::Item) {}
 
     fn visit_type(&mut self, _: &syn::Type) {}
 

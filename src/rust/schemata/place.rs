@@ -14,7 +14,7 @@ use crate::rust::syntax::{self, Parsed, holds_let};
 const LARGEST_COPIED_CONSTANT: usize = 600;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Site {
+pub(super) struct SwitchSite {
     pub range: Range<usize>,
     pub form: Form,
     /// The start of the statement that holds it.
@@ -50,7 +50,7 @@ pub(super) enum Position {
 }
 
 /// Sites by index in `mutants`. An edit that fits none is left out.
-pub(super) fn sites(parsed: &Parsed, mutants: &[&Mutant]) -> HashMap<usize, Site> {
+pub(super) fn sites(parsed: &Parsed, mutants: &[&Mutant]) -> HashMap<usize, SwitchSite> {
     let mut edits: HashMap<Range<usize>, Vec<usize>> = HashMap::new();
     for (index, mutant) in mutants.iter().enumerate() {
         edits.entry(mutant.bytes.clone()).or_default().push(index);
@@ -68,7 +68,7 @@ struct Search<'a> {
     edits: HashMap<Range<usize>, Vec<usize>>,
     starts: Vec<usize>,
     in_unsafe: bool,
-    found: HashMap<usize, Site>,
+    found: HashMap<usize, SwitchSite>,
 }
 
 struct Frame<'a> {
@@ -89,7 +89,7 @@ impl Walk<'_, '_> {
     fn claim(&mut self, edit: &Range<usize>, site: impl Fn(&str) -> Option<(Range<usize>, Form)>) {
         for &index in self.search.edits.get(edit).into_iter().flatten() {
             if let Some((range, form)) = site(self.search.mutants[index].replacement.trim()) {
-                self.search.found.entry(index).or_insert(Site { range, form, statement: self.statement });
+                self.search.found.entry(index).or_insert(SwitchSite { range, form, statement: self.statement });
             }
         }
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::outline::Function;
-use super::place::{Form, Position, Site};
+use super::place::{Form, Position, SwitchSite};
 use super::quotes::Quote;
 use super::runtime::CRATE_NAME as RUNTIME;
 use super::runtime::layout::{EQUAL, GREATER, LESS, UNORDERED};
@@ -70,12 +70,12 @@ impl Page<'_> {
         }
         let mut entry: Text = format!("{RUNTIME}::enter({}); ", unit.probe).into();
         entry = unit.mutants.first().into_iter().fold(entry, |entry, first| entry.then(&mark(*first)));
-        let mut shared: BTreeMap<usize, (&Site, Vec<usize>)> = BTreeMap::new();
+        let mut shared: BTreeMap<usize, (&SwitchSite, Vec<usize>)> = BTreeMap::new();
         let mut reached: Vec<(usize, usize)> = Vec::new();
         for &mutant in &unit.mutants {
             let switch = &self.schemata.switches[mutant];
             match &switch.placement {
-                Placement::At(site @ Site { form: Form::Operands { operator, .. }, .. }) => {
+                Placement::At(site @ SwitchSite { form: Form::Operands { operator, .. }, .. }) => {
                     shared.entry(operator.start).or_insert((site, Vec::new())).1.push(mutant);
                 }
                 Placement::At(site) => self.switch(function, mutant, site),
@@ -137,7 +137,7 @@ impl Page<'_> {
         one_line(&splices.apply(self.source, range.clone()).0)
     }
 
-    fn switch(&mut self, function: &Function, mutant: usize, site: &Site) {
+    fn switch(&mut self, function: &Function, mutant: usize, site: &SwitchSite) {
         let on = format!("{RUNTIME}::on({})", self.number(mutant));
         let (depth, open, close): (u8, Text, &str) = match site.form {
             Form::Statement => (STATEMENT, format!("if !{on} {{ ").into(), " }"),
@@ -173,7 +173,7 @@ impl Page<'_> {
     }
 
     /// A `match` keeps the operands' temporaries alive for as long as the plain expression did.
-    fn operands(&mut self, site: &Site, mutants: Vec<usize>) {
+    fn operands(&mut self, site: &SwitchSite, mutants: Vec<usize>) {
         let Form::Operands { operator, compares } = &site.form else { return };
         let original = &self.source[operator.clone()];
         let (borrow, follow) = if *compares { ("&", "*") } else { ("", "") };

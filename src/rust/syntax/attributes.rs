@@ -1,7 +1,7 @@
 //! What attributes say about the code that they sit on.
 
 use syn::punctuated::Punctuated;
-use syn::{Attribute, Expr, Meta, Token};
+use syn::{Attribute, Expr, Meta, Stmt, Token};
 
 /// Last path segments of attributes that make a function a test, a benchmark or a test's fixture.
 const TEST_ATTRIBUTES: &[&str] = &[
@@ -67,4 +67,27 @@ pub fn expression_attributes(expression: &Expr) -> &[Attribute] {
         Let Lit Loop Macro Match MethodCall Paren Path Range RawAddr Reference Repeat Return Struct Try TryBlock Tuple
         Unary Unsafe While Yield
     )
+}
+
+/// Whether one of these attributes is a `cfg`.
+pub fn is_conditional(attributes: &[Attribute]) -> bool {
+    attributes.iter().any(|attribute| attribute.path().is_ident("cfg"))
+}
+
+/// The attributes of a statement. syn puts them on the leftmost operand of an assignment or other operation.
+pub fn statement_attributes(statement: &Stmt) -> &[Attribute] {
+    let mut expression = match statement {
+        Stmt::Local(local) => return &local.attrs,
+        Stmt::Macro(statement) => return &statement.attrs,
+        Stmt::Item(_) => return &[],
+        Stmt::Expr(expression, _) => expression,
+    };
+    loop {
+        expression = match expression {
+            Expr::Assign(node) if node.attrs.is_empty() => &node.left,
+            Expr::Binary(node) if node.attrs.is_empty() => &node.left,
+            Expr::Cast(node) if node.attrs.is_empty() => &node.expr,
+            _ => return expression_attributes(expression),
+        };
+    }
 }

@@ -121,3 +121,19 @@ fn long_flat_code_is_within_the_limits() {
 fn a_huge_file_is_refused() {
     assert!(parse(&" ".repeat(MAX_BYTES + 1)).err().unwrap().message.contains("larger than 16 MiB"));
 }
+
+#[test]
+fn items_know_their_path_and_whether_they_are_test_code() {
+    let source = "mod a { impl<T> From<T> for B { fn from() { const C: u8 = 1; #[cfg(test)] { fn d() {} } } } }
+        enum E { F = 1, G } #[cfg(test)] mod tests { use super::*; fn h() {} }";
+    let parsed = parse(source).unwrap();
+    let describe = |item: &super::Item| {
+        let flags = [(item.context.is_test_code, " test"), (item.context.is_local, " local")];
+        item.path() + &flags.iter().filter(|flag| flag.0).map(|flag| flag.1).collect::<String>()
+    };
+    let found: Vec<String> = super::items(&parsed).iter().map(describe).collect();
+    let from = "a::<B as From<T>>::from";
+    let (constant, helper) = (format!("{from}::C local"), format!("{from}::d test local"));
+    let expected = ["a", "a::<B as From<T>>", from, &constant, &helper, "E", "E::F"];
+    assert_eq!(found, [&expected[..], &["tests test", "tests:: test", "tests::h test"]].concat());
+}

@@ -4,8 +4,8 @@ use quote::ToTokens;
 use syn::{BinOp, Block, Expr, ExprLit, Lit, Stmt, UnOp};
 
 use super::{Dropped, Filter};
+use crate::rust::mutate::context::{Node, NodeContext, Place};
 use crate::rust::mutate::shapes::{self, bare, is_catch_all};
-use crate::rust::mutate::site::{Node, Place, Site};
 
 /// An operator, a right operand, and the replacement that gives the same result with it.
 const IDENTITIES: &[(&str, f64, &str)] = &[
@@ -20,19 +20,21 @@ const IDENTITIES: &[(&str, f64, &str)] = &[
 ];
 
 /// `x * 1` to `x / 1`, `-0` to `0`, and their like.
-pub(super) fn identities(site: &Site) -> Vec<Dropped> {
-    match site.expression() {
+pub(super) fn identities(context: &NodeContext) -> Vec<Dropped> {
+    match context.expression() {
         Some(Expr::Binary(binary)) => {
-            let written = site.text(binary.op);
+            let written = context.text(binary.op);
             let (operator, assigns) = written.strip_suffix('=').map_or((written, ""), |operator| (operator, "="));
             let same = IDENTITIES
                 .iter()
                 .filter(|identity| identity.0 == operator && Some(identity.1) == number(&binary.right));
-            same.map(|same| Dropped::exactly(site.range(binary.op), &format!("{}{assigns}", same.2), Filter::Identity))
-                .collect()
+            same.map(|same| {
+                Dropped::exactly(context.range(binary.op), &format!("{}{assigns}", same.2), Filter::Identity)
+            })
+            .collect()
         }
         Some(Expr::Unary(unary)) if matches!(unary.op, UnOp::Neg(_)) && is_integer_zero(&unary.expr) => {
-            vec![Dropped::exactly(site.range(unary.op), "", Filter::Identity)]
+            vec![Dropped::exactly(context.range(unary.op), "", Filter::Identity)]
         }
         _ => Vec::new(),
     }
@@ -51,8 +53,8 @@ fn is_integer_zero(expression: &Expr) -> bool {
 }
 
 /// The boundary in `if a < b { a } else { b }` and `if a > most { most = a; }`: at a tie, both ways give one value.
-pub(super) fn ties(site: &Site) -> Vec<Dropped> {
-    let Some(Expr::If(branch)) = site.expression() else { return Vec::new() };
+pub(super) fn ties(context: &NodeContext) -> Vec<Dropped> {
+    let Some(Expr::If(branch)) = context.expression() else { return Vec::new() };
     let Expr::Binary(comparison) = &*branch.cond else { return Vec::new() };
     let Some(boundary) = other_boundary(comparison.op) else { return Vec::new() };
     let (one, other): (&Expr, &Expr) = match (only_expression(&branch.then_branch), &branch.else_branch) {
@@ -61,12 +63,12 @@ pub(super) fn ties(site: &Site) -> Vec<Dropped> {
         _ => return Vec::new(),
     };
     let is_tie = is_same_pair([one, other], [&comparison.left, &comparison.right]);
-    is_tie.then(|| Dropped::exactly(site.range(comparison.op), boundary, Filter::Tie)).into_iter().collect()
+    is_tie.then(|| Dropped::exactly(context.range(comparison.op), boundary, Filter::Tie)).into_iter().collect()
 }
 
 /// The boundary in `if a != b { return a < b; }`, which a tie never reaches.
-pub(super) fn excluded_ties(site: &Site) -> Vec<Dropped> {
-    let Some(Expr::If(branch)) = site.expression() else { return Vec::new() };
+pub(super) fn excluded_ties(context: &NodeContext) -> Vec<Dropped> {
+    let Some(Expr::If(branch)) = context.expression() else { return Vec::new() };
     let first = match only_expression(&branch.then_branch) {
         Some(Expr::Return(jump)) => jump.expr.as_deref(),
         value => value,
@@ -75,7 +77,7 @@ pub(super) fn excluded_ties(site: &Site) -> Vec<Dropped> {
         && let (BinOp::Ne(_), Some(boundary)) = (outer.op, other_boundary(inner.op))
         && is_same_pair([&outer.left, &outer.right], [&inner.left, &inner.right])
     {
-        return vec![Dropped::exactly(site.range(inner.op), boundary, Filter::Tie)];
+        return vec![Dropped::exactly(context.range(inner.op), boundary, Filter::Tie)];
     }
     Vec::new()
 }
@@ -117,8 +119,8 @@ fn same(one: &Expr, other: &Expr) -> bool {
 }
 
 /// Deleting an arm that does just what the catch-all after it does.
-pub(super) fn redundant_arms(site: &Site) -> Vec<Dropped> {
-    let Some(Expr::Match(choice)) = site.expression() else { return Vec::new() };
+pub(super) fn redundant_arms(context: &NodeContext) -> Vec<Dropped> {
+    let Some(Expr::Match(choice)) = context.expression() else { return Vec::new() };
     let Some(last) = choice.arms.iter().position(is_catch_all) else { return Vec::new() };
     let fallback = bare(&choice.arms[last].body);
     let binds_nothing = |arm: &syn::Arm| shapes::bindings(&arm.pat).is_empty() && shapes::guard(&arm.pat).is_none();
@@ -127,25 +129,25 @@ pub(super) fn redundant_arms(site: &Site) -> Vec<Dropped> {
     }
     let alike =
         choice.arms[..last].iter().rev().take_while(|arm| binds_nothing(arm) && same(bare(&arm.body), fallback));
-    alike.map(|arm| Dropped::exactly(site.range(arm), "", Filter::RedundantArm)).collect()
+    alike.map(|arm| Dropped::exactly(context.range(arm), "", Filter::RedundantArm)).collect()
 }
 
 /// Everything after a `return`, `break`, `continue` or panic in the same block.
-pub(super) fn dead_code(site: &Site) -> Vec<Dropped> {
-    let Node::Block(block) = site.node else { return Vec::new() };
+pub(super) fn dead_code(context: &NodeContext) -> Vec<Dropped> {
+    let Node::Block(block) = context.node else { return Vec::new() };
     let ends_block = |pair: &&[Stmt]| shapes::always_diverges(&pair[0]);
     let Some(pair) = block.stmts.windows(2).find(ends_block) else { return Vec::new() };
-    let start = site.file.parsed.statement_range(&pair[1]).start;
-    vec![Dropped::within(start..site.range(block.brace_token.span.close()).start, Filter::DeadCode)]
+    let start = context.file.parsed.statement_range(&pair[1]).start;
+    vec![Dropped::within(start..context.range(block.brace_token.span.close()).start, Filter::DeadCode)]
 }
 
 /// In a function of one statement: the replaced body that is the body, and edits that give a replaced body again.
-pub(super) fn duplicates(site: &Site) -> Vec<Dropped> {
-    let Node::Function(function) = site.node else { return Vec::new() };
+pub(super) fn duplicates(context: &NodeContext) -> Vec<Dropped> {
+    let Node::Function(function) = context.node else { return Vec::new() };
     let [only] = function.block.stmts.as_slice() else { return Vec::new() };
     let value = match only {
-        _ if site.place == Place::Unit => {
-            return vec![Dropped::exactly(site.file.parsed.statement_range(only), "", Filter::Duplicate)];
+        _ if context.place == Place::Unit => {
+            return vec![Dropped::exactly(context.file.parsed.statement_range(only), "", Filter::Duplicate)];
         }
         Stmt::Expr(Expr::Return(syn::ExprReturn { expr: Some(value), .. }), _) => value,
         Stmt::Expr(value, None) => value,
@@ -153,12 +155,12 @@ pub(super) fn duplicates(site: &Site) -> Vec<Dropped> {
     };
     let written = plain(&value.to_token_stream().to_string());
     let mut dropped: Vec<Dropped> = Vec::new();
-    for replacement in site.file.types.return_values(function) {
+    for replacement in context.file.types.return_values(function) {
         if plain(&replacement) == written {
-            let body = site.range(function.block.brace_token.span.join());
+            let body = context.range(function.block.brace_token.span.join());
             dropped.push(Dropped::exactly(body, &format!("{{ {replacement} }}"), Filter::Identity));
         }
-        dropped.push(Dropped::exactly(site.expression_range(value), &replacement, Filter::Duplicate));
+        dropped.push(Dropped::exactly(context.expression_range(value), &replacement, Filter::Duplicate));
     }
     dropped
 }

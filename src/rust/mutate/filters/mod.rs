@@ -8,10 +8,10 @@ use std::ops::Range;
 
 pub(super) use noise::is_logging;
 
-use super::site::{Edit, Site};
+use super::context::{Edit, NodeContext};
 use crate::base::model::{Outcome, Reason};
 
-pub(super) const ALL: &[fn(&Site) -> Vec<Dropped>] = &[
+pub(super) const ALL: &[fn(&NodeContext) -> Vec<Dropped>] = &[
     equivalent::identities,
     equivalent::ties,
     equivalent::excluded_ties,

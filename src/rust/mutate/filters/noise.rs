@@ -3,8 +3,8 @@
 use syn::{Block, Expr, Macro, Stmt};
 
 use super::{Dropped, Filter};
+use crate::rust::mutate::context::{Node, NodeContext};
 use crate::rust::mutate::shapes::{PANICS, bare, callee, statement_macro};
-use crate::rust::mutate::site::{Node, Site};
 use crate::rust::syntax::macro_name;
 
 const LOGS: &[&str] = &["trace", "debug", "info", "warn", "error", "log", "event", "dbg"];
@@ -17,8 +17,8 @@ pub(in crate::rust::mutate) fn is_logging(invocation: &Macro) -> bool {
 }
 
 /// The arguments of logging and of debug assertions, and the messages of panics and assertions.
-pub(super) fn macros(site: &Site) -> Vec<Dropped> {
-    let Node::Macro(invocation, arguments) = site.node else { return Vec::new() };
+pub(super) fn macros(context: &NodeContext) -> Vec<Dropped> {
+    let Node::Macro(invocation, arguments) = context.node else { return Vec::new() };
     let (kept, filter) = match macro_name(invocation).as_str() {
         _ if is_logging(invocation) => (0, Filter::Logging),
         "debug_assert" | "debug_assert_eq" | "debug_assert_ne" => (0, Filter::DebugAssertion),
@@ -27,12 +27,12 @@ pub(super) fn macros(site: &Site) -> Vec<Dropped> {
         name if PANICS.contains(&name) => (0, Filter::PanicMessage),
         _ => return Vec::new(),
     };
-    arguments.iter().skip(kept).map(|argument| Dropped::within(site.expression_range(argument), filter)).collect()
+    arguments.iter().skip(kept).map(|argument| Dropped::within(context.expression_range(argument), filter)).collect()
 }
 
 /// The message of `expect`, and the size given to `with_capacity` or `reserve`.
-pub(super) fn arguments(site: &Site) -> Vec<Dropped> {
-    let Some(call) = site.expression() else { return Vec::new() };
+pub(super) fn arguments(context: &NodeContext) -> Vec<Dropped> {
+    let Some(call) = context.expression() else { return Vec::new() };
     let (first, owner) = match call {
         Expr::MethodCall(call) => (call.args.first(), None),
         Expr::Call(call) => (call.args.first(), owner(&call.func)),
@@ -43,14 +43,14 @@ pub(super) fn arguments(site: &Site) -> Vec<Dropped> {
         "expect" | "expect_err" if is_message(first) => Filter::PanicMessage,
         // A project's own `with_capacity` may set a length.
         "with_capacity" | "with_capacity_and_hasher"
-            if owner.as_ref().is_some_and(|owner| !site.file.types.is_declared(owner)) =>
+            if owner.as_ref().is_some_and(|owner| !context.file.types.is_declared(owner)) =>
         {
             Filter::CapacityHint
         }
-        name if CAPACITY_HINTS.contains(&name) && !site.file.types.declares_function(name) => Filter::CapacityHint,
+        name if CAPACITY_HINTS.contains(&name) && !context.file.types.declares_function(name) => Filter::CapacityHint,
         _ => return Vec::new(),
     };
-    vec![Dropped::within(site.expression_range(first), filter)]
+    vec![Dropped::within(context.expression_range(first), filter)]
 }
 
 /// `Vec` in `Vec::with_capacity`.
@@ -64,28 +64,28 @@ fn is_message(argument: &Expr) -> bool {
 }
 
 /// Deleting a statement that only logs, reserves memory or drops a value sooner.
-pub(super) fn statements(site: &Site) -> Vec<Dropped> {
-    let Node::Block(block) = site.node else { return Vec::new() };
+pub(super) fn statements(context: &NodeContext) -> Vec<Dropped> {
+    let Node::Block(block) = context.node else { return Vec::new() };
     let dropped = |statement: &Stmt| {
         let filter = match statement {
             _ if statement_macro(statement).is_some_and(is_logging) => Filter::Logging,
             Stmt::Expr(call, _) => match callee(call)?.as_str() {
                 "drop" => Filter::EarlyDrop,
-                name if CAPACITY_HINTS.contains(&name) && !site.file.types.declares_function(name) => {
+                name if CAPACITY_HINTS.contains(&name) && !context.file.types.declares_function(name) => {
                     Filter::CapacityHint
                 }
                 _ => return None,
             },
             _ => return None,
         };
-        Some(Dropped::exactly(site.file.parsed.statement_range(statement), "", filter))
+        Some(Dropped::exactly(context.file.parsed.statement_range(statement), "", filter))
     };
     block.stmts.iter().filter_map(dropped).collect()
 }
 
 /// Conditions that are fixed at build time, or that guard only a log line or a debug assertion.
-pub(super) fn conditions(site: &Site) -> Vec<Dropped> {
-    let Some(Expr::If(branch)) = site.expression() else { return Vec::new() };
+pub(super) fn conditions(context: &NodeContext) -> Vec<Dropped> {
+    let Some(Expr::If(branch)) = context.expression() else { return Vec::new() };
     let is_alone = branch.else_branch.is_none();
     let filter = match bare(&branch.cond) {
         Expr::Macro(condition) if macro_name(&condition.mac) == "cfg" => Filter::BuildCondition,
@@ -97,16 +97,16 @@ pub(super) fn conditions(site: &Site) -> Vec<Dropped> {
         }
         _ => return Vec::new(),
     };
-    vec![Dropped::within(site.expression_range(&branch.cond), filter)]
+    vec![Dropped::within(context.expression_range(&branch.cond), filter)]
 }
 
 /// Functions that only log, and functions and arms that are not written yet or never run.
-pub(super) fn bodies(site: &Site) -> Vec<Dropped> {
-    match site.node {
+pub(super) fn bodies(context: &NodeContext) -> Vec<Dropped> {
+    match context.node {
         Node::Function(function) => {
             let kinds = [(LOGS, Filter::Logging), (&["todo", "unimplemented", "unreachable"], Filter::Placeholder)];
             let kind = kinds.into_iter().filter(|(names, _)| only_invokes(function.block, names));
-            kind.map(|(_, filter)| Dropped::within(site.range(function.block.brace_token.span.join()), filter))
+            kind.map(|(_, filter)| Dropped::within(context.range(function.block.brace_token.span.join()), filter))
                 .collect()
         }
         Node::Expression(Expr::Match(choice)) => {
@@ -115,7 +115,7 @@ pub(super) fn bodies(site: &Site) -> Vec<Dropped> {
                 .arms
                 .iter()
                 .filter(never_runs)
-                .map(|arm| Dropped::exactly(site.range(arm), "", Filter::Placeholder))
+                .map(|arm| Dropped::exactly(context.range(arm), "", Filter::Placeholder))
                 .collect()
         }
         _ => Vec::new(),

@@ -3,8 +3,8 @@
 use syn::Expr;
 
 use crate::base::model::Operator::{self, Arithmetic, Bitwise, CompoundAssignment, Shift};
+use crate::rust::mutate::context::{Edit, NodeContext};
 use crate::rust::mutate::locals::Kind;
-use crate::rust::mutate::site::{Edit, Site};
 
 /// The first replacement is the operator's inverse, which the most types have.
 const SWAPS: &[(&str, Operator, &[&str])] = &[
@@ -30,14 +30,14 @@ const SWAPS: &[(&str, Operator, &[&str])] = &[
     (">>=", CompoundAssignment, &["<<="]),
 ];
 
-pub(super) fn edits(site: &Site) -> Vec<Edit> {
-    let Some(Expr::Binary(binary)) = site.expression() else { return Vec::new() };
-    let written = site.text(binary.op);
+pub(super) fn edits(context: &NodeContext) -> Vec<Edit> {
+    let Some(Expr::Binary(binary)) = context.expression() else { return Vec::new() };
+    let written = context.text(binary.op);
     let Some(&(_, operator, replacements)) = SWAPS.iter().find(|swap| swap.0 == written) else { return Vec::new() };
-    let replacements = match site.locals.kind(&binary.right).or_else(|| site.locals.kind(&binary.left)) {
+    let replacements = match context.locals.kind(&binary.right).or_else(|| context.locals.kind(&binary.left)) {
         Some(Kind::Text) => &[],
         Some(Kind::Time) => &replacements[..1],
         None => replacements,
     };
-    super::swap_binary(site, binary, operator, "binary operator", replacements)
+    super::swap_binary(context, binary, operator, "binary operator", replacements)
 }

@@ -3,10 +3,10 @@
 use syn::{BinOp, Expr};
 
 use crate::base::model::Operator;
-use crate::rust::mutate::site::{Edit, Site};
+use crate::rust::mutate::context::{Edit, NodeContext};
 
-pub(super) fn edits(site: &Site) -> Vec<Edit> {
-    let Some(Expr::Binary(binary)) = site.expression() else { return Vec::new() };
+pub(super) fn edits(context: &NodeContext) -> Vec<Edit> {
+    let Some(Expr::Binary(binary)) = context.expression() else { return Vec::new() };
     let replacements: &[&str] = match binary.op {
         BinOp::Eq(_) => &["!="],
         BinOp::Ne(_) => &["=="],
@@ -16,5 +16,5 @@ pub(super) fn edits(site: &Site) -> Vec<Edit> {
         BinOp::Ge(_) => &[">", "<"],
         _ => &[],
     };
-    super::swap_binary(site, binary, Operator::Comparison, "comparison", replacements)
+    super::swap_binary(context, binary, Operator::Comparison, "comparison", replacements)
 }

@@ -4,22 +4,22 @@ use proc_macro2::Literal;
 use syn::{Expr, Lit, LitFloat, LitInt};
 
 use crate::base::model::Operator;
+use crate::rust::mutate::context::{Edit, NodeContext, Place};
 use crate::rust::mutate::fingerprint::is_unquotable;
-use crate::rust::mutate::site::{Edit, Place, Site};
 
 const WIDTHS: [u32; 5] = [8, 16, 32, 64, 128];
 
-pub(super) fn edits(site: &Site) -> Vec<Edit> {
-    let Some(Expr::Lit(literal)) = site.expression() else { return Vec::new() };
+pub(super) fn edits(context: &NodeContext) -> Vec<Edit> {
+    let Some(Expr::Lit(literal)) = context.expression() else { return Vec::new() };
     let literal = &literal.lit;
-    let written = site.text(literal.span());
+    let written = context.text(literal.span());
     let number = |replacement: Option<String>| (Operator::NumberLiteral, "numeric constant", replacement);
     let character =
         |replacement: Literal| (Operator::CharacterLiteral, "character literal", Some(replacement.to_string()));
     let string = |replacement: Option<String>| (Operator::StringLiteral, "string literal", replacement);
     let (operator, what, replacement) = match literal {
         Lit::Bool(flag) => (Operator::BooleanLiteral, "boolean literal", Some((!flag.value).to_string())),
-        Lit::Int(value) => number(next_integer(value, written, site.place == Place::Negated)),
+        Lit::Int(value) => number(next_integer(value, written, context.place == Place::Negated)),
         Lit::Float(value) => number(next_float(value)),
         Lit::Char(value) => character(Literal::character(next_character(value.value()))),
         Lit::Byte(value) => character(Literal::byte_character(value.value().wrapping_add(1))),
@@ -30,9 +30,9 @@ pub(super) fn edits(site: &Site) -> Vec<Edit> {
     let Some(replacement) = replacement else { return Vec::new() };
     if operator == Operator::StringLiteral && is_unquotable(written) {
         let description = "Replace string literal with other text";
-        return vec![Edit::of(operator, literal, site.range(literal.span()), &replacement, description)];
+        return vec![Edit::of(operator, literal, context.range(literal.span()), &replacement, description)];
     }
-    vec![site.swap(operator, what, literal.span(), &replacement)]
+    vec![context.swap(operator, what, literal.span(), &replacement)]
 }
 
 /// The widths that the literal's type may have: one if it has a suffix, else all.

@@ -3,14 +3,14 @@
 use syn::{BinOp, Expr};
 
 use crate::base::model::Operator;
-use crate::rust::mutate::site::{Edit, Place, Site};
+use crate::rust::mutate::context::{Edit, NodeContext, Place};
 
-pub(super) fn edits(site: &Site) -> Vec<Edit> {
-    let Some(Expr::Binary(binary)) = site.expression() else { return Vec::new() };
+pub(super) fn edits(context: &NodeContext) -> Vec<Edit> {
+    let Some(Expr::Binary(binary)) = context.expression() else { return Vec::new() };
     let replacements: &[&str] = match binary.op {
-        BinOp::And(_) if site.place != Place::LetChain => &["||"],
+        BinOp::And(_) if context.place != Place::LetChain => &["||"],
         BinOp::Or(_) => &["&&"],
         _ => &[],
     };
-    super::swap_binary(site, binary, Operator::Logical, "logical operator", replacements)
+    super::swap_binary(context, binary, Operator::Logical, "logical operator", replacements)
 }

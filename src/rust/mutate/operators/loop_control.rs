@@ -3,18 +3,18 @@
 use syn::Expr;
 
 use crate::base::model::Operator;
-use crate::rust::mutate::site::{Edit, LoopKind, Site};
+use crate::rust::mutate::context::{Edit, LoopKind, NodeContext};
 
-pub(super) fn edits(site: &Site) -> Vec<Edit> {
-    let (keyword, label, replacement) = match site.expression() {
+pub(super) fn edits(context: &NodeContext) -> Vec<Edit> {
+    let (keyword, label, replacement) = match context.expression() {
         Some(Expr::Break(jump)) if jump.expr.is_none() => (jump.break_token.span, &jump.label, "continue"),
         Some(Expr::Continue(jump)) => (jump.continue_token.span, &jump.label, "break"),
         _ => return Vec::new(),
     };
-    let target = site.loops.iter().rfind(|candidate| match label {
+    let target = context.loops.iter().rfind(|candidate| match label {
         Some(label) => candidate.label.as_ref().is_some_and(|name| label.ident == name),
         None => candidate.kind != LoopKind::LabelledBlock,
     });
     let target = target.filter(|target| target.kind == LoopKind::Plain);
-    target.map(|_| site.swap(Operator::LoopControl, "loop control", keyword, replacement)).into_iter().collect()
+    target.map(|_| context.swap(Operator::LoopControl, "loop control", keyword, replacement)).into_iter().collect()
 }

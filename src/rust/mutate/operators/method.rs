@@ -3,8 +3,8 @@
 use syn::{Expr, ExprMethodCall};
 
 use crate::base::model::Operator;
+use crate::rust::mutate::context::{Edit, NodeContext};
 use crate::rust::mutate::shapes::{callee, variable};
-use crate::rust::mutate::site::{Edit, Site};
 
 /// Two methods, and the numbers of arguments that the standard library's methods of those names take.
 const PAIRS: &[(&str, &str, &[usize])] = &[
@@ -39,19 +39,22 @@ const PAIRS: &[(&str, &str, &[usize])] = &[
     ("to_be_bytes", "to_le_bytes", &[0]),
 ];
 
-pub(super) fn edits(site: &Site) -> Vec<Edit> {
-    let Some(Expr::MethodCall(call)) = site.expression() else { return Vec::new() };
-    let name = site.text(call.method.span());
+pub(super) fn edits(context: &NodeContext) -> Vec<Edit> {
+    let Some(Expr::MethodCall(call)) = context.expression() else { return Vec::new() };
+    let name = context.text(call.method.span());
     let pairs = PAIRS.iter().filter(|pair| pair.2.contains(&call.args.len()));
     let counterpart = pairs.flat_map(|&(one, other, _)| [(one, other), (other, one)]).find(|pair| pair.0 == name);
-    let counterpart = counterpart.filter(|(_, other)| has_counterpart(site, call, name, other));
-    counterpart.map(|(_, other)| site.swap(Operator::Method, "method", call.method.span(), other)).into_iter().collect()
+    let counterpart = counterpart.filter(|(_, other)| has_counterpart(context, call, name, other));
+    counterpart
+        .map(|(_, other)| context.swap(Operator::Method, "method", call.method.span(), other))
+        .into_iter()
+        .collect()
 }
 
 /// Rules out receivers that have only one method of the pair.
-fn has_counterpart(site: &Site, call: &ExprMethodCall, name: &str, other: &str) -> bool {
+fn has_counterpart(context: &NodeContext, call: &ExprMethodCall, name: &str, other: &str) -> bool {
     if variable(&call.receiver).is_some_and(|receiver| receiver == "self") {
-        return site.file.types.declares_function(other) || !site.file.types.declares_function(name);
+        return context.file.types.declares_function(other) || !context.file.types.declares_function(name);
     }
     match name {
         // Paths have no `strip_suffix`, and neither regexes nor most iterators have `rfind`.

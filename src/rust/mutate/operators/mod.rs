@@ -15,10 +15,10 @@ mod unary;
 
 use syn::{Expr, ExprBinary, Type};
 
-use super::site::{Edit, Site};
+use super::context::{Edit, NodeContext};
 use crate::base::model::Operator;
 
-pub(super) const ALL: &[fn(&Site) -> Vec<Edit>] = &[
+pub(super) const ALL: &[fn(&NodeContext) -> Vec<Edit>] = &[
     arithmetic::edits,
     comparison::edits,
     condition::edits,
@@ -34,9 +34,15 @@ pub(super) const ALL: &[fn(&Site) -> Vec<Edit>] = &[
 ];
 
 /// Swaps a binary operator for each of `replacements` that parses in its place.
-fn swap_binary(site: &Site, binary: &ExprBinary, operator: Operator, what: &str, replacements: &[&str]) -> Vec<Edit> {
+fn swap_binary(
+    context: &NodeContext,
+    binary: &ExprBinary,
+    operator: Operator,
+    what: &str,
+    replacements: &[&str],
+) -> Vec<Edit> {
     let parses = |replacement: &&&str| !(matches!(**replacement, "<" | "<<") && ends_in_type_name(&binary.left));
-    replacements.iter().filter(parses).map(|replacement| site.swap(operator, what, binary.op, replacement)).collect()
+    replacements.iter().filter(parses).map(|replacement| context.swap(operator, what, binary.op, replacement)).collect()
 }
 
 /// After `a as usize`, a `<` would open generic arguments.

@@ -3,11 +3,11 @@
 use syn::{Expr, RangeLimits};
 
 use crate::base::model::Operator;
-use crate::rust::mutate::site::{Edit, Place, Site};
+use crate::rust::mutate::context::{Edit, NodeContext, Place};
 
-pub(super) fn edits(site: &Site) -> Vec<Edit> {
+pub(super) fn edits(context: &NodeContext) -> Vec<Edit> {
     // The two are different types, so the swap cannot compile where a declaration names one of them.
-    let Some(Expr::Range(range)) = site.expression().filter(|_| site.place != Place::Declared) else {
+    let Some(Expr::Range(range)) = context.expression().filter(|_| context.place != Place::Declared) else {
         return Vec::new();
     };
     let replacement = match range.limits {
@@ -15,5 +15,5 @@ pub(super) fn edits(site: &Site) -> Vec<Edit> {
         RangeLimits::HalfOpen(_) => "..=",
         RangeLimits::Closed(_) => "..",
     };
-    vec![site.swap(Operator::Range, "range operator", range.limits, replacement)]
+    vec![context.swap(Operator::Range, "range operator", range.limits, replacement)]
 }

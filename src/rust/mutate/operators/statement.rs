@@ -3,26 +3,26 @@
 use syn::{Block, Expr, Stmt};
 
 use crate::base::model::Operator;
+use crate::rust::mutate::context::{Edit, Node, NodeContext, Place};
 use crate::rust::mutate::filters::is_logging;
 use crate::rust::mutate::shapes::{self, handed_over, statement_diverges};
-use crate::rust::mutate::site::{Edit, Node, Place, Site};
 use crate::rust::syntax::holds_let;
 use crate::rust::syntax::{is_test_code, macro_name};
 
 /// How many statements before an assignment are searched for a move of its target.
 const LOOK_BACK: usize = 3;
 
-pub(super) fn edits(site: &Site) -> Vec<Edit> {
-    let statements: Vec<&Stmt> = match site.node {
+pub(super) fn edits(context: &NodeContext) -> Vec<Edit> {
+    let statements: Vec<&Stmt> = match context.node {
         Node::Block(block) => {
-            let indices = (0..block.stmts.len()).filter(|&index| is_deletable(site, block, index));
+            let indices = (0..block.stmts.len()).filter(|&index| is_deletable(context, block, index));
             indices.map(|index| &block.stmts[index]).collect()
         }
         Node::Expression(Expr::If(branch)) if branch.else_branch.is_none() => early_exit(branch).into_iter().collect(),
         _ => Vec::new(),
     };
     let deletion = |statement: &Stmt| {
-        Edit::of(Operator::Statement, statement, site.file.parsed.statement_range(statement), "", "Delete statement")
+        Edit::of(Operator::Statement, statement, context.file.parsed.statement_range(statement), "", "Delete statement")
     };
     statements
         .into_iter()
@@ -40,11 +40,11 @@ fn early_exit(branch: &syn::ExprIf) -> Option<&Stmt> {
     (is_new && statement_diverges(last) && handed_over(before).is_empty()).then_some(last)
 }
 
-fn is_deletable(site: &Site, block: &Block, index: usize) -> bool {
+fn is_deletable(context: &NodeContext, block: &Block, index: usize) -> bool {
     let statement = &block.stmts[index];
     // A block that has to give a value and ends in `;` relies on that statement never returning.
-    let may_give_type = index + 1 == block.stmts.len() && site.place != Place::Unit;
-    if statement_diverges(statement) || (may_give_type && site.place == Place::Declared) {
+    let may_give_type = index + 1 == block.stmts.len() && context.place != Place::Unit;
+    if statement_diverges(statement) || (may_give_type && context.place == Place::Declared) {
         return false;
     }
     match statement {
@@ -57,7 +57,7 @@ fn is_deletable(site: &Site, block: &Block, index: usize) -> bool {
             let before = &block.stmts[index.saturating_sub(LOOK_BACK)..index];
             let refills_moved = matches!(*assignment.right, Expr::Call(_) | Expr::Macro(_))
                 && shapes::is_among(&assignment.left, &handed_over(before));
-            !refills_moved && !shapes::is_among(&assignment.left, &site.locals.deferred)
+            !refills_moved && !shapes::is_among(&assignment.left, &context.locals.deferred)
         }
         Stmt::Expr(Expr::Binary(_) | Expr::MethodCall(_) | Expr::Try(_) | Expr::Await(_), Some(_)) => true,
         Stmt::Expr(Expr::Call(_), Some(_)) => !may_give_type,

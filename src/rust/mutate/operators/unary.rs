@@ -4,10 +4,10 @@ use syn::{Expr, ExprLit, Lit, UnOp};
 
 use super::literal::is_signed_minimum;
 use crate::base::model::Operator;
-use crate::rust::mutate::site::{Edit, Site};
+use crate::rust::mutate::context::{Edit, NodeContext};
 
-pub(super) fn edits(site: &Site) -> Vec<Edit> {
-    let Some(Expr::Unary(unary)) = site.expression() else { return Vec::new() };
+pub(super) fn edits(context: &NodeContext) -> Vec<Edit> {
+    let Some(Expr::Unary(unary)) = context.expression() else { return Vec::new() };
     match (unary.op, &*unary.expr) {
         // `128i8` is out of range.
         (UnOp::Neg(_), Expr::Lit(ExprLit { lit: Lit::Int(number), .. }))
@@ -16,8 +16,8 @@ pub(super) fn edits(site: &Site) -> Vec<Edit> {
             Vec::new()
         }
         (UnOp::Neg(_) | UnOp::Not(_), _) => {
-            let description = format!("Replace unary operator '{}' with nothing", site.text(unary.op));
-            vec![Edit { description, ..site.swap(Operator::Unary, "unary operator", unary.op, "") }]
+            let description = format!("Replace unary operator '{}' with nothing", context.text(unary.op));
+            vec![Edit { description, ..context.swap(Operator::Unary, "unary operator", unary.op, "") }]
         }
         _ => Vec::new(),
     }

@@ -13,7 +13,7 @@ use super::types::Types;
 use crate::base::model::Operator;
 use crate::rust::syntax::Parsed;
 
-pub(super) struct Site<'a> {
+pub(super) struct NodeContext<'a> {
     pub node: Node<'a>,
     pub place: Place,
     pub file: &'a File<'a>,
@@ -75,7 +75,7 @@ pub(super) struct Edit {
     pub description: String,
 }
 
-impl<'a> Site<'a> {
+impl<'a> NodeContext<'a> {
     pub fn expression(&self) -> Option<&'a Expr> {
         match self.node {
             Node::Expression(expression) => Some(expression),
