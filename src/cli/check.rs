@@ -14,10 +14,10 @@ use super::setup::{self, Planned};
 use super::{healing, output, pre_push, progress};
 use crate::base::config::{Given, Settings};
 use crate::base::model::{Progress, Report, SynthesizedTest};
-use crate::gate::{self, Results};
 use crate::hook::Push;
 use crate::measure;
 use crate::ratchet;
+use crate::report::{self, Results};
 use crate::rust::heal::{self, Healing};
 use crate::rust::project::Project;
 use crate::scan;
@@ -134,5 +134,5 @@ fn judge(arguments: &Arguments, settings: &Settings, home: &Utf8Path, progress: 
     };
     let results =
         Results { plan, measurement, scans, synthesized_tests: tests.clone(), unhealed, duration: started.elapsed() };
-    Ok(Checked { report: gate::assemble(settings, &scope, results), projects, tests })
+    Ok(Checked { report: report::assemble(settings, &scope, results), projects, tests })
 }

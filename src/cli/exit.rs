@@ -11,8 +11,7 @@ use super::output;
 use crate::base::config::DEFAULT_THRESHOLD;
 use crate::base::model::Report;
 use crate::base::secret;
-use crate::gate;
-use crate::report::json;
+use crate::report::{self, json};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Exit {
@@ -69,7 +68,7 @@ pub(super) fn usage(help: StyledStr) -> Exit {
 
 pub(super) fn failure_report(threshold: f64, message: &str) -> Report {
     let message = secret::redact_with_environment(message);
-    Report { message: Some(message.clone()), ..gate::failure(threshold, &message) }
+    Report { message: Some(message.clone()), ..report::failure(threshold, &message) }
 }
 
 /// A command whose `--json` is a report gives a whole one, so that a reader finds every key.

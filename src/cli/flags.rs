@@ -78,6 +78,16 @@ pub struct MutantFlags {
     pub operators: Vec<Operator>,
 }
 
+impl ValueEnum for Operator {
+    fn value_variants<'a>() -> &'a [Operator] {
+        Operator::ALL
+    }
+
+    fn to_possible_value(&self) -> Option<clap::builder::PossibleValue> {
+        Some(self.as_str().into())
+    }
+}
+
 impl Flags for MutantFlags {
     fn give(&self, given: &mut Given) {
         given.keys.exclude = listed(&self.exclude);

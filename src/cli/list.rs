@@ -14,7 +14,7 @@ use crate::base::config::Settings;
 use crate::base::model::{Judged, Mutant, Outcome, Reason, SkippedConstruct, Status};
 use crate::base::secret::redact;
 use crate::base::text::harmless_lines;
-use crate::gate;
+use crate::report;
 use crate::rust::mutate::Plan;
 
 /// More would push the mutants off the screen.
@@ -84,7 +84,7 @@ fn listing(settings: &Settings, plan: Plan) -> Listing {
     let skipped = plan.skipped.into_iter().map(|Judged { mutant, outcome }| entry(mutant, Some(outcome)));
     let mut mutants: Vec<Entry> = plan.mutants.into_iter().map(|mutant| entry(mutant, None)).chain(skipped).collect();
     mutants.sort_by(|one, other| one.mutant.order().cmp(&other.mutant.order()));
-    gate::redact_mutants(&settings.root, mutants.iter_mut().map(|entry| &mut entry.mutant).collect());
+    report::redact_mutants(&settings.root, mutants.iter_mut().map(|entry| &mut entry.mutant).collect());
     Listing {
         version: env!("CARGO_PKG_VERSION"),
         mutants,

@@ -10,8 +10,7 @@ use super::flags::GateFlags;
 use super::publish::{ReportFlags, publish};
 use super::setup;
 use crate::base::config::Percent;
-use crate::gate::{self, Part};
-use crate::report::json;
+use crate::report::{self, NamedReport, json};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -28,7 +27,8 @@ pub struct Arguments {
 pub fn run(Arguments { reports, threshold, report }: Arguments) -> Result<Exit> {
     let settings = setup::settings(&[&GateFlags { threshold, ..GateFlags::default() }])?;
     report.check_paths(&settings.root, &reports)?;
-    let parts: Vec<Result<Part>> = reports.par_iter().map(|path| Ok((path.to_string(), json::read(path)?))).collect();
-    let merged = gate::merge(parts.into_iter().collect::<Result<_>>()?, threshold.map(|_| settings.threshold))?;
+    let parts: Vec<Result<NamedReport>> =
+        reports.par_iter().map(|path| Ok((path.to_string(), json::read(path)?))).collect();
+    let merged = report::merge(parts.into_iter().collect::<Result<_>>()?, threshold.map(|_| settings.threshold))?;
     publish(&settings.root, &report, &merged)
 }

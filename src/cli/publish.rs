@@ -13,7 +13,7 @@ use super::exit::Exit;
 use super::output;
 use crate::base::config::CONFIG_FILE;
 use crate::base::files;
-use crate::base::model::{Report, Verdict};
+use crate::base::model::{Report, ReportStatus};
 use crate::base::paths::{EVIDENCE_FOLDER, OWN_FOLDER};
 use crate::base::text::harmless_lines;
 use crate::report::sources::{self, Source};
@@ -167,9 +167,9 @@ impl<'a> Publisher<'a> {
             None => {}
         }
         let mut exit = match report.status {
-            Verdict::Passed => Exit::Passed,
-            Verdict::Failed => Exit::Failed,
-            Verdict::Error => Exit::NoVerdict,
+            ReportStatus::Passed => Exit::Passed,
+            ReportStatus::Failed => Exit::Failed,
+            ReportStatus::Error => Exit::NoVerdict,
         };
         for (format, path) in flags.files() {
             if let Err(error) = self.save(format, path) {

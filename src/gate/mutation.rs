@@ -45,10 +45,10 @@ fn count(testing: &mut MutationTesting) {
     testing.total_mutants = mutants.len();
     testing.killed_mutants = having(|outcome| outcome.status.is_detected());
     testing.runner_errors_count = having(|outcome| outcome.status == Status::Error);
-    testing.admitted_mutants_count = having(|outcome| outcome.status.is_missed() && !outcome.is_gap());
+    testing.admitted_mutants_count = having(|outcome| outcome.status.is_missed() && !outcome.is_survivor());
     testing.surviving_mutants = mutants
         .iter()
-        .filter(|judged| judged.outcome.is_gap())
+        .filter(|judged| judged.outcome.is_survivor())
         .map(|Judged { mutant, .. }| SurvivingMutant {
             file: mutant.file.to_string(),
             line: mutant.line,
@@ -131,7 +131,8 @@ fn unmeasured(mutants: &[Judged]) -> String {
 /// The mutants that do not count in the score, by a phrase that says why and what would measure them.
 pub fn left_out(mutants: &[Judged]) -> BTreeMap<&'static str, Vec<&Judged>> {
     let mut groups: BTreeMap<&str, Vec<&Judged>> = BTreeMap::new();
-    for judged in mutants.iter().filter(|judged| !judged.outcome.status.is_detected() && !judged.outcome.is_gap()) {
+    for judged in mutants.iter().filter(|judged| !judged.outcome.status.is_detected() && !judged.outcome.is_survivor())
+    {
         let why = match (judged.outcome.status, judged.outcome.reason) {
             (Status::Survived | Status::NoCoverage, _) => "admitted by the baseline",
             (Status::Unviable, _) => "rejected by the compiler",

@@ -14,7 +14,9 @@ use std::collections::{BTreeSet, HashMap};
 use anyhow::Result;
 
 use crate::base::config::Settings;
-use crate::base::model::{Analyzer, Judged, LostKill, Measurement, Mutant, Outcome, Progress, Reason, Tier};
+use crate::base::model::{
+    ANALYZER_VERSION, Analyzer, Judged, LostKill, Measurement, Mutant, Outcome, Progress, Reason, Tier,
+};
 use crate::engine::scope::{self, Scope};
 use crate::rust::compile::CargoSetup;
 use crate::rust::mutate::Plan;
@@ -25,8 +27,6 @@ use lost::{OldKill, OldTests};
 use stopwatch::Stopwatch;
 use task::{Findings, Task};
 
-/// Rises when a release changes operators, filters, ids or budgets.
-const ANALYZER_VERSION: u32 = 1;
 /// The purpose of the sandbox that checks use.
 pub const SANDBOX: &str = "check";
 

@@ -45,7 +45,9 @@ pub fn admit(ledgers: &mut Ledgers, base: Option<&Base>, fresh: &Fresh, request:
     let ids: HashSet<String> = made.iter().map(|admission| admission.row.id.clone()).collect();
     if mode == Mode::Strict {
         let base = base.context("strict mode ties an admission to a commit; name the main branch with --base")?;
-        if let Some(open) = strict::standing(base, ledgers).into_iter().find(|open| ids.contains(&open.row.id)) {
+        if let Some(open) =
+            strict::admissions_in_force(base, ledgers).into_iter().find(|open| ids.contains(&open.row.id))
+        {
             let id = open.row.short_id();
             bail!("{id} is already admitted; end that first with `deployproof baseline revoke {id} --reason TEXT`");
         }
@@ -106,7 +108,7 @@ fn unique<'a>(prefix: &str, ids: impl Iterator<Item = &'a String>, noun: &str) -
 pub fn certify(ledgers: &mut Ledgers, base: &Base, fresh: &Fresh, reason: &str) -> Result<Certificate> {
     ensure!(ledgers.mode(Some(base)) == Mode::Strict, "only strict mode has digests to certify");
     ensure!(
-        strict::standing_certificate(base, ledgers).is_none(),
+        strict::certificate_in_force(base, ledgers).is_none(),
         "{} already has a certificate; end it first with `deployproof baseline revoke --certificate --reason TEXT`",
         base.reference
     );

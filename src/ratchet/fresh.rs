@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::names::Renames;
 use super::row::{Fate, STATUSES};
 use super::soundness::require_sound;
-use super::{Algorithm, Baseline, Kind, Row, analyzer_record};
+use super::{Algorithm, Baseline, LedgerKind, Row, analyzer_record};
 use crate::base::model::{Judged, Measurement, Mutant, Reason, Status};
 use crate::base::secret;
 
@@ -62,7 +62,7 @@ impl Fresh {
 
     /// A baseline taken at its word, to show it. The rules never get one of these.
     pub fn recorded(Baseline { analyzer, rows, .. }: Baseline) -> Result<Fresh> {
-        require_sound(&rows, Kind::Baseline.path().as_str(), "run `deployproof baseline update`")?;
+        require_sound(&rows, LedgerKind::Baseline.path().as_str(), "run `deployproof baseline update`")?;
         Ok(Fresh { analyzer, rows, ..Fresh::default() })
     }
 
@@ -87,7 +87,7 @@ impl Row {
             outcome: if status == Status::Killed { Fate::Killed } else { Fate::NonKilled },
             admitted: None,
             module: mutant.module.clone(),
-            operator: mutant.operator.name(),
+            operator: mutant.operator.as_str().to_owned(),
             edit: mutant.identity.edit.clone(),
             ordinal: mutant.identity.ordinal,
             body: mutant.identity.body.chars().take(16).collect(),

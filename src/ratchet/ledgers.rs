@@ -23,20 +23,20 @@ const MAX_BYTES: u64 = 256 << 20;
 const ATTRIBUTES: &str = "baseline.jsonl merge=union\nadmissions.jsonl merge=union\nrevocations.jsonl merge=union\n";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Kind {
+pub enum LedgerKind {
     Baseline,
     Admissions,
     Certificate,
     Revocations,
 }
 
-impl Kind {
+impl LedgerKind {
     fn name(self) -> &'static str {
         match self {
-            Kind::Baseline => "baseline",
-            Kind::Admissions => "admissions",
-            Kind::Certificate => "certificate",
-            Kind::Revocations => "revocations",
+            LedgerKind::Baseline => "baseline",
+            LedgerKind::Admissions => "admissions",
+            LedgerKind::Certificate => "certificate",
+            LedgerKind::Revocations => "revocations",
         }
     }
 
@@ -82,9 +82,9 @@ pub struct Ledgers {
     pub certificate: Option<Certificate>,
     pub revocations: Vec<Revocation>,
     /// The ledgers that exist, with records or without.
-    pub files: BTreeSet<Kind>,
+    pub files: BTreeSet<LedgerKind>,
     /// Those in which a merge left traces.
-    pub joined: BTreeSet<Kind>,
+    pub joined: BTreeSet<LedgerKind>,
 }
 
 /// The ledgers as committed at the merge base.
@@ -100,27 +100,27 @@ impl Base {
     pub fn read(repository: &Repository, reference: &str) -> Result<Base> {
         let commit = repository.merge_base(reference)?;
         let prefix = &format!("{:.10}:", commit.to_string());
-        let ledgers = Source { read: &|path| repository.read_at(commit, path), prefix, merges: Merges::Refuse }
+        let ledgers = LedgerReader { read: &|path| repository.read_at(commit, path), prefix, merges: Merges::Refuse }
             .ledgers()
             .with_context(|| format!("cannot read the ledgers of {reference}"))?;
         Ok(Base { reference: reference.to_owned(), commit: commit.to_string(), ledgers })
     }
 }
 
-struct Source<'a> {
+struct LedgerReader<'a> {
     read: &'a dyn Fn(&Utf8Path) -> Result<Option<Vec<u8>>>,
     /// Stands before each path in errors.
     prefix: &'a str,
     merges: Merges,
 }
 
-impl Source<'_> {
+impl LedgerReader<'_> {
     fn ledgers(&self) -> Result<Ledgers> {
         let mut ledgers = Ledgers::default();
-        let baseline = self.ledger(Kind::Baseline, &mut ledgers)?;
+        let baseline = self.ledger(LedgerKind::Baseline, &mut ledgers)?;
         let headers = baseline.headers.into_iter().map(|(line, header)| {
             serde_json::from_value::<BaselineHeader>(header)
-                .with_context(|| format!("{}{}:{line}: malformed header", self.prefix, Kind::Baseline.path()))
+                .with_context(|| format!("{}{}:{line}: malformed header", self.prefix, LedgerKind::Baseline.path()))
         });
         // If the sides of a merge disagree, the stricter mode is kept.
         let header = headers.collect::<Result<Vec<_>>>()?.into_iter().max_by_key(|header| header.mode);
@@ -129,18 +129,22 @@ impl Source<'_> {
             analyzer: analyzer.into(),
             rows: records(baseline.records),
         });
-        ledgers.admissions = records(self.ledger(Kind::Admissions, &mut ledgers)?.records);
-        ledgers.revocations = records(self.ledger(Kind::Revocations, &mut ledgers)?.records);
-        let certificates = self.ledger(Kind::Certificate, &mut ledgers)?.records;
+        ledgers.admissions = records(self.ledger(LedgerKind::Admissions, &mut ledgers)?.records);
+        ledgers.revocations = records(self.ledger(LedgerKind::Revocations, &mut ledgers)?.records);
+        let certificates = self.ledger(LedgerKind::Certificate, &mut ledgers)?.records;
         if let Some((line, _)) = certificates.get(1) {
-            bail!("{}{}:{line}: only one certificate can be open; delete one", self.prefix, Kind::Certificate.path());
+            bail!(
+                "{}{}:{line}: only one certificate can be open; delete one",
+                self.prefix,
+                LedgerKind::Certificate.path()
+            );
         }
         ledgers.certificate = records(certificates).pop();
         Ok(ledgers)
     }
 
     /// Empty if the file does not exist.
-    fn ledger<T: DeserializeOwned>(&self, kind: Kind, ledgers: &mut Ledgers) -> Result<Ledger<T>> {
+    fn ledger<T: DeserializeOwned>(&self, kind: LedgerKind, ledgers: &mut Ledgers) -> Result<Ledger<T>> {
         let Some(bytes) = (self.read)(&kind.path())? else {
             return Ok(Ledger { headers: Vec::new(), records: Vec::new(), joined: false });
         };
@@ -165,7 +169,7 @@ impl Ledgers {
             Ok(metadata) if metadata.len() > MAX_BYTES => bail!("{path} is larger than the limit of 256 MiB"),
             _ => fs::read(root.join(path)).map(Some).with_context(|| format!("cannot read {path}")),
         };
-        Source { read: &read, prefix: "", merges }.ledgers()
+        LedgerReader { read: &read, prefix: "", merges }.ledgers()
     }
 
     pub fn rows(&self) -> &[Row] {
@@ -181,12 +185,12 @@ impl Ledgers {
     /// Writes the ledgers that differ from `before`, and returns their paths. The others keep their bytes.
     pub fn save(&self, root: &Utf8Path, before: &Ledgers) -> Result<Vec<Utf8PathBuf>> {
         let mut written: Vec<Utf8PathBuf> = Vec::new();
-        for kind in [Kind::Baseline, Kind::Admissions, Kind::Certificate, Kind::Revocations] {
+        for kind in [LedgerKind::Baseline, LedgerKind::Admissions, LedgerKind::Certificate, LedgerKind::Revocations] {
             let changed = match kind {
-                Kind::Baseline => self.baseline != before.baseline,
-                Kind::Admissions => self.admissions != before.admissions,
-                Kind::Certificate => self.certificate != before.certificate,
-                Kind::Revocations => self.revocations != before.revocations,
+                LedgerKind::Baseline => self.baseline != before.baseline,
+                LedgerKind::Admissions => self.admissions != before.admissions,
+                LedgerKind::Certificate => self.certificate != before.certificate,
+                LedgerKind::Revocations => self.revocations != before.revocations,
             };
             if changed || before.joined.contains(&kind) || self.files.contains(&kind) && !before.files.contains(&kind) {
                 replace(root, &kind.path(), &self.render(kind)?)?;
@@ -201,15 +205,15 @@ impl Ledgers {
         Ok(written)
     }
 
-    fn render(&self, kind: Kind) -> Result<String> {
+    fn render(&self, kind: LedgerKind) -> Result<String> {
         match kind {
-            Kind::Baseline => {
+            LedgerKind::Baseline => {
                 let Baseline { mode, analyzer, rows } = self.baseline.as_ref().context("there is no baseline")?;
                 format::render(kind.name(), json!({ "mode": mode, "analyzer": analyzer }), rows)
             }
-            Kind::Admissions => format::render(kind.name(), json!({}), &self.admissions),
-            Kind::Certificate => format::render(kind.name(), json!({}), self.certificate.as_slice()),
-            Kind::Revocations => format::render(kind.name(), json!({}), &self.revocations),
+            LedgerKind::Admissions => format::render(kind.name(), json!({}), &self.admissions),
+            LedgerKind::Certificate => format::render(kind.name(), json!({}), self.certificate.as_slice()),
+            LedgerKind::Revocations => format::render(kind.name(), json!({}), &self.revocations),
         }
     }
 }

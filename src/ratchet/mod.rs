@@ -29,7 +29,7 @@ pub use change::Change;
 pub use edit::{Request, admit, certify, revoke};
 pub use format::Merges;
 pub use fresh::Fresh;
-pub use ledgers::{Base, Baseline, Kind, Ledgers, Mode};
+pub use ledgers::{Base, Baseline, LedgerKind, Ledgers, Mode};
 pub use movement::Movement;
 pub use record::{Admission, Certificate, Direction, Revocation};
 pub use row::{Algorithm, Class, Grounds, Row, analyzer_difference, analyzer_record};

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::movement::Crossing;
 use super::record::admission_set;
 use super::{
-    Admission, Algorithm, Base, Certificate, Change, Direction, Fresh, Grounds, Kind, Ledgers, Movement, Rule,
+    Admission, Algorithm, Base, Certificate, Change, Direction, Fresh, Grounds, LedgerKind, Ledgers, Movement, Rule,
     Violation, analyzer_difference,
 };
 
@@ -16,12 +16,12 @@ fn revoked<'a>(base: &Base, candidate: &'a Ledgers) -> HashSet<&'a str> {
 }
 
 /// The base's admissions that this change does not revoke. Only these have authority.
-pub(super) fn standing<'a>(base: &'a Base, candidate: &Ledgers) -> Vec<&'a Admission> {
+pub(super) fn admissions_in_force<'a>(base: &'a Base, candidate: &Ledgers) -> Vec<&'a Admission> {
     let revoked = revoked(base, candidate);
     base.ledgers.admissions.iter().filter(|it| !revoked.contains(it.fingerprint().as_str())).collect()
 }
 
-pub(super) fn standing_certificate<'a>(base: &'a Base, candidate: &Ledgers) -> Option<&'a Certificate> {
+pub(super) fn certificate_in_force<'a>(base: &'a Base, candidate: &Ledgers) -> Option<&'a Certificate> {
     base.ledgers.certificate.as_ref().filter(|it| !revoked(base, candidate).contains(it.fingerprint().as_str()))
 }
 
@@ -43,14 +43,14 @@ pub(super) struct Consumption<'a> {
 
 impl<'a> Consumption<'a> {
     pub fn new(base: &'a Base, candidate: &Ledgers, fresh: &Fresh, movement: &Movement<'a>) -> Consumption<'a> {
-        let standing = by_row(standing(base, candidate));
+        let in_force = by_row(admissions_in_force(base, candidate));
         let admissions: HashMap<&str, (&Admission, Crossing)> = movement
             .crossings()
-            .filter_map(|crossing| Some((*standing.get(crossing.now.id.as_str())?, crossing)))
+            .filter_map(|crossing| Some((*in_force.get(crossing.now.id.as_str())?, crossing)))
             .filter(|(admission, crossing)| admission.direction == crossing.direction)
             .map(|(admission, crossing)| (admission.row.id.as_str(), (admission, crossing)))
             .collect();
-        let certificate = standing_certificate(base, candidate);
+        let certificate = certificate_in_force(base, candidate);
         let set = admission_set(&base.ledgers.admissions);
         let uses_certificate = certificate.is_some_and(|certificate| {
             admissions.values().any(|(it, _)| cites(it) && mismatches(certificate, it, &set, fresh).is_empty())
@@ -70,23 +70,23 @@ pub(super) fn cites(admission: &Admission) -> bool {
     admission.algorithm == Some(Algorithm::RawV1)
 }
 
-/// M40 to M42: why `certificate` does not translate `admission`.
+/// Why `certificate` does not translate `admission`.
 fn mismatches(certificate: &Certificate, admission: &Admission, set: &str, fresh: &Fresh) -> Vec<(Rule, &'static str)> {
     let target = (Algorithm::AuthorityV2, fresh.digest(Algorithm::AuthorityV2));
     let source = (Some(certificate.from_algorithm), Some(&certificate.from_digest));
     [
         (
-            Rule::M40,
+            Rule::CertificateTargetDiffers,
             (certificate.to_algorithm, certificate.to_digest.as_str()) != target,
             "the certificate leads to another population than the one measured",
         ),
         (
-            Rule::M41,
+            Rule::CertificateSourceDiffers,
             source != (admission.algorithm, admission.digest.as_ref()),
             "the certificate starts from another digest than this admission's",
         ),
         (
-            Rule::M42,
+            Rule::CertificateCoverageDiffers,
             certificate.admission_set != set,
             "the certificate covers other admissions than exactly the base's",
         ),
@@ -109,7 +109,7 @@ pub(super) fn verify(change: Change, movement: &Movement) -> Vec<Violation> {
     found
 }
 
-/// M32 to M34 and M40 to M43, for one admission that is being consumed.
+/// The rules for one admission that is being consumed.
 fn consumed(change: Change, consumption: &Consumption, admission: &Admission, crossing: Crossing) -> Vec<Violation> {
     let Change { base, candidate, fresh, .. } = change;
     let first = |commands: String| {
@@ -127,62 +127,74 @@ fn consumed(change: Change, consumption: &Consumption, admission: &Admission, cr
     let mut found: Vec<Violation> = Vec::new();
     let mut flag = |rule, message: &str, fix: &str| found.push(Violation::at(rule, crossing.now, message, fix));
     if let Some(difference) = admission.row.difference(crossing.held, Algorithm::RawV1) {
-        flag(Rule::M32, &format!("this is not the row that was admitted: {difference}"), &admit_again);
+        flag(Rule::AdmittedRowDiffers, &format!("this is not the row that was admitted: {difference}"), &admit_again);
     }
     match admission.analyzer.as_ref().map(|analyzer| analyzer_difference(analyzer, &fresh.analyzer)) {
-        None => flag(Rule::M33, "the admission names no analyzer", &admit_again),
+        None => flag(Rule::AdmittedAnalyzerDiffers, "the admission names no analyzer", &admit_again),
         Some(Some(difference)) => {
-            flag(Rule::M33, &format!("admitted under another analyzer: {difference}"), &admit_again)
+            flag(Rule::AdmittedAnalyzerDiffers, &format!("admitted under another analyzer: {difference}"), &admit_again)
         }
         Some(None) => {}
     }
     if !cites(admission) {
         if admission.algorithm.is_none() || admission.digest.as_deref() != Some(fresh.digest(Algorithm::AuthorityV2)) {
-            flag(Rule::M34, "the admission was made for another population than the one measured", &admit_again);
+            flag(
+                Rule::AdmittedPopulationDiffers,
+                "the admission was made for another population than the one measured",
+                &admit_again,
+            );
         }
         return found;
     }
     let untranslated = "the admission has a raw-v1 digest, and no certificate in the base translates it";
     if let Some(certificate) = consumption.certificate {
         for (rule, message) in mismatches(certificate, admission, &consumption.set, fresh) {
-            flag(Rule::M34, untranslated, &certify_again);
+            flag(Rule::AdmittedPopulationDiffers, untranslated, &certify_again);
             flag(rule, message, &certify_again);
         }
     } else {
-        flag(Rule::M34, untranslated, &first(certify.to_owned()));
+        flag(Rule::AdmittedPopulationDiffers, untranslated, &first(certify.to_owned()));
     }
     if consumption.certificate.is_none() && candidate.certificate.is_some() {
-        flag(Rule::M43, "the certificate comes in the change that would consume it", &first(certify.to_owned()));
+        flag(
+            Rule::SelfCertification,
+            "the certificate comes in the change that would consume it",
+            &first(certify.to_owned()),
+        );
     }
     found
 }
 
-/// M31 and M35 to M38.
+/// The rules on which admissions may come, change and go.
 fn admission_ledger(change: Change, consumption: &Consumption, movement: &Movement) -> Vec<Violation> {
     let Change { base, candidate, .. } = change;
     let restore = |id: &str| {
         format!(
             "restore its line from `git show {:.10}:{}`; to end it, run `deployproof baseline revoke {id} --reason TEXT`",
             base.commit,
-            Kind::Admissions.path()
+            LedgerKind::Admissions.path()
         )
     };
-    let standing = by_row(standing(base, candidate));
+    let in_force = by_row(admissions_in_force(base, candidate));
     let crossing: HashSet<(&str, Direction)> =
         movement.crossings().map(|it| (it.now.id.as_str(), it.direction)).collect();
     let mut found: Vec<Violation> = Vec::new();
     for admission in &candidate.admissions {
         let id: &str = &admission.row.id;
         let mut flag = |rule, message: &str, fix: String| found.push(Violation::at(rule, &admission.row, message, fix));
-        let earlier = standing.get(id).copied();
+        let earlier = in_force.get(id).copied();
         if earlier.is_some_and(|earlier| earlier.fingerprint() != admission.fingerprint()) {
-            flag(Rule::M36, "an admission from the base was edited", restore(admission.row.short_id()));
+            flag(Rule::AdmissionEdited, "an admission from the base was edited", restore(admission.row.short_id()));
         }
         if consumption.admissions.contains_key(id) {
-            flag(Rule::M38, "this change consumes the admission, but it is still there", change.update());
+            flag(
+                Rule::ConsumedAdmissionKept,
+                "this change consumes the admission, but it is still there",
+                change.update(),
+            );
         } else if crossing.contains(&(id, admission.direction)) {
             let fix = format!("land the admission on {} in a change of its own, then rebase", base.reference);
-            flag(Rule::M31, "the admission comes in the change that would consume it", fix);
+            flag(Rule::SelfAdmission, "the admission comes in the change that would consume it", fix);
         }
         if earlier.is_none() && admission.base.as_ref() != Some(&base.commit) {
             let made_on = admission.base.as_deref().unwrap_or("no commit");
@@ -192,66 +204,79 @@ fn admission_ledger(change: Change, consumption: &Consumption, movement: &Moveme
                 admission.class,
                 base.reference
             );
-            flag(Rule::M35, &format!("a new admission names {made_on:.10}, and the base is {:.10}", base.commit), fix);
+            flag(
+                Rule::AdmissionOffBase,
+                &format!("a new admission names {made_on:.10}, and the base is {:.10}", base.commit),
+                fix,
+            );
         }
     }
     let kept = by_row(&candidate.admissions);
-    for (id, admission) in standing {
+    for (id, admission) in in_force {
         if !kept.contains_key(id) && !consumption.admissions.contains_key(id) {
             let message = "an admission from the base is gone, and this change does not consume it";
-            found.push(Violation::at(Rule::M37, &admission.row, message, restore(admission.row.short_id())));
+            found.push(Violation::at(
+                Rule::AdmissionErased,
+                &admission.row,
+                message,
+                restore(admission.row.short_id()),
+            ));
         }
     }
     found
 }
 
-/// M44 to M47.
+/// The same rules for the certificate.
 fn certificate_ledger(change: Change, consumption: &Consumption) -> Option<Violation> {
     let Change { base, candidate, .. } = change;
     let restore = format!(
         "run `git checkout {:.10} -- {}`; to end it, run `deployproof baseline revoke --certificate --reason TEXT`",
         base.commit,
-        Kind::Certificate.path()
+        LedgerKind::Certificate.path()
     );
     let (rule, message, fix): (Rule, String, String) = match (consumption.certificate, &candidate.certificate) {
         (Some(old), Some(new)) if old.fingerprint() != new.fingerprint() => {
-            (Rule::M46, "the base's certificate was edited".into(), restore)
+            (Rule::CertificateEdited, "the base's certificate was edited".into(), restore)
         }
-        (Some(_), Some(_)) if consumption.uses_certificate => {
-            (Rule::M44, "this change consumes the certificate, but it is still there".into(), change.update())
-        }
-        (Some(_), None) if !consumption.uses_certificate => {
-            (Rule::M47, "the base's certificate is gone, and this change makes no valid use of it".into(), restore)
-        }
+        (Some(_), Some(_)) if consumption.uses_certificate => (
+            Rule::ConsumedCertificateKept,
+            "this change consumes the certificate, but it is still there".into(),
+            change.update(),
+        ),
+        (Some(_), None) if !consumption.uses_certificate => (
+            Rule::CertificateErased,
+            "the base's certificate is gone, and this change makes no valid use of it".into(),
+            restore,
+        ),
         (None, Some(new)) if new.base != base.commit => (
-            Rule::M45,
+            Rule::CertificateOffBase,
             format!("a new certificate names {:.10}, and the base is {:.10}", new.base, base.commit),
             format!("run `deployproof baseline certify --reason TEXT --from REPORT --base {}` again", base.reference),
         ),
         _ => return None,
     };
-    Some(Violation::in_ledger(rule, Kind::Certificate, message, fix))
+    Some(Violation::in_ledger(rule, LedgerKind::Certificate, message, fix))
 }
 
-/// M37 and M47: without its revocation, what was ended would be gone with no reason on record.
+/// Without its revocation, what was ended would be gone with no reason on record.
 fn erased_revocations(Change { base, candidate, .. }: Change) -> impl Iterator<Item = Violation> {
     let kept: HashSet<_> = candidate.revocations.iter().collect();
     base.ledgers.revocations.iter().filter(move |revocation| !kept.contains(revocation)).map(|revocation| {
-        let rule = if revocation.admission.is_some() { Rule::M37 } else { Rule::M47 };
+        let rule = if revocation.admission.is_some() { Rule::AdmissionErased } else { Rule::CertificateErased };
         let message = format!("a revocation from the base is gone or edited: {}", revocation.reason);
-        let fix = format!("restore its line from `git show {:.10}:{}`", base.commit, Kind::Revocations.path());
-        Violation::in_ledger(rule, Kind::Revocations, message, fix)
+        let fix = format!("restore its line from `git show {:.10}:{}`", base.commit, LedgerKind::Revocations.path());
+        Violation::in_ledger(rule, LedgerKind::Revocations, message, fix)
     })
 }
 
-/// M22. `check` trusts the reason on a row, so writing one by hand would be a way to admit oneself.
+/// `check` trusts the reason on a row, so writing one by hand would be a way to admit oneself.
 fn forged_grounds(change: Change, consumption: &Consumption) -> Vec<Violation> {
     let lawful = consumption.grounds(change.base);
     let rows = change.candidate.rows().iter().filter(|row| !row.is_killed());
     rows.filter(|row| row.admitted.as_ref() != lawful.get(row.id.as_str()))
         .map(|row| {
             Violation::at(
-                Rule::M22,
+                Rule::UntrueRecord,
                 row,
                 "the row's class and reason are not those it was admitted with",
                 change.update(),

@@ -8,7 +8,7 @@ use super::fresh::by_id;
 use super::pairing::Pairing;
 use super::soundness::require_sound;
 use super::strict::Consumption;
-use super::{Admission, Base, Baseline, Direction, Fresh, Kind, Ledgers, Mode, Movement, Row};
+use super::{Admission, Base, Baseline, Direction, Fresh, LedgerKind, Ledgers, Mode, Movement, Row};
 use crate::base::model::Operator;
 
 /// The ledgers with `fresh` as their baseline. Without `mode`, the one on record is kept.
@@ -26,7 +26,7 @@ pub fn update(before: &Ledgers, base: Option<&Base>, fresh: &Fresh, mode: Option
         if let Some(old) = pairing.earlier(row) {
             row.admitted = old.admitted.clone();
             // Formatting can break a line in two, and should not change the ledger.
-            if old.body == row.body && row.operator != Operator::FunctionBody.name() {
+            if old.body == row.body && row.operator != Operator::FunctionBody.as_str() {
                 row.context = old.context.clone();
             }
         }
@@ -40,7 +40,7 @@ pub fn update(before: &Ledgers, base: Option<&Base>, fresh: &Fresh, mode: Option
 
     let mode = mode.or(earlier.map(|baseline| baseline.mode)).unwrap_or_default();
     after.baseline = Some(Baseline { mode, analyzer: fresh.analyzer.clone(), rows });
-    after.files.extend([Kind::Baseline, Kind::Admissions]);
+    after.files.extend([LedgerKind::Baseline, LedgerKind::Admissions]);
     after.tidy();
     Ok(after)
 }

@@ -6,8 +6,8 @@ use super::fresh::by_id;
 use super::movement::Crossing;
 use super::soundness::malformed;
 use super::{
-    Algorithm, Baseline, Change, Direction, Fresh, Kind, Mode, Movement, Row, Rule, Violation, analyzer_difference,
-    strict,
+    Algorithm, Baseline, Change, Direction, Fresh, LedgerKind, Mode, Movement, Row, Rule, Violation,
+    analyzer_difference, strict,
 };
 use crate::base::model::{Reason, Status};
 
@@ -44,9 +44,13 @@ fn candidates_own(change: Change, mode: Mode) -> Vec<Violation> {
     let Change { candidate, fresh, .. } = change;
     let mut found: Vec<Violation> = Vec::new();
     found.extend(malformed(&fresh.rows, "the measurement", "measure again; do not edit a report"));
-    found.extend(malformed(candidate.rows(), Kind::Baseline.path().as_str(), &change.update()));
+    found.extend(malformed(candidate.rows(), LedgerKind::Baseline.path().as_str(), &change.update()));
     let admitted = candidate.admissions.iter().map(|admission| &admission.row);
-    found.extend(malformed(admitted, Kind::Admissions.path().as_str(), "delete that line, and admit the row again"));
+    found.extend(malformed(
+        admitted,
+        LedgerKind::Admissions.path().as_str(),
+        "delete that line, and admit the row again",
+    ));
     found.extend(missing_ledgers(change));
     if let Some(baseline) = &candidate.baseline {
         found.extend(untrue_record(change, baseline, mode));
@@ -54,21 +58,20 @@ fn candidates_own(change: Change, mode: Mode) -> Vec<Violation> {
     found
 }
 
-/// M22. A missing ledger counts as empty too, so the rules on its records apply as well.
+/// A missing ledger counts as empty too, so the rules on its records apply as well.
 fn missing_ledgers(Change { base, candidate, .. }: Change) -> impl Iterator<Item = Violation> {
     base.ledgers.files.difference(&candidate.files).map(|kind| {
         let fix = format!("run `git checkout {:.10} -- {}`", base.commit, kind.path());
-        Violation::in_ledger(Rule::M22, *kind, "the base has this ledger, and the working tree lacks it", fix)
+        Violation::in_ledger(Rule::UntrueRecord, *kind, "the base has this ledger, and the working tree lacks it", fix)
     })
 }
 
-/// M22.
 fn untrue_record(change: Change, baseline: &Baseline, mode: Mode) -> Vec<Violation> {
     let fix = change.update();
     let mut found: Vec<Violation> = Vec::new();
     if let Some(difference) = analyzer_difference(&baseline.analyzer, &change.fresh.analyzer) {
         let message = format!("the baseline was measured with another analyzer: {difference}");
-        found.push(Violation::in_ledger(Rule::M22, Kind::Baseline, message, &fix));
+        found.push(Violation::in_ledger(Rule::UntrueRecord, LedgerKind::Baseline, message, &fix));
     }
     let algorithm = if mode == Mode::Strict { Algorithm::RawV1 } else { Algorithm::AuthorityV2 };
     let mut recorded = by_id(&baseline.rows);
@@ -83,9 +86,9 @@ fn untrue_record(change: Change, baseline: &Baseline, mode: Mode) -> Vec<Violati
                 Some(difference) => format!("the baseline is not what was measured: {difference}"),
             },
         };
-        found.push(Violation::at(Rule::M22, row, message, &fix));
+        found.push(Violation::at(Rule::UntrueRecord, row, message, &fix));
     }
-    let unmeasured = |row| Violation::at(Rule::M22, row, "the baseline has a row that was not measured", &fix);
+    let unmeasured = |row| Violation::at(Rule::UntrueRecord, row, "the baseline has a row that was not measured", &fix);
     found.extend(recorded.into_values().map(unmeasured));
     found
 }
@@ -107,10 +110,10 @@ fn compare(change: Change, baseline: &Baseline, ruling: &mut Ruling) {
             movement.deleted.len()
         ));
     }
-    // In strict mode an admission of the change's own is M31, which says more than M06 or M21 would.
+    // In strict mode an admission of the change's own is a self-admission, which says more than a missing one would.
     let mut admissions: Vec<_> = candidate.admissions.iter().collect();
     if baseline.mode == Mode::Strict {
-        admissions.extend(strict::standing(base, candidate));
+        admissions.extend(strict::admissions_in_force(base, candidate));
         found.extend(strict::verify(change, &movement));
     }
     let admitted: HashSet<(&str, Direction)> =
@@ -125,15 +128,13 @@ fn compare(change: Change, baseline: &Baseline, ruling: &mut Ruling) {
     found.extend(unadmitted.map(|crossing| not_admitted(crossing, change, baseline.mode)));
 }
 
-/// M16.
 fn drift_with_code(change: Change) -> Option<Violation> {
     let message =
         format!("the change touches {}, and also how mutants are judged: {}", change.touched?, change.drift()?);
     let fix = "land the new settings with `deployproof baseline update`, in a change that touches no source or test";
-    Some(Violation::in_ledger(Rule::M16, Kind::Baseline, message, fix))
+    Some(Violation::in_ledger(Rule::AnalyzerChangedWithCode, LedgerKind::Baseline, message, fix))
 }
 
-/// M14.
 fn relocated<'a>(baseline: &'a Baseline, fresh: &'a Fresh) -> impl Iterator<Item = Violation> {
     let before = by_id(&baseline.rows);
     fresh.rows.iter().filter_map(move |row| {
@@ -144,11 +145,10 @@ fn relocated<'a>(baseline: &'a Baseline, fresh: &'a Fresh) -> impl Iterator<Item
             old.module, old.operator, row.module, row.operator
         );
         let fix = "keep the module's path, or move the file along with the module, which gives its rows new ids";
-        Some(Violation::at(Rule::M14, row, message, fix))
+        Some(Violation::at(Rule::RowRelocated, row, message, fix))
     })
 }
 
-/// M01.
 fn lost_kill(row: &Row, mode: Mode) -> Violation {
     let mut fix = "restore or add a test that kills it".to_owned();
     if row.status == "timed_out" {
@@ -157,10 +157,9 @@ fn lost_kill(row: &Row, mode: Mode) -> Violation {
     if mode == Mode::Plain {
         fix += &format!(", or run `deployproof baseline admit {} --class CLASS --reason TEXT`", row.short_id());
     }
-    Violation::at(Rule::M01, row, format!("a lost kill: killed in the base, {} now", row.status), fix)
+    Violation::at(Rule::LostKill, row, format!("a lost kill: killed in the base, {} now", row.status), fix)
 }
 
-/// M06 and M21.
 fn not_admitted(Crossing { direction, now: row, .. }: Crossing, change: Change, mode: Mode) -> Violation {
     let admit = |class: &str| {
         let command = format!("deployproof baseline admit {} --class {class} --reason TEXT", row.short_id());
@@ -174,7 +173,12 @@ fn not_admitted(Crossing { direction, now: row, .. }: Crossing, change: Change, 
     };
     if direction == Direction::Enters {
         let message = format!("a new mutant is not killed ({}), and has no admission", row.status);
-        return Violation::at(Rule::M06, row, message, format!("add a test that kills it, or {}", admit("CLASS")));
+        return Violation::at(
+            Rule::NewSurvivor,
+            row,
+            message,
+            format!("add a test that kills it, or {}", admit("CLASS")),
+        );
     }
     let outcome = change.fresh.mutants.get(&row.id).map(|judged| (judged.outcome.status, judged.outcome.reason));
     let (cause, class) = match outcome {
@@ -185,7 +189,7 @@ fn not_admitted(Crossing { direction, now: row, .. }: Crossing, change: Change, 
         _ => ("a filter", "TOOLING_LIMITATION"),
     };
     let message = format!("the code is still there, but {cause} now keeps its row out of the baseline");
-    Violation::at(Rule::M21, row, message, format!("undo that, or {}", admit(class)))
+    Violation::at(Rule::RowLeftOut, row, message, format!("undo that, or {}", admit(class)))
 }
 
 /// Rows have no line numbers and no code; the measurement does.

@@ -1,36 +1,68 @@
 //! A broken rule, with its place and its remedy.
 
+use std::fmt;
+
 use serde::Serialize;
 
-use super::{Kind, Row};
+use super::{LedgerKind, Row};
 
-/// docs/ratchet-rules.md says what each one means.
+/// JSON and docs/ratchet-rules.md know a rule by its number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub enum Rule {
-    M01,
-    M06,
-    M12,
-    M13,
-    M14,
-    M16,
-    M21,
-    M22,
-    M31,
-    M32,
-    M33,
-    M34,
-    M35,
-    M36,
-    M37,
-    M38,
-    M40,
-    M41,
-    M42,
-    M43,
-    M44,
-    M45,
-    M46,
-    M47,
+    #[serde(rename = "M01")]
+    LostKill,
+    #[serde(rename = "M06")]
+    NewSurvivor,
+    #[serde(rename = "M12")]
+    MalformedId,
+    #[serde(rename = "M13")]
+    MalformedStatus,
+    #[serde(rename = "M14")]
+    RowRelocated,
+    #[serde(rename = "M16")]
+    AnalyzerChangedWithCode,
+    #[serde(rename = "M21")]
+    RowLeftOut,
+    #[serde(rename = "M22")]
+    UntrueRecord,
+    #[serde(rename = "M31")]
+    SelfAdmission,
+    #[serde(rename = "M32")]
+    AdmittedRowDiffers,
+    #[serde(rename = "M33")]
+    AdmittedAnalyzerDiffers,
+    #[serde(rename = "M34")]
+    AdmittedPopulationDiffers,
+    #[serde(rename = "M35")]
+    AdmissionOffBase,
+    #[serde(rename = "M36")]
+    AdmissionEdited,
+    #[serde(rename = "M37")]
+    AdmissionErased,
+    #[serde(rename = "M38")]
+    ConsumedAdmissionKept,
+    #[serde(rename = "M40")]
+    CertificateTargetDiffers,
+    #[serde(rename = "M41")]
+    CertificateSourceDiffers,
+    #[serde(rename = "M42")]
+    CertificateCoverageDiffers,
+    #[serde(rename = "M43")]
+    SelfCertification,
+    #[serde(rename = "M44")]
+    ConsumedCertificateKept,
+    #[serde(rename = "M45")]
+    CertificateOffBase,
+    #[serde(rename = "M46")]
+    CertificateEdited,
+    #[serde(rename = "M47")]
+    CertificateErased,
+}
+
+impl fmt::Display for Rule {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(formatter)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -52,7 +84,12 @@ pub struct Violation {
 }
 
 impl Violation {
-    pub(super) fn in_ledger(rule: Rule, kind: Kind, message: impl Into<String>, fix: impl Into<String>) -> Violation {
+    pub(super) fn in_ledger(
+        rule: Rule,
+        kind: LedgerKind,
+        message: impl Into<String>,
+        fix: impl Into<String>,
+    ) -> Violation {
         Violation {
             rule,
             file: kind.path().into(),
@@ -74,7 +111,7 @@ impl Violation {
             id: Some(row.id.clone()),
             function: Some(row.function.clone()),
             change: Some(row.change.clone()),
-            ..Violation::in_ledger(rule, Kind::Baseline, message, fix)
+            ..Violation::in_ledger(rule, LedgerKind::Baseline, message, fix)
         }
     }
 }

@@ -33,7 +33,7 @@ pub fn read(path: &Utf8Path) -> Result<Report> {
 
 /// The little that is needed to say what is wrong with a document that is not a report.
 #[derive(Deserialize)]
-struct Outline {
+struct DocumentHead {
     format_version: Option<u32>,
     status: Option<String>,
     message: Option<String>,
@@ -78,15 +78,15 @@ fn parse(bytes: &[u8]) -> Result<Report> {
         other => other.err(),
     };
     match serde_json::from_str(text).map_err(|error| anyhow!("it is not a whole JSON report ({error}); {ADVICE}"))? {
-        Outline { format_version: Some(REPORT_FORMAT), .. } => {
+        DocumentHead { format_version: Some(REPORT_FORMAT), .. } => {
             bail!("it is damaged: {}", cause.map(|cause| cause.to_string()).unwrap_or_default())
         }
-        Outline { format_version: Some(other), .. } => {
+        DocumentHead { format_version: Some(other), .. } => {
             bail!(
                 "it has format {other}, and this deployproof reads format {REPORT_FORMAT}; use the release that wrote it"
             )
         }
-        Outline { status: Some(status), message: Some(message), .. } if status == "error" => {
+        DocumentHead { status: Some(status), message: Some(message), .. } if status == "error" => {
             bail!("the run that wrote it ended in an error: {message}")
         }
         _ => bail!("it is not a report of this deployproof; {ADVICE}"),

@@ -98,7 +98,7 @@ fn of_lost_kill(lost: &LostKill) -> Case {
 
 fn of_mutant(judged: &Judged, gate_failed: bool) -> Case {
     let Judged { mutant, outcome } = judged;
-    let (ending, text) = if outcome.is_gap() {
+    let (ending, text) = if outcome.is_survivor() {
         (failure_if(gate_failed), wording::survivor(judged, wording::state(outcome), wording::advice(judged)))
     } else {
         let ending = if outcome.status.is_detected() { Ending::Pass } else { Ending::Skipped };

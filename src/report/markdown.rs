@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::survivors::{self, Entry, Healing};
+use super::survivors::{self, Entry, SuggestedTests};
 use super::wording;
 use crate::base::model::{Finding, Gate, GateName, GateStatus, Judged, LostKill, Report};
 use crate::base::text::{counted, harmless, harmless_text, markup};
@@ -74,13 +74,13 @@ fn items(report: &Report) -> Vec<(&'static str, String)> {
     let (failing, other): (Vec<Finding>, Vec<Finding>) = findings.into_iter().partition(|finding| finding.fails_gate);
     let mut functions = survivors::by_function(mutants);
     functions.sort_by_cached_key(|function| Reverse(function.missed()));
-    let healing = Healing::of(testing);
+    let suggested = SuggestedTests::of(testing);
 
     let mut items: Vec<(&str, String)> = Vec::new();
     items.extend(failing.iter().map(|one| ("Findings that fail the gate", finding(one))));
     items.extend(testing.measurement.lost_kills.iter().map(|lost| ("Lost kills", lost_kill(lost))));
     let entries = functions.iter().flat_map(|function| &function.entries);
-    items.extend(entries.map(|entry| ("Surviving mutants", survivor(entry, &healing))));
+    items.extend(entries.map(|entry| ("Surviving mutants", survivor(entry, &suggested))));
     items.extend(other.iter().map(|one| ("Other findings", finding(one))));
 
     let mut notes = wording::notes(report);
@@ -95,7 +95,7 @@ fn finding(finding: &Finding) -> String {
         finding.scanner.finding_title(),
         finding.severity.name(),
         code(&wording::finding_place(finding)),
-        text(&finding.message),
+        text(&finding.sentence()),
         text(&finding.advice)
     )
 }
@@ -109,7 +109,7 @@ fn lost_kill(lost: &LostKill) -> String {
     format!("{}: {}\n\n{change}\n{next}\n\n", code(&wording::place(&lost.mutant)), text(&wording::was_killed_by(lost)))
 }
 
-fn survivor(entry: &Entry, healing: &Healing) -> String {
+fn survivor(entry: &Entry, suggested: &SuggestedTests) -> String {
     let Judged { mutant, outcome } = entry.first;
     let mut block = format!(
         "<details><summary><code>{}</code> in <code>{}</code>: {}</summary>\n\n{}\n\n{}\n",
@@ -124,11 +124,11 @@ fn survivor(entry: &Entry, healing: &Healing) -> String {
         ("Why", outcome.explanation.clone()),
         ("Run by", wording::reached_by(outcome)),
         ("To do", Some(entry.advice())),
-        ("No test", healing.obstacle(entry.first).map(str::to_owned)),
+        ("No test", suggested.obstacle(entry.first).map(str::to_owned)),
         ("Id", Some(format!("`{}`", ids.join("`, `")))),
     ];
     block.extend(facts.iter().filter_map(|(label, fact)| Some(format!("- {label}: {}\n", text(fact.as_ref()?)))));
-    for test in healing.tests(entry) {
+    for test in suggested.tests(entry) {
         let (place, source) = (code(&test.destination), fenced("rust", &test.test_code));
         block += &format!("\nThis test, for {place}, {}.\n\n{source}", wording::PINS_BEHAVIOUR);
     }

@@ -1,4 +1,4 @@
-//! Renders a `Report`: one file for each format. No format decides anything; `gate` has done that.
+//! Makes the `Report` of a run, and renders it: one file for each format. No format decides anything; `gate` does.
 
 pub mod github;
 pub mod html;
@@ -10,9 +10,18 @@ pub mod sources;
 pub mod stryker;
 pub mod text;
 
+mod assemble;
 mod excerpt;
+mod merge;
+mod redact;
 mod survivors;
 mod wording;
 
 #[cfg(test)]
+mod sample;
+#[cfg(test)]
 mod tests;
+
+pub use assemble::{Results, assemble, failure};
+pub use merge::{NamedReport, merge};
+pub use redact::redact_mutants;

@@ -7,7 +7,7 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::wording;
-use crate::base::model::{Finding, Judged, LostKill, Mutant, Report, Scanner, Severity, Status, Verdict};
+use crate::base::model::{Finding, Judged, LostKill, Mutant, Report, ReportStatus, Scanner, Severity, Status};
 use crate::base::text::{counted, harmless_text};
 
 const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
@@ -59,7 +59,7 @@ pub fn render(report: &Report) -> Result<String> {
     let measurement = &report.mutation_testing.measurement;
     let findings = report.scans.findings();
     let lost_kills = measurement.lost_kills.iter().filter(|lost| lost.accepted.is_none()).map(of_lost_kill);
-    let survivors = measurement.mutants.iter().filter(|judged| judged.outcome.is_gap()).map(of_survivor);
+    let survivors = measurement.mutants.iter().filter(|judged| judged.outcome.is_survivor()).map(of_survivor);
     let mut alerts = lost_kills.chain(findings.iter().map(of_finding)).chain(survivors);
 
     let results: Vec<Alert> = alerts.by_ref().take(MAX_RESULTS).collect();
@@ -75,7 +75,7 @@ pub fn render(report: &Report) -> Result<String> {
         tool: json!({"driver": {"name": "deployproof", "version": report.version, "rules": rules}}),
         column_kind: "unicodeCodePoints",
         invocations: [json!({
-            "executionSuccessful": report.status != Verdict::Error,
+            "executionSuccessful": report.status != ReportStatus::Error,
             "exitCode": report.status.exit_code(),
             "exitCodeDescription": report.verdict,
             "toolExecutionNotifications": Vec::from_iter(error.chain(notes)),

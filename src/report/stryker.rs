@@ -32,7 +32,7 @@ struct File<'a> {
 #[serde(rename_all = "camelCase")]
 struct Entry<'a> {
     id: &'a str,
-    mutator_name: String,
+    mutator_name: &'static str,
     description: &'a str,
     replacement: &'a str,
     location: Location,
@@ -92,8 +92,8 @@ fn entry<'a>(judged: &'a Judged, source: &Source, tests: &mut Tests<'a>) -> Entr
     let status = match outcome.status {
         Status::Killed => "Killed",
         Status::TimedOut => "Timeout",
-        Status::Survived if outcome.is_gap() => "Survived",
-        Status::NoCoverage if outcome.is_gap() => "NoCoverage",
+        Status::Survived if outcome.is_survivor() => "Survived",
+        Status::NoCoverage if outcome.is_survivor() => "NoCoverage",
         Status::Unviable => "CompileError",
         Status::Error => "RuntimeError",
         Status::Skipped if outcome.reason == Some(Reason::NotRun) => "Pending",
@@ -102,7 +102,7 @@ fn entry<'a>(judged: &'a Judged, source: &Source, tests: &mut Tests<'a>) -> Entr
     let [start, end] = source.span(mutant);
     Entry {
         id: &mutant.id,
-        mutator_name: mutant.operator.name(),
+        mutator_name: mutant.operator.as_str(),
         description: &mutant.description,
         replacement: &mutant.replacement,
         location: Location { start, end },

@@ -23,7 +23,7 @@ pub(super) struct Entry<'a> {
 pub(super) fn by_function(mutants: &[Judged]) -> Vec<Function<'_>> {
     let mut places: HashMap<(&str, &str), usize> = HashMap::new();
     let mut functions: Vec<(Function, bool)> = Vec::new();
-    for judged in mutants.iter().filter(|judged| judged.outcome.status.is_detected() || judged.outcome.is_gap()) {
+    for judged in mutants.iter().filter(|judged| judged.outcome.status.is_detected() || judged.outcome.is_survivor()) {
         let (file, name) = (judged.mutant.file.as_str(), judged.mutant.function.as_str());
         let place = *places.entry((file, name)).or_insert_with(|| {
             functions.push((Function { file, name, scored: 0, entries: Vec::new() }, false));
@@ -34,7 +34,7 @@ pub(super) fn by_function(mutants: &[Judged]) -> Vec<Function<'_>> {
         function.scored += 1;
         match function.entries.last_mut() {
             Some(entry) if unreached && *in_stretch => entry.others.push(judged),
-            _ if judged.outcome.is_gap() => function.entries.push(Entry { first: judged, others: Vec::new() }),
+            _ if judged.outcome.is_survivor() => function.entries.push(Entry { first: judged, others: Vec::new() }),
             _ => {}
         }
         *in_stretch = unreached;
@@ -84,15 +84,15 @@ impl<'a> Entry<'a> {
 }
 
 /// What the search for tests found, by mutant id.
-pub(super) struct Healing<'a> {
+pub(super) struct SuggestedTests<'a> {
     tests: HashMap<&'a str, &'a SynthesizedTest>,
     unhealed: HashMap<&'a str, &'a str>,
 }
 
-impl<'a> Healing<'a> {
-    pub fn of(testing: &'a MutationTesting) -> Healing<'a> {
+impl<'a> SuggestedTests<'a> {
+    pub fn of(testing: &'a MutationTesting) -> SuggestedTests<'a> {
         let tests = testing.synthesized_tests.iter();
-        Healing {
+        SuggestedTests {
             tests: tests.flat_map(|test| test.kills.iter().map(move |id| (id.as_str(), test))).collect(),
             unhealed: testing.unhealed.iter().map(|entry| (entry.id.as_str(), entry.reason.as_str())).collect(),
         }

@@ -3,7 +3,7 @@
 use super::excerpt::Excerpt;
 use crate::base::model::{
     Finding, GateName, GateStatus, Judged, LostKill, Mutant, MutationTesting, Operator, Outcome, Reason, Report,
-    Scanner, ScopeOrigin, ScopeRecord, Status, TestNote, TestNoteKind, Tier, Verdict,
+    ReportStatus, Scanner, ScopeOrigin, ScopeSummary, Status, TestNote, TestNoteKind, Tier,
 };
 use crate::base::text::counted;
 use crate::gate::left_out;
@@ -20,11 +20,11 @@ pub(super) fn tier(report: &Report) -> &'static str {
     }
 }
 
-pub(super) fn verdict(verdict: Verdict) -> &'static str {
+pub(super) fn verdict(verdict: ReportStatus) -> &'static str {
     match verdict {
-        Verdict::Passed => "PASSED",
-        Verdict::Failed => "FAILED",
-        Verdict::Error => "ERROR",
+        ReportStatus::Passed => "PASSED",
+        ReportStatus::Failed => "FAILED",
+        ReportStatus::Error => "ERROR",
     }
 }
 
@@ -55,7 +55,7 @@ pub(super) fn gate_status(status: GateStatus) -> &'static str {
     }
 }
 
-pub(super) fn scope(scope: &ScopeRecord) -> String {
+pub(super) fn scope(scope: &ScopeSummary) -> String {
     let origin = match scope.origin {
         None => return "none".to_owned(),
         Some(ScopeOrigin::Files) => "the files named".to_owned(),
@@ -221,7 +221,7 @@ pub(super) fn lost_kill(lost: &LostKill) -> String {
 }
 
 pub(super) fn finding(finding: &Finding) -> String {
-    format!("{}\nTo do: {}", finding.message, finding.advice)
+    format!("{}\nTo do: {}", finding.sentence(), finding.advice)
 }
 
 /// The edit as the lines of a diff.

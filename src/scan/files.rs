@@ -3,13 +3,14 @@
 use anyhow::Result;
 use camino::Utf8Path;
 use rayon::prelude::*;
+use serde_json::json;
 
 use super::code::CodeTallies;
 use super::source::{self, Source};
 use super::tally::Tally;
 use super::{EXCLUDED, fingerprint, is_one_of};
 use crate::base::config::Settings;
-use crate::base::model::{Scans, SecretFinding, Severity};
+use crate::base::model::{Finding, Scanner, Scans};
 use crate::engine::scope::{ChangedFile, Exclusions, Scope};
 
 const ENVIRONMENT_FILE: &str = "Tracked Environment File";
@@ -39,7 +40,7 @@ fn scan_file<'a>(
     settings: &'a Settings,
     exclusions: &Exclusions,
     file: &ChangedFile,
-) -> Result<(Tally<'a, SecretFinding>, CodeTallies<'a>)> {
+) -> Result<(Tally<'a>, CodeTallies<'a>)> {
     let (mut secrets, mut code) = (Tally::new(settings), CodeTallies::new(settings));
     let (for_secrets, for_code) = (settings.scans.secrets, file.is_rust() && code.is_wanted());
     if !for_secrets && !for_code {
@@ -69,18 +70,18 @@ fn scan_file<'a>(
     Ok((secrets, code))
 }
 
-fn add_secrets(source: &Source, tally: &mut Tally<SecretFinding>) {
+fn add_secrets(source: &Source, tally: &mut Tally) {
     tally.scanned += 1;
-    let blank = SecretFinding { file: source.path.to_string(), severity: Severity::High, ..SecretFinding::default() };
+    let blank = Finding { file: source.path.to_string(), ..Finding::of(Scanner::Secrets) };
     if is_environment_file(source.path) {
         let name = source.path.file_name().unwrap_or_default();
-        let finding = SecretFinding {
-            line: 1,
-            column: 1,
+        let finding = Finding {
+            line: Some(1),
+            column: Some(1),
             rule: ENVIRONMENT_FILE.to_owned(),
-            redacted_value: name.to_owned(),
+            details: json!({ "redacted_value": name }),
             // Any line of such a file may be a secret that no rule knows.
-            snippet: name.to_owned(),
+            snippet: Some(name.to_owned()),
             message: "An environment file is in the repository".to_owned(),
             advice: "Add it to .gitignore, run `git rm --cached` on it, and share a .env.example instead.".to_owned(),
             fingerprint: fingerprint(&[ENVIRONMENT_FILE, source.path.as_str()]),
@@ -90,13 +91,13 @@ fn add_secrets(source: &Source, tally: &mut Tally<SecretFinding>) {
     }
     for (secret, place) in source.secret_places() {
         let redacted_value = source.redacted_value(secret);
-        let finding = SecretFinding {
-            line: place.line,
-            column: place.column,
+        let finding = Finding {
+            line: Some(place.line),
+            column: Some(place.column),
             rule: secret.rule.to_owned(),
             message: format!("{} found: {redacted_value}", secret.rule),
-            redacted_value,
-            snippet: place.snippet,
+            details: json!({ "redacted_value": redacted_value }),
+            snippet: Some(place.snippet),
             advice: "Revoke it, and read it from the environment. If it is no secret, add the comment \
                      `deployproof: allow` to its line."
                 .to_owned(),

@@ -4,12 +4,13 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use camino::Utf8Path;
+use serde_json::json;
 
 use super::source::{self, Source};
 use super::tally::Tally;
 use super::{EXCLUDED, repository};
 use crate::base::config::Settings;
-use crate::base::model::{HistoryFinding, HistoryScan};
+use crate::base::model::{Finding, HistoryScan, Scanner};
 use crate::base::secret::redact;
 use crate::engine::scope::Exclusions;
 use crate::system::git::{Authorship, Commit, FileVersion, Repository};
@@ -21,8 +22,8 @@ struct Search<'a> {
     settings: &'a Settings,
     repository: Repository,
     exclusions: Exclusions,
-    tally: Tally<'a, HistoryFinding>,
-    found: Vec<HistoryFinding>,
+    tally: Tally<'a>,
+    found: Vec<Finding>,
     /// Fingerprints that a marker accepts in some version, since history cannot be given one afterwards.
     marked: HashSet<String>,
 }
@@ -48,7 +49,7 @@ pub(super) fn scan(settings: &Settings) -> Result<HistoryScan> {
 }
 
 impl<'a> Search<'a> {
-    fn run(mut self) -> Result<Tally<'a, HistoryFinding>> {
+    fn run(mut self) -> Result<Tally<'a>> {
         let base = self.settings.selection.base.as_ref().map(|name| self.repository.resolve(name)).transpose()?;
         let limit = if base.is_some() { usize::MAX } else { self.settings.scans.history_depth };
         let commits = self.repository.commits(base, limit)?;
@@ -76,7 +77,8 @@ impl<'a> Search<'a> {
         let mut seen: HashSet<(String, String)> = HashSet::new();
         self.found.reverse();
         self.found.retain(|finding| seen.insert((finding.fingerprint.clone(), finding.file.clone())));
-        self.found.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
+        let line = |finding: &Finding| finding.details["line_in_commit"].as_u64();
+        self.found.sort_by(|a, b| (&a.file, line(a)).cmp(&(&b.file, line(b))));
         for finding in self.found {
             let marked = self.marked.contains(&finding.fingerprint);
             self.tally.add(finding, marked);
@@ -87,7 +89,7 @@ impl<'a> Search<'a> {
     /// A commit adds a secret if no file that it replaces had it. That needs no diff of lines, and it sees through
     /// merges, renames and moves.
     fn search(&mut self, commit: Commit) -> Result<()> {
-        let mut found: Vec<HistoryFinding> = Vec::new();
+        let mut found: Vec<Finding> = Vec::new();
         for FileVersion { path, id } in self.repository.written_by(commit)? {
             if self.exclusions.excludes(&path) {
                 self.tally.skip(path, EXCLUDED);
@@ -100,15 +102,14 @@ impl<'a> Search<'a> {
             };
             let source = Source::new(&path, &text);
             self.note_markers(&source);
-            found.extend(source.secret_places().map(|(secret, place)| HistoryFinding {
+            found.extend(source.secret_places().map(|(secret, place)| Finding {
                 file: path.to_string(),
-                line: place.line,
                 rule: secret.rule.to_owned(),
-                redacted_value: source.redacted_value(secret),
-                snippet: place.snippet,
+                details: json!({"redacted_value": source.redacted_value(secret), "line_in_commit": place.line}),
+                snippet: Some(place.snippet),
                 advice: ADVICE.to_owned(),
                 fingerprint: secret.fingerprint(&text),
-                ..HistoryFinding::default()
+                ..Finding::of(Scanner::History)
             }));
         }
         if found.is_empty() {
@@ -117,13 +118,13 @@ impl<'a> Search<'a> {
         let inherited = self.secrets_replaced_by(commit)?;
         let Authorship { author, date, subject } = self.repository.authorship(commit)?;
         found.retain(|finding| !inherited.contains(&finding.fingerprint));
-        self.found.extend(found.into_iter().rev().map(|finding| HistoryFinding {
-            commit: commit.to_string()[..10].to_owned(),
-            author: redact(&author).into_owned(),
-            date: date.clone(),
-            commit_message: redact(&subject).into_owned(),
-            ..finding
-        }));
+        for mut finding in found.into_iter().rev() {
+            finding.details["commit"] = json!(commit.to_string()[..10]);
+            finding.details["author"] = json!(redact(&author));
+            finding.details["date"] = json!(date);
+            finding.details["commit_message"] = json!(redact(&subject));
+            self.found.push(finding);
+        }
         Ok(())
     }
 

@@ -16,7 +16,7 @@ use std::thread;
 use anyhow::Result;
 
 use crate::base::config::Settings;
-use crate::base::model::{DependencyScan, DependencyStatus, Event, Progress, Scans, fingerprint};
+use crate::base::model::{DependencyScan, Event, Progress, Scans, Severity, fingerprint};
 use crate::engine::scope::Scope;
 use crate::system::git::Repository;
 
@@ -41,7 +41,7 @@ pub fn start<'a>(settings: &'a Settings, scope: &Scope, progress: Progress) -> R
         (dependencies::scan(settings, scope), local.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     });
     let dependencies = dependencies?;
-    for doubtful in dependencies.findings.iter().filter(|finding| finding.status == DependencyStatus::MediumRisk) {
+    for doubtful in dependencies.findings.iter().filter(|finding| finding.severity == Severity::Medium) {
         progress(Event::Warning(doubtful.message.clone()));
     }
     let scans = Scans {

@@ -5,17 +5,18 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::Result;
+use serde_json::json;
 
 use super::tally::Tally;
 use super::{EXCLUDED, fingerprint, repository};
 use crate::base::config::Settings;
-use crate::base::model::{FileScan, Severity, SymlinkFinding};
+use crate::base::model::{FileScan, Finding, Scanner};
 use crate::engine::scope::{Exclusions, Scope};
 
 /// As many as Linux follows before it calls a path a loop.
 const MOST_LINKS: usize = 40;
 
-pub(super) fn scan(settings: &Settings, scope: &Scope) -> Result<FileScan<SymlinkFinding>> {
+pub(super) fn scan(settings: &Settings, scope: &Scope) -> Result<FileScan> {
     let mut tally = Tally::switched(settings, settings.scans.symlinks, "symlink_scanning");
     if !settings.scans.symlinks {
         return Ok(tally.into_file_scan());
@@ -39,15 +40,17 @@ pub(super) fn scan(settings: &Settings, scope: &Scope) -> Result<FileScan<Symlin
             continue;
         }
         let (target_raw, resolved_target) = (target.display().to_string(), resolved.display().to_string());
-        let finding = SymlinkFinding {
+        let finding = Finding {
             file: file.path.to_string(),
-            target_exists: resolved.exists(),
-            severity: Severity::Critical,
             message: format!("The link to {target_raw} leads out of the repository, to {resolved_target}"),
             advice: "Remove the link, or copy what it points to into the repository.".to_owned(),
             fingerprint: fingerprint(&["symlink", file.path.as_str(), &target_raw]),
-            target_raw,
-            resolved_target,
+            details: json!({
+                "target_raw": target_raw,
+                "resolved_target": resolved_target,
+                "target_exists": resolved.exists(),
+            }),
+            ..Finding::of(Scanner::Symlinks)
         };
         tally.add(finding, false);
     }

@@ -1,23 +1,23 @@
 //! Collects one scanner's results, sets accepted findings aside, and decides whether the section is clean.
 
 use crate::base::config::Settings;
-use crate::base::model::{AcceptedFinding, Coverage, FileScan, Finding, ScanStatus, StrictScan, ToFinding, Unscanned};
+use crate::base::model::{AcceptedFinding, Coverage, FileScan, Finding, ScanStatus, StrictScan, Unscanned};
 
-pub(super) struct Tally<'a, F> {
+pub(super) struct Tally<'a> {
     accepted_findings: &'a [String],
     pub scanned: usize,
-    pub findings: Vec<F>,
+    pub findings: Vec<Finding>,
     pub coverage: Coverage,
 }
 
-impl<'a, F: ToFinding> Tally<'a, F> {
-    pub fn new(settings: &'a Settings) -> Tally<'a, F> {
+impl<'a> Tally<'a> {
+    pub fn new(settings: &'a Settings) -> Tally<'a> {
         let accepted_findings = &settings.scans.accepted_findings;
         Tally { accepted_findings, scanned: 0, findings: Vec::new(), coverage: Coverage::default() }
     }
 
     /// A tally that says "not checked" unless the config `key` is `on`.
-    pub fn switched(settings: &'a Settings, on: bool, key: &str) -> Tally<'a, F> {
+    pub fn switched(settings: &'a Settings, on: bool, key: &str) -> Tally<'a> {
         let mut tally = Tally::new(settings);
         if !on {
             tally.not_checked(format!("switched off ({key})"));
@@ -29,9 +29,9 @@ impl<'a, F: ToFinding> Tally<'a, F> {
         self.accepted_findings.iter().any(|accepted| accepted.trim().eq_ignore_ascii_case(name))
     }
 
-    pub fn add(&mut self, finding: F, marked: bool) {
-        let Finding { file, line, rule, fingerprint, .. } = finding.finding();
-        if marked || self.accepts(&fingerprint) {
+    pub fn add(&mut self, finding: Finding, marked: bool) {
+        if marked || self.accepts(&finding.fingerprint) {
+            let Finding { file, line, rule, fingerprint, .. } = finding;
             self.coverage.accepted.push(AcceptedFinding { file, line, rule, fingerprint });
         } else {
             self.findings.push(finding);
@@ -49,7 +49,7 @@ impl<'a, F: ToFinding> Tally<'a, F> {
         }
     }
 
-    pub fn merge(&mut self, mut other: Tally<F>) {
+    pub fn merge(&mut self, mut other: Tally) {
         self.scanned += other.scanned;
         self.findings.append(&mut other.findings);
         self.coverage.skipped.append(&mut other.coverage.skipped);
@@ -68,11 +68,11 @@ impl<'a, F: ToFinding> Tally<'a, F> {
         self.coverage.status == ScanStatus::Checked && self.findings.is_empty()
     }
 
-    pub fn into_file_scan(mut self) -> FileScan<F> {
+    pub fn into_file_scan(mut self) -> FileScan {
         FileScan { clean: self.close(), files_scanned: self.scanned, findings: self.findings, coverage: self.coverage }
     }
 
-    pub fn into_strict_scan(self, strict: bool) -> StrictScan<F> {
+    pub fn into_strict_scan(self, strict: bool) -> StrictScan {
         let FileScan { clean, files_scanned, findings, coverage } = self.into_file_scan();
         StrictScan { clean, strict_gate_triggered: strict && !findings.is_empty(), findings, files_scanned, coverage }
     }

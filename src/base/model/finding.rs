@@ -1,9 +1,10 @@
-//! One view of what any scanner found, so that the gate and the output formats need know no scanner.
+//! What any scanner found, in one shape, so that the gate and the output formats need know no scanner.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use super::scans::*;
+use super::{Coverage, FileScan, Scans, StrictScan};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]
@@ -18,9 +19,10 @@ pub enum Severity {
 }
 
 /// In the order of the text report.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Scanner {
     Symlinks,
+    #[default]
     Secrets,
     History,
     Sast,
@@ -30,9 +32,11 @@ pub enum Scanner {
     ControlFlow,
 }
 
-/// Its text is already redacted.
-#[derive(Clone, Debug, PartialEq)]
+/// Its text is already redacted. `finding_json` gives it the keys that its scanner's section has.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(remote = "Self", default)]
 pub struct Finding {
+    #[serde(skip)]
     pub scanner: Scanner,
     pub rule: String,
     pub severity: Severity,
@@ -47,6 +51,11 @@ pub struct Finding {
     pub advice: String,
     /// Listing this under `accepted_findings` accepts the finding.
     pub fingerprint: String,
+    /// An object with the keys that only this scanner's findings have, such as `cwe`.
+    #[serde(flatten)]
+    pub details: Value,
+    /// Set by [`Scans::sections`], since it depends on the section's strict flag.
+    #[serde(skip)]
     pub fails_gate: bool,
 }
 
@@ -111,26 +120,46 @@ impl Scanner {
     }
 }
 
+impl Finding {
+    /// The message, with the details that a reader needs.
+    pub fn sentence(&self) -> String {
+        let Finding { rule, message, details, .. } = self;
+        let detail = |key: &str| details[key].as_str().map_or_else(|| details[key].to_string(), str::to_owned);
+        match self.scanner {
+            Scanner::History => {
+                let [value, line, commit, author, date, subject] =
+                    ["redacted_value", "line_in_commit", "commit", "author", "date", "commit_message"].map(detail);
+                format!("{rule} {value} was added at line {line} by commit {commit} ({author}, {date}: {subject})")
+            }
+            Scanner::Sast => format!("{}: {message} ({})", detail("rule_name"), detail("cwe")),
+            Scanner::Advisories => {
+                let [package, version, cve_id, url] = ["package", "version", "cve_id", "url"].map(detail);
+                format!("{package} {version}: {message} ({cve_id}, {url})")
+            }
+            _ => message.clone(),
+        }
+    }
+}
+
 impl Scans {
     /// The sections that are present, in the order of [`Scanner`].
     pub fn sections(&self) -> Vec<Section<'_>> {
-        let dependencies = self.dependencies.as_ref().map(|scan| {
-            // A failed lookup is told once, in `not_checked`, rather than for every package.
-            let mut section = Section::new(scan.total_scanned, &scan.coverage, &scan.findings);
-            section.findings.retain(|finding| finding.severity != Severity::Unknown);
-            section
-        });
-        let history = self.git_history_secrets.as_ref();
-        let advisories = self.cve_vulnerabilities.as_ref();
+        use Scanner::*;
         let sections = [
-            self.symlinks.as_ref().map(Section::of_files),
-            self.secrets.as_ref().map(Section::of_files),
-            history.map(|scan| Section::new(scan.commits_scanned, &scan.coverage, &scan.findings)),
-            self.sast.as_ref().map(Section::of_files),
-            dependencies,
-            advisories.map(|scan| Section::new(scan.packages_checked, &scan.coverage, &scan.advisories)),
-            self.mocks.as_ref().map(Section::of_strict),
-            self.control_flow.as_ref().map(Section::of_strict),
+            self.symlinks.as_ref().map(|scan| Section::of_files(Symlinks, scan)),
+            self.secrets.as_ref().map(|scan| Section::of_files(Secrets, scan)),
+            self.git_history_secrets
+                .as_ref()
+                .map(|it| Section::new(History, it.commits_scanned, &it.coverage, &it.findings)),
+            self.sast.as_ref().map(|scan| Section::of_files(Sast, scan)),
+            self.dependencies
+                .as_ref()
+                .map(|it| Section::new(Dependencies, it.total_scanned, &it.coverage, &it.findings)),
+            self.cve_vulnerabilities
+                .as_ref()
+                .map(|it| Section::new(Advisories, it.packages_checked, &it.coverage, &it.advisories)),
+            self.mocks.as_ref().map(|scan| Section::of_strict(Mocks, scan)),
+            self.control_flow.as_ref().map(|scan| Section::of_strict(ControlFlow, scan)),
         ];
         sections.into_iter().flatten().collect()
     }
@@ -141,121 +170,23 @@ impl Scans {
 }
 
 impl<'a> Section<'a> {
-    fn new<F: ToFinding>(scanned: usize, coverage: &'a Coverage, findings: &[F]) -> Section<'a> {
-        Section { scanner: F::SCANNER, scanned, coverage, findings: findings.iter().map(F::finding).collect() }
+    /// `HIGH` and above fail the gate.
+    fn new(scanner: Scanner, scanned: usize, coverage: &'a Coverage, findings: &[Finding]) -> Section<'a> {
+        // A dependency's failed lookup is told once, in `not_checked`, rather than for every package.
+        let told = findings.iter().filter(|it| scanner != Scanner::Dependencies || it.severity != Severity::Unknown);
+        let findings = told.map(|it| Finding { fails_gate: it.severity >= Severity::High, ..it.clone() }).collect();
+        Section { scanner, scanned, coverage, findings }
     }
 
-    fn of_files<F: ToFinding>(scan: &'a FileScan<F>) -> Section<'a> {
-        Section::new(scan.files_scanned, &scan.coverage, &scan.findings)
+    fn of_files(scanner: Scanner, scan: &'a FileScan) -> Section<'a> {
+        Section::new(scanner, scan.files_scanned, &scan.coverage, &scan.findings)
     }
 
-    fn of_strict<F: ToFinding>(scan: &'a StrictScan<F>) -> Section<'a> {
-        let mut section = Section::new(scan.files_scanned, &scan.coverage, &scan.findings);
+    fn of_strict(scanner: Scanner, scan: &'a StrictScan) -> Section<'a> {
+        let mut section = Section::new(scanner, scan.files_scanned, &scan.coverage, &scan.findings);
         for finding in &mut section.findings {
             finding.fails_gate = scan.strict_gate_triggered;
         }
         section
-    }
-}
-
-/// A finding in the shape that its own section has in the JSON.
-pub trait ToFinding {
-    const SCANNER: Scanner;
-
-    fn finding(&self) -> Finding;
-}
-
-/// Fills the fields that every kind of finding names alike. `HIGH` and above fail the gate.
-macro_rules! finding {
-    ($from:ident, $rule:expr, $severity:expr, $message:expr) => {
-        Finding {
-            scanner: Self::SCANNER,
-            rule: $rule.to_string(),
-            severity: $severity,
-            file: $from.file.clone(),
-            line: None,
-            column: None,
-            snippet: None,
-            message: $message.to_string(),
-            advice: $from.advice.clone(),
-            fingerprint: $from.fingerprint.clone(),
-            fails_gate: $severity >= Severity::High,
-        }
-    };
-}
-
-impl Finding {
-    fn at(self, line: usize, column: usize, snippet: &str) -> Finding {
-        Finding { line: Some(line), column: Some(column), snippet: Some(snippet.to_owned()), ..self }
-    }
-}
-
-impl ToFinding for SecretFinding {
-    const SCANNER: Scanner = Scanner::Secrets;
-
-    fn finding(&self) -> Finding {
-        finding!(self, self.rule, self.severity, self.message).at(self.line, self.column, &self.snippet)
-    }
-}
-
-impl ToFinding for HistoryFinding {
-    const SCANNER: Scanner = Scanner::History;
-
-    fn finding(&self) -> Finding {
-        let HistoryFinding { rule, redacted_value, line, commit, author, date, commit_message, .. } = self;
-        let message = format!(
-            "{rule} {redacted_value} was added at line {line} by commit {commit} ({author}, {date}: {commit_message})"
-        );
-        Finding { snippet: Some(self.snippet.clone()), ..finding!(self, rule, Severity::High, message) }
-    }
-}
-
-impl ToFinding for SastFinding {
-    const SCANNER: Scanner = Scanner::Sast;
-
-    fn finding(&self) -> Finding {
-        let message = format!("{}: {} ({})", self.rule_name, self.description, self.cwe);
-        finding!(self, self.rule_id, self.severity, message).at(self.line, self.column, &self.snippet)
-    }
-}
-
-impl ToFinding for SymlinkFinding {
-    const SCANNER: Scanner = Scanner::Symlinks;
-
-    fn finding(&self) -> Finding {
-        finding!(self, "symlink_escape", self.severity, self.message)
-    }
-}
-
-impl ToFinding for DependencyFinding {
-    const SCANNER: Scanner = Scanner::Dependencies;
-
-    fn finding(&self) -> Finding {
-        Finding { line: self.line, ..finding!(self, self.rule, self.severity, self.message) }
-    }
-}
-
-impl ToFinding for AdvisoryFinding {
-    const SCANNER: Scanner = Scanner::Advisories;
-
-    fn finding(&self) -> Finding {
-        let message = format!("{} {}: {} ({}, {})", self.package, self.version, self.summary, self.cve_id, self.url);
-        Finding { line: Some(self.line), ..finding!(self, self.id, self.severity, message) }
-    }
-}
-
-impl ToFinding for MockFinding {
-    const SCANNER: Scanner = Scanner::Mocks;
-
-    fn finding(&self) -> Finding {
-        finding!(self, self.mock_type, Severity::Warning, self.message).at(self.line, self.column, &self.code)
-    }
-}
-
-impl ToFinding for ControlFlowFinding {
-    const SCANNER: Scanner = Scanner::ControlFlow;
-
-    fn finding(&self) -> Finding {
-        finding!(self, self.rule, self.severity, self.message).at(self.line, self.column, &self.snippet)
     }
 }

@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Judged, Mutant, Operator, Status};
 
+/// Rises when a release changes operators, filters, ids or budgets.
+pub const ANALYZER_VERSION: u32 = 2;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Measurement {
     pub tier: Tier,

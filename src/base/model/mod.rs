@@ -2,6 +2,7 @@
 
 mod event;
 mod finding;
+mod finding_json;
 mod measurement;
 mod mutant;
 mod outcome;

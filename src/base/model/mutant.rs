@@ -9,23 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::digest;
 
 /// An operator family.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    JsonSchema,
-    clap::ValueEnum,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-#[value(rename_all = "snake_case")]
 pub enum Operator {
     #[default]
     Comparison,
@@ -49,9 +34,50 @@ pub enum Operator {
 }
 
 impl Operator {
-    /// The name used in flags, config and JSON.
-    pub fn name(self) -> String {
-        clap::ValueEnum::to_possible_value(&self).map_or_else(String::new, |value| value.get_name().to_owned())
+    /// The families that `--operators` offers.
+    pub const ALL: &[Operator] = &[
+        Operator::Comparison,
+        Operator::Arithmetic,
+        Operator::Bitwise,
+        Operator::Shift,
+        Operator::CompoundAssignment,
+        Operator::Logical,
+        Operator::Unary,
+        Operator::BooleanLiteral,
+        Operator::NumberLiteral,
+        Operator::CharacterLiteral,
+        Operator::StringLiteral,
+        Operator::Condition,
+        Operator::Range,
+        Operator::Statement,
+        Operator::MatchArm,
+        Operator::LoopControl,
+        Operator::FunctionBody,
+        Operator::Method,
+    ];
+
+    /// The name used in flags, config and JSON. Mutants' ids hash it, so it never changes.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Operator::Comparison => "comparison",
+            Operator::Arithmetic => "arithmetic",
+            Operator::Bitwise => "bitwise",
+            Operator::Shift => "shift",
+            Operator::CompoundAssignment => "compound_assignment",
+            Operator::Logical => "logical",
+            Operator::Unary => "unary",
+            Operator::BooleanLiteral => "boolean_literal",
+            Operator::NumberLiteral => "number_literal",
+            Operator::CharacterLiteral => "character_literal",
+            Operator::StringLiteral => "string_literal",
+            Operator::Condition => "condition",
+            Operator::Range => "range",
+            Operator::Statement => "statement",
+            Operator::MatchArm => "match_arm",
+            Operator::LoopControl => "loop_control",
+            Operator::FunctionBody => "function_body",
+            Operator::Method => "method",
+        }
     }
 }
 
@@ -115,7 +141,7 @@ impl Identity {
     }
 
     pub fn id(&self, file: &str, function: &str, operator: Operator) -> String {
-        mutant_id(file, function, &operator.name(), &self.edit, self.ordinal)
+        mutant_id(file, function, operator.as_str(), &self.edit, self.ordinal)
     }
 }
 
@@ -166,4 +192,11 @@ pub struct TargetFile {
     pub file: String,
     pub loc: usize,
     pub is_large: bool,
+}
+
+#[test]
+fn every_family_is_listed_under_its_name_in_json() {
+    let names: Vec<_> = Operator::ALL.iter().map(|operator| operator.as_str()).collect();
+    assert_eq!(serde_json::json!(Operator::ALL), serde_json::json!(names));
+    assert_eq!(schemars::schema_for!(Operator).get("enum"), Some(&serde_json::json!(names)));
 }

@@ -101,7 +101,7 @@ impl Outcome {
     }
 
     /// Missed and not admitted, so it counts against the score.
-    pub fn is_gap(&self) -> bool {
+    pub fn is_survivor(&self) -> bool {
         self.status.is_missed() && self.admitted.is_none()
     }
 

@@ -16,12 +16,12 @@ pub const REPORT_FORMAT: u32 = 1;
 pub struct Report {
     /// The release of deployproof that wrote the report.
     pub version: String,
-    pub status: Verdict,
+    pub status: ReportStatus,
     /// Why there was nothing to measure, when there was nothing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
     pub summary: Summary,
-    pub scope: ScopeRecord,
+    pub scope: ScopeSummary,
     pub mutation_testing: MutationTesting,
     #[serde(flatten)]
     pub scans: Scans,
@@ -50,7 +50,7 @@ impl Report {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Verdict {
+pub enum ReportStatus {
     Passed,
     Failed,
     /// There is no verdict.
@@ -58,12 +58,12 @@ pub enum Verdict {
     Error,
 }
 
-impl Verdict {
+impl ReportStatus {
     pub fn exit_code(self) -> u8 {
         match self {
-            Verdict::Passed => 0,
-            Verdict::Failed => 1,
-            Verdict::Error => 2,
+            ReportStatus::Passed => 0,
+            ReportStatus::Failed => 1,
+            ReportStatus::Error => 2,
         }
     }
 }
@@ -152,7 +152,7 @@ pub struct DependencySummary {
 
 /// What the run was about.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct ScopeRecord {
+pub struct ScopeSummary {
     pub target_files: Vec<TargetFile>,
     /// Null if the run failed before it had a scope.
     pub origin: Option<ScopeOrigin>,

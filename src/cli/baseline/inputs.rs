@@ -10,10 +10,10 @@ use crate::cli::flags::{CargoFlags, MutantFlags, RunFlags};
 use crate::cli::setup::{self, Planned};
 use crate::cli::{output, progress};
 use crate::engine::scope::{self};
-use crate::gate::{self, Results};
+use crate::gate;
 use crate::measure;
 use crate::ratchet::{self, Base, Fresh};
-use crate::report;
+use crate::report::{self, Results};
 use crate::system::git::Repository;
 
 const SAVE_ONE: &str = "save one with `deployproof check --full-repo --json -o FILE`";
@@ -68,7 +68,7 @@ fn audit(settings: &Settings) -> Result<Report> {
     let Planned { scope, projects, plan } = setup::plan(settings)?;
     ensure!(!projects.is_empty(), "found no Cargo project to measure; run in one, or give --manifest-path");
     let measurement = progress::watch(|progress| measure::measure(settings, &scope, &projects, &plan, progress));
-    Ok(gate::assemble(settings, &scope, Results { plan, measurement: Some(measurement), ..Results::default() }))
+    Ok(report::assemble(settings, &scope, Results { plan, measurement: Some(measurement), ..Results::default() }))
 }
 
 /// Also tells what qualifies the measurement, since a baseline has rows only for what was judged.

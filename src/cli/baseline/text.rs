@@ -14,7 +14,7 @@ use crate::ratchet::{
 /// How many entries of one list are printed. `--json` has them all.
 const LISTED: usize = 25;
 
-/// M22 has one remedy however many rows it is about.
+/// An untrue record has one remedy however many rows it is about.
 const LISTED_STALE_ROWS: usize = 3;
 
 fn listed(entries: impl ExactSizeIterator<Item = String>, limit: usize, what: &str) -> Vec<String> {
@@ -115,9 +115,9 @@ pub fn ruling(ruling: &Ruling, base: &Base, fresh: &Fresh) -> String {
     let mut tally: Vec<String> = Vec::new();
     for group in ruling.violations.chunk_by(|left, right| left.rule == right.rule) {
         let rule = group[0].rule;
-        let limit = if rule == Rule::M22 { LISTED_STALE_ROWS } else { LISTED };
-        parts.extend(listed(group.iter().map(violation), limit, &format!("of {rule:?}")));
-        tally.push(format!("{} of {rule:?}", group.len()));
+        let limit = if rule == Rule::UntrueRecord { LISTED_STALE_ROWS } else { LISTED };
+        parts.extend(listed(group.iter().map(violation), limit, &format!("of {rule}")));
+        tally.push(format!("{} of {rule}", group.len()));
     }
     parts.push(match ruling.violations.len() {
         0 => "Ratchet PASSED: no rule is broken.".to_owned(),
@@ -128,7 +128,7 @@ pub fn ruling(ruling: &Ruling, base: &Base, fresh: &Fresh) -> String {
 
 fn violation(violation: &Violation) -> String {
     let Violation { rule, file, message, fix, .. } = violation;
-    let mut text = format!("{rule:?}: {message}\n  {file}");
+    let mut text = format!("{rule}: {message}\n  {file}");
     if let (Some(line), Some(column)) = (violation.line, violation.column) {
         text += &format!(":{line}:{column}");
     }
@@ -136,7 +136,7 @@ fn violation(violation: &Violation) -> String {
         text += &format!(" in {function} ({id:.10}): {change}");
     }
     for (sign, code) in [('-', &violation.original_code), ('+', &violation.mutated_code)] {
-        let lines = code.iter().flat_map(|code| code.lines()).take(3).filter(|_| *rule != Rule::M22);
+        let lines = code.iter().flat_map(|code| code.lines()).take(3).filter(|_| *rule != Rule::UntrueRecord);
         text.extend(lines.map(|line| format!("\n    {sign} {line:.160}")));
     }
     format!("{text}\n  Fix: {fix}")

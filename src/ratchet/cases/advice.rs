@@ -55,7 +55,7 @@ fn each_way_for_a_baseline_to_be_untrue_is_named() {
     ];
     for (fresh, words) in cases {
         let [violation] = ruling(&strict(), &fresh, None).violations.try_into().unwrap();
-        assert!(violation.rule == M22 && violation.message.contains(words), "{violation:?}");
+        assert!(violation.rule == UntrueRecord && violation.message.contains(words), "{violation:?}");
         assert!(violation.fix.contains("baseline update --base main"), "{violation:?}");
     }
 }
@@ -72,5 +72,5 @@ fn survivors_are_taken_over_only_at_adoption_or_with_a_new_analyzer_and_that_is_
     history.update(&coming());
     let same_analyzer = ruling(&history, &coming(), None);
     assert!(!same_analyzer.adoption && same_analyzer.notices.is_empty());
-    assert_eq!(history.broken_touching(&coming(), None), [M06]);
+    assert_eq!(history.broken_touching(&coming(), None), [NewSurvivor]);
 }

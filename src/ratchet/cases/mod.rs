@@ -81,17 +81,17 @@ fn t01_a_neighbours_timeout_voids_nothing() {
 
 #[test]
 fn t02_a_neighbours_outcome_makes_the_admission_stale() {
-    assert_eq!(admitted(AuthorityV2).updated(&measured(&[Killed, Killed, Survived])), [M34]);
+    assert_eq!(admitted(AuthorityV2).updated(&measured(&[Killed, Killed, Survived])), [AdmittedPopulationDiffers]);
 }
 
 #[test]
 fn t03_the_admitted_rows_own_status_is_exact() {
-    assert_eq!(admitted(AuthorityV2).updated(&measured(&[Killed, Survived, TimedOut])), [M32]);
+    assert_eq!(admitted(AuthorityV2).updated(&measured(&[Killed, Survived, TimedOut])), [AdmittedRowDiffers]);
 }
 
 #[test]
 fn t04_a_raw_admission_needs_a_certificate() {
-    assert_eq!(admitted(RawV1).updated(&coming()), [M34]);
+    assert_eq!(admitted(RawV1).updated(&coming()), [AdmittedPopulationDiffers]);
 }
 
 #[test]
@@ -101,7 +101,7 @@ fn t05_a_certificate_cannot_cover_an_admission_that_the_ledger_lacks() {
         let extra = Admission { row: row("absent", Survived), ..real.clone() };
         history.certificate().admission_set = admission_set(&[real, extra]);
     });
-    assert_eq!(history.updated(&coming()), [M34, M42]);
+    assert_eq!(history.updated(&coming()), [AdmittedPopulationDiffers, CertificateCoverageDiffers]);
 }
 
 #[test]
@@ -113,8 +113,14 @@ fn t06_a_certificate_must_state_the_right_digest() {
         absent.as_object_mut().unwrap().remove(key);
         assert!([blank, absent].into_iter().all(|it| serde_json::from_value::<Certificate>(it).is_err()), "{key}");
     }
-    assert_eq!(certified(|it| it.certificate().to_digest = "0".repeat(64)).updated(&coming()), [M34, M40]);
-    assert_eq!(certified(|it| it.certificate().to_algorithm = RawV1).updated(&coming()), [M34, M40]);
+    assert_eq!(
+        certified(|it| it.certificate().to_digest = "0".repeat(64)).updated(&coming()),
+        [AdmittedPopulationDiffers, CertificateTargetDiffers]
+    );
+    assert_eq!(
+        certified(|it| it.certificate().to_algorithm = RawV1).updated(&coming()),
+        [AdmittedPopulationDiffers, CertificateTargetDiffers]
+    );
 }
 
 #[test]
@@ -122,14 +128,17 @@ fn t07_the_candidates_word_on_the_population_counts_for_nothing() {
     // The candidate records the very population that was admitted, and the measurement says otherwise.
     let mut history = admitted(AuthorityV2);
     history.update(&coming());
-    assert_eq!(history.broken(&measured(&[Killed, Killed, Survived])), [M22, M34]);
+    assert_eq!(history.broken(&measured(&[Killed, Killed, Survived])), [UntrueRecord, AdmittedPopulationDiffers]);
 }
 
 #[test]
 fn t08_operators_and_budgets_cannot_drift_with_the_code() {
     for key in ["operators", "timeout"] {
-        assert_eq!(admitted(AuthorityV2).updated(&drifted(coming(), key)), [M16, M33, M34]);
-        assert_eq!(plain().updated(&drifted(main(), key)), [M16]);
+        assert_eq!(
+            admitted(AuthorityV2).updated(&drifted(coming(), key)),
+            [AnalyzerChangedWithCode, AdmittedAnalyzerDiffers, AdmittedPopulationDiffers]
+        );
+        assert_eq!(plain().updated(&drifted(main(), key)), [AnalyzerChangedWithCode]);
     }
 }
 
@@ -137,10 +146,10 @@ fn t08_operators_and_budgets_cannot_drift_with_the_code() {
 fn t09_the_admitted_row_cannot_move_module_or_family() {
     let mut moved = coming();
     moved.rows[2].module = "demo::other".to_owned();
-    assert_eq!(admitted(AuthorityV2).updated(&moved), [M32, M34]);
+    assert_eq!(admitted(AuthorityV2).updated(&moved), [AdmittedRowDiffers, AdmittedPopulationDiffers]);
     let mut history = admitted(AuthorityV2);
-    history.base.ledgers.admissions[0].row.operator = Operator::Range.name();
-    assert_eq!(history.updated(&coming()), [M32]);
+    history.base.ledgers.admissions[0].row.operator = Operator::Range.as_str().to_owned();
+    assert_eq!(history.updated(&coming()), [AdmittedRowDiffers]);
 }
 
 #[test]
@@ -149,19 +158,19 @@ fn t10_a_status_must_be_known_and_agree_with_its_outcome() {
     for edit in edits {
         let mut history = plain();
         edit(&mut history.rows()[1]);
-        assert_eq!(history.broken(&main()), [M13]);
+        assert_eq!(history.broken(&main()), [MalformedStatus]);
     }
     let mut history = plain();
     history.rows()[1].outcome = Fate::Killed;
-    assert_eq!(history.broken(&main()), [M13, M22]);
+    assert_eq!(history.broken(&main()), [MalformedStatus, UntrueRecord]);
 }
 
 #[test]
 fn t11_an_update_does_not_hide_a_lost_kill() {
     for (mut history, status) in [(plain(), Survived), (strict(), NoCoverage), (plain(), TimedOut)] {
         let weakened = measured(&[status, Survived]);
-        assert_eq!(history.broken(&weakened), [M01, M22]);
-        assert_eq!(history.updated(&weakened), [M01]);
+        assert_eq!(history.broken(&weakened), [LostKill, UntrueRecord]);
+        assert_eq!(history.updated(&weakened), [LostKill]);
     }
 }
 
@@ -169,7 +178,7 @@ fn t11_an_update_does_not_hide_a_lost_kill() {
 fn t12_a_new_survivor_needs_an_admission() {
     for mut history in [plain(), strict()] {
         assert_eq!(history.updated(&measured(&[Killed, Survived, Killed])), []);
-        assert_eq!(history.updated(&coming()), [M06]);
+        assert_eq!(history.updated(&coming()), [NewSurvivor]);
         assert_eq!(history.candidate.admissions, []);
     }
 }
@@ -181,21 +190,30 @@ fn t13_migration_cannot_edit_an_admission() {
     assert_eq!(history.broken(&main()), []);
     history.candidate.admissions[0].algorithm = Some(AuthorityV2);
     history.candidate.admissions[0].digest = Some(coming().digest(AuthorityV2).to_owned());
-    assert_eq!(history.broken(&main()), [M36]);
+    assert_eq!(history.broken(&main()), [AdmissionEdited]);
 }
 
 #[test]
 fn t14_a_certificate_cannot_be_made_and_used_in_one_change() {
     let mut history = admitted(RawV1);
     history.certify(&coming());
-    assert_eq!(history.updated(&coming()), [M34, M43]);
+    assert_eq!(history.updated(&coming()), [AdmittedPopulationDiffers, SelfCertification]);
 }
 
 #[test]
 fn t15_a_certificate_must_start_from_the_admissions() {
-    assert_eq!(certified(|it| it.certificate().from_digest = "0".repeat(64)).updated(&coming()), [M34, M41]);
-    assert_eq!(certified(|it| it.certificate().from_algorithm = AuthorityV2).updated(&coming()), [M34, M41]);
-    assert_eq!(certified(|it| it.certificate().admission_set = admission_set(&[])).updated(&coming()), [M34, M42]);
+    assert_eq!(
+        certified(|it| it.certificate().from_digest = "0".repeat(64)).updated(&coming()),
+        [AdmittedPopulationDiffers, CertificateSourceDiffers]
+    );
+    assert_eq!(
+        certified(|it| it.certificate().from_algorithm = AuthorityV2).updated(&coming()),
+        [AdmittedPopulationDiffers, CertificateSourceDiffers]
+    );
+    assert_eq!(
+        certified(|it| it.certificate().admission_set = admission_set(&[])).updated(&coming()),
+        [AdmittedPopulationDiffers, CertificateCoverageDiffers]
+    );
 }
 
 #[test]
@@ -203,7 +221,7 @@ fn t16_a_certificate_goes_once_it_is_used() {
     let mut history = certified(|_| ());
     history.update(&coming());
     history.candidate.certificate = history.base.ledgers.certificate.clone();
-    assert_eq!(history.broken(&coming()), [M44]);
+    assert_eq!(history.broken(&coming()), [ConsumedCertificateKept]);
 }
 
 #[test]
@@ -211,7 +229,7 @@ fn t17_a_certificate_names_its_base() {
     let mut history = admitted(RawV1);
     history.certify(&coming());
     history.base.commit = "later".to_owned();
-    assert_eq!(history.broken(&main()), [M45]);
+    assert_eq!(history.broken(&main()), [CertificateOffBase]);
 }
 
 #[test]
@@ -220,35 +238,39 @@ fn t18_a_kept_certificate_may_change_only_its_notes() {
     history.certificate().notes.clear();
     assert_eq!(history.broken(&main()), []);
     history.certificate().reason = "reworded".to_owned();
-    assert_eq!(history.broken(&main()), [M46]);
+    assert_eq!(history.broken(&main()), [CertificateEdited]);
 }
 
 #[test]
 fn t19_an_unused_certificate_cannot_be_removed() {
     let mut history = certified(|_| ());
     history.candidate.certificate = None;
-    assert_eq!(history.broken(&main()), [M47]);
+    assert_eq!(history.broken(&main()), [CertificateErased]);
 
     let mut history = certified(|it| it.certificate().from_digest = "0".repeat(64));
     history.update(&coming());
     history.candidate.certificate = None;
-    assert_eq!(history.broken(&coming()), [M34, M41, M47], "one that translates nothing has not been used");
+    assert_eq!(
+        history.broken(&coming()),
+        [AdmittedPopulationDiffers, CertificateSourceDiffers, CertificateErased],
+        "one that translates nothing has not been used"
+    );
 }
 
 #[test]
 fn in_strict_mode_no_change_admits_itself() {
     let mut history = strict();
     history.admit("new", &coming(), AuthorityV2);
-    assert_eq!(history.updated(&coming()), [M31]);
+    assert_eq!(history.updated(&coming()), [SelfAdmission]);
 
     let mut history = strict();
     history.rows()[1].admitted = Some(Grounds { class: Class::Equivalent, reason: "trust me".into() });
-    assert_eq!(history.broken(&main()), [M22]);
+    assert_eq!(history.broken(&main()), [UntrueRecord]);
 
     let mut history = strict();
     history.candidate.baseline.as_mut().unwrap().mode = Mode::Plain;
     history.admit("new", &coming(), AuthorityV2);
-    assert_eq!(history.updated(&coming()), [M16, M31]);
+    assert_eq!(history.updated(&coming()), [AnalyzerChangedWithCode, SelfAdmission]);
 }
 
 #[test]
@@ -256,15 +278,15 @@ fn an_admission_names_its_base_and_stays_until_it_is_consumed() {
     let mut history = strict();
     history.admit("new", &coming(), AuthorityV2);
     history.base.commit = "later".to_owned();
-    assert_eq!(history.broken(&main()), [M35]);
+    assert_eq!(history.broken(&main()), [AdmissionOffBase]);
 
     let mut history = admitted(AuthorityV2);
     history.candidate = update(&history.candidate, None, &coming(), None).unwrap();
-    assert_eq!(history.broken(&coming()), [M22, M38]);
+    assert_eq!(history.broken(&coming()), [UntrueRecord, ConsumedAdmissionKept]);
 
     let mut history = admitted(AuthorityV2);
     history.candidate.admissions.clear();
-    assert_eq!(history.broken(&main()), [M37]);
+    assert_eq!(history.broken(&main()), [AdmissionErased]);
 }
 
 #[test]
@@ -274,21 +296,21 @@ fn revoking_ends_a_record_and_stays_on_record() {
     assert!(history.try_admit("new", &other, AuthorityV2).unwrap_err().to_string().contains("already admitted"));
     revoke(&mut history.candidate, Some(&row("new", Survived).id[..6]), "stale").unwrap();
     revoke(&mut history.candidate, None, "stale").unwrap();
-    assert_eq!(history.clone().updated(&coming()), [M06], "a revoked admission has no authority");
+    assert_eq!(history.clone().updated(&coming()), [NewSurvivor], "a revoked admission has no authority");
     history.admit("new", &other, AuthorityV2);
     assert_eq!(history.broken(&main()), []);
     history.land();
     assert_eq!(history.updated(&other), []);
     let mut erased = history.clone();
     erased.candidate.revocations.retain(|revocation| revocation.admission.is_none());
-    assert_eq!(erased.broken(&other), [M37]);
+    assert_eq!(erased.broken(&other), [AdmissionErased]);
     history.candidate.revocations.clear();
-    assert_eq!(history.broken(&other), [M37, M47]);
+    assert_eq!(history.broken(&other), [AdmissionErased, CertificateErased]);
 }
 
 #[test]
 fn a_row_cannot_leave_while_its_code_stays() {
-    for (status, broken) in [(Skipped, &[M21][..]), (NotCompiled, &[M21]), (Unviable, &[])] {
+    for (status, broken) in [(Skipped, &[RowLeftOut][..]), (NotCompiled, &[RowLeftOut]), (Unviable, &[])] {
         assert_eq!(plain().updated(&measured(&[status, Survived])), broken, "{status:?}");
     }
     assert_eq!(strict().updated(&measured(&[])), [], "deleted code passes");
@@ -297,11 +319,11 @@ fn a_row_cannot_leave_while_its_code_stays() {
     let mut history = plain();
     history.admit("guarded", &marked, AuthorityV2);
     assert_eq!(history.updated(&marked), []);
-    assert_eq!(history.updated(&measured(&[Survived, Survived])), [M01], "leave to go is not leave to survive");
+    assert_eq!(history.updated(&measured(&[Survived, Survived])), [LostKill], "leave to go is not leave to survive");
 
     let mut history = strict();
     history.admit("guarded", &marked, AuthorityV2);
-    assert_eq!(history.clone().updated(&marked), [M31]);
+    assert_eq!(history.clone().updated(&marked), [SelfAdmission]);
     history.land();
     assert_eq!(history.updated(&marked), []);
     assert_eq!(history.candidate.admissions, []);
@@ -314,18 +336,18 @@ fn ids_are_checked_and_keep_their_module() {
     for edit in edits {
         let mut history = plain();
         edit(history.rows());
-        assert_eq!(history.broken(&main())[0], M12);
+        assert_eq!(history.broken(&main())[0], MalformedId);
     }
     let mut moved = main();
     moved.rows[0].module = "demo::other".to_owned();
-    assert_eq!(plain().updated(&moved), [M14]);
+    assert_eq!(plain().updated(&moved), [RowRelocated]);
 }
 
 #[test]
 fn only_strict_mode_holds_the_baseline_to_raw_status() {
     let loaded = measured(&[Killed, TimedOut]);
     assert_eq!(plain().broken(&loaded), []);
-    assert_eq!(strict().broken(&loaded), [M22]);
+    assert_eq!(strict().broken(&loaded), [UntrueRecord]);
     assert_eq!(History::adopt(Mode::Plain, &loaded).broken(&main()), [], "a timeout that goes is no lost kill");
 }
 
@@ -333,14 +355,14 @@ fn only_strict_mode_holds_the_baseline_to_raw_status() {
 fn adoption_asks_only_for_a_true_record_and_cannot_be_undone() {
     let mut history = History { base: Base::default(), ..strict() };
     assert_eq!(history.broken(&main()), []);
-    assert_eq!(history.broken(&coming()), [M22]);
+    assert_eq!(history.broken(&coming()), [UntrueRecord]);
     assert_eq!(history.updated(&coming()), []);
-    assert_eq!(History { candidate: Ledgers::default(), ..plain() }.broken(&main()), [M22]);
+    assert_eq!(History { candidate: Ledgers::default(), ..plain() }.broken(&main()), [UntrueRecord]);
 }
 
 #[test]
 fn a_new_analyzer_alone_brings_its_survivors_but_loses_no_kill() {
-    for (statuses, broken) in [(&[Killed, Survived, Survived], &[][..]), (&[Survived, Survived, Killed], &[M01])] {
+    for (statuses, broken) in [(&[Killed, Survived, Survived], &[][..]), (&[Survived, Survived, Killed], &[LostKill])] {
         let (mut history, upgraded) = (strict(), drifted(measured(statuses), "version"));
         history.update(&upgraded);
         assert_eq!(history.broken_touching(&upgraded, None), broken);
@@ -376,7 +398,7 @@ fn a_plain_admission_comes_with_its_row_follows_it_and_ends_with_it() {
 
 #[test]
 fn a_rename_does_not_hide_a_lost_kill() {
-    for (status, broken) in [(Killed, &[][..]), (Survived, &[M01]), (Skipped, &[M21])] {
+    for (status, broken) in [(Killed, &[][..]), (Survived, &[LostKill]), (Skipped, &[RowLeftOut])] {
         let mut renamed = judged("guarded", status);
         renamed.mutant.function = "renamed".to_owned();
         assert_eq!(plain().updated(&fresh([with_id(renamed)])), broken);
@@ -410,5 +432,5 @@ fn a_measurement_with_gaps_is_refused() {
 fn an_admission_that_names_no_analyzer_has_no_authority() {
     let mut history = admitted(AuthorityV2);
     history.base.ledgers.admissions[0].analyzer = None;
-    assert_eq!(history.updated(&coming()), [M33]);
+    assert_eq!(history.updated(&coming()), [AdmittedAnalyzerDiffers]);
 }

@@ -69,12 +69,12 @@ fn nothing_is_built_on_a_forged_row() {
     let mut forged = main();
     forged.rows[0].ordinal = 7;
     assert!(update(&Ledgers::default(), None, &forged, None).unwrap_err().to_string().contains("M12"));
-    assert_eq!(History::default().broken(&forged), [M12]);
+    assert_eq!(History::default().broken(&forged), [MalformedId]);
     let baseline = Baseline { rows: forged.rows, ..plain().candidate.baseline.unwrap() };
     assert!(Fresh::recorded(baseline).unwrap_err().to_string().contains("M12"));
 
     let mut history = plain();
     history.admit("new", &coming(), AuthorityV2);
     history.candidate.admissions[0].row.ordinal = 7;
-    assert_eq!(history.broken(&main()), [M12]);
+    assert_eq!(history.broken(&main()), [MalformedId]);
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::sources::{Position, Source};
-use super::survivors::Healing;
+use super::survivors::SuggestedTests;
 use super::wording;
 use crate::base::model::{Judged, Report, Status};
 use crate::base::text::{harmless_text, is_unsafe};
@@ -49,11 +49,11 @@ struct Mark<'a> {
 
 pub fn render(report: &Report, sources: &[Source]) -> Result<String> {
     let testing = &report.mutation_testing;
-    let healing = Healing::of(testing);
+    let suggested = SuggestedTests::of(testing);
     let numbered = testing.synthesized_tests.iter().enumerate();
     let tests: HashMap<&str, usize> =
         numbered.flat_map(|(index, test)| test.kills.iter().map(move |id| (id.as_str(), index))).collect();
-    let files: Vec<File> = sources.iter().map(|source| file(source, &healing, &tests)).collect();
+    let files: Vec<File> = sources.iter().map(|source| file(source, &suggested, &tests)).collect();
     // `<` occurs only in strings, where this spells the same text and cannot end the element.
     let data = serde_json::to_string(&Data { run: run(report), files })?.replace('<', "\\u003c");
     let page = PAGE.replacen("{style}", STYLE, 1).replacen("{script}", SCRIPT, 1);
@@ -94,9 +94,9 @@ fn run(report: &Report) -> Value {
     })
 }
 
-fn file<'a>(source: &'a Source, healing: &Healing, tests: &HashMap<&str, usize>) -> File<'a> {
+fn file<'a>(source: &'a Source, suggested: &SuggestedTests, tests: &HashMap<&str, usize>) -> File<'a> {
     let detected = source.mutants.iter().filter(|judged| judged.outcome.status.is_detected()).count();
-    let missed = source.mutants.iter().filter(|judged| judged.outcome.is_gap()).count();
+    let missed = source.mutants.iter().filter(|judged| judged.outcome.is_survivor()).count();
     // One character for one, so that the columns hold.
     let lines = source.lines.iter().map(|line| line.replace(is_unsafe, "\u{fffd}"));
     let marks = source.mutants.iter().map(|judged| Mark {
@@ -107,7 +107,7 @@ fn file<'a>(source: &'a Source, healing: &Healing, tests: &HashMap<&str, usize>)
         description: harmless_text(&judged.mutant.description),
         state: wording::state(&judged.outcome),
         change: wording::change(&judged.mutant),
-        facts: facts(judged, healing),
+        facts: facts(judged, suggested),
         test: tests.get(judged.mutant.id.as_str()).copied(),
     });
     File {
@@ -123,23 +123,23 @@ fn kind(Judged { outcome, .. }: &Judged) -> &'static str {
     match outcome.status {
         Status::Killed => "killed",
         Status::TimedOut => "timeout",
-        Status::Survived if outcome.is_gap() => "survived",
-        Status::NoCoverage if outcome.is_gap() => "unreached",
+        Status::Survived if outcome.is_survivor() => "survived",
+        Status::NoCoverage if outcome.is_survivor() => "unreached",
         Status::Survived | Status::NoCoverage => "admitted",
         Status::Error => "error",
         Status::Unviable | Status::NotCompiled | Status::Skipped => "other",
     }
 }
 
-fn facts(judged: &Judged, healing: &Healing) -> Vec<(&'static str, String)> {
+fn facts(judged: &Judged, suggested: &SuggestedTests) -> Vec<(&'static str, String)> {
     let outcome = &judged.outcome;
     let facts = [
         ("Why", outcome.explanation.clone()),
         ("Killed by", wording::killed_by(outcome)),
         ("Run by", wording::reached_by(outcome)),
         ("Admitted", outcome.admitted.clone()),
-        ("To do", outcome.is_gap().then(|| wording::advice(judged).to_owned())),
-        ("No test", healing.obstacle(judged).map(str::to_owned)),
+        ("To do", outcome.is_survivor().then(|| wording::advice(judged).to_owned())),
+        ("No test", suggested.obstacle(judged).map(str::to_owned)),
     ];
     facts.into_iter().filter_map(|(label, fact)| Some((label, harmless_text(&fact?)))).collect()
 }

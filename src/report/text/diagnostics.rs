@@ -4,17 +4,17 @@ use std::collections::{HashMap, HashSet};
 
 use anstyle::Style;
 
-use super::page::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW};
+use super::page::{BOLD, DIM, GREEN, PLAIN, Printer, RED, YELLOW};
 use crate::base::model::{Judged, LostKill, Measurement, Mutant, MutationTesting, Operator, Status};
 use crate::report::excerpt::Excerpt;
-use crate::report::survivors::{self, Entry, Healing};
+use crate::report::survivors::{self, Entry, SuggestedTests};
 use crate::report::wording;
 
 /// Of an entry's further mutants, this many are described. The rest are named by id.
 const DESCRIBED: usize = 4;
 const IDS_IN_A_ROW: usize = 8;
 
-pub(super) fn write(page: &mut Page, testing: &MutationTesting) {
+pub(super) fn write(page: &mut Printer, testing: &MutationTesting) {
     disagreements(page, &testing.measurement);
     admitted(page, testing);
     surviving(page, testing);
@@ -24,7 +24,7 @@ pub(super) fn write(page: &mut Page, testing: &MutationTesting) {
     }
 }
 
-fn disagreements(page: &mut Page, measurement: &Measurement) {
+fn disagreements(page: &mut Printer, measurement: &Measurement) {
     if measurement.disagreements.is_empty() {
         return;
     }
@@ -39,7 +39,7 @@ fn disagreements(page: &mut Page, measurement: &Measurement) {
     }
 }
 
-fn admitted(page: &mut Page, testing: &MutationTesting) {
+fn admitted(page: &mut Printer, testing: &MutationTesting) {
     if testing.admitted_mutants_count > 0 {
         page.heading(&format!("Admitted Survivors ({}; left out of the score)", testing.admitted_mutants_count));
     }
@@ -53,12 +53,12 @@ fn admitted(page: &mut Page, testing: &MutationTesting) {
     }
 }
 
-fn surviving(page: &mut Page, testing: &MutationTesting) {
+fn surviving(page: &mut Printer, testing: &MutationTesting) {
     if testing.survived_mutants_count == 0 {
         return;
     }
     page.heading(&format!("Surviving Mutants ({})", testing.survived_mutants_count));
-    let healing = Healing::of(testing);
+    let suggested = SuggestedTests::of(testing);
     let mut shown_tests: HashSet<(&str, &str)> = HashSet::new();
     let mut number: usize = 0;
     for function in survivors::by_function(&testing.measurement.mutants) {
@@ -68,10 +68,10 @@ fn surviving(page: &mut Page, testing: &MutationTesting) {
         for entry in &function.entries {
             number += 1;
             survivor(page, number, entry);
-            if let Some(obstacle) = entry.mutants().find_map(|judged| healing.obstacle(judged)) {
+            if let Some(obstacle) = entry.mutants().find_map(|judged| suggested.obstacle(judged)) {
                 page.field("No test:", PLAIN, obstacle);
             }
-            for test in healing.tests(entry) {
+            for test in suggested.tests(entry) {
                 if shown_tests.insert((&test.destination, &test.test_name)) {
                     page.field("Test:", PLAIN, &format!("for {}; it {}", test.destination, wording::PINS_BEHAVIOUR));
                     page.paragraph(16, GREEN, &test.test_code);
@@ -83,7 +83,7 @@ fn surviving(page: &mut Page, testing: &MutationTesting) {
     }
 }
 
-fn next_steps(page: &mut Page, testing: &MutationTesting) {
+fn next_steps(page: &mut Printer, testing: &MutationTesting) {
     page.heading("Next Steps");
     if testing.synthesized_tests.is_empty() && testing.unhealed.is_empty() {
         page.line(2, &[(PLAIN, "deployproof check --suggest-tests   "), (DIM, "look for tests that kill them")]);
@@ -96,7 +96,7 @@ fn next_steps(page: &mut Page, testing: &MutationTesting) {
     );
 }
 
-fn survivor(page: &mut Page, number: usize, entry: &Entry) {
+fn survivor(page: &mut Printer, number: usize, entry: &Entry) {
     let Judged { mutant, outcome } = entry.first;
     change(page, number, mutant, YELLOW, &entry.headline());
     for (index, other) in entry.others.iter().take(DESCRIBED).enumerate() {
@@ -111,7 +111,7 @@ fn survivor(page: &mut Page, number: usize, entry: &Entry) {
     page.field("To do:", PLAIN, &entry.advice());
 }
 
-fn lost_kills(page: &mut Page, lost_kills: &[LostKill]) {
+fn lost_kills(page: &mut Printer, lost_kills: &[LostKill]) {
     if !lost_kills.is_empty() {
         page.heading(&format!("Lost Kills ({})", lost_kills.len()));
     }
@@ -125,7 +125,7 @@ fn lost_kills(page: &mut Page, lost_kills: &[LostKill]) {
     }
 }
 
-fn change(page: &mut Page, number: usize, mutant: &Mutant, style: Style, headline: &str) {
+fn change(page: &mut Printer, number: usize, mutant: &Mutant, style: Style, headline: &str) {
     let place = format!("[{number}] {}  ", wording::place(mutant));
     let Excerpt { original, mutated, carets } = Excerpt::of(mutant);
     page.blank();

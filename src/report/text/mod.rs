@@ -8,16 +8,16 @@ use std::collections::BTreeMap;
 
 use super::wording;
 use crate::base::model::{
-    GateName, GateStatus, Judged, Measurement, MutationTesting, Reason, Report, Status, TargetFile, Verdict,
+    GateName, GateStatus, Judged, Measurement, MutationTesting, Reason, Report, ReportStatus, Status, TargetFile,
 };
 use crate::base::text::counted;
 use crate::gate;
-use page::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW, colour};
+use page::{BOLD, DIM, GREEN, PLAIN, Printer, RED, YELLOW, colour};
 
 /// The text has ANSI styles in it, for the printer to keep or drop.
 pub fn render(report: &Report, timings: bool) -> String {
     let testing = &report.mutation_testing;
-    let mut page = Page::default();
+    let mut page = Printer::default();
     page.line(0, &[(BOLD, "DeployProof: "), (PLAIN, wording::tier(report))]);
     if report.scope.origin.is_some() {
         page.blank();
@@ -44,7 +44,7 @@ pub fn render(report: &Report, timings: bool) -> String {
         page.paragraph(0, PLAIN, error);
     }
     page.blank();
-    let style = if report.status == Verdict::Passed { GREEN } else { RED };
+    let style = if report.status == ReportStatus::Passed { GREEN } else { RED };
     page.paragraph(0, style.bold(), &report.verdict);
     page.text
 }
@@ -53,7 +53,7 @@ fn target_file(target: &TargetFile) -> String {
     format!("{} ({}{})", target.file, counted(target.loc, "line"), if target.is_large { ", large file" } else { "" })
 }
 
-fn result(page: &mut Page, report: &Report) {
+fn result(page: &mut Printer, report: &Report) {
     let testing = &report.mutation_testing;
     let worst =
         [GateName::Mutation, GateName::LostKills].iter().filter_map(|name| Some(report.gate(*name)?.status)).max();
@@ -92,7 +92,7 @@ fn effort(measurement: &Measurement) -> String {
     if facts.is_empty() { String::new() } else { format!(" ({})", facts.join(", ")) }
 }
 
-fn left_out(page: &mut Page, testing: &MutationTesting) {
+fn left_out(page: &mut Printer, testing: &MutationTesting) {
     let mutants = &testing.measurement.mutants;
     page.section("Untested Files", testing.untested_files.iter().cloned());
     let errors: Vec<&Judged> = mutants.iter().filter(|judged| judged.outcome.status == Status::Error).collect();

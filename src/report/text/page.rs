@@ -26,11 +26,11 @@ pub fn colour(status: GateStatus) -> Style {
 }
 
 #[derive(Default)]
-pub struct Page {
+pub struct Printer {
     pub text: String,
 }
 
-impl Page {
+impl Printer {
     pub fn line(&mut self, indent: usize, spans: &[(Style, &str)]) {
         let spans: Vec<(Style, String)> = spans.iter().map(|(style, text)| (*style, harmless(text))).collect();
         let plain: String = spans.iter().map(|(_, text)| text.as_str()).collect();

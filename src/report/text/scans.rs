@@ -1,11 +1,11 @@
 //! The scanners' part of the text report: a line for each, and a diagnostic for each finding.
 
-use super::page::{BOLD, DIM, PLAIN, Page, RED, YELLOW, colour};
+use super::page::{BOLD, DIM, PLAIN, Printer, RED, YELLOW, colour};
 use crate::base::model::{Finding, GateStatus, Report, Scanner, Section};
 use crate::base::text::counted;
 use crate::report::wording;
 
-pub(super) fn write(page: &mut Page, report: &Report) {
+pub(super) fn write(page: &mut Printer, report: &Report) {
     let sections = report.scans.sections();
     if !sections.is_empty() {
         page.heading("Scanners");
@@ -41,7 +41,7 @@ fn remarks(report: &Report, section: &Section) -> Vec<String> {
     coverage.not_checked.iter().skip(1).chain(&coverage.notes).cloned().chain(lists).collect()
 }
 
-fn diagnostic(page: &mut Page, finding: &Finding) {
+fn diagnostic(page: &mut Printer, finding: &Finding) {
     let style = if finding.fails_gate { RED } else { YELLOW };
     let severity = format!("[{}] ", finding.severity.name());
     page.blank();
@@ -49,7 +49,7 @@ fn diagnostic(page: &mut Page, finding: &Finding) {
         2,
         &[(style, &severity), (BOLD, &wording::finding_place(finding)), (PLAIN, "  "), (PLAIN, &finding.rule)],
     );
-    page.field("Found:", PLAIN, &finding.message);
+    page.field("Found:", PLAIN, &finding.sentence());
     page.field("Code:", PLAIN, finding.snippet.as_deref().unwrap_or_default());
     page.field("To do:", PLAIN, &finding.advice);
     page.field("Accept:", DIM, &format!("list {} under accepted_findings", finding.fingerprint));

@@ -61,11 +61,11 @@ pub fn heal(
     progress: Progress,
 ) -> Result<Healing> {
     let mut all = Healing::default();
-    let gaps = measurement.mutants.iter().filter(|judged| judged.outcome.is_gap()).count();
+    let gaps = measurement.mutants.iter().filter(|judged| judged.outcome.is_survivor()).count();
     for project in projects {
         let is_own = |judged: &&Judged| project.source(&judged.mutant.file).is_some() && !all.covers(&judged.mutant);
         let judged: Vec<&Judged> = measurement.mutants.iter().filter(is_own).collect();
-        let missed: Vec<&Mutant> = judged.iter().filter(|it| it.outcome.is_gap()).map(|it| &it.mutant).collect();
+        let missed: Vec<&Mutant> = judged.iter().filter(|it| it.outcome.is_survivor()).map(|it| &it.mutant).collect();
         if missed.is_empty() {
             continue;
         }
@@ -116,7 +116,7 @@ fn heal_project(
     healing: &mut Healing,
 ) -> Result<()> {
     let workspace = &project.workspace;
-    let gaps = || judged.iter().filter(|it| it.outcome.is_gap()).map(|it| &it.mutant);
+    let gaps = || judged.iter().filter(|it| it.outcome.is_survivor()).map(|it| &it.mutant);
     let packages: BTreeSet<String> = gaps().map(|mutant| mutant.package.clone()).collect();
     let needed = workspace.needed_to_test(&packages);
     let (sources, unbuilt): (Vec<&SourceFile>, Vec<&SourceFile>) = (project.sources.iter())

@@ -2,8 +2,9 @@
 
 use camino::Utf8Path;
 use semver::Version;
+use serde_json::json;
 
-use crate::base::model::{AdvisoryFinding, Severity};
+use crate::base::model::{Finding, Scanner, Severity};
 use crate::scan::fingerprint;
 use crate::scan::lockfile::Locked;
 
@@ -64,26 +65,30 @@ impl Advisory {
         self.id.starts_with("RUSTSEC-")
     }
 
-    pub fn finding(self, file: &Utf8Path, locked: &Locked) -> AdvisoryFinding {
+    pub fn finding(self, file: &Utf8Path, locked: &Locked) -> Finding {
         let Locked { name, version, .. } = locked;
         let alias = |prefix: &str| self.names().find(|name| name.starts_with(prefix));
-        AdvisoryFinding {
-            package: name.clone(),
-            version: version.to_string(),
-            cve_id: alias("CVE-").or(alias("GHSA-")).unwrap_or(&self.id).clone(),
-            summary: self.summary.chars().take(LONGEST_SUMMARY).collect(),
+        let url = match self.is_rustsec() {
+            true => format!("https://rustsec.org/advisories/{}.html", self.id),
+            false => format!("https://osv.dev/vulnerability/{}", self.id),
+        };
+        Finding {
+            details: json!({
+                "package": name,
+                "version": version.to_string(),
+                "cve_id": alias("CVE-").or(alias("GHSA-")).unwrap_or(&self.id),
+                "fixed_version": self.fixed.as_ref().map(Version::to_string),
+                "url": url,
+                "informational": self.informational,
+            }),
+            message: self.summary.chars().take(LONGEST_SUMMARY).collect(),
             severity: if self.informational.is_some() {
                 Severity::Low
             } else {
                 self.severity.unwrap_or(Severity::High)
             },
-            fixed_version: self.fixed.as_ref().map(Version::to_string),
-            url: match self.is_rustsec() {
-                true => format!("https://rustsec.org/advisories/{}.html", self.id),
-                false => format!("https://osv.dev/vulnerability/{}", self.id),
-            },
             file: file.to_string(),
-            line: locked.line,
+            line: Some(locked.line),
             advice: match &self.fixed {
                 Some(fixed) => format!(
                     "Move to {fixed} or later: `cargo update {name}@{version}`, after raising the requirement if need be."
@@ -93,8 +98,8 @@ impl Advisory {
                 }
             },
             fingerprint: fingerprint(&[&self.id, name]),
-            informational: self.informational,
-            id: self.id,
+            rule: self.id,
+            ..Finding::of(Scanner::Advisories)
         }
     }
 }

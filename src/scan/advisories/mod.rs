@@ -14,7 +14,7 @@ use super::lockfile::{self, Locked, Lockfile};
 use super::manifest::{self, Origin, folder_of};
 use super::tally::Tally;
 use crate::base::config::Settings;
-use crate::base::model::{AdvisoryFinding, AdvisoryScan};
+use crate::base::model::AdvisoryScan;
 use crate::engine::scope::{Exclusions, Scope};
 
 use advisory::Advisory;
@@ -25,7 +25,7 @@ type Answer = Result<Vec<Advisory>, String>;
 
 /// A scan for advisories that has read its input, and may be waiting for OSV.
 pub(super) struct Lookup<'a> {
-    tally: Tally<'a, AdvisoryFinding>,
+    tally: Tally<'a>,
     /// Each with its lock file.
     packages: Vec<(Utf8PathBuf, Locked)>,
     answers: Answers,
@@ -80,7 +80,7 @@ fn versions(packages: &[(Utf8PathBuf, Locked)]) -> Vec<&Locked> {
     packages.iter().map(|(_, locked)| locked).collect()
 }
 
-fn add(tally: &mut Tally<AdvisoryFinding>, file: &Utf8Path, locked: &Locked, advisories: Vec<Advisory>) {
+fn add(tally: &mut Tally, file: &Utf8Path, locked: &Locked, advisories: Vec<Advisory>) {
     tally.scanned += 1;
     for advisory in advisory::without_twins(advisories) {
         let is_accepted = advisory.names().any(|name| tally.accepts(name));
@@ -89,11 +89,7 @@ fn add(tally: &mut Tally<AdvisoryFinding>, file: &Utf8Path, locked: &Locked, adv
 }
 
 /// Each locked version from crates.io once, with its lock file. The names of the others go nowhere.
-fn public_packages(
-    settings: &Settings,
-    scope: &Scope,
-    tally: &mut Tally<AdvisoryFinding>,
-) -> Result<Vec<(Utf8PathBuf, Locked)>> {
+fn public_packages(settings: &Settings, scope: &Scope, tally: &mut Tally) -> Result<Vec<(Utf8PathBuf, Locked)>> {
     let root = &settings.root;
     let start = manifest::starting_folder(settings).strip_prefix(root).ok();
     let folders: BTreeSet<&Utf8Path> = scope.files.iter().map(|file| folder_of(&file.path)).chain(start).collect();
@@ -133,13 +129,7 @@ fn public_packages(
 }
 
 /// Names the dependencies that a manifest in scope has and its lock file, being out of date, has not.
-fn note_unlocked(
-    root: &Utf8Path,
-    manifests: &[&Utf8Path],
-    path: &Utf8Path,
-    lockfile: &Lockfile,
-    tally: &mut Tally<AdvisoryFinding>,
-) {
+fn note_unlocked(root: &Utf8Path, manifests: &[&Utf8Path], path: &Utf8Path, lockfile: &Lockfile, tally: &mut Tally) {
     let folders = manifests.iter().map(|manifest| folder_of(manifest));
     for folder in folders.filter(|folder| lockfile::nearest(root, folder).as_deref() == Some(path)) {
         let text = fs::read_to_string(root.join(folder).join(manifest::NAME)).unwrap_or_default();

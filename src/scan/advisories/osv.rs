@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::Answer;
 use super::advisory::{Advisory, cvss_severity};
 use crate::base::config::Settings;
-use crate::base::model::{AdvisoryFinding, Severity};
+use crate::base::model::Severity;
 use crate::scan::OFFLINE;
 use crate::scan::lockfile::Locked;
 use crate::scan::tally::Tally;
@@ -51,7 +51,7 @@ impl Request {
     }
 
     /// Waits for the reply, and gives one answer for each of the `packages` that were asked about.
-    pub fn answers(self, packages: &[&Locked], tally: &mut Tally<AdvisoryFinding>) -> Result<Vec<Answer>> {
+    pub fn answers(self, packages: &[&Locked], tally: &mut Tally) -> Result<Vec<Answer>> {
         let Reply { listed, records } = loop {
             match self.0.recv_timeout(Duration::from_millis(50)) {
                 Err(RecvTimeoutError::Timeout) => process::check_interrupt()?,

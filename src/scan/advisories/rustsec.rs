@@ -13,7 +13,6 @@ use walkdir::WalkDir;
 
 use super::Answer;
 use super::advisory::{Advisory, cvss_severity};
-use crate::base::model::AdvisoryFinding;
 use crate::scan::lockfile::Locked;
 use crate::scan::tally::Tally;
 
@@ -84,7 +83,7 @@ impl Database {
         Ok(database)
     }
 
-    pub fn look_up(&self, packages: &[&Locked], tally: &mut Tally<AdvisoryFinding>) -> Vec<Answer> {
+    pub fn look_up(&self, packages: &[&Locked], tally: &mut Tally) -> Vec<Answer> {
         tally.coverage.notes.push(self.describe(Timestamp::now()));
         for (package, file, cause) in &self.broken {
             tally.skip(file, format!("cannot be read: {cause}"));

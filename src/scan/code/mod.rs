@@ -12,12 +12,13 @@ mod tests;
 mod walk;
 
 use camino::Utf8Path;
+use serde_json::json;
 
 use super::fingerprint;
 use super::source::{Place, Source};
 use super::tally::Tally;
 use crate::base::config::{ScanOptions, Settings};
-use crate::base::model::{ControlFlowFinding, MockFinding, SastFinding, Severity};
+use crate::base::model::{Finding, Scanner};
 use crate::engine::scope::Lines;
 use crate::rust::syntax::{self};
 
@@ -25,9 +26,9 @@ use context::{Hit, Kind};
 
 pub(super) struct CodeTallies<'a> {
     options: &'a ScanOptions,
-    pub sast: Tally<'a, SastFinding>,
-    pub mocks: Tally<'a, MockFinding>,
-    pub control_flow: Tally<'a, ControlFlowFinding>,
+    pub sast: Tally<'a>,
+    pub mocks: Tally<'a>,
+    pub control_flow: Tally<'a>,
 }
 
 impl<'a> CodeTallies<'a> {
@@ -82,54 +83,32 @@ impl<'a> CodeTallies<'a> {
 
     fn add(&mut self, path: &Utf8Path, kind: &Kind, place: Place) {
         let Place { line, column, snippet, marked } = place;
-        let file = path.to_string();
         let tokens: String = snippet.split_whitespace().collect();
-        let fingerprint = |rule: &str| fingerprint(&[rule, path.as_str(), &tokens]);
+        let finding = |scanner: Scanner, rule: &str, message: &str, advice: &str| Finding {
+            rule: rule.to_owned(),
+            file: path.to_string(),
+            line: Some(line),
+            column: Some(column),
+            snippet: Some(snippet),
+            message: message.to_owned(),
+            advice: advice.to_owned(),
+            fingerprint: fingerprint(&[rule, path.as_str(), &tokens]),
+            ..Finding::of(scanner)
+        };
         match *kind {
             Kind::Risk(rule, severity) => {
-                let finding = SastFinding {
-                    rule_id: rule.id.to_owned(),
-                    rule_name: rule.name.to_owned(),
-                    description: rule.description.to_owned(),
-                    cwe: rule.cwe.to_owned(),
-                    owasp: rule.owasp.to_owned(),
-                    advice: rule.advice.to_owned(),
-                    fingerprint: fingerprint(rule.id),
-                    file,
-                    line,
-                    column,
-                    severity,
-                    snippet,
-                };
-                self.sast.add(finding, marked);
+                let details = json!({"rule_name": rule.name, "cwe": rule.cwe, "owasp": rule.owasp});
+                let found = finding(Scanner::Sast, rule.id, rule.description, rule.advice);
+                self.sast.add(Finding { severity, details, ..found }, marked);
             }
             Kind::Mock { mock_type, ref what } => {
-                let finding = MockFinding {
-                    mock_type: mock_type.to_owned(),
-                    what: what.clone(),
-                    code: snippet,
-                    message: format!("`{what}` puts a stand-in where the real thing would run"),
-                    advice: "Make sure that some test still runs the real code, or use it here.".to_owned(),
-                    fingerprint: fingerprint(mock_type),
-                    file,
-                    line,
-                    column,
-                };
-                self.mocks.add(finding, marked);
+                let message = format!("`{what}` puts a stand-in where the real thing would run");
+                let advice = "Make sure that some test still runs the real code, or use it here.";
+                let found = finding(Scanner::Mocks, mock_type, &message, advice);
+                self.mocks.add(Finding { details: json!({ "what": what }), ..found }, marked);
             }
             Kind::Flow(fault) => {
-                let finding = ControlFlowFinding {
-                    rule: fault.rule.to_owned(),
-                    severity: Severity::Warning,
-                    message: fault.message.to_owned(),
-                    advice: fault.advice.to_owned(),
-                    fingerprint: fingerprint(fault.rule),
-                    file,
-                    line,
-                    column,
-                    snippet,
-                };
-                self.control_flow.add(finding, marked);
+                self.control_flow.add(finding(Scanner::ControlFlow, fault.rule, fault.message, fault.advice), marked);
             }
         }
     }

@@ -7,8 +7,8 @@ fn findings(path: &str, text: &str, changed: Lines) -> Vec<String> {
     let mut tallies = CodeTallies::new(&settings);
     tallies.scan(&Source::new(path.into(), text), &changed);
     assert_eq!(tallies.sast.coverage.skipped, [], "{text}");
-    let risks = tallies.sast.findings.iter().map(|found| format!("{} {}", &found.rule_id[8..], found.severity.name()));
-    let mocks = tallies.mocks.findings.iter().map(|found| found.mock_type.clone());
+    let risks = tallies.sast.findings.iter().map(|found| format!("{} {}", &found.rule[8..], found.severity.name()));
+    let mocks = tallies.mocks.findings.iter().map(|found| found.rule.clone());
     risks.chain(mocks).chain(tallies.control_flow.findings.iter().map(|found| found.rule.clone())).collect()
 }
 

@@ -7,7 +7,6 @@ use camino::{Utf8Path, Utf8PathBuf};
 use semver::{Version, VersionReq};
 
 use crate::base::config::Settings;
-use crate::base::model::DependencyFinding;
 use crate::engine::scope::{ChangedFile, Exclusions, Lines, Scope};
 use crate::scan::lockfile::{self, Locked, Lockfile};
 use crate::scan::manifest::{self, Origin, folder_of};
@@ -32,16 +31,12 @@ struct Change<'a, 't> {
     settings: &'a Settings,
     scope: &'a Scope,
     repository: Option<Repository>,
-    tally: &'a mut Tally<'t, DependencyFinding>,
+    tally: &'a mut Tally<'t>,
     /// By name, and by whether it comes from crates.io: a private crate may share a public one's name.
     newcomers: BTreeMap<(String, bool), Newcomer>,
 }
 
-pub(super) fn newcomers(
-    settings: &Settings,
-    scope: &Scope,
-    tally: &mut Tally<DependencyFinding>,
-) -> Result<Vec<Newcomer>> {
+pub(super) fn newcomers(settings: &Settings, scope: &Scope, tally: &mut Tally) -> Result<Vec<Newcomer>> {
     let exclusions = Exclusions::new(settings)?;
     let mut files: Vec<&ChangedFile> = Vec::new();
     for file in scope.files.iter().filter(|file| matches!(file.path.file_name(), Some(manifest::NAME | lockfile::NAME)))

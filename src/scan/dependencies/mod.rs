@@ -14,7 +14,7 @@ use super::OFFLINE;
 use super::manifest::{Origin, folder_of};
 use super::tally::Tally;
 use crate::base::config::Settings;
-use crate::base::model::{DependencyScan, DependencyStatus, UnscannedSource};
+use crate::base::model::{DependencyScan, Severity, UnscannedSource};
 use crate::engine::scope::Scope;
 use crate::system::http::index::{self, Answer, Query, Release};
 use crate::system::http::{CargoConfig, Client};
@@ -47,7 +47,7 @@ pub(super) fn scan(settings: &Settings, scope: &Scope) -> Result<DependencyScan>
         tally.scanned += usize::from(answer.is_ok());
         let reported = tally.findings.len();
         for finding in risks::of(newcomer, &answer, Timestamp::now()) {
-            if finding.status == DependencyStatus::Unknown {
+            if finding.severity == Severity::Unknown {
                 tally.not_checked(answer.as_ref().err().map_or(risks::NO_DATES, String::as_str));
             }
             tally.add(finding, false);

@@ -2,10 +2,11 @@
 
 use jiff::Timestamp;
 use semver::Version;
+use serde_json::json;
 
 use super::change::Newcomer;
 use super::lookalike;
-use crate::base::model::{DependencyFinding, DependencyStatus, Severity};
+use crate::base::model::{DependencyStatus, Finding, Scanner, Severity};
 use crate::scan::fingerprint;
 use crate::system::http::index::{Answer, Release};
 
@@ -13,30 +14,29 @@ pub(super) const NO_DATES: &str = "the index gives no publication dates, so the 
 const YOUNG_DAYS: i64 = 30;
 const READ_IT: &str = "Read its source, build script first, before you build it.";
 
-pub(super) fn of(newcomer: &Newcomer, answer: &Answer, now: Timestamp) -> Vec<DependencyFinding> {
+pub(super) fn of(newcomer: &Newcomer, answer: &Answer, now: Timestamp) -> Vec<Finding> {
     let package = &newcomer.package;
     let releases = answer.as_ref().ok().and_then(Option::as_deref).unwrap_or_default();
     let dates = || releases.iter().map(|release| release.published.as_ref()?.parse::<Timestamp>().ok());
     let first = dates().flatten().min();
     let age_days: Option<i64> = first.map(|first| now.duration_since(first).as_hours().max(0) / 24);
-    let finding = |rule: &str, severity: Severity, message: String, advice: &str| DependencyFinding {
-        package: package.to_owned(),
-        import_name: newcomer.key.replace('-', "_"),
+    let finding = |rule: &str, severity: Severity, message: String, advice: &str| Finding {
+        details: json!({
+            "package": package,
+            "import_name": newcomer.key.replace('-', "_"),
+            "source_type": newcomer.file.file_name().unwrap_or_default(),
+            "status": DependencyStatus::of(severity),
+            "age_days": age_days,
+            "first_release_date": first.map(|first| first.strftime("%F").to_string()),
+        }),
         file: newcomer.file.to_string(),
         line: Some(newcomer.line),
-        source_type: newcomer.file.file_name().unwrap_or_default().to_owned(),
-        status: match severity {
-            Severity::High => DependencyStatus::HighRisk,
-            Severity::Medium => DependencyStatus::MediumRisk,
-            _ => DependencyStatus::Unknown,
-        },
         severity,
-        age_days,
-        first_release_date: first.map(|first| first.strftime("%F").to_string()),
         message,
         rule: rule.to_owned(),
         advice: advice.to_owned(),
         fingerprint: fingerprint(&[rule, package]),
+        ..Finding::of(Scanner::Dependencies)
     };
     let unknown = |reason: &str| {
         finding(
@@ -48,7 +48,7 @@ pub(super) fn of(newcomer: &Newcomer, answer: &Answer, now: Timestamp) -> Vec<De
     };
     let meant = lookalike::well_known_near(package).filter(|_| newcomer.is_typed);
 
-    let mut findings: Vec<DependencyFinding> = Vec::new();
+    let mut findings: Vec<Finding> = Vec::new();
     match (answer, age_days) {
         (Err(reason), _) => findings.push(unknown(reason)),
         (Ok(None), _) => {
@@ -79,10 +79,7 @@ pub(super) fn of(newcomer: &Newcomer, answer: &Answer, now: Timestamp) -> Vec<De
     for version in yanked(newcomer, releases) {
         let advice = format!("Choose another version, or run `cargo update {package}`.");
         let yanked = finding("yanked_version", Severity::Medium, format!("`{package}` {version} was yanked"), &advice);
-        findings.push(DependencyFinding {
-            fingerprint: fingerprint(&[&yanked.rule, package, &version.to_string()]),
-            ..yanked
-        });
+        findings.push(Finding { fingerprint: fingerprint(&[&yanked.rule, package, &version.to_string()]), ..yanked });
     }
     findings.extend(meant.map(|meant| {
         let message = format!("`{package}` is one slip away from the well-known `{meant}`");

@@ -5,19 +5,19 @@ use std::collections::HashSet;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::judge;
-use crate::base::model::{GateStatus, Judged, Measurement, Report, ScanStatus, Scanner, Scans, Shard};
+use crate::base::model::{Judged, Measurement, Report, ScanStatus, Scanner, Scans, Shard};
 use crate::base::text::counted;
+use crate::gate;
 
 /// A shard's report, and what to call it in an error.
-pub type Part = (String, Report);
+pub type NamedReport = (String, Report);
 
 /// With no `threshold`, the one that the shards were run with applies.
-pub fn merge(parts: Vec<Part>, threshold: Option<f64>) -> Result<Report> {
-    let mut numbered: Vec<(Shard, Part)> =
+pub fn merge(parts: Vec<NamedReport>, threshold: Option<f64>) -> Result<Report> {
+    let mut numbered: Vec<(Shard, NamedReport)> =
         parts.into_iter().map(|part| Ok((finished_shard(&part)?, part))).collect::<Result<_>>()?;
     numbered.sort_by_key(|(shard, _)| shard.index);
-    let (shards, parts): (Vec<Shard>, Vec<Part>) = numbered.into_iter().unzip();
+    let (shards, parts): (Vec<Shard>, Vec<NamedReport>) = numbered.into_iter().unzip();
     let (first_name, first) = parts.first().context("name the reports to merge")?;
     for (name, other) in &parts {
         if let Some(what) = mismatch(first, other, threshold.is_none()) {
@@ -33,10 +33,10 @@ pub fn merge(parts: Vec<Part>, threshold: Option<f64>) -> Result<Report> {
     testing.threshold = threshold.unwrap_or(testing.threshold);
     testing.measurement.shard = None;
     check_no_overlap(&testing.measurement.mutants)?;
-    Ok(judge(merged))
+    Ok(gate::judge(merged))
 }
 
-fn finished_shard((name, report): &Part) -> Result<Shard> {
+fn finished_shard((name, report): &NamedReport) -> Result<Shard> {
     let testing = &report.mutation_testing;
     if let Some(error) = &testing.collection_error {
         bail!("{name} is unfinished; run that shard again. It ended with: {error}");
@@ -70,7 +70,7 @@ fn mismatch(one: &Report, other: &Report, thresholds_count: bool) -> Option<&'st
 }
 
 /// The shards are sorted, and agree on their count.
-fn check_each_once(shards: &[Shard], parts: &[Part]) -> Result<()> {
+fn check_each_once(shards: &[Shard], parts: &[NamedReport]) -> Result<()> {
     if let Some(at) = shards.windows(2).position(|pair| pair[0] == pair[1]) {
         let Shard { index, count } = shards[at];
         bail!("shard {index}/{count} is repeated: {} and {}", parts[at].0, parts[at + 1].0);
@@ -117,7 +117,7 @@ fn extend_new<T: PartialEq>(list: &mut Vec<T>, mut more: Vec<T>) {
 fn absorb_scans(merged: &mut Report, report: &Report) {
     let insight = |scans: &Scans, scanner: Scanner| {
         let section = scans.sections().into_iter().find(|section| section.scanner == scanner)?;
-        let fails = super::scans::gate(&section).status == GateStatus::Failed;
+        let fails = section.findings.iter().any(|finding| finding.fails_gate);
         let unchecked = section.coverage.status == ScanStatus::NotChecked;
         Some((fails, section.findings.len(), !unchecked, Reverse(section.coverage.not_checked.len())))
     };

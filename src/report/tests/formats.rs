@@ -7,11 +7,8 @@ use camino::Utf8Path;
 use pulldown_cmark::{Event, Options, Parser, Tag};
 use serde_json::{Value, json};
 
-use super::excerpt::Excerpt;
 use super::*;
-use crate::base::model::Status::*;
-use crate::base::model::*;
-use crate::gate::sample::*;
+use crate::report::excerpt::Excerpt;
 
 const HOSTILE: &str =
     "</script></details><img src=x onerror=alert(1)> ``` | [a](b) @all %0A\n::error::x\r##[error]\x1b[2J\0]]>";
@@ -34,7 +31,7 @@ fn hostile() -> Report {
         run.error = Some(HOSTILE.to_owned());
     });
     results.synthesized_tests[0].test_code = HOSTILE.to_owned();
-    results.scans.sast.as_mut().unwrap().findings[0].description = HOSTILE.to_owned();
+    results.scans.sast.as_mut().unwrap().findings[0].message = HOSTILE.to_owned();
     report(results)
 }
 
@@ -257,7 +254,7 @@ fn read(content: impl AsRef<[u8]>) -> Result<Report, String> {
 
 #[test]
 fn a_saved_report_reads_back_as_it_was() {
-    for report in [report(eventful()), hostile(), crate::gate::failure(80.0, "no such reference")] {
+    for report in [report(eventful()), hostile(), failure(80.0, "no such reference")] {
         let saved = json::render(&report).unwrap();
         assert_eq!(read(format!("\u{feff}{}\r\n", saved.replace('\n', "\r\n"))).as_ref(), Ok(&report));
         assert_eq!(read(saved), Ok(report));

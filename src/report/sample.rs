@@ -93,24 +93,23 @@ pub fn report(results: Results) -> Report {
     assemble(&Settings::new("/".into(), "/".into()), &scope(), results)
 }
 
-pub fn file_scan<F>(findings: Vec<F>) -> Option<FileScan<F>> {
+pub fn file_scan(findings: Vec<Finding>) -> Option<FileScan> {
     Some(FileScan { clean: findings.is_empty(), files_scanned: 1, findings, coverage: Coverage::default() })
 }
 
-pub fn risky_code(severity: Severity) -> SastFinding {
-    SastFinding {
+pub fn risky_code(severity: Severity) -> Finding {
+    Finding {
         file: "src/fetch.rs".to_owned(),
-        line: 7,
-        column: 9,
-        rule_id: "DP-SAST-010".to_owned(),
-        rule_name: "Certificate checks off".to_owned(),
+        line: Some(7),
+        column: Some(9),
+        rule: "DP-SAST-010".to_owned(),
+        details: serde_json::json!({"rule_name": "Certificate checks off", "cwe": "CWE-295", "owasp": "A05"}),
         severity,
-        snippet: ".danger_accept_invalid_certs(true)".to_owned(),
-        description: "anyone on the network can pose as the server".to_owned(),
-        cwe: "CWE-295".to_owned(),
+        snippet: Some(".danger_accept_invalid_certs(true)".to_owned()),
+        message: "anyone on the network can pose as the server".to_owned(),
         advice: "trust the server's certificate instead".to_owned(),
         fingerprint: "0123456789abcdef".to_owned(),
-        ..SastFinding::default()
+        ..Finding::of(Scanner::Sast)
     }
 }
 

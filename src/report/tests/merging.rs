@@ -3,7 +3,7 @@
 use super::*;
 
 /// The eventful run, dealt out in turn.
-fn shard(index: usize, count: usize) -> Part {
+fn shard(index: usize, count: usize) -> NamedReport {
     let mut results = changed(eventful(), |run| {
         run.shard = Some(Shard { index, count });
         run.mutants = run.mutants.iter().skip(index - 1).step_by(count).cloned().collect();
@@ -26,7 +26,7 @@ fn a_shard_leaves_the_threshold_to_merge() {
 #[test]
 fn merged_shards_equal_a_single_run_in_any_order() {
     for count in [1, 2, 3, 5] {
-        let mut parts: Vec<Part> = (1..=count).map(|index| shard(index, count)).collect();
+        let mut parts: Vec<NamedReport> = (1..=count).map(|index| shard(index, count)).collect();
         fastrand::Rng::with_seed(count as u64).shuffle(&mut parts);
         assert_eq!(merge(parts, None).unwrap(), report(eventful()));
     }
@@ -43,7 +43,7 @@ fn a_finding_that_only_one_shard_could_look_up_is_kept() {
 
 #[test]
 fn merge_refuses_shards_that_are_not_one_whole_audit() {
-    let refusal = |parts: Vec<Part>| merge(parts, None).unwrap_err().to_string();
+    let refusal = |parts: Vec<NamedReport>| merge(parts, None).unwrap_err().to_string();
     assert!(refusal(vec![shard(2, 3)]).contains("2 shards missing: 1/3, 3/3"));
     assert!(refusal(vec![shard(1, 2), shard(1, 2), shard(2, 2)]).contains("shard 1/2 is repeated"));
     assert!(refusal(vec![shard(1, 2), shard(2, 3)]).contains("the number of shards"));

@@ -1,19 +1,9 @@
 //! The gate's rules.
 
-mod merging;
-
-use super::sample::*;
 use super::*;
-use crate::base::model::Status::*;
-use crate::base::model::*;
-
-#[track_caller]
-fn assert_ruling(results: Results, exit: u8, score: Option<f64>, verdict: &str) {
-    let report = report(results);
-    assert_eq!((report.status.exit_code(), report.summary.mutation_score), (exit, score), "{}", report.verdict);
-    assert!(report.verdict.contains(verdict), "{}", report.verdict);
-    assert_eq!(report.summary.collection_error.is_some(), exit == 2);
-}
+use crate::base::config::Settings;
+use crate::engine::scope::Scope;
+use crate::gate::EMPTY_SCOPE;
 
 fn run_scoring(killed: usize, missed: usize) -> Results {
     run_with(&[vec![Killed; killed], vec![Survived; missed]].concat())
@@ -48,7 +38,7 @@ fn a_run_that_went_wrong_has_no_verdict() {
     unreadable.plan.unreadable.push("cannot parse src/new.rs".to_owned());
     unreadable.scans.sast = file_scan(vec![risky_code(Severity::High)]);
     assert_ruling(unreadable, 2, None, "src/new.rs; 1 risky code pattern");
-    assert_eq!(failure(80.0, "no such reference").status, Verdict::Error);
+    assert_eq!(failure(80.0, "no such reference").status, ReportStatus::Error);
 }
 
 #[test]
@@ -77,7 +67,7 @@ fn scanners_fail_warn_or_say_that_they_did_not_look() {
     let sast = |severity| Scans { sast: file_scan(vec![risky_code(severity)]), ..Scans::default() };
     assert_ruling(with(sast(Severity::High)), 1, Some(100.0), "Pre-check FAILED: 1 risky code pattern");
     assert_ruling(with(sast(Severity::Medium)), 0, Some(100.0), "Pre-check PASSED");
-    let secrets = file_scan(vec![SecretFinding { severity: Severity::High, ..SecretFinding::default() }]);
+    let secrets = file_scan(vec![Finding::of(Scanner::Secrets)]);
     assert_ruling(with(Scans { secrets, ..Scans::default() }), 1, Some(100.0), "SECURITY ALERT: 1 secret");
     let offline = AdvisoryScan { coverage: Coverage::not_checked("offline"), ..AdvisoryScan::default() };
     let scans = Scans { cve_vulnerabilities: Some(offline), ..Scans::default() };
@@ -141,8 +131,7 @@ fn one_severe_finding_among_mild_ones_fails_the_gate() {
 
 #[test]
 fn a_dependency_that_does_not_exist_fails_the_gate_and_hides_no_error() {
-    let absent =
-        DependencyFinding { status: DependencyStatus::HighRisk, severity: Severity::High, ..Default::default() };
+    let absent = Finding { severity: Severity::High, ..Finding::of(Scanner::Dependencies) };
     let dependencies = Some(DependencyScan { findings: vec![absent], ..Default::default() });
     let with = |results| Results { scans: Scans { dependencies: dependencies.clone(), ..Scans::default() }, ..results };
     assert_ruling(with(run_with(&[Skipped])), 1, None, "1 suspicious dependency");

@@ -1,0 +1,104 @@
+//! Puts what one run found together as a `Report`, hides its secrets, and has the gate judge it.
+
+use std::time::Duration;
+
+use camino::Utf8Path;
+
+use super::redact;
+use crate::base::config::Settings;
+use crate::base::model::{
+    Measurement, MutationTesting, Report, Scans, ScopeOrigin, ScopeSummary, Summary, SynthesizedTest, Unhealed,
+};
+use crate::engine::scope::{Origin, Scope};
+use crate::gate;
+use crate::rust::mutate::Plan;
+
+/// All that one run found.
+#[derive(Debug, Default)]
+pub struct Results {
+    /// Its mutants are not read: the measurement has them, with their verdicts.
+    pub plan: Plan,
+    /// `None` under `--no-mutation`. With nothing to judge, it is an empty measurement that is `complete`.
+    pub measurement: Option<Measurement>,
+    pub scans: Scans,
+    pub synthesized_tests: Vec<SynthesizedTest>,
+    pub unhealed: Vec<Unhealed>,
+    pub duration: Duration,
+}
+
+/// The report of a run, judged and with its secrets redacted.
+pub fn assemble(settings: &Settings, scope: &Scope, results: Results) -> Report {
+    let Results { plan, measurement, scans, synthesized_tests, unhealed, duration } = results;
+    let enabled = measurement.is_some();
+    let mut measurement = measurement.unwrap_or_default();
+    let errors: Vec<String> = measurement.error.take().into_iter().chain(plan.unreadable).collect();
+    let mut notices = scope.notices.clone();
+    // Adding a test for a committed survivor lands here, and the pass must not read as its kill.
+    if enabled && scope.origin == Origin::Uncommitted && scope.base.is_some() && measurement.mutants.is_empty() {
+        notices.push(
+            "No mutant is in the uncommitted changes. To judge the last commit too, add --base HEAD~1.".to_owned(),
+        );
+    }
+    let (origin, base_ref) = match &scope.origin {
+        Origin::Files => (ScopeOrigin::Files, None),
+        Origin::FullRepo => (ScopeOrigin::FullRepo, None),
+        Origin::Base(reference) => (ScopeOrigin::Base, Some(reference.clone())),
+        Origin::Uncommitted => (ScopeOrigin::Uncommitted, None),
+        Origin::LastCommit => (ScopeOrigin::LastCommit, None),
+    };
+    redact_and_judge(
+        Some(&settings.root),
+        Report {
+            summary: Summary {
+                strict_mocks_active: settings.scans.strict_mocks,
+                strict_error_handling_active: settings.scans.strict_error_handling,
+                ..Summary::default()
+            },
+            scope: ScopeSummary {
+                target_files: plan.target_files,
+                origin: Some(origin),
+                base_ref,
+                base_commit: scope.base.map(|commit| commit.to_string()),
+                files_count: scope.files.len() + scope.deleted.len(),
+                selected_mutants: settings.selection.mutants.clone(),
+                notices,
+            },
+            mutation_testing: MutationTesting {
+                collection_error: (!errors.is_empty()).then(|| errors.join("\n")),
+                threshold: settings.threshold,
+                duration_seconds: duration.as_millis() as f64 / 1000.0,
+                skipped_constructs: plan.skipped_constructs,
+                pruned_equivalent_mutants: plan.pruned,
+                synthesized_tests,
+                enabled,
+                unhealed,
+                measurement,
+                ..MutationTesting::default()
+            },
+            scans,
+            ..Report::default()
+        },
+    )
+}
+
+/// The report of a run that failed before it had anything to judge.
+pub fn failure(threshold: f64, message: &str) -> Report {
+    let collection_error = Some(message.to_owned());
+    redact_and_judge(
+        None,
+        Report {
+            mutation_testing: MutationTesting {
+                collection_error,
+                threshold,
+                enabled: true,
+                ..MutationTesting::default()
+            },
+            ..Report::default()
+        },
+    )
+}
+
+fn redact_and_judge(root: Option<&Utf8Path>, mut report: Report) -> Report {
+    redact::redact(&mut report, root);
+    gate::judge(report)
+}
