@@ -71,12 +71,7 @@ fn tested_packages(settings: &Settings, mutation: &Mutation, workspace: &Workspa
     if !settings.cargo.packages.is_empty() && !settings.cargo.workspace {
         return Ok(settings.cargo.packages.iter().cloned().collect());
     }
-    let owner = |path: &Utf8Path| {
-        let file = settings.root.join(path);
-        let holders =
-            workspace.members.iter().filter(|it| it.manifest_path.parent().is_some_and(|top| file.starts_with(top)));
-        holders.max_by_key(|member| member.manifest_path.as_str().len()).filter(|_| path.extension() == Some("rs"))
-    };
+    let owner = |path: &Utf8Path| workspace.owner(&settings.root.join(path)).filter(|_| path.extension() == Some("rs"));
     // Any package may read a file that is not Rust.
     Ok(match mutation.paths().map(owner).collect::<Option<Vec<_>>>().filter(|_| !settings.cargo.workspace) {
         Some(owners) => owners.iter().flat_map(|owner| workspace.dependents(&owner.name)).collect(),
@@ -100,11 +95,7 @@ pub(super) fn replace_path(text: &str, path: &str, new: &str) -> String {
 
 /// The words as a POSIX shell would take them.
 pub(super) fn quoted(words: &[impl AsRef<str>]) -> String {
-    let is_plain =
-        |word: &str| !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./=:,+@".contains(c));
-    let quote =
-        |word: &str| if is_plain(word) { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) };
-    words.iter().map(|word| quote(word.as_ref())).collect::<Vec<String>>().join(" ")
+    shlex::Quoter::new().allow_nul(true).join(words.iter().map(AsRef::as_ref)).unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -118,6 +109,7 @@ mod tests {
 
     #[test]
     fn words_stay_words_in_a_shell() {
-        assert_eq!(quoted(&["sh", "-c", "echo '$a'", ""]), r"sh -c 'echo '\''$a'\''' ''");
+        let words = ["sh", "-c", "echo '$a'", ""];
+        assert_eq!(shlex::split(&quoted(&words)).unwrap(), words);
     }
 }

@@ -8,10 +8,11 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::files;
-use super::mutation::{FileChange, Mutation, line_end};
+use super::mutation::{FileChange, Mutation};
 use super::outline::{Outline, Sources};
 use super::redact;
 use crate::base::model::digest;
+use crate::base::text::{BYTE_ORDER_MARK, indentation, line_end};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -86,7 +87,7 @@ impl Mutation {
 }
 
 fn lines_of(text: &str) -> Vec<&str> {
-    text.trim_start_matches(files::BYTE_ORDER_MARK).lines().collect()
+    text.trim_start_matches(BYTE_ORDER_MARK).lines().collect()
 }
 
 fn edits_of(change: &FileChange) -> Vec<Edit> {
@@ -196,14 +197,11 @@ impl Edit {
 
     /// Puts `after` in the place of `lines`, indented as they are now.
     fn splice(&self, text: &str, lines: Range<usize>) -> String {
-        fn indent(line: &str) -> &str {
-            &line[..line.len() - line.trim_start().len()]
-        }
-        let body = text.trim_start_matches(files::BYTE_ORDER_MARK);
+        let body = text.trim_start_matches(BYTE_ORDER_MARK);
         let offset = |line: usize| text.len() - body.split_inclusive('\n').skip(line).map(str::len).sum::<usize>();
         let (start, end) = (offset(lines.start), offset(lines.end));
-        let then = self.before.iter().find(|line| !line.trim().is_empty()).map_or("", |line| indent(line));
-        let now = indent(&text[start..end]);
+        let then = self.before.iter().find(|line| !line.trim().is_empty()).map_or("", |line| indentation(line));
+        let now = indentation(&text[start..end]);
         let moved = |line: &String| match line.strip_prefix(then).filter(|rest| !rest.is_empty()) {
             Some(rest) => [now, rest, line_end(text)].concat(),
             None => [line, line_end(text)].concat(),

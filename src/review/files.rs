@@ -10,7 +10,6 @@ use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 use walkdir::WalkDir;
 
 const SIZE_LIMIT_MB: u64 = 16;
-pub(super) const BYTE_ORDER_MARK: char = '\u{feff}';
 
 pub(super) fn read_bytes(path: &Utf8Path) -> Result<Vec<u8>> {
     let mut bytes: Vec<u8> = Vec::new();

@@ -6,6 +6,7 @@ use camino::Utf8Path;
 use syn::visit::{self, Visit};
 
 use super::edit::Edit;
+use crate::base::text;
 use crate::rust::syntax::{self, Parsed};
 
 /// Texts to insert, with their byte offsets.
@@ -71,8 +72,7 @@ impl Search<'_> {
     fn branch(&mut self, expression: &syn::Expr) {
         let range = self.parsed.expression_range(expression);
         // A `let` in a condition binds names for what follows, and braces would hide them.
-        let binds =
-            self.source[range.clone()].split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == "let");
+        let binds = text::words(&self.source[range.clone()]).any(|word| word == "let");
         if range.contains(&self.target) && !binds {
             self.spot = Some(Spot::Around(range));
         }
@@ -90,12 +90,7 @@ impl<'ast> Visit<'ast> for Search<'_> {
         self.spot = match statement.or(block.stmts.last()) {
             Some(syn::Stmt::Item(item)) if self.parsed.range(item).contains(&self.target) => None,
             Some(statement) => {
-                let attributes = match statement {
-                    syn::Stmt::Local(local) => &local.attrs,
-                    syn::Stmt::Macro(invocation) => &invocation.attrs,
-                    syn::Stmt::Expr(expression, _) => syntax::expression_attributes(expression),
-                    syn::Stmt::Item(_) => &[],
-                };
+                let attributes = syntax::statement_attributes(statement);
                 let conditions = attributes.iter().filter(|attribute| attribute.path().is_ident("cfg"));
                 let conditions: String =
                     conditions.map(|attribute| &self.source[self.parsed.range(attribute)]).collect();

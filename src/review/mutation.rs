@@ -6,6 +6,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::files;
 use crate::base::config::Settings;
 use crate::base::model::Mutant;
+use crate::base::text::line_end;
 
 #[derive(Clone, Debug)]
 pub struct Mutation {
@@ -53,10 +54,6 @@ impl Mutation {
     pub(super) fn paths(&self) -> impl Iterator<Item = &Utf8Path> {
         self.changes.iter().map(|change| change.path.as_path())
     }
-}
-
-pub(super) fn line_end(text: &str) -> &'static str {
-    if text.contains("\r\n") { "\r\n" } else { "\n" }
 }
 
 fn replace_on_line(text: &str, number: usize, old: &str, new: &str) -> Result<String> {

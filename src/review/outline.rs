@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use super::files;
 use super::lexer::{Language, Lexed, Lexer, Within};
 use crate::base::model::digest;
+use crate::base::text::{BYTE_ORDER_MARK, words};
 
 /// The name that the fences of documentation examples are filed under.
 pub(super) const EXAMPLE: &str = "```";
@@ -48,7 +49,7 @@ impl Outline {
         let mut lexer = Lexer::new(language);
         let mut open: Vec<usize> = Vec::new();
         let mut code_end: usize = 0;
-        for (index, raw) in text.trim_start_matches(files::BYTE_ORDER_MARK).lines().enumerate() {
+        for (index, raw) in text.trim_start_matches(BYTE_ORDER_MARK).lines().enumerate() {
             let lexed = lexer.line(raw);
             let indent = raw.len() - raw.trim_start().len();
             let is_code = !lexed.code.is_empty() && !matches!(lexed.starts, Within::Text { .. });
@@ -182,10 +183,6 @@ impl Outline {
         }
         code
     }
-}
-
-fn words(code: &str) -> impl Iterator<Item = &str> {
-    code.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
 }
 
 fn is_test_call(line: &Line) -> bool {

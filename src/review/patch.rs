@@ -7,8 +7,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 use diffy::patch_set::{FileMode, FileOperation, FilePatch, ParseOptions, PatchSet};
 
 use super::files;
-use super::mutation::{FileChange, Mutation, line_end};
+use super::mutation::{FileChange, Mutation};
 use crate::base::config::Settings;
+use crate::base::text::{BYTE_ORDER_MARK, line_end};
 
 impl Mutation {
     pub fn from_patch_file(settings: &Settings, file: &Utf8Path) -> Result<Mutation> {
@@ -18,7 +19,7 @@ impl Mutation {
 }
 
 fn from_patch(settings: &Settings, patch: &str) -> Result<Mutation> {
-    let lines = patch.trim_start_matches(files::BYTE_ORDER_MARK).lines();
+    let lines = patch.trim_start_matches(BYTE_ORDER_MARK).lines();
     let patch: String = lines.flat_map(|line| [line, "\n"]).collect();
     let is_git = patch.lines().any(|line| line.starts_with("diff --git "));
     let options = if is_git { ParseOptions::gitdiff() } else { ParseOptions::unidiff() };
@@ -143,7 +144,7 @@ impl Overlay<'_> {
 /// Each hunk goes where its old lines stand, nearest to where it says. Line ends and trailing blanks need not match,
 /// and the file keeps its own.
 fn apply_hunks(text: &str, hunks: &[diffy::Hunk<str>]) -> Result<String> {
-    let body = text.trim_start_matches(files::BYTE_ORDER_MARK);
+    let body = text.trim_start_matches(BYTE_ORDER_MARK);
     let lines: Vec<&str> = body.split_inclusive('\n').collect();
     let bare: Vec<&str> = lines.iter().map(|line| line.trim_end()).collect();
     let end = line_end(text);
@@ -154,7 +155,7 @@ fn apply_hunks(text: &str, hunks: &[diffy::Hunk<str>]) -> Result<String> {
             diffy::Line::Context(text) | diffy::Line::Delete(text) => Some(*text),
             diffy::Line::Insert(_) => None,
         });
-        let old: Vec<&str> = old.map(|line| line.trim_start_matches(files::BYTE_ORDER_MARK).trim_end()).collect();
+        let old: Vec<&str> = old.map(|line| line.trim_start_matches(BYTE_ORDER_MARK).trim_end()).collect();
         let stated = hunk.old_range().start().saturating_sub(usize::from(!old.is_empty()));
         let expected = stated.saturating_add_signed(drift).clamp(next, lines.len());
         let nearby = (0..=lines.len()).flat_map(|distance| [Some(expected + distance), expected.checked_sub(distance)]);
@@ -173,7 +174,7 @@ fn apply_hunks(text: &str, hunks: &[diffy::Hunk<str>]) -> Result<String> {
         for line in hunk.lines() {
             match line {
                 diffy::Line::Context(_) => result.push(lines[next].to_owned()),
-                diffy::Line::Insert(text) => result.push(text.replace('\n', end).replace(files::BYTE_ORDER_MARK, "")),
+                diffy::Line::Insert(text) => result.push(text.replace('\n', end).replace(BYTE_ORDER_MARK, "")),
                 diffy::Line::Delete(_) => {}
             }
             next += usize::from(!matches!(line, diffy::Line::Insert(_)));

@@ -11,7 +11,7 @@ use super::requirements::Requirement;
 use super::{files, redact};
 use crate::base::model::digest;
 use crate::base::paths::EVIDENCE_FOLDER;
-use crate::base::text::harmless_lines;
+use crate::base::text::{BYTE_ORDER_MARK, harmless_lines};
 
 const SCHEMA_VERSION: u32 = 1;
 
@@ -112,7 +112,7 @@ fn read(root: &Utf8Path, path: &Utf8Path) -> Result<Stored> {
         schema_version: u32,
     }
     let text = files::read_text(&root.join(path))?;
-    let text = text.trim_start_matches(files::BYTE_ORDER_MARK);
+    let text = text.trim_start_matches(BYTE_ORDER_MARK);
     let record: serde_json::Result<Record> = serde_json::from_str(text);
     let version = match &record {
         Ok(record) => record.schema_version,

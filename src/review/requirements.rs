@@ -13,6 +13,7 @@ use serde::Serialize;
 use super::files;
 use crate::base::config::{CONFIG_FILE, Settings};
 use crate::base::model::digest;
+use crate::base::text::{BYTE_ORDER_MARK, LineNumbers};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Requirement {
@@ -106,16 +107,16 @@ struct Block {
 pub(super) fn parse(file: &Utf8Path, markdown: &str) -> Vec<Requirement> {
     // What pasting brings along would hide a list marker or an id from the parser, and not from a reader.
     let markdown = crate::system::runner_output::plain(markdown).replace(['\u{a0}', '\u{202f}', '\u{3000}'], " ");
-    let markdown = markdown.replace([files::BYTE_ORDER_MARK, '\u{200b}'], "");
+    let markdown = markdown.replace([BYTE_ORDER_MARK, '\u{200b}'], "");
     let blocks = blocks(&markdown);
-    let line_ends: Vec<usize> = markdown.match_indices('\n').map(|(at, _)| at).collect();
+    let lines = LineNumbers::of(&markdown);
     let mut requirements: Vec<Requirement> = Vec::new();
     // A block without an id belongs to the requirement around it.
     let mut owners: Vec<Option<usize>> = Vec::new();
     for block in &blocks {
         let mut owner = block.parent.and_then(|parent| owners[parent]);
         if let Some((id, text)) = split_id(block) {
-            let line = line_ends.partition_point(|&end| end < block.offset) + 1;
+            let line = lines.at(block.offset);
             owner = Some(requirements.len());
             requirements.push(Requirement { id, text: text.to_owned(), file: file.to_owned(), line });
         } else if let Some(owner) = owner {

@@ -5,6 +5,7 @@ pub mod changed_tests;
 pub mod compile;
 pub mod heal;
 pub mod mutate;
+pub mod names;
 pub mod project;
 pub mod schemata;
 pub mod syntax;

@@ -5,7 +5,6 @@ mod code;
 mod dependencies;
 mod files;
 mod history;
-mod lockfile;
 mod manifest;
 mod source;
 mod symlinks;
@@ -18,6 +17,7 @@ use anyhow::Result;
 use crate::base::config::Settings;
 use crate::base::model::{DependencyScan, Event, Progress, Scans, Severity, fingerprint};
 use crate::engine::scope::Scope;
+use crate::rust::cargo::lockfile;
 use crate::system::git::Repository;
 
 const EXCLUDED: &str = "an exclude pattern matches";

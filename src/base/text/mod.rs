@@ -1,7 +1,9 @@
 //! Wording that any stage may need for a message.
 
+mod lines;
 mod sanitize;
 
+pub use lines::*;
 pub use sanitize::*;
 
 /// `1 mutant`, `2 mutants`.

@@ -1,5 +1,7 @@
 //! The one door to Cargo.
 
+pub mod lockfile;
+pub mod manifest;
 mod messages;
 mod toolchain;
 mod workspace;

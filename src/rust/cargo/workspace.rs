@@ -6,6 +6,9 @@ use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::{DependencyKind, MetadataCommand, Package, Target};
 
+use super::lockfile::{self, Lockfile};
+use super::manifest::{Manifest, Origin};
+
 #[derive(Clone, Debug)]
 pub struct Workspace {
     /// Absolute, as are the members' paths.
@@ -33,6 +36,13 @@ impl Workspace {
 
     pub fn member(&self, name: &str) -> Option<&Package> {
         self.members.iter().find(|member| member.name == name)
+    }
+
+    /// The member whose folder holds the absolute `file` most closely.
+    pub fn owner(&self, file: &Utf8Path) -> Option<&Package> {
+        let holders =
+            self.members.iter().filter(|it| it.manifest_path.parent().is_some_and(|top| file.starts_with(top)));
+        holders.max_by_key(|member| member.manifest_path.as_str().len())
     }
 
     /// Whether the absolute `folder` is the workspace's own or a member's.
@@ -88,10 +98,8 @@ impl Workspace {
 
     /// The names of the locked packages that come from a registry or from git.
     pub fn downloaded_packages(&self) -> BTreeSet<String> {
-        let lock = read_table(&self.root.join("Cargo.lock"));
-        let packages = lock.get("package").and_then(toml::Value::as_array).into_iter().flatten();
-        let downloaded = packages.filter(|package| package.get("source").is_some());
-        downloaded.filter_map(|package| Some(package.get("name")?.as_str()?.to_owned())).collect()
+        let lock = Lockfile::read(&self.root, lockfile::NAME.into()).ok().and_then(Result::ok).unwrap_or_default();
+        lock.packages.into_iter().filter(|locked| locked.origin != Origin::Path).map(|locked| locked.name).collect()
     }
 
     fn direct_dependencies(&self, member: &Package, wanted: impl Fn(DependencyKind) -> bool) -> Vec<String> {
@@ -126,18 +134,10 @@ pub fn kind_of(target: &Target) -> Option<&'static str> {
 
 /// Whether a target's tests are libtest's, which `cargo metadata` does not say.
 pub fn uses_libtest(package: &Package, target: &Target) -> bool {
-    let manifest = read_table(&package.manifest_path);
+    let manifest = Manifest::of(std::fs::read_to_string(&package.manifest_path).ok());
     let table = match kind_of(target) {
-        Some(kind) => {
-            let mut tables = manifest.get(kind).and_then(toml::Value::as_array).into_iter().flatten();
-            tables.find(|table| table.get("name").and_then(toml::Value::as_str) == Some(&target.name))
-        }
-        None => manifest.get("lib"),
+        Some(kind) => manifest.declared(kind).iter().find(|table| table.name == target.name),
+        None => manifest.lib.as_ref(),
     };
-    table.and_then(|table| table.get("harness")?.as_bool()).unwrap_or(true)
-}
-
-/// A file that Cargo has read already, or will complain of itself.
-fn read_table(path: &Utf8Path) -> toml::Table {
-    std::fs::read_to_string(path).ok().and_then(|text| text.parse().ok()).unwrap_or_default()
+    table.and_then(|table| table.harness).unwrap_or(true)
 }

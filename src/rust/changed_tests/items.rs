@@ -3,14 +3,13 @@
 use std::ops::RangeInclusive;
 use std::slice;
 
-use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::visit::{self, Visit};
-use syn::{Attribute, Block, Signature};
+use syn::{Attribute, Signature};
 
 use super::shape::{self, Additions, Token, shape};
+use crate::rust::names::segments;
 use crate::rust::project::cfg::Cfg;
-use crate::rust::syntax::{self, Parsed};
+use crate::rust::syntax::{self, Item, ItemKind, Parsed};
 
 /// Attributes that have no bearing on what a test catches. `cfg` is compared apart.
 const INERT_ATTRIBUTES: &[&str] =
@@ -74,129 +73,43 @@ impl TestItem {
 
 /// The test code in a file that is behind `cfg`. Ignored tests are left out, since they catch nothing.
 pub(super) fn find(parsed: &Parsed, cfg: &Cfg) -> Vec<TestItem> {
-    let mut finder = Finder { parsed, cfg: cfg.clone(), parents: Vec::new(), items: Vec::new() };
-    finder.visit_file(&parsed.file);
-    finder.items
+    let outside_bodies = syntax::items(parsed).into_iter().filter(|item| !item.context.is_local);
+    outside_bodies.filter_map(|item| test_item(item, parsed, cfg)).collect()
 }
 
-struct Finder<'a> {
-    parsed: &'a Parsed,
-    cfg: Cfg,
-    parents: Vec<String>,
-    items: Vec<TestItem>,
-}
-
-impl Finder<'_> {
-    fn within(&mut self, name: String, attributes: &[Attribute], visit: impl FnOnce(&mut Self)) {
-        let inner = self.cfg.and(&Cfg::of(attributes));
-        let outer = std::mem::replace(&mut self.cfg, inner);
-        self.parents.push(name);
-        visit(self);
-        self.parents.pop();
-        self.cfg = outer;
-    }
-
-    fn is_test_code(&self, attributes: &[Attribute]) -> bool {
-        self.cfg.test_only || syntax::is_test_code(attributes)
-    }
-
-    fn function(&mut self, whole: &impl ToTokens, attributes: &[Attribute], signature: &Signature, block: &Block) {
-        if !self.is_test_code(attributes) || attributes.iter().any(|attribute| attribute.path().is_ident("ignore")) {
-            return;
+fn test_item(item: Item, parsed: &Parsed, file_cfg: &Cfg) -> Option<TestItem> {
+    let cfg = item.context.attributes.iter().fold(file_cfg.clone(), |cfg, attributes| cfg.and(&Cfg::of(attributes)));
+    let marks_test =
+        |attribute: &Attribute| !attribute.path().is_ident("cfg") && syntax::is_test_code(slice::from_ref(attribute));
+    let (kind, name, signature, body) = match item.kind {
+        ItemKind::Macro(call) if cfg.test_only || shape::declares_test(&shape(call.tokens.clone())) => {
+            match item.name {
+                name if name.is_empty() => {
+                    (Kind::Invocation, syntax::spelled(&call.path), quote!(), call.tokens.clone())
+                }
+                name => (Kind::Definition, name, quote!(), call.tokens.clone()),
+            }
         }
-        let marks_test = |attribute: &Attribute| {
-            !attribute.path().is_ident("cfg") && syntax::is_test_code(slice::from_ref(attribute))
-        };
-        let kind = if attributes.iter().any(marks_test) { Kind::Test } else { Kind::Helper };
-        let Signature { asyncness, generics, inputs, output, ident, .. } = signature;
-        let statements = &block.stmts;
-        let item = self.add(kind, ident.to_string(), whole, attributes, quote!(#(#statements)*));
-        item.signature = shape(quote!(#asyncness #generics (#inputs) #output));
-    }
-
-    fn definition(&mut self, whole: &impl ToTokens, attributes: &[Attribute], name: &syn::Ident, value: TokenStream) {
-        if self.is_test_code(attributes) {
-            self.add(Kind::Definition, name.to_string(), whole, attributes, value);
+        _ if !cfg.test_only => return None,
+        ItemKind::Constant(value) => (Kind::Definition, item.name, quote!(), quote!(#value)),
+        ItemKind::Function(function) if !item.attributes.iter().any(|it| it.path().is_ident("ignore")) => {
+            let kind = if item.attributes.iter().any(marks_test) { Kind::Test } else { Kind::Helper };
+            let Signature { asyncness, generics, inputs, output, .. } = function.signature;
+            let statements = &function.block.stmts;
+            (kind, item.name, quote!(#asyncness #generics (#inputs) #output), quote!(#(#statements)*))
         }
-    }
-
-    fn add(
-        &mut self,
-        kind: Kind,
-        name: String,
-        whole: &impl ToTokens,
-        attributes: &[Attribute],
-        body: TokenStream,
-    ) -> &mut TestItem {
-        let bytes = self.parsed.range(whole);
-        let is_inert = |attribute: &&Attribute| {
-            attribute
-                .path()
-                .segments
-                .first()
-                .is_some_and(|first| INERT_ATTRIBUTES.iter().any(|name| first.ident == name))
-        };
-        let telling = attributes.iter().filter(|attribute| !is_inert(attribute));
-        self.items.push_mut(TestItem {
-            kind,
-            name,
-            parents: self.parents.clone(),
-            lines: self.parsed.position(bytes.start).0..=self.parsed.position(bytes.end).0,
-            cfg: self.cfg.and(&Cfg::of(attributes)),
-            attributes: telling.map(|attribute| shape(attribute.meta.to_token_stream())).collect(),
-            signature: Vec::new(),
-            body: shape(body),
-        })
-    }
-}
-
-impl Visit<'_> for Finder<'_> {
-    fn visit_item_mod(&mut self, node: &syn::ItemMod) {
-        self.within(node.ident.to_string(), &node.attrs, |finder| visit::visit_item_mod(finder, node));
-    }
-
-    fn visit_item_impl(&mut self, node: &syn::ItemImpl) {
-        let name = node.self_ty.to_token_stream().to_string();
-        self.within(name, &node.attrs, |finder| visit::visit_item_impl(finder, node));
-    }
-
-    fn visit_item_trait(&mut self, node: &syn::ItemTrait) {
-        self.within(node.ident.to_string(), &node.attrs, |finder| visit::visit_item_trait(finder, node));
-    }
-
-    fn visit_item_fn(&mut self, node: &syn::ItemFn) {
-        self.function(node, &node.attrs, &node.sig, &node.block);
-    }
-
-    fn visit_impl_item_fn(&mut self, node: &syn::ImplItemFn) {
-        self.function(node, &node.attrs, &node.sig, &node.block);
-    }
-
-    fn visit_trait_item_fn(&mut self, node: &syn::TraitItemFn) {
-        if let Some(block) = &node.default {
-            self.function(node, &node.attrs, &node.sig, block);
-        }
-    }
-
-    fn visit_item_const(&mut self, node: &syn::ItemConst) {
-        self.definition(node, &node.attrs, &node.ident, node.expr.to_token_stream());
-    }
-
-    fn visit_impl_item_const(&mut self, node: &syn::ImplItemConst) {
-        self.definition(node, &node.attrs, &node.ident, node.expr.to_token_stream());
-    }
-
-    fn visit_item_static(&mut self, node: &syn::ItemStatic) {
-        self.definition(node, &node.attrs, &node.ident, node.expr.to_token_stream());
-    }
-
-    fn visit_item_macro(&mut self, node: &syn::ItemMacro) {
-        if self.is_test_code(&node.attrs) || shape::declares_test(&shape(node.mac.tokens.clone())) {
-            let (kind, name) = match &node.ident {
-                Some(name) => (Kind::Definition, name.to_string()),
-                None => (Kind::Invocation, node.mac.path.to_token_stream().to_string()),
-            };
-            self.add(kind, name, node, &node.attrs, node.mac.tokens.clone());
-        }
-    }
+        _ => return None,
+    };
+    let bytes = parsed.range(item.tokens);
+    let telling = item.attributes.iter().filter(|it| !INERT_ATTRIBUTES.contains(&&*segments(it.path())[0]));
+    Some(TestItem {
+        kind,
+        name,
+        parents: item.context.parents,
+        lines: parsed.position(bytes.start).0..=parsed.position(bytes.end).0,
+        cfg,
+        attributes: telling.map(|attribute| shape(attribute.meta.to_token_stream())).collect(),
+        signature: shape(signature),
+        body: shape(body),
+    })
 }

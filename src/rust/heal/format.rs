@@ -5,7 +5,7 @@ use std::fs;
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::place::indentation;
+use crate::base::text::indentation;
 use crate::system::process::{Job, Supervisor};
 
 /// Formats each test for the file at the absolute path beside it, inside a module if the flag is set. A test stays as

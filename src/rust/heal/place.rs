@@ -12,6 +12,8 @@ use syn::Item;
 use crate::base::config::{HEALED_TESTS, Settings};
 use crate::base::files;
 use crate::base::model::SynthesizedTest;
+use crate::base::text::{indentation, line_end};
+use crate::rust::cargo::manifest::Manifest;
 use crate::rust::project::{Project, Role};
 use crate::rust::syntax;
 
@@ -41,14 +43,11 @@ fn folder_of(settings: &Settings, package: &Package) -> Utf8PathBuf {
         .into()
 }
 
-fn owner<'a>(settings: &Settings, project: &'a Project, file: &Utf8Path) -> Option<&'a Package> {
-    let holding = project.workspace.members.iter().filter(|member| file.starts_with(folder_of(settings, member)));
-    holding.max_by_key(|member| member.manifest_path.as_str().len())
-}
-
 /// The file for tests of a package's public items: the chosen one, if it is that package's.
 pub fn public_file(settings: &Settings, project: &Project, package: &Package) -> Result<Utf8PathBuf> {
-    let is_own = |file: &Utf8PathBuf| owner(settings, project, file).is_some_and(|owner| owner.id == package.id);
+    let is_own = |file: &Utf8PathBuf| {
+        project.workspace.owner(&settings.root.join(file)).is_some_and(|owner| owner.id == package.id)
+    };
     let usual = || folder_of(settings, package).join(HEALED_TESTS).as_str().replace('\\', "/").into();
     Ok(chosen_file(settings)?.filter(is_own).unwrap_or_else(usual))
 }
@@ -73,7 +72,8 @@ pub struct TestTarget {
 }
 
 pub fn test_target(settings: &Settings, project: &Project, file: &Utf8Path) -> Result<TestTarget> {
-    let package = owner(settings, project, file).with_context(|| format!("{file} lies in no package"))?;
+    let package =
+        project.workspace.owner(&settings.root.join(file)).with_context(|| format!("{file} lies in no package"))?;
     let known = package.targets.iter().find(|target| target.src_path == settings.root.join(file));
     if known.is_some() || project.source(file).is_some() {
         return Ok(TestTarget { name: known.filter(|it| it.is_test()).map(|it| it.name.clone()), manifest: None });
@@ -81,30 +81,23 @@ pub fn test_target(settings: &Settings, project: &Project, file: &Utf8Path) -> R
     let (folder, name) = (folder_of(settings, package), file.file_stem().unwrap_or_default());
     let (within, manifest) = (file.strip_prefix(&folder)?, folder.join("Cargo.toml"));
     let text = read(&settings.root, &manifest)?;
-    let table: toml::Table = text.trim_start_matches('\u{feff}').parse()?;
-    let stated = table.get("package").and_then(|package| package.get("autotests")?.as_bool());
-    // In edition 2015, listing one test turns off the search for others.
-    let finds_tests = stated.unwrap_or(package.edition.as_str() != "2015" || !table.contains_key("test"));
+    let finds_tests = Manifest::of(Some(text.clone())).discovers("test");
     let quoted = toml::Value::from;
     let entry = format!("[[test]]\nname = {}\npath = {}", quoted(name), quoted(within.as_str()));
     let listed: Option<String> =
         (!finds_tests || within.parent() != Some("tests".into())).then(|| after(&text, &entry));
     if let Some(listed) = &listed {
-        let fits = listed.trim_start_matches('\u{feff}').parse::<toml::Table>().is_ok();
+        let fits = listed.parse::<toml::Table>().is_ok();
         ensure!(fits, "Cargo would not run {file}; list it as a test in {manifest}");
     }
     Ok(TestTarget { name: Some(name.to_owned()), manifest: listed.map(|text| (manifest, text)) })
-}
-
-fn with_line_ends_of(text: &str, added: &str) -> String {
-    if text.contains("\r\n") { added.replace('\n', "\r\n") } else { added.to_owned() }
 }
 
 /// `text` as it is, a blank line, then `added`.
 pub fn after(text: &str, added: &str) -> String {
     let ends = text[text.trim_end().len()..].matches('\n').count();
     let gap = "\n".repeat(if text.trim().is_empty() { 0 } else { 2usize.saturating_sub(ends) });
-    text.to_owned() + &with_line_ends_of(text, &format!("{gap}{added}\n"))
+    text.to_owned() + &format!("{gap}{added}\n").replace('\n', line_end(text))
 }
 
 /// `text` with `tests` at the end of its `#[cfg(test)]` block, or in a new one.
@@ -128,11 +121,7 @@ pub fn in_module(text: &str, tests: &str) -> Result<String> {
     let head = text[..brace].trim_end();
     let gap = if head.ends_with('{') { "\n" } else { "\n\n" };
     let close = if text[head.len()..brace].contains('\n') { "" } else { "\n" };
-    Ok([head, &with_line_ends_of(text, &format!("{gap}{tests}{close}")), &text[head.len()..]].concat())
-}
-
-pub fn indentation(line: &str) -> &str {
-    &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
+    Ok([head, &format!("{gap}{tests}{close}").replace('\n', line_end(text)), &text[head.len()..]].concat())
 }
 
 /// What `append` did to one file.

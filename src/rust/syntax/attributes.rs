@@ -52,17 +52,18 @@ fn arguments(meta: &Meta) -> Punctuated<Meta, Token![,]> {
     list.parse_args_with(Punctuated::parse_terminated).unwrap_or_default()
 }
 
+macro_rules! attributes_of {
+    ($node:expr, $type:ident: $($kind:ident)*) => {
+        match $node {
+            $(syn::$type::$kind(node) => &node.attrs,)*
+            _ => &[],
+        }
+    };
+}
+
 /// The attributes on an expression itself. Those of a statement sit on its leftmost operand.
 pub fn expression_attributes(expression: &Expr) -> &[Attribute] {
-    macro_rules! attributes_of {
-        ($($kind:ident)*) => {
-            match expression {
-                $(Expr::$kind(node) => &node.attrs,)*
-                _ => &[],
-            }
-        };
-    }
-    attributes_of!(
+    attributes_of!(expression, Expr:
         Array Assign Async Await Binary Block Break Call Cast Closure Const Continue Field ForLoop Group If Index Infer
         Let Lit Loop Macro Match MethodCall Paren Path Range RawAddr Reference Repeat Return Struct Try TryBlock Tuple
         Unary Unsafe While Yield
@@ -90,4 +91,8 @@ pub fn statement_attributes(statement: &Stmt) -> &[Attribute] {
             _ => return expression_attributes(expression),
         };
     }
+}
+
+pub fn item_attributes(item: &syn::Item) -> &[Attribute] {
+    attributes_of!(item, Item: Const Enum ExternCrate Fn ForeignMod Impl Macro Mod Static Struct Trait Type Union Use)
 }

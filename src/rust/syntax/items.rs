@@ -71,11 +71,19 @@ impl Item<'_> {
 
 /// Every item of the file in source order, so that an inner item follows the one around it.
 pub fn items(parsed: &Parsed) -> Vec<Item<'_>> {
-    let mut walker = Walker { context: ItemContext::default(), owner: None, outer_generics: None, items: Vec::new() };
+    let mut walker = Walker::default();
     walker.under(&parsed.file.attrs, |walker| parsed.file.items.iter().for_each(|item| walker.visit_item(item)));
     walker.items
 }
 
+/// The items in the blocks of an expression that is no part of a file's tree, such as a macro's argument.
+pub fn items_in(expression: &Expr) -> Vec<Item<'_>> {
+    let mut walker = Walker::default();
+    walker.visit_expr(expression);
+    walker.items
+}
+
+#[derive(Default)]
 struct Walker<'a> {
     context: ItemContext<'a>,
     owner: Option<&'a ItemImpl>,
@@ -187,6 +195,7 @@ impl<'a> Visit<'a> for Walker<'a> {
             Type(node) => self.leaf(named(&node.ident, &node.attrs, item), ItemKind::Other),
             ExternCrate(node) => self.leaf(named(&node.ident, &node.attrs, item), ItemKind::Other),
             Use(node) => self.leaf(unnamed(node.use_token.span, &node.attrs, item), ItemKind::Other),
+            ForeignMod(node) => self.leaf(unnamed(node.abi.extern_token.span, &node.attrs, item), ItemKind::Other),
             Verbatim(tokens) => self.unparsed(tokens),
             _ => self.context.node = None,
         }

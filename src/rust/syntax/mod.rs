@@ -12,9 +12,9 @@ mod spelling;
 #[cfg(test)]
 mod tests;
 
-pub use attributes::{expression_attributes, is_conditional, is_test_code, statement_attributes};
+pub use attributes::{expression_attributes, is_conditional, is_test_code, item_attributes, statement_attributes};
 pub use conditions::holds_let;
-pub use items::{Function, Item, ItemKind, items};
+pub use items::{Function, Item, ItemKind, items, items_in};
 pub use macros::{macro_arguments, macro_name};
 pub use parsed::{ParseError, Parsed, parse};
 pub use spelling::spelled;

@@ -8,6 +8,7 @@ use syn::{Expr, Path};
 
 use super::facts::Facts;
 use crate::base::model::Severity;
+use crate::rust::names::{Imports, segments};
 use crate::rust::syntax::Parsed;
 
 pub(super) struct Hit {
@@ -53,8 +54,7 @@ pub(super) struct Context<'a> {
 /// What a file declares, wherever in it.
 #[derive(Default)]
 pub(super) struct Declared {
-    /// The full path behind each name that `use` brings in.
-    pub imports: HashMap<String, String>,
+    pub imports: Imports,
     /// For each function name, whether some function of that name may return a `Result`.
     pub fallible: HashMap<String, bool>,
     /// The text of string constants.
@@ -84,13 +84,7 @@ impl Context<'_> {
 
     /// `path` with its import spelt out and `::` in front, so that any tail of it can be matched as `::a::b`.
     pub fn full_path(&self, path: &Path) -> String {
-        let mut full = String::new();
-        for (place, segment) in path.segments.iter().enumerate() {
-            let name = segment.ident.to_string();
-            full += "::";
-            full += self.declared.imports.get(&name).filter(|_| place == 0).unwrap_or(&name);
-        }
-        full
+        format!("::{}", self.declared.imports.expand(&segments(path)).join("::"))
     }
 
     /// The full path of what a call calls.
@@ -106,10 +100,6 @@ pub(super) fn ends_in(full_path: &str, tails: &str) -> bool {
 
 pub(super) fn crate_of(full_path: &str) -> &str {
     full_path.split("::").nth(1).unwrap_or_default()
-}
-
-pub(super) fn last_name(path: &Path) -> String {
-    path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default()
 }
 
 /// The variable that an expression names or borrows.

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use syn::{Block, Expr, Macro, Pat, Stmt};
 
-use super::context::{Context, Fault, Hit, Kind, ends_in, last_name};
+use super::context::{Context, Fault, Hit, Kind, ends_in};
+use crate::rust::names::last_name;
 use crate::rust::syntax::{expression_attributes, macro_arguments, macro_name};
 use crate::scan::is_one_of;
 
@@ -42,7 +43,7 @@ pub(super) fn check_statement(context: &mut Context, statement: &Stmt) {
     let fault = match statement {
         // `drop` has no way to pass an error on.
         _ if context.function.name == "drop" => None,
-        Stmt::Local(local) if is_wildcard(&local.pat) => {
+        Stmt::Local(local) if matches!(local.pat, Pat::Wild(_)) => {
             local.init.as_ref().and_then(|init| discarded(context, &init.expr))
         }
         Stmt::Expr(Expr::Assign(assignment), _) if matches!(*assignment.left, Expr::Infer(_)) => {
@@ -75,8 +76,8 @@ fn discarded(context: &Context, value: &Expr) -> Option<&'static Fault> {
         }),
         Expr::Macro(write) if is_one_of(&macro_name(&write.mac), "write writeln") => {
             // Writing to a string cannot fail, and it is what `fmt::Write` is imported for.
-            let imports = |name: &str| context.declared.imports.values().any(|path| path.ends_with(name));
-            let writes_strings = imports("fmt::Write") && !imports("io::Write");
+            let imports = &context.declared.imports;
+            let writes_strings = imports.include(&["fmt", "Write"]) && !imports.include(&["io", "Write"]);
             !writes_strings
                 && macro_arguments(&write.mac).first().is_some_and(|target| !context.facts(target).is_string)
         }
@@ -144,10 +145,6 @@ fn block_only_logs(block: &Block) -> bool {
 
 fn is_logging(invocation: &Macro) -> bool {
     is_one_of(&macro_name(invocation), LOGGING)
-}
-
-fn is_wildcard(pattern: &Pat) -> bool {
-    matches!(pattern, Pat::Wild(_))
 }
 
 pub(super) fn check_reachability(context: &mut Context, block: &Block) {

@@ -2,8 +2,9 @@
 
 use syn::{BinOp, Expr, ExprCall, ExprMethodCall, Lit, Macro, Stmt};
 
-use super::context::{Context, crate_of, ends_in, last_name};
+use super::context::{Context, crate_of, ends_in};
 use super::facts::{Facts, Input};
+use crate::rust::names::last_name;
 use crate::rust::syntax::{macro_arguments, macro_name};
 use crate::scan::is_one_of;
 

@@ -4,8 +4,9 @@ use proc_macro2::{Span, TokenStream, TokenTree};
 use syn::spanned::Spanned;
 use syn::{Attribute, Expr, ExprCall, ItemUse, Macro, Meta, UseTree};
 
-use super::context::{Context, Hit, Kind, crate_of, ends_in, last_name, variable};
+use super::context::{Context, Hit, Kind, crate_of, ends_in, variable};
 use super::inference::is_mock_type;
+use crate::rust::names::{last_name, segments};
 use crate::rust::syntax::macro_name;
 use crate::scan::is_one_of;
 
@@ -13,7 +14,6 @@ const LIBRARIES: &str = "mockall mockall_double mockito wiremock httpmock faux u
 const ATTRIBUTES: &str = "automock double unimock mockable";
 
 pub(super) fn check_import(context: &mut Context, import: &ItemUse) {
-    import.attrs.iter().for_each(|attribute| check_attribute(context, attribute));
     let library = match &import.tree {
         UseTree::Path(path) => path.ident.to_string(),
         UseTree::Name(name) => name.ident.to_string(),
@@ -31,7 +31,7 @@ pub(super) fn check_import(context: &mut Context, import: &ItemUse) {
 pub(super) fn check_attribute(context: &mut Context, attribute: &Attribute) {
     let names: Vec<String> = match &attribute.meta {
         Meta::List(list) if list.path.is_ident("cfg_attr") => identifiers(&list.tokens),
-        meta => meta.path().segments.iter().map(|segment| segment.ident.to_string()).collect(),
+        meta => segments(meta.path()),
     };
     let is_mocking =
         |name: &&String| is_one_of(name, ATTRIBUTES) || (*name == "create" && names.iter().any(|name| name == "faux"));

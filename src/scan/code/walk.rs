@@ -4,12 +4,13 @@ use std::mem;
 
 use camino::Utf8Path;
 use syn::visit::{self, Visit};
-use syn::{Attribute, BinOp, Block, Expr, FnArg, Item, Lit, Pat, ReturnType, Signature, UseTree};
+use syn::{Attribute, BinOp, Block, Expr, FnArg, Lit, Pat, ReturnType, Signature};
 
-use super::context::{Context, Declared, Function, Hit, last_name, variable};
+use super::context::{Context, Declared, Function, Hit, variable};
 use super::facts::{Facts, Input};
 use super::{control_flow, mocks, sast};
-use crate::rust::syntax::{Parsed, is_test_code, macro_arguments};
+use crate::rust::names::last_name;
+use crate::rust::syntax::{self, Item, ItemKind, Parsed, macro_arguments};
 use crate::scan::is_one_of;
 use crate::scan::source::Source;
 
@@ -23,9 +24,9 @@ pub(super) fn hits(source: &Source, parsed: &Parsed) -> Vec<Hit> {
     let uses_script_engine = SCRIPT_ENGINES.iter().any(|engine| source.text.contains(engine));
     let mut declared = Declared { uses_script_engine, ..Declared::default() };
     declared.visit_file(&parsed.file);
-    let in_test = is_test_file(source.path) || is_test_code(&parsed.file.attrs);
+    let in_test = is_test_file(source.path);
     let mut context = Context { parsed, declared, in_test, function: Function::default(), hits: Vec::new() };
-    context.visit_file(&parsed.file);
+    context.check_items(syntax::items(parsed));
     context.hits
 }
 
@@ -37,7 +38,7 @@ fn is_test_file(path: &Utf8Path) -> bool {
 
 impl Visit<'_> for Declared {
     fn visit_item_use(&mut self, item: &syn::ItemUse) {
-        self.import("", &item.tree);
+        self.imports.add(&item.tree);
     }
 
     fn visit_signature(&mut self, signature: &Signature) {
@@ -56,41 +57,32 @@ impl Visit<'_> for Declared {
     }
 }
 
-impl Declared {
-    fn import(&mut self, prefix: &str, tree: &UseTree) {
-        let (name, alias) = match tree {
-            UseTree::Path(path) => return self.import(&format!("{prefix}{}::", path.ident), &path.tree),
-            UseTree::Group(group) => return group.items.iter().for_each(|item| self.import(prefix, item)),
-            UseTree::Glob(_) => return,
-            UseTree::Name(name) => (&name.ident, &name.ident),
-            UseTree::Rename(rename) => (&rename.ident, &rename.rename),
-        };
-        self.imports.insert(alias.to_string(), format!("{prefix}{name}"));
-    }
-}
-
 impl Context<'_> {
-    fn within(&mut self, attributes: &[Attribute], visit: impl FnOnce(&mut Self)) {
-        let outer = self.in_test;
-        self.in_test = outer || is_test_code(attributes);
-        visit(self);
-        self.in_test = outer;
-    }
-
-    fn enter_function(&mut self, attributes: &[Attribute], signature: &Signature, body: &Block) {
-        let inner = Function { name: signature.ident.to_string(), ..Function::default() };
-        let outer = mem::replace(&mut self.function, inner);
-        let is_route = attributes.iter().any(|attribute| is_one_of(&last_name(attribute.path()), ROUTES));
-        for parameter in &signature.inputs {
-            if let FnArg::Typed(parameter) = parameter {
-                self.bind_parameter(parameter, is_route);
+    /// Shows each item's attributes and code to the rules. The code starts with no variables of the code around it.
+    fn check_items(&mut self, items: Vec<Item>) {
+        let (outer, was_in_test) = (mem::take(&mut self.function), self.in_test);
+        for item in items {
+            self.in_test = was_in_test || item.context.is_test_code;
+            self.function = Function::default();
+            item.attributes.iter().for_each(|attribute| self.visit_attribute(attribute));
+            match (item.kind, item.context.node) {
+                (ItemKind::Function(function), _) => {
+                    self.function.name = item.name;
+                    let is_route = item.attributes.iter().any(|it| is_one_of(&last_name(it.path()), ROUTES));
+                    for parameter in &function.signature.inputs {
+                        if let FnArg::Typed(parameter) = parameter {
+                            self.bind_parameter(parameter, is_route);
+                        }
+                    }
+                    self.visit_block(function.block);
+                }
+                (ItemKind::Constant(value) | ItemKind::Discriminant(value), _) => self.visit_expr(value),
+                (ItemKind::Macro(invocation), _) => self.visit_macro(invocation),
+                (_, Some(syn::Item::Use(import))) => mocks::check_import(self, import),
+                _ => {}
             }
         }
-        self.within(attributes, |context| {
-            attributes.iter().for_each(|attribute| context.visit_attribute(attribute));
-            context.visit_block(body);
-        });
-        self.function = outer;
+        (self.function, self.in_test) = (outer, was_in_test);
     }
 
     fn bind_parameter(&mut self, parameter: &syn::PatType, is_route: bool) {
@@ -111,25 +103,8 @@ impl Context<'_> {
 }
 
 impl<'ast> Visit<'ast> for Context<'_> {
-    fn visit_item(&mut self, item: &'ast Item) {
-        match item {
-            Item::Fn(function) => self.enter_function(&function.attrs, &function.sig, &function.block),
-            Item::Mod(module) => self.within(&module.attrs, |context| visit::visit_item(context, item)),
-            Item::Impl(block) => self.within(&block.attrs, |context| visit::visit_item(context, item)),
-            Item::Use(import) => mocks::check_import(self, import),
-            _ => visit::visit_item(self, item),
-        }
-    }
-
-    fn visit_impl_item_fn(&mut self, function: &'ast syn::ImplItemFn) {
-        self.enter_function(&function.attrs, &function.sig, &function.block);
-    }
-
-    fn visit_trait_item_fn(&mut self, function: &'ast syn::TraitItemFn) {
-        if let Some(body) = &function.default {
-            self.enter_function(&function.attrs, &function.sig, body);
-        }
-    }
+    /// An inner item has its own turn in `check_items`.
+    fn visit_item(&mut self, _: &'ast syn::Item) {}
 
     fn visit_attribute(&mut self, attribute: &'ast Attribute) {
         mocks::check_attribute(self, attribute);
@@ -137,7 +112,10 @@ impl<'ast> Visit<'ast> for Context<'_> {
 
     fn visit_macro(&mut self, invocation: &'ast syn::Macro) {
         mocks::check_macro(self, invocation);
-        macro_arguments(invocation).iter().for_each(|argument| self.visit_expr(argument));
+        for argument in &macro_arguments(invocation) {
+            self.visit_expr(argument);
+            self.check_items(syntax::items_in(argument));
+        }
     }
 
     fn visit_block(&mut self, block: &'ast Block) {

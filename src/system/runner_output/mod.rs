@@ -54,7 +54,7 @@ fn pattern(source: &str) -> Regex {
 }
 
 fn indent(line: &str) -> usize {
-    line.len() - line.trim_start_matches([' ', '\t']).len()
+    crate::base::text::indentation(line).len()
 }
 
 /// Joins lines, without blank ones, stack frames or their common indentation.

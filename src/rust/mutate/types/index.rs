@@ -128,10 +128,7 @@ impl<'a> Types<'a> {
         {
             return index.local(name, named.file);
         }
-        let path = match summary.imports.get(&written[0]) {
-            Some(imported) => [imported, &written[1..]].concat(),
-            None => written.to_vec(),
-        };
+        let path = summary.imports.expand(written);
         let (root, name) = (&path[0], &path[path.len() - 1]);
         let is_built_in = path.len() == 1
             && (name.starts_with(char::is_lowercase)

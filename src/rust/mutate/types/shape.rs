@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
-use syn::{GenericArgument, PathArguments, Type};
+use syn::Type;
 
 use crate::rust::mutate::fingerprint::spelled;
+use crate::rust::names::{segments, type_arguments};
 
 #[derive(Clone, Debug)]
 pub(super) enum Shape {
@@ -40,19 +41,9 @@ impl Shape {
         let boxed = |inner: &Type| Box::new(Shape::of(inner, file));
         match written {
             Type::Path(named) if named.qself.is_none() => {
-                let arguments: Vec<Shape> = match named.path.segments.last().map(|last| &last.arguments) {
-                    Some(PathArguments::AngleBracketed(list)) => {
-                        let types = list.args.iter().filter_map(|argument| match argument {
-                            GenericArgument::Type(argument) => Some(Shape::of(argument, file)),
-                            _ => None,
-                        });
-                        types.collect()
-                    }
-                    _ => Vec::new(),
-                };
+                let arguments = type_arguments(&named.path, false).into_iter().map(|ty| Shape::of(ty, file)).collect();
                 let root = named.path.leading_colon.map(|_| String::new());
-                let path = root.into_iter().chain(named.path.segments.iter().map(|segment| segment.ident.to_string()));
-                Shape::Named(Named { path: path.collect(), arguments, file })
+                Shape::Named(Named { path: root.into_iter().chain(segments(&named.path)).collect(), arguments, file })
             }
             Type::Reference(inner) => {
                 Shape::Reference { mutable: inner.mutability.is_some(), target: boxed(&inner.elem) }

@@ -3,17 +3,17 @@
 use std::collections::HashMap;
 
 use quote::ToTokens;
-use syn::{Attribute, Fields, Generics, Item, UseTree};
+use syn::{Attribute, Fields, Generics, Item};
 
 use super::shape::Shape;
 use crate::rust::mutate::shapes::is_conditional;
+use crate::rust::names::{Imports, derived, last_name};
 use crate::rust::syntax::is_test_code;
 
 #[derive(Default)]
 pub(super) struct Summary {
     pub definitions: HashMap<String, Definition>,
-    /// From a name in scope to the path that it stands for.
-    pub imports: HashMap<String, Vec<String>>,
+    pub imports: Imports,
     /// From a type to the tokens of its handwritten `impl Default`.
     pub defaults: HashMap<String, String>,
 }
@@ -62,9 +62,8 @@ impl Summary {
                         Definition::Alias { parameters: parameters.collect(), target: Shape::of(&item.ty, file) },
                     );
                 }
-                Item::Impl(item) if item.attrs.iter().all(|attribute| !attribute.path().is_ident("cfg")) => {
-                    let implemented = item.trait_.as_ref().and_then(|(path, _)| path.segments.last());
-                    if implemented.is_some_and(|name| name.ident == "Default")
+                Item::Impl(item) if !is_conditional(&item.attrs) => {
+                    if item.trait_.as_ref().is_some_and(|(path, _)| last_name(path) == "Default")
                         && let Shape::Named(subject) = Shape::of(&item.self_ty, file)
                         && holds_for_all(&subject.arguments, &item.generics)
                     {
@@ -72,7 +71,7 @@ impl Summary {
                         self.defaults.insert(name, item.to_token_stream().to_string());
                     }
                 }
-                Item::Use(item) if !is_test_code(&item.attrs) => self.import(&item.tree, Vec::new()),
+                Item::Use(item) if !is_test_code(&item.attrs) => self.imports.add(&item.tree),
                 Item::Mod(syn::ItemMod { attrs, content: Some((_, items)), .. }) if !is_test_code(attrs) => {
                     self.add(items, file)
                 }
@@ -84,30 +83,11 @@ impl Summary {
     fn define(&mut self, name: &syn::Ident, definition: Definition) {
         self.definitions.entry(name.to_string()).and_modify(|twin| *twin = Definition::Unusable).or_insert(definition);
     }
-
-    fn import(&mut self, tree: &UseTree, mut path: Vec<String>) {
-        let (imported, name) = match tree {
-            UseTree::Path(step) => {
-                path.push(step.ident.to_string());
-                return self.import(&step.tree, path);
-            }
-            UseTree::Group(group) => return group.items.iter().for_each(|tree| self.import(tree, path.clone())),
-            UseTree::Glob(_) => return,
-            UseTree::Name(leaf) => (&leaf.ident, None),
-            UseTree::Rename(leaf) => (&leaf.ident, Some(leaf.rename.to_string())),
-        };
-        path.extend(Some(imported.to_string()).filter(|imported| imported != "self"));
-        if let Some(name) = name.or_else(|| path.last().cloned()).filter(|_| !path.is_empty()) {
-            self.imports.insert(name, path);
-        }
-    }
 }
 
 fn data(attributes: &[Attribute], generics: &Generics, unit_variants: Vec<String>) -> Definition {
-    let derives = attributes.iter().filter(|attribute| attribute.path().is_ident("derive"));
-    let mut derived = derives.filter_map(|derive| derive.meta.require_list().ok()).flat_map(|list| list.tokens.clone());
     // A derive asks `Default` of every type parameter too.
-    let derives_default = generics.type_params().next().is_none() && derived.any(|name| name.to_string() == "Default");
+    let derives_default = generics.type_params().next().is_none() && derived(attributes).any(|name| name == "Default");
     Definition::Data { unit_variants, derives_default }
 }
 

@@ -2,13 +2,15 @@
 
 use std::collections::HashMap;
 
-use syn::{Generics, ImplItem, ReturnType, TypeParamBound, WherePredicate};
+use syn::{Generics, ImplItem, ReturnType, TypeParamBound};
 
 use super::index::{Origin, Types};
 use super::shape::{Named, Shape};
 use super::summary::Definition;
+use crate::base::text;
 use crate::rust::mutate::fingerprint::spelled;
 use crate::rust::mutate::items::Function;
+use crate::rust::names::type_parameters;
 
 /// The most values for one function.
 const MOST: usize = 5;
@@ -55,18 +57,10 @@ impl Types<'_> {
         let mut bindings = HashMap::from([("Self".to_owned(), Shape::Unknown)]);
         let generics: Vec<&Generics> =
             function.outer_generics.into_iter().chain([&function.signature.generics]).collect();
-        for parameter in generics.iter().flat_map(|generics| generics.type_params()) {
-            let predicates =
-                generics.iter().flat_map(|generics| &generics.where_clause).flat_map(|clause| &clause.predicates);
-            let later_bounds = predicates.filter_map(|predicate| match predicate {
-                WherePredicate::Type(bounded) if parameter.ident == spelled(&bounded.bounded_ty) => {
-                    Some(&bounded.bounds)
-                }
-                _ => None,
-            });
-            let is_default = |bound: &TypeParamBound| matches!(bound, TypeParamBound::Trait(bound) if bound.path.is_ident("Default"));
-            let has_default = parameter.bounds.iter().chain(later_bounds.flatten()).any(is_default);
-            bindings.insert(parameter.ident.to_string(), if has_default { Shape::Defaulted } else { Shape::Unknown });
+        for (name, bounds) in type_parameters(&generics, |ty, name| *name == spelled(ty)) {
+            let has_default =
+                bounds.iter().any(|bound| matches!(bound, TypeParamBound::Trait(it) if it.path.is_ident("Default")));
+            bindings.insert(name, if has_default { Shape::Defaulted } else { Shape::Unknown });
         }
         if let Some(owner) = function.owner {
             bindings.insert("Self".to_owned(), Shape::of(&owner.self_ty, self.file).with(&bindings));
@@ -182,9 +176,7 @@ impl Writer<'_> {
     /// `new()` is usually the default itself, and a `default` that calls this function would never return.
     fn may_use_default(&self, derived: bool, handwritten: Option<&str>) -> bool {
         let signature = &self.function.signature;
-        let is_called = |tokens: &str| {
-            tokens.split(|mark: char| !mark.is_alphanumeric() && mark != '_').any(|word| signature.ident == word)
-        };
+        let is_called = |tokens: &str| text::words(tokens).any(|word| signature.ident == word);
         !(signature.ident == "new" && signature.inputs.is_empty())
             && handwritten.map_or(derived, |tokens| !is_called(tokens))
     }

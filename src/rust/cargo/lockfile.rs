@@ -9,18 +9,19 @@ use semver::Version;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::manifest::{LineNumbers, Origin, describe};
+use super::manifest::{Origin, parse_toml};
+use crate::base::text::LineNumbers;
 
-pub(super) const NAME: &str = "Cargo.lock";
+pub const NAME: &str = "Cargo.lock";
 const CRATES_IO: [&str; 2] =
     ["registry+https://github.com/rust-lang/crates.io-index", "sparse+https://index.crates.io/"];
 
 #[derive(Default)]
-pub(super) struct Lockfile {
+pub struct Lockfile {
     pub packages: Vec<Locked>,
 }
 
-pub(super) struct Locked {
+pub struct Locked {
     pub name: String,
     pub version: Version,
     pub origin: Origin,
@@ -45,7 +46,7 @@ struct Entry {
 }
 
 /// The nearest lock file at or above `folder`, as a path from `root`. Git may ignore it.
-pub(super) fn nearest(root: &Utf8Path, folder: &Utf8Path) -> Option<Utf8PathBuf> {
+pub fn nearest(root: &Utf8Path, folder: &Utf8Path) -> Option<Utf8PathBuf> {
     let path = folder.ancestors().map(|above| above.join(NAME)).find(|path| root.join(path).is_file())?;
     Some(path.as_str().replace('\\', "/").into())
 }
@@ -60,7 +61,7 @@ impl Lockfile {
 
     pub fn parse(text: &str) -> Result<Lockfile, String> {
         let lines = LineNumbers::of(text);
-        let document: Document = toml::from_str(text).map_err(|error| describe(&error, &lines))?;
+        let document: Document = parse_toml(text)?;
         let locked = |entry: Entry| {
             let line = lines.at(entry.name.span().start);
             let origin = match entry.source.as_deref() {
