@@ -56,21 +56,52 @@ fn an_old_crate_without_std_gets_private_and_listed_tests() {
     Run::of(project.program("cargo").args(["fmt", "--check"])).exits(0);
 }
 
+/// The sentinel is a named pipe, whose writer waits until someone opens it to read. Confinement allows reading, so only
+/// the bars on functions stand between the search and the sentinel.
+#[cfg(unix)]
 #[test]
-fn the_search_stays_out_of_the_file_system_and_outlives_a_crash() {
-    let source = "use std::fs::remove_file;\n\n\
-        fn discard(name: &str) -> bool { remove_file(name).is_ok() }\n\
-        pub fn tidy(name: &str) -> bool { discard(name) || name.len() > 3 }\n\
+fn the_search_touches_no_file_by_any_road_and_outlives_a_crash() {
+    let source = "use std::fs::File as Handle;\nuse kit::{Visit as _, Visitor};\nmod prelude;\n\n\
+        fn open(name: &str) -> bool { Handle::open(kit::SENTINEL).is_ok() && name.is_empty() }\n\
+        pub fn by_std(name: &str) -> bool { open(name) || name.len() > 3 }\n\
+        pub fn by_path(name: &str) -> bool { name.len() > 3 && kit::visit(name) }\n\
+        pub fn by_re_export(name: &str) -> bool { name.len() > 3 && prelude::look(name) }\n\
+        pub fn by_macro(name: &str) -> bool { name.len() > 3 && kit::visit_now!() }\n\
+        pub fn by_trait(name: &str) -> bool { name.len() > 3 && name.visit_it() }\n\
+        #[derive(Default)]\npub struct Holder { visitor: Visitor }\n\
+        impl Holder { pub fn by_field(&self, name: &str) -> bool { name.len() > 3 && self.visitor.count() } }\n\
         pub unsafe fn peek(at: usize) -> bool { at > 3 }\n\
         pub fn deep(depth: u64) -> Vec<u8> { vec![0; if depth > 1 { 1 << 50 } else { 1 }] }\n\
         pub fn spin(mut n: u8) -> bool { while n > 200 { n |= 1; } n == 7 }\n\
         #[test]\nfn runs() { assert!(spin(7)); }\n";
-    let report = check(&Fixture::library(source), &["--suggest-tests", "--json", "--heal-budget", "4"]).exits(1).json();
+    let project = Fixture::library(source);
+    let sentinel = project.outside.path().join("sentinel");
+    Run::of(project.program("mkfifo").arg(&sentinel)).exits(0);
+    let unknown = format!(
+        "pub const SENTINEL: &str = {sentinel:?};\n\
+         pub fn visit(_: &str) -> bool {{ std::fs::File::open(SENTINEL).is_ok() }}\n\
+         #[macro_export]\nmacro_rules! visit_now {{ () => {{ $crate::visit(\"\") }} }}\n\
+         pub trait Visit {{ fn visit_it(&self) -> bool {{ visit(\"\") }} }}\nimpl Visit for str {{}}\n\
+         #[derive(Default)]\npub struct Visitor;\nimpl Visitor {{ pub fn count(&self) -> bool {{ visit(\"\") }} }}\n"
+    );
+    // Its name does not make it the harmless crate of that name on crates.io.
+    project.write("../unknown/Cargo.toml", manifest("itoa"));
+    project.write("../unknown/src/lib.rs", unknown);
+    project.write("Cargo.toml", manifest("demo") + "[dependencies]\nkit = { package = 'itoa', path = '../unknown' }");
+    project.write("src/prelude.rs", "pub use kit::visit as look;\n");
+    let writer = std::thread::spawn({
+        let sentinel = sentinel.clone();
+        move || std::fs::write(sentinel, "untouched")
+    });
+
+    let report = check(&project, &["--suggest-tests", "--json", "--heal-budget", "4"]).exits(1).json();
+    assert!(!writer.is_finished(), "the search opened the sentinel");
+    assert_eq!(std::fs::read_to_string(&sentinel).unwrap(), "untouched");
     let testing = &report["mutation_testing"];
     let tests = testing["synthesized_tests"].as_array().unwrap();
     assert!(tests.iter().any(|test| test["function_name"] == "spin"), "{tests:?}");
-    assert!(tests.iter().all(|test| test["function_name"] != "tidy" && test["function_name"] != "peek"), "{tests:?}");
-    assert!(testing["unhealed"].to_string().contains("no safe call"), "{}", testing["unhealed"]);
+    assert!(tests.iter().all(|test| test["function_name"] == "spin" || test["function_name"] == "deep"), "{tests:?}");
+    assert!(testing["unhealed"].to_string().contains("not known to be harmless"), "{}", testing["unhealed"]);
 }
 
 #[test]

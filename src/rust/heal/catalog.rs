@@ -3,9 +3,11 @@
 use quote::ToTokens;
 use syn::{Attribute, Fields, FnArg, Generics, ImplItem, Item, ItemImpl, ReceiverKind, Safety, Signature, Type};
 
-use super::names::{self, Names, Path, child, is_public};
+use super::names::{self, Names, is_public};
 use super::operation::{CRATE, Operation, Parameter, Role, STD};
-use super::types::{Choice, Types, arguments_of, concrete};
+use super::types::{Choice, Types, concrete, slots};
+use crate::rust::names::{Path, child, derived, type_arguments};
+use crate::rust::syntax;
 
 /// Operators and the traits behind them. Those for assignment follow from these.
 const OPERATORS: [(&str, &str); 10] = [
@@ -72,7 +74,7 @@ pub fn operations(names: &Names, executor: Option<Executor>) -> Vec<Operation> {
         for item in &module.items {
             let first = catalog.operations.len();
             catalog.item(item);
-            let gates = module.conditions.iter().cloned().chain(names::conditions(names::attributes(item)));
+            let gates = module.conditions.iter().cloned().chain(names::conditions(syntax::item_attributes(item)));
             let gates: Vec<String> = gates.collect();
             catalog.operations[first..].iter_mut().for_each(|operation| operation.conditions.extend(gates.clone()));
         }
@@ -101,10 +103,6 @@ fn format_options(call: &Operation, body: &syn::Block) -> Vec<&'static str> {
     signs.into_iter().filter(|(sign, _)| code.contains(sign)).map(|(_, options)| options).collect()
 }
 
-fn slots(range: std::ops::Range<usize>) -> String {
-    range.map(|index| format!("${index}")).collect::<Vec<String>>().join(", ")
-}
-
 impl ModuleCatalog<'_> {
     fn spell(&self, path: &Path) -> Spelling {
         let module = self.types.module;
@@ -125,7 +123,7 @@ impl ModuleCatalog<'_> {
             Type::Path(it) => {
                 let mut spelling = self.spell(&self.types.resolve(&it.path));
                 let inner: Vec<String> =
-                    arguments_of(&it.path).into_iter().map(|ty| self.spell_type(ty).text).collect();
+                    type_arguments(&it.path, true).into_iter().map(|ty| self.spell_type(ty).text).collect();
                 if !inner.is_empty() {
                     spelling.text += &format!("::<{}>", inner.join(", ").replace(STD, "std"));
                 }
@@ -327,9 +325,7 @@ impl ModuleCatalog<'_> {
         let own = format!("{name}{}", concrete(&generics.split_for_impl().1, &choice));
         choice.insert("Self".to_owned(), own.clone());
         let Spelling { text, public } = self.spell(&child(&self.types.module.path, name));
-        let derives =
-            |it: &Attribute| it.path().is_ident("derive") && it.to_token_stream().to_string().contains("Default");
-        if attributes.iter().any(derives) {
+        if derived(attributes).any(|name| name == "Default") {
             let (template, body) = (format!("{text}::default()"), format!("<{own} as Default>::default()"));
             self.operations.push(Operation { template, body, private: !public, ..Operation::default() });
         }

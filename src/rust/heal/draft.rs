@@ -8,6 +8,7 @@ use super::explore::DistinguishingInput;
 use super::names::Names;
 use super::operation::{CRATE, Operation, Role};
 use crate::base::model::Mutant;
+use crate::base::{secret, text};
 
 const LONGEST_NAME_PART: usize = 24;
 const MOST_NAMED_MUTANTS: usize = 3;
@@ -97,16 +98,18 @@ impl Drafter<'_> {
         let subject: Vec<String> =
             calls[calls.len().saturating_sub(2)..].iter().map(|name| slug(name, usize::MAX)).collect();
         let mut name = subject.join("_then_");
-        if !name.starts_with(|letter: char| letter.is_ascii_alphabetic()) {
+        if !name.starts_with(char::is_alphabetic) {
             name = format!("value_{name}");
         }
-        let input = slug(&found.literals, LONGEST_NAME_PART);
+        // Not every letter in a value may stand in a name.
+        let ascii = |value: &str| value.replace(|letter: char| !letter.is_ascii(), " ");
+        let input = slug(&ascii(&found.literals), LONGEST_NAME_PART);
         if !input.is_empty() && found.literals.len() < LONGEST_NAME_PART {
             name += &format!("_of_{input}");
         }
         // Bytes show as numbers, which say nothing in a name.
         let result = slug(
-            found.seen.split(|letter| letter == '[' && found.ty.contains("u8")).next().unwrap_or(""),
+            &ascii(found.seen.split(|letter| letter == '[' && found.ty.contains("u8")).next().unwrap_or("")),
             LONGEST_NAME_PART,
         );
         name += &match result.as_str() {
@@ -120,7 +123,7 @@ impl Drafter<'_> {
 }
 
 /// The first words of `text`, in snake case.
-fn slug(text: &str, longest: usize) -> String {
+pub fn slug(text: &str, longest: usize) -> String {
     let mut spaced = String::new();
     let mut letters = text.strip_prefix("r#").unwrap_or(text).chars().peekable();
     let mut previous = ' ';
@@ -131,8 +134,9 @@ fn slug(text: &str, longest: usize) -> String {
             '-' if !previous.is_alphanumeric() && letters.peek().is_some_and(char::is_ascii_digit) => {
                 spaced += " minus "
             }
-            'A'..='Z' if previous.is_ascii_lowercase() => spaced.extend([' ', letter.to_ascii_lowercase()]),
-            _ => spaced.push(if letter.is_ascii_alphanumeric() { letter.to_ascii_lowercase() } else { ' ' }),
+            _ if letter.is_uppercase() && previous.is_lowercase() => spaced += &format!(" {}", letter.to_lowercase()),
+            _ if letter.is_alphabetic() || letter.is_ascii_digit() => spaced.extend(letter.to_lowercase()),
+            _ => spaced.push(' '),
         }
         previous = letter;
     }
@@ -170,15 +174,19 @@ fn imports_for(code: &str) -> Vec<String> {
     }
 }
 
+/// Source text for a comment, which it must neither end nor hide in.
+pub fn one_line(words: &str) -> String {
+    let plain = secret::redact(words).replace(|letter| letter == '\t' || text::is_unsafe(letter), " ");
+    match plain.chars().count() {
+        ..=84 => plain.trim_end().to_owned(),
+        _ => plain.chars().take(81).chain("...".chars()).collect(),
+    }
+}
+
 /// The lines above a test.
 pub fn comment(kills: &[&Mutant]) -> String {
-    let line = |mutant: &&Mutant| {
-        let words = format!("{} in {}: {}", mutant.short_id(), mutant.function, mutant.description);
-        // Source text must not end the comment, nor hide in it.
-        let plain = crate::base::secret::redact(&words)
-            .replace(|letter: char| letter != ' ' && !letter.is_ascii_graphic(), " ");
-        let short = if plain.len() > 84 { format!("{}...", &plain[..81]) } else { plain };
-        format!("// Kills {}\n", short.trim_end())
+    let line = |it: &&Mutant| {
+        format!("// Kills {}\n", one_line(&format!("{} in {}: {}", it.short_id(), it.function, it.description)))
     };
     let named: String = kills.iter().take(MOST_NAMED_MUTANTS).map(line).collect();
     let more = match kills.len().saturating_sub(MOST_NAMED_MUTANTS) {

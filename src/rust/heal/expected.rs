@@ -4,9 +4,9 @@ use proc_macro2::Literal;
 use quote::ToTokens;
 use syn::{Expr, Item, Lit, Type};
 
-use super::names::{Names, segments};
+use super::names::Names;
 use super::operation::CRATE;
-use super::types::arguments_of;
+use crate::rust::names::{segments, type_arguments};
 
 /// What `assert_eq!` can compare with a value of type `ty` that shows as `shown`.
 pub fn literal(names: &Names, ty: &str, shown: &str) -> Option<String> {
@@ -50,7 +50,7 @@ fn write(names: &Names, ty: &Type, value: &Expr, loose: bool) -> Option<String> 
         (Type::Path(it), _) => &it.path,
         _ => return None,
     };
-    let (mut full, inner) = (segments(path), arguments_of(path));
+    let (mut full, inner) = (segments(path), type_arguments(path, true));
     let (case, fields): (String, Vec<&Expr>) = match value {
         Expr::Call(call) => (call.func.to_token_stream().to_string(), call.args.iter().collect()),
         Expr::Struct(it) => (it.path.to_token_stream().to_string(), it.fields.iter().map(|it| &it.expr).collect()),

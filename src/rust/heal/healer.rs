@@ -23,6 +23,7 @@ use crate::execute::{Pool, Test};
 use crate::rust::compile::Builder;
 use crate::rust::project::Project;
 use crate::rust::schemata::{Function, Schemata};
+use crate::rust::syntax;
 use crate::system::sandbox::Sandbox;
 
 /// More than this would make the search slow to compile. Those in files with survivors come first.
@@ -84,7 +85,8 @@ impl<'a, 'p> Healer<'a, 'p> {
         for (switch, mutant) in self.krate.survivors.iter().filter(|(switch, _)| !killed.contains(switch)) {
             let is_barred = |index: &usize| holds(&schemata.functions()[*index], mutant);
             let reason = if self.context.barred.iter().any(is_barred) {
-                "its function may reach files, processes, the network or the clock, so the search does not run it"
+                "its function may reach files, processes, the network, the clock or a crate that is not known to be \
+                 harmless, so the search does not run it"
             } else if schemata.dropped(*switch as usize - 1).is_some() {
                 "it cannot be put behind a switch, which the search needs"
             } else if results.inputs.iter().any(|input| input.kills.contains(switch)) {
@@ -165,7 +167,7 @@ impl<'a, 'p> Healer<'a, 'p> {
     fn dictionary(&self) -> String {
         let (mut code, mut tests) = (Literals::default(), Literals::default());
         for item in self.files.iter().flat_map(|file| &file.parsed.file.items) {
-            let is_test = crate::rust::syntax::is_test_code(super::names::attributes(item));
+            let is_test = syntax::is_test_code(syntax::item_attributes(item));
             if is_test { &mut tests } else { &mut code }.take(item.to_token_stream());
         }
         let own = self

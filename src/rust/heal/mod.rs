@@ -17,7 +17,7 @@ mod place;
 mod tests;
 mod types;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -32,11 +32,10 @@ use crate::execute::{Pool, Site};
 use crate::measure;
 use crate::rust::compile::{Builder, CargoSetup};
 use crate::rust::project::{Project, Role, SourceFile};
-use crate::rust::schemata::{Function, ProbeNumbers, Schemata};
+use crate::rust::schemata::{ProbeNumbers, Schemata};
 use crate::rust::syntax;
 use crate::system::process;
 use crate::system::sandbox::{self, Overlay, Sandbox};
-use effects::Effects;
 use healer::{Crate, HealContext, Healer};
 use names::{File, Names};
 
@@ -156,7 +155,7 @@ fn heal_project(
     sandbox.sync()?;
     sandbox::seed_target(workspace, &workspace.target_dir, &sandbox.target_dir())?;
     let site = Site::new(&sandbox, &settings.run, &schemata);
-    let (pool, barred) = (Pool::new(&site)?, barred_functions(&files, schemata.functions()));
+    let (pool, barred) = (Pool::new(&site)?, effects::barred_functions(workspace, &files, schemata.functions()));
     let context = HealContext { settings, project, sandbox: &sandbox, pool: &pool, barred: &barred, progress };
 
     let mut open: BTreeMap<u32, &Mutant> = (1..).zip(wanted.iter().copied()).collect();
@@ -210,18 +209,8 @@ fn product_digest(settings: &Settings, project: &Project, files: &[File]) -> Str
         file.unwrap_or(crate::base::config::HEALED_TESTS)
     );
     let code = files.iter().flat_map(|File { source, parsed }| {
-        let items = parsed.file.items.iter().filter(|item| !syntax::is_test_code(names::attributes(item)));
+        let items = parsed.file.items.iter().filter(|item| !syntax::is_test_code(syntax::item_attributes(item)));
         items.map(|item| &source.text[parsed.range(item)]).chain([source.path.as_str()])
     });
     digest(code.chain([lock.as_str(), options.as_str()]))
-}
-
-fn barred_functions(files: &[File], functions: &[Function]) -> Vec<usize> {
-    let effects: HashMap<&Utf8Path, (&File, Effects)> =
-        files.iter().zip(Effects::by_file(files)).map(|pair| (pair.0.source.path.as_path(), pair)).collect();
-    let is_barred = |function: &Function| {
-        let touches = |(file, effects): &(&File, Effects)| effects.touch(&file.source.text[function.body.clone()]);
-        !function.is_test_code && (function.habits.clock || effects.get(function.file.as_path()).is_none_or(touches))
-    };
-    (0..functions.len()).filter(|index| is_barred(&functions[*index])).collect()
 }

@@ -3,13 +3,11 @@
 use std::collections::{HashMap, VecDeque};
 
 use quote::ToTokens;
-use syn::{Attribute, Item, UseTree, Visibility};
+use syn::{Attribute, Item, Visibility};
 
+use crate::rust::names::{GLOB, Path, child, flatten_use};
 use crate::rust::project::SourceFile;
 use crate::rust::syntax::{self, Parsed};
-
-/// Starts with `crate`, or with the name of another crate or of something in the prelude.
-pub type Path = Vec<String>;
 
 /// How many imports of imports are followed.
 const DEEPEST_IMPORT: usize = 6;
@@ -30,7 +28,6 @@ pub struct Module<'a> {
 }
 
 struct Binding {
-    /// `*` for a glob.
     name: String,
     /// As written. `None` for a definition.
     import: Option<Path>,
@@ -56,32 +53,12 @@ pub fn is_public(visibility: &Visibility, attributes: &[Attribute]) -> bool {
     matches!(visibility, Visibility::Public(_)) && !attributes.iter().any(hides)
 }
 
-pub fn segments(path: &syn::Path) -> Path {
-    path.segments.iter().map(|segment| segment.ident.to_string()).collect()
-}
-
-pub fn child(parent: &[String], name: impl ToString) -> Path {
-    parent.iter().cloned().chain([name.to_string()]).collect()
-}
-
-/// Each name that a `use` brings in, with the path that it stands for.
-pub fn imports(tree: &UseTree, prefix: &[String]) -> Vec<(String, Path)> {
-    let named = |ident: &syn::Ident| if ident == "self" { prefix.to_vec() } else { child(prefix, ident) };
-    match tree {
-        UseTree::Path(path) => imports(&path.tree, &child(prefix, &path.ident)),
-        UseTree::Name(name) => vec![(named(&name.ident).pop().unwrap_or_default(), named(&name.ident))],
-        UseTree::Rename(rename) => vec![(rename.rename.to_string(), named(&rename.ident))],
-        UseTree::Glob(_) => vec![("*".to_owned(), prefix.to_vec())],
-        UseTree::Group(group) => group.items.iter().flat_map(|tree| imports(tree, prefix)).collect(),
-    }
-}
-
 impl<'a> Names<'a> {
     /// The crate that starts at `root`, among its package's `files`. Only a library exports anything.
     pub fn of(root: &'a File<'a>, files: &'a [File<'a>], is_library: bool) -> Names<'a> {
         let mut names = Names::default();
         let top = vec!["crate".to_owned()];
-        names.add(root, files, top.clone(), Vec::new(), &root.parsed.file.items, Vec::new());
+        names.add_file(root, files, &top, &[]);
         let mut pending: VecDeque<(Path, Path)> = is_library.then(|| (top, Vec::new())).into_iter().collect();
         let mut visited: Vec<Path> = Vec::new();
         while let Some((module, outside)) = pending.pop_front() {
@@ -93,7 +70,7 @@ impl<'a> Names<'a> {
                     .import
                     .as_ref()
                     .map_or_else(|| child(&module, &binding.name), |it| names.resolve(&module, it));
-                if binding.name == "*" {
+                if binding.name == GLOB {
                     pending.push_back((target, outside.clone()));
                 } else if binding.name != "_" && !names.exports.contains_key(&target) {
                     names.exports.insert(target.clone(), child(&outside, &binding.name));
@@ -105,62 +82,58 @@ impl<'a> Names<'a> {
         names
     }
 
-    fn add(
-        &mut self,
-        file: &'a File<'a>,
-        files: &'a [File<'a>],
-        path: Path,
-        inline: Vec<String>,
-        items: &'a [Item],
-        inherited: Vec<String>,
-    ) {
-        let items: Vec<&Item> = items.iter().filter(|item| !syntax::is_test_code(attributes(item))).collect();
-        self.modules.push(Module {
-            path: path.clone(),
+    /// Adds the module at `path` that is `file`, and the modules below it. `gates` are the `cfg`s on the way to it.
+    fn add_file(&mut self, file: &'a File<'a>, files: &'a [File<'a>], path: &[String], gates: &[String]) {
+        let module = |inline: Vec<String>, conditions: Vec<String>| Module {
+            path: [path, &inline].concat(),
             file,
-            inline: inline.clone(),
-            items: items.clone(),
-            conditions: inherited.clone(),
-        });
-        for item in items {
-            let (name, visibility) = match item {
-                Item::Fn(it) => (&it.sig.ident, &it.vis),
-                Item::Struct(it) => (&it.ident, &it.vis),
-                Item::Enum(it) => (&it.ident, &it.vis),
-                Item::Trait(it) => (&it.ident, &it.vis),
-                Item::Type(it) => (&it.ident, &it.vis),
-                Item::Mod(it) => (&it.ident, &it.vis),
+            inline,
+            items: Vec::new(),
+            conditions,
+        };
+        self.modules.push(module(Vec::new(), gates.to_vec()));
+        for syntax::Item { name, attributes, context, .. } in syntax::items(&file.parsed) {
+            let Some(item) = context.node.filter(|_| !context.is_local && !context.is_test_code) else { continue };
+            let parent = [path, &context.modules].concat();
+            self.modules.iter_mut().rfind(|it| it.path == parent).into_iter().for_each(|it| it.items.push(item));
+            let bindings = self.bindings.entry(parent.clone()).or_default();
+            let visibility = match item {
+                Item::Fn(it) => &it.vis,
+                Item::Struct(it) => &it.vis,
+                Item::Enum(it) => &it.vis,
+                Item::Trait(it) => &it.vis,
+                Item::Type(it) => &it.vis,
+                Item::Mod(it) => &it.vis,
                 Item::Use(it) => {
-                    let public = is_public(&it.vis, &it.attrs);
-                    let bind = |(name, import): (String, Path)| Binding { name, import: Some(import), public };
-                    self.bindings.entry(path.clone()).or_default().extend(imports(&it.tree, &[]).into_iter().map(bind));
+                    let public = is_public(&it.vis, attributes);
+                    let bind = |(name, import)| Binding { name, import: Some(import), public };
+                    bindings.extend(flatten_use(&it.tree).into_iter().map(bind));
                     continue;
                 }
                 _ => continue,
             };
-            let binding =
-                Binding { name: name.to_string(), import: None, public: is_public(visibility, attributes(item)) };
-            self.bindings.entry(path.clone()).or_default().push(binding);
-            let own = child(&path, name);
+            let own = child(&parent, &name);
+            bindings.push(Binding { name: name.clone(), import: None, public: is_public(visibility, attributes) });
             self.definitions.insert(own.clone(), item);
-            let Item::Mod(module) = item else { continue };
-            let gates: Vec<String> = inherited.iter().cloned().chain(conditions(&module.attrs)).collect();
-            if let Some((_, items)) = &module.content {
-                self.add(file, files, own, child(&inline, name), items, gates);
+            let Item::Mod(declared) = item else { continue };
+            let around = context.attributes.iter().flat_map(|attributes| conditions(attributes));
+            let gates: Vec<String> = gates.iter().cloned().chain(around).collect();
+            if declared.content.is_some() {
+                self.modules.push(module(child(&context.modules, name), gates));
                 continue;
             }
-            let krate = file.source.module.split("::").next();
-            let plain = own[1..].iter().map(|name| name.trim_start_matches("r#"));
-            let wanted: Vec<&str> = krate.into_iter().chain(plain).collect();
-            for found in files.iter().filter(|file| file.source.module.replace("r#", "") == wanted.join("::")) {
+            let krate = file.source.module.split("::").next().unwrap_or_default();
+            let wanted = format!("{krate}::{}", own[1..].join("::")).replace("r#", "");
+            for found in files.iter().filter(|file| file.source.module.replace("r#", "") == wanted) {
                 if !self.modules.iter().any(|known| std::ptr::eq(known.file, found)) {
-                    self.add(found, files, own.clone(), Vec::new(), &found.parsed.file.items, gates.clone());
+                    self.add_file(found, files, &own, &gates);
                 }
             }
         }
     }
 
-    /// Where `written`, as it stands in `module`, is defined.
+    /// Where `written`, as it stands in `module`, is defined. The result starts with `crate`, or with the name of
+    /// another crate or of something in the prelude.
     pub fn resolve(&self, module: &[String], written: &[String]) -> Path {
         self.follow(module, written, DEEPEST_IMPORT)
     }
@@ -189,7 +162,7 @@ impl<'a> Names<'a> {
         match named.map(|binding| &binding.import) {
             Some(None) => Some(child(module, name)),
             Some(Some(import)) => Some(self.follow(module, import, depth)),
-            None => (bindings.iter().filter(|binding| binding.name == "*")).find_map(|glob| {
+            None => (bindings.iter().filter(|binding| binding.name == GLOB)).find_map(|glob| {
                 self.find(&self.follow(module, glob.import.as_ref()?, depth.min(1)), name, depth.min(2))
             }),
         }
@@ -202,19 +175,5 @@ impl<'a> Names<'a> {
     /// What follows the crate's name, for a user of the crate.
     pub fn export(&self, path: &[String]) -> Option<&Path> {
         self.exports.get(path).filter(|_| path[0] == "crate")
-    }
-}
-
-pub fn attributes(item: &Item) -> &[Attribute] {
-    match item {
-        Item::Fn(it) => &it.attrs,
-        Item::Struct(it) => &it.attrs,
-        Item::Enum(it) => &it.attrs,
-        Item::Trait(it) => &it.attrs,
-        Item::Type(it) => &it.attrs,
-        Item::Mod(it) => &it.attrs,
-        Item::Use(it) => &it.attrs,
-        Item::Impl(it) => &it.attrs,
-        _ => &[],
     }
 }

@@ -1,23 +1,31 @@
 //! The parts of healing that need no build.
 
-use super::effects::Effects;
 use super::names::{File, Names};
 use super::operation::CRATE;
-use super::{catalog, expected, place};
+use super::{catalog, draft, expected, place};
 use crate::rust::project::{Role, SourceFile};
 use crate::rust::syntax;
 
-fn with_crate<T>(text: &str, look: impl FnOnce(&[File], &Names) -> T) -> T {
-    let source = SourceFile {
-        path: "src/lib.rs".into(),
-        text: text.into(),
-        packages: vec!["demo".to_owned()],
-        module: "demo".to_owned(),
-        role: Role::Product,
-        conditional: false,
+/// The files of the crate `demo`. A line `// a::b` starts the file of that module.
+pub fn with_files<T>(text: &str, look: impl FnOnce(&[File]) -> T) -> T {
+    let source = |(index, part): (usize, &str)| {
+        let (name, text) = if index == 0 { ("", part) } else { part.split_once('\n').unwrap() };
+        SourceFile {
+            path: format!("src/{index}.rs").into(),
+            text: text.into(),
+            packages: vec!["demo".to_owned()],
+            module: format!("demo::{name}").trim_end_matches(':').to_owned(),
+            role: Role::Product,
+            conditional: false,
+        }
     };
-    let files = [File { source: &source, parsed: syntax::parse(text).unwrap() }];
-    look(&files, &Names::of(&files[0], &files, true))
+    let sources: Vec<SourceFile> = text.split("\n// ").enumerate().map(source).collect();
+    let parse = |source| File { source, parsed: syntax::parse(&source.text).unwrap() };
+    look(&sources.iter().map(parse).collect::<Vec<File>>())
+}
+
+fn with_crate<T>(text: &str, look: impl FnOnce(&[File], &Names) -> T) -> T {
+    with_files(text, |files| look(files, &Names::of(&files[0], files, true)))
 }
 
 #[test]
@@ -33,6 +41,10 @@ fn calls_are_spelled_as_a_test_would_write_them() {
         ("pub enum S {} impl AddAssign<u8> for S { fn add_assign(&mut self, n: u8) {} }", &["$0 += $1"]),
         ("pub fn f(keep: impl Fn(u8) -> bool) {}", &["demo::f($0)", "|_| true", "|_| false"]),
         ("pub trait T { fn f(&self) {} } impl T for u8 {}", &["demo::T::f($0)"]),
+        (
+            "pub mod a { pub mod b; } fn f() { fn local() {} }\n// a::b\npub fn g() {}",
+            &["super::f()", "demo::a::b::g()"],
+        ),
         ("#[cfg(test)] mod tests { pub fn helper() {} }", &[]),
     ];
     for (source, expected) in cases {
@@ -62,34 +74,6 @@ fn values_become_literals_where_they_can() {
 }
 
 #[test]
-fn code_that_reaches_the_outside_is_recognised() {
-    let source = "use std::{fs::write as save, net::Ipv4Addr, process::Command}; use reqwest::Client;
-        struct Api { client: Client, name: String } extern \"C\" { fn unlink(); }
-        macro_rules! wipe { () => { std::fs::remove_dir_all(\"x\") } }";
-    let touching = ["save(a, b)", "Command::new(a)", "self.client.get(a)", "unlink()", "wipe!()", "path.exists()"];
-    let pure = ["Ipv4Addr::from(1)", "self.name.len()", "\"fs::write\" // File::open", "process(a)"];
-    with_crate(source, |files, _| {
-        let effects = &Effects::by_file(files)[0];
-        assert_eq!(touching.map(|code| effects.touch(code)), [true; 6]);
-        assert_eq!(pure.map(|code| effects.touch(code)), [false; 4]);
-    });
-}
-
-#[test]
-fn a_crates_own_is_file_is_not_the_file_systems() {
-    let source = "struct Scheme { home: PathBuf } fn top(mut at: &Path) -> &Path { at }
-        impl Scheme { fn is_file(&self) -> bool { true } }";
-    with_crate(source, |files, _| {
-        let effects = &Effects::by_file(files)[0];
-        let codes = ["scheme.is_file()", "Path::new(a).is_file()", "a.is_dir()"];
-        assert_eq!(codes.map(|code| effects.touch(code)), [false, true, true]);
-        let on_paths = ["self.home.is_file()", "at.is_file()", "top(a).is_file()", "a.as_ref().is_file()"];
-        assert_eq!(on_paths.map(|code| effects.touch(code)), [true; 4]);
-        assert!(effects.touch("if a.exists() { scheme.is_file() }"));
-    });
-}
-
-#[test]
 fn a_private_test_joins_the_test_block_and_changes_nothing_else() {
     let (test, nested) = ("fn t() {\n    f();\n}", "    fn t() {\n        f();\n    }");
     let cases = [
@@ -101,4 +85,11 @@ fn a_private_test_joins_the_test_block_and_changes_nothing_else() {
     for (before, after) in cases {
         assert_eq!(place::in_module(before, test).unwrap(), after.replace('@', nested));
     }
+}
+
+#[test]
+fn names_and_comments_keep_their_letters() {
+    assert_eq!(draft::slug("größeDesÄrmels(\"\\n\", -5\")", 40), "größe_des_ärmels_minus_5");
+    assert_eq!(draft::one_line("größe\n\u{202e}a"), "größe  a");
+    assert_eq!(draft::one_line(&"ö".repeat(90)), "ö".repeat(81) + "...");
 }

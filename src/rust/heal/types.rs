@@ -4,10 +4,11 @@ use std::collections::HashMap;
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::ToTokens;
-use syn::{GenericArgument, Generics, Item, PathArguments, Type, TypeParamBound, WherePredicate};
+use syn::{Generics, Item, Type, TypeParamBound};
 
-use super::names::{Module, Names, Path, segments};
+use super::names::{Module, Names};
 use super::operation::{Operation, Parameter, Role, STD};
+use crate::rust::names::{Path, segments, type_arguments, type_parameters};
 
 /// A function is tried with at most this many choices of types.
 const MOST_CHOICES: usize = 4;
@@ -44,16 +45,9 @@ pub fn concrete(written: &impl ToTokens, choice: &Choice) -> String {
     fill(written.to_token_stream(), choice, 3)
 }
 
-pub fn arguments_of(path: &syn::Path) -> Vec<&Type> {
-    let Some(PathArguments::AngleBracketed(list)) = path.segments.last().map(|last| &last.arguments) else {
-        return Vec::new();
-    };
-    let types = list.args.iter().filter_map(|argument| match argument {
-        GenericArgument::Type(ty) => Some(ty),
-        GenericArgument::AssocType(associated) => Some(&associated.ty),
-        _ => None,
-    });
-    types.collect()
+/// `$0, $1` and so on: the places of these arguments in a template.
+pub fn slots(range: std::ops::Range<usize>) -> String {
+    range.map(|index| format!("${index}")).collect::<Vec<String>>().join(", ")
 }
 
 fn text(ty: &impl ToTokens) -> String {
@@ -71,19 +65,9 @@ impl Types<'_> {
 
     /// Ways to fill in these generics. None, if some bound is beyond us.
     pub fn choices(&self, all: &[&Generics]) -> Vec<Choice> {
-        let mut candidates: Vec<(String, Vec<String>)> = Vec::new();
-        for parameter in all.iter().flat_map(|generics| generics.type_params()) {
-            let name = parameter.ident.to_string();
-            let mut bounds: Vec<&TypeParamBound> = parameter.bounds.iter().collect();
-            for predicate in all.iter().flat_map(|generics| &generics.where_clause).flat_map(|it| &it.predicates) {
-                if let WherePredicate::Type(predicate) = predicate
-                    && text(&predicate.bounded_ty).trim_start_matches("&'static ").trim() == name
-                {
-                    bounds.extend(&predicate.bounds);
-                }
-            }
-            candidates.push((name, self.fitting(bounds)));
-        }
+        let is_about = |ty: &Type, name: &syn::Ident| name == text(ty).trim_start_matches("&'static ").trim();
+        let mut candidates: Vec<(String, Vec<String>)> =
+            type_parameters(all, is_about).into_iter().map(|(name, bounds)| (name, self.fitting(bounds))).collect();
         candidates
             .extend(all.iter().flat_map(|it| it.const_params()).map(|it| (it.ident.to_string(), vec!["3".into()])));
         if candidates.iter().any(|(_, types)| types.is_empty()) {
@@ -103,7 +87,7 @@ impl Types<'_> {
             if path[0] == "crate" {
                 return self.implementors(&path);
             }
-            let first = arguments_of(&bound.path).first().copied();
+            let first = type_arguments(&bound.path, true).first().copied();
             let item = first.map_or_else(|| "i32".to_owned(), text);
             return vec![match path[path.len() - 1].as_str() {
                 "Into" | "AsRef" | "Borrow" if first.is_some_and(|ty| is(ty, "String") || is(ty, "str")) => {
@@ -194,11 +178,10 @@ impl Types<'_> {
             ..Operation::default()
         };
         let same = |code: &str, inputs: &[String]| make(code, code, inputs);
-        let slots = |count: usize| (0..count).map(|index| format!("${index}")).collect::<Vec<String>>().join(", ");
         let list = |item: &str| format!("{STD}::vec::Vec<{item}>");
         let mut made: Vec<Operation> = match &parsed {
             Type::Tuple(it) if (2..10).contains(&it.elems.len()) => {
-                vec![same(&format!("({})", slots(it.elems.len())), &it.elems.iter().map(text).collect::<Vec<_>>())]
+                vec![same(&format!("({})", slots(0..it.elems.len())), &it.elems.iter().map(text).collect::<Vec<_>>())]
             }
             Type::FnPtr(it) => {
                 let result: String = if let syn::ReturnType::Type(_, ty) = &it.output { text(ty) } else { "()".into() };
@@ -210,7 +193,7 @@ impl Types<'_> {
                 closures.map(|closure| same(&closure, &[])).collect()
             }
             Type::Array(it) => match text(&it.len).trim().parse::<usize>() {
-                Ok(count @ 1..10) => vec![same(&format!("[{}]", slots(count)), &vec![text(&it.elem); count])],
+                Ok(count @ 1..10) => vec![same(&format!("[{}]", slots(0..count)), &vec![text(&it.elem); count])],
                 _ => vec![same(&format!("[$0; {}]", text(&it.len)), &[text(&it.elem)])],
             },
             Type::Reference(_) => (self.parameter(&parsed, &Choice::new()).into_iter())
@@ -218,7 +201,7 @@ impl Types<'_> {
                 .map(|parameter| Operation { parameters: vec![parameter], ..same("$0", &[]) })
                 .collect(),
             Type::Path(it) => {
-                let (path, inner) = (self.resolve(&it.path), arguments_of(&it.path));
+                let (path, inner) = (self.resolve(&it.path), type_arguments(&it.path, true));
                 let inner: Vec<String> = inner.into_iter().map(text).collect();
                 let (word, number) = (["&str".to_owned()], |name: &str| name.to_owned());
                 let collection = |name: &str, item: &str| {
