@@ -4,6 +4,7 @@ use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
+const CACHE_TAG: &str = "CACHEDIR.TAG";
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
 /// Git looks for a NUL byte in this much of a file.
@@ -12,6 +13,24 @@ pub const BINARY_PROBE_LENGTH: usize = 8000;
 /// Whether git would take a file that starts like this for binary.
 pub fn is_binary(bytes: &[u8]) -> bool {
     bytes[..bytes.len().min(BINARY_PROBE_LENGTH)].contains(&0)
+}
+
+/// Whether Cargo builds into this folder.
+pub fn is_cargo_output(folder: &Path) -> bool {
+    let tagged_by_cargo = || fs::read_to_string(folder.join(CACHE_TAG)).is_ok_and(|tag| tag.contains("by cargo"));
+    let has_profile = || ["debug", "release"].iter().any(|profile| folder.join(profile).is_dir());
+    tagged_by_cargo()
+        || folder.join(".rustc_info.json").exists()
+        || (is_target_beside_manifest(folder) && has_profile())
+}
+
+/// Whether this folder is Cargo's or another tool's cache. Nobody wrote what it holds, though tests may need it.
+pub fn is_build_output(folder: &Path) -> bool {
+    folder.join(CACHE_TAG).is_file() || is_target_beside_manifest(folder) || is_cargo_output(folder)
+}
+
+fn is_target_beside_manifest(folder: &Path) -> bool {
+    folder.ends_with("target") && folder.with_file_name("Cargo.toml").is_file()
 }
 
 /// Gives the file at `path` this content, and makes its folder if need be. After a failure the file is as it was.

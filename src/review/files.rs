@@ -56,7 +56,8 @@ pub(super) fn walk(root: &Utf8Path, folder: &Utf8Path) -> impl Iterator<Item = U
 
 pub(super) fn is_foreign(folder: &Path) -> bool {
     [".git", "node_modules"].iter().any(|name| folder.ends_with(name))
-        || ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|marker| folder.join(marker).exists())
+        || folder.join("pyvenv.cfg").exists()
+        || crate::base::files::is_build_output(folder)
 }
 
 /// A throwaway tree with these files, and its root.

@@ -9,7 +9,7 @@ use walkdir::WalkDir;
 
 use super::output;
 use crate::base::config::Settings;
-use crate::base::paths;
+use crate::base::{files, paths};
 use crate::system::git::{Difference, DifferenceKind, Repository, TrackedFile};
 
 /// One look at the working tree, which every step of the cascade shares. Paths are from the root.
@@ -80,7 +80,7 @@ impl Untracked {
                 continue;
             } else if path.ends_with(".git")
                 || entry.path() == settings.cache_dir
-                || output::is_build_output(entry.path())
+                || files::is_build_output(entry.path())
                 || is_ignored()
             {
                 walk.skip_current_dir();

@@ -1,9 +1,10 @@
 //! Recognises what builds and earlier runs left in the tree, which is never in scope.
 
-use crate::base::paths;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
+
+use crate::base::paths;
 
 /// A report shows what it is within this many bytes.
 const OPENING_LENGTH: u64 = 4096;
@@ -16,12 +17,6 @@ const SIGNATURES: [&str; 4] = [
     r#"<meta name="generator" content="deployproof">"#,
 ];
 const JSON_KEYS: [&str; 3] = ["\"version\"", "\"status\"", "\"target_files_count\""];
-
-/// Whether the folder at this absolute path holds Cargo's output or another tool's cache.
-pub(super) fn is_build_output(folder: &Path) -> bool {
-    let beside_manifest = folder.ends_with("target") && folder.with_file_name("Cargo.toml").is_file();
-    beside_manifest || ["CACHEDIR.TAG", ".rustc_info.json"].iter().any(|marker| folder.join(marker).is_file())
-}
 
 /// Whether the tracked file at `path`, from `root`, is output that was added to git by mistake.
 pub(super) fn is_tracked_output(root: &Path, path: &Path) -> bool {

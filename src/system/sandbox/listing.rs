@@ -12,6 +12,7 @@ use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
 use super::cache::is_sandbox;
+use crate::base::files::is_cargo_output;
 use crate::system::git;
 use crate::system::process;
 
@@ -75,12 +76,12 @@ pub(super) fn survey(
                 }
             } else if kind.is_symlink() {
                 // Through a link to the user's build output, tests would start stale binaries and write beside them.
-                if !is_cargo_target(&source) {
+                if !is_cargo_output(&source) {
                     listing.insert(path, Entry::Link(fs::read_link(&source)?));
                 }
             } else if kind.is_file() {
                 files.push((path, source));
-            } else if kind.is_dir() && source != cache && !is_cargo_target(&source) && !is_sandbox(&source) {
+            } else if kind.is_dir() && source != cache && !is_cargo_output(&source) && !is_sandbox(&source) {
                 listing.insert(path.clone(), Entry::Folder);
                 folders.push((path, source));
             }
@@ -109,13 +110,6 @@ pub(super) fn survey(
         }
     }
     Ok((listing, stamps))
-}
-
-fn is_cargo_target(folder: &Path) -> bool {
-    let tagged_by_cargo = || fs::read_to_string(folder.join("CACHEDIR.TAG")).is_ok_and(|tag| tag.contains("by cargo"));
-    let beside_manifest = || folder.ends_with("target") && folder.with_file_name("Cargo.toml").exists();
-    let has_profile = || ["debug", "release"].iter().any(|profile| folder.join(profile).is_dir());
-    tagged_by_cargo() || folder.join(".rustc_info.json").exists() || (beside_manifest() && has_profile())
 }
 
 fn add_bytes(listing: &mut Listing, path: &Path, bytes: &[u8]) {
