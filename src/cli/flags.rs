@@ -216,6 +216,9 @@ pub struct GateFlags {
     /// Fail on swallowed errors and unreachable code
     #[arg(long)]
     pub strict_error_handling: bool,
+    /// Fail when a scanner could not check everything, as when a lookup fails
+    #[arg(long)]
+    pub strict_scans: bool,
     /// Pass even if a changed test no longer kills a mutant that it used to
     #[arg(long)]
     pub accept_lost_kills: bool,
@@ -227,6 +230,7 @@ impl Flags for GateFlags {
         given.keys.threshold = self.threshold;
         given.keys.strict_mocks = on(self.strict_mocks);
         given.keys.strict_error_handling = on(self.strict_error_handling);
+        given.keys.strict_scans = on(self.strict_scans);
     }
 }
 
@@ -239,6 +243,9 @@ pub struct ScanFlags {
     /// Read advisories from this copy of the RustSec database, not from OSV
     #[arg(long, value_name = "DIR")]
     pub advisory_db: Option<Utf8PathBuf>,
+    /// How long the crates.io index and OSV may each take to answer [default: 20]
+    #[arg(long, value_name = "SECONDS")]
+    pub lookup_timeout: Option<Seconds>,
     /// Do not look up advisories
     #[arg(long, overrides_with = "check_cve")]
     pub no_check_cve: bool,
@@ -256,6 +263,7 @@ pub struct ScanFlags {
 impl Flags for ScanFlags {
     fn give(&self, given: &mut Given) {
         given.keys.history_depth = self.history_depth;
+        given.keys.lookup_timeout = self.lookup_timeout;
         given.keys.advisory_db = self.advisory_db.clone();
         given.keys.cve_scanning = if self.no_check_cve { Some(false) } else { on(self.check_cve) };
         given.keys.sast_scanning = on(self.sast);

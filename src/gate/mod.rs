@@ -28,7 +28,7 @@ pub fn judge(mut report: Report) -> Report {
         threshold: testing.threshold,
         ..scans::summary(&report.scans, &report.summary)
     };
-    (report.status, report.verdict) = verdict(&report.gates);
+    (report.status, report.verdict) = verdict(&report.gates, &scans::alarms(&report.scans));
     report
 }
 
@@ -45,7 +45,7 @@ fn sort(testing: &mut MutationTesting) {
     measurement.test_notes.dedup();
 }
 
-fn verdict(gates: &[Gate]) -> (ReportStatus, String) {
+fn verdict(gates: &[Gate], alarming: &[GateName]) -> (ReportStatus, String) {
     let having = |status: GateStatus| -> Vec<&Gate> { gates.iter().filter(|gate| gate.status == status).collect() };
     let details = |gates: &[&Gate]| gates.iter().map(|gate| gate.detail.as_str()).collect::<Vec<&str>>().join("; ");
     let (errors, failures) = (having(GateStatus::Error), having(GateStatus::Failed));
@@ -53,7 +53,6 @@ fn verdict(gates: &[Gate]) -> (ReportStatus, String) {
         return (ReportStatus::Error, format!("Pre-check ERROR: {}.", details(&[errors, failures].concat())));
     }
     if !failures.is_empty() {
-        let alarming = [GateName::Secrets, GateName::HistorySecrets, GateName::Symlinks];
         let (alerts, others): (Vec<&Gate>, Vec<&Gate>) =
             failures.iter().partition(|gate| alarming.contains(&gate.name));
         let opening = if alerts.is_empty() { "Pre-check FAILED" } else { "SECURITY ALERT" };

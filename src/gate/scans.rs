@@ -1,7 +1,7 @@
 //! The scanners' gates, and their counts in the summary.
 
 use crate::base::model::{
-    DependencyStatus, DependencySummary, Gate, GateStatus, ScanStatus, Scanner, Scans, Section, Summary,
+    DependencyStatus, DependencySummary, Gate, GateName, GateStatus, ScanStatus, Scanner, Scans, Section, Summary,
 };
 use crate::base::text::counted;
 
@@ -22,8 +22,10 @@ pub(super) fn gate(section: &Section) -> Gate {
         found += &format!("{} at {}", if section.findings.len() > 1 { ", one" } else { "" }, first.file);
     }
     let coverage = section.coverage.status;
+    let is_missing = section.coverage.required && coverage != ScanStatus::Checked;
     let status = match section.findings.iter().map(|finding| finding.fails_gate).max() {
         Some(true) => GateStatus::Failed,
+        _ if is_missing => GateStatus::Failed,
         Some(false) => GateStatus::Warning,
         None if coverage == ScanStatus::Checked => GateStatus::Passed,
         None => GateStatus::NotChecked,
@@ -31,10 +33,21 @@ pub(super) fn gate(section: &Section) -> Gate {
     let detail = match status {
         GateStatus::Passed => format!("{found} in {}", counted(section.scanned, section.scanner.unit())),
         GateStatus::NotChecked => format!("{subject} {}", coverage.name()),
+        _ if is_missing && !section.findings.iter().any(|finding| finding.fails_gate) => {
+            format!("{subject} {}, which --strict-scans does not allow", coverage.name())
+        }
         _ if coverage == ScanStatus::Checked => found,
         _ => format!("{found} ({})", coverage.name()),
     };
     Gate { name: section.scanner.into(), status, detail }
+}
+
+/// The gates that found a leak. One that fails only because it could not check is no cause for alarm.
+pub(super) fn alarms(scans: &Scans) -> Vec<GateName> {
+    let finds_leaks = |scanner| matches!(scanner, Scanner::Secrets | Scanner::History | Scanner::Symlinks);
+    let leaks =
+        scans.sections().into_iter().filter(|section| finds_leaks(section.scanner) && !section.findings.is_empty());
+    leaks.map(|section| section.scanner.into()).collect()
 }
 
 /// `summary` with the scanners' counts filled in.

@@ -51,8 +51,10 @@ fn finished_shard((name, report): &NamedReport) -> Result<Shard> {
 fn mismatch(one: &Report, other: &Report, thresholds_count: bool) -> Option<&'static str> {
     let (ours, theirs) = (&one.mutation_testing.measurement, &other.mutation_testing.measurement);
     let count = |measurement: &Measurement| measurement.shard.map(|shard| shard.count);
-    let strictness =
-        |report: &Report| (report.summary.strict_mocks_active, report.summary.strict_error_handling_active);
+    let strictness = |report: &Report| {
+        let strict_scans = report.scans.sections().iter().any(|section| section.coverage.required);
+        (report.summary.strict_mocks_active, report.summary.strict_error_handling_active, strict_scans)
+    };
     let scope = |report: &Report| {
         let scope = &report.scope;
         (scope.origin, scope.base_commit.clone(), scope.selected_mutants.clone(), scope.target_files.clone())

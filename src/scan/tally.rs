@@ -19,6 +19,7 @@ impl<'a> Tally<'a> {
     /// A tally that says "not checked" unless the config `key` is `on`.
     pub fn switched(settings: &'a Settings, on: bool, key: &str) -> Tally<'a> {
         let mut tally = Tally::new(settings);
+        tally.coverage.required = on && settings.scans.strict;
         if !on {
             tally.not_checked(format!("switched off ({key})"));
         }

@@ -60,6 +60,10 @@ pub struct Keys {
     pub strict_mocks: Option<bool>,
     /// Fail on swallowed errors and unreachable code.
     pub strict_error_handling: Option<bool>,
+    /// Fail when a scanner that is switched on could not check everything.
+    pub strict_scans: Option<bool>,
+    /// How long, in seconds, the crates.io index and OSV may each take to answer.
+    pub lookup_timeout: Option<Seconds>,
     /// How many commits to search for secrets.
     pub history_depth: Option<usize>,
     /// A local copy of the RustSec database, from the repository root, to read in place of OSV.
@@ -118,6 +122,8 @@ impl Keys {
             control_flow_scanning: Some(scans.control_flow),
             strict_mocks: Some(scans.strict_mocks),
             strict_error_handling: Some(scans.strict_error_handling),
+            strict_scans: Some(scans.strict),
+            lookup_timeout: Some(Seconds(scans.lookup_timeout.as_secs_f64())),
             history_depth: Some(scans.history_depth),
             advisory_db: scans.advisory_db,
             accepted_findings: Some(scans.accepted_findings),
@@ -159,6 +165,8 @@ impl Keys {
         set(&mut scans.control_flow, self.control_flow_scanning);
         set(&mut scans.strict_mocks, self.strict_mocks);
         set(&mut scans.strict_error_handling, self.strict_error_handling);
+        set(&mut scans.strict, self.strict_scans);
+        set(&mut scans.lookup_timeout, self.lookup_timeout.map(|seconds| Duration::from_secs_f64(seconds.0)));
         set(&mut scans.history_depth, self.history_depth);
         set(&mut scans.advisory_db, self.advisory_db.map(|folder| Some(root.join(folder))));
         set(&mut scans.accepted_findings, self.accepted_findings);

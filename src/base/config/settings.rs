@@ -98,6 +98,10 @@ pub struct ScanOptions {
     pub control_flow: bool,
     pub strict_mocks: bool,
     pub strict_error_handling: bool,
+    /// Whether "not checked" fails the gate.
+    pub strict: bool,
+    /// For all the requests to one service.
+    pub lookup_timeout: Duration,
     pub history_depth: usize,
     /// Absolute.
     pub advisory_db: Option<Utf8PathBuf>,
@@ -118,6 +122,9 @@ impl Default for ScanOptions {
             control_flow: true,
             strict_mocks: false,
             strict_error_handling: false,
+            strict: false,
+            // OSV aims to answer 95% of batches within 6 seconds; further pages and the details come after that.
+            lookup_timeout: Duration::from_secs(20),
             history_depth: 50,
             advisory_db: None,
             accepted_findings: Vec::new(),

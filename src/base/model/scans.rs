@@ -24,6 +24,9 @@ pub struct Scans {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Coverage {
     pub status: ScanStatus,
+    /// Whether any status but "checked" fails the gate, as it does under `--strict-scans`.
+    #[serde(default)]
+    pub required: bool,
     /// Why the status is not "checked".
     pub not_checked: Vec<String>,
     /// What the scanner passes over by design, such as a binary file or a path dependency.
