@@ -68,7 +68,7 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
         None => Push::from_pre_commit().filter(|_| arguments.scope == ScopeFlags::default()),
     };
     if let Some(push) = push {
-        return pre_push::run(&push, &arguments, |settings, home| check(&arguments, settings, home));
+        return pre_push::run(&push, &arguments, &arguments.report, |settings, home| check(&arguments, settings, home));
     }
     let settings = setup::settings(&[&arguments]).inspect_err(|error| {
         if let Ok(plain) = setup::settings(&[&arguments, &NoConfigFiles])
@@ -82,7 +82,7 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
 
 /// `home` is the user's root. It differs from that of `settings` when a pushed commit is checked in the cache.
 fn check(arguments: &Arguments, settings: &Settings, home: &Utf8Path) -> Result<Exit> {
-    arguments.report.check_paths(home, &[])?;
+    publish::begin(home, &arguments.report, &[])?;
     match progress::watch(|progress| judge(arguments, settings, home, progress)) {
         Ok(Checked { report, projects, tests }) => {
             let exit = publish::publish(home, &arguments.report, &report)?;

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::exit::Exit;
 use super::flags::GateFlags;
-use super::publish::{ReportFlags, publish};
+use super::publish::{self, ReportFlags, publish};
 use super::setup;
 use crate::base::config::Percent;
 use crate::report::{self, NamedReport, json};
@@ -26,7 +26,7 @@ pub struct Arguments {
 
 pub fn run(Arguments { reports, threshold, report }: Arguments) -> Result<Exit> {
     let settings = setup::settings(&[&GateFlags { threshold, ..GateFlags::default() }])?;
-    report.check_paths(&settings.root, &reports)?;
+    publish::begin(&settings.root, &report, &reports)?;
     let parts: Vec<Result<NamedReport>> =
         reports.par_iter().map(|path| Ok((path.to_string(), json::read(path)?))).collect();
     let merged = report::merge(parts.into_iter().collect::<Result<_>>()?, threshold.map(|_| settings.threshold))?;

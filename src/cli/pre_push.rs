@@ -5,6 +5,7 @@ use camino::Utf8Path;
 
 use super::exit::Exit;
 use super::flags::{Flags, NoConfigFiles};
+use super::publish::{self, ReportFlags};
 use super::{output, progress, setup};
 use crate::base::config::{HealOptions, Settings};
 use crate::base::text::counted;
@@ -12,11 +13,21 @@ use crate::hook::{Checkout, Push};
 use crate::system::git::Repository;
 
 /// Stops at the first ref that does not pass, since git then sends none of them.
-pub fn run(push: &Push, flags: &dyn Flags, check: impl Fn(&Settings, &Utf8Path) -> Result<Exit>) -> Result<Exit> {
+pub fn run(
+    push: &Push,
+    flags: &dyn Flags,
+    reports: &ReportFlags,
+    check: impl Fn(&Settings, &Utf8Path) -> Result<Exit>,
+) -> Result<Exit> {
     // The config that counts is the pushed commit's.
     let home = setup::settings(&[flags, &NoConfigFiles])?;
     let repository = Repository::discover(&home.root)?.context("--pre-push needs a git repository")?;
-    for (update, outgoing) in repository.outgoing(&push.remote, &push.updates)? {
+    let refs = repository.outgoing(&push.remote, &push.updates);
+    // A push that sends no commit is no run, and leaves the last report alone.
+    if !refs.as_ref().is_ok_and(|refs| refs.iter().all(|(_, outgoing)| outgoing.is_none())) {
+        publish::begin(&home.root, reports, &[])?;
+    }
+    for (update, outgoing) in refs? {
         let name = &update.remote_ref;
         let Some(outgoing) = outgoing else {
             output::note(&format!("deployproof: no new commits to check for {name}."));

@@ -1,28 +1,30 @@
 //! Prints a report and saves it in the formats asked for. `check`, `merge` and `report` end here.
 
 use std::cell::OnceCell;
-use std::io::Write;
+use std::io::{self, ErrorKind, Write};
 use std::{env, fs};
 
 use anstream::adapter::strip_str;
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 use clap::Args;
 
-use super::exit::Exit;
+use super::exit::{self, Exit};
 use super::output;
-use crate::base::config::CONFIG_FILE;
+use crate::base::config::{CONFIG_FILE, DEFAULT_THRESHOLD};
 use crate::base::files;
 use crate::base::model::{Report, ReportStatus};
-use crate::base::paths::{EVIDENCE_FOLDER, OWN_FOLDER};
+use crate::base::paths::{self, EVIDENCE_FOLDER, OWN_FOLDER};
 use crate::base::text::harmless_lines;
 use crate::report::sources::{self, Source};
 use crate::report::{github, html, json, junit, markdown, sarif, stryker, text};
+use crate::system::git::Repository;
 
 /// Ledgers and evidence in the same folder are meant to be committed.
 const IGNORED: &str = "/.gitignore\n/report*\n";
 const TEXT_COPY: &str = "report.txt";
 const JSON_COPY: &str = "report.json";
+const UNFINISHED: &str = "this run has not finished: it is still going, or it was stopped";
 
 #[derive(Args, Clone, Debug, Default)]
 #[command(next_help_heading = "Reports (paths are from the repository root)")]
@@ -101,16 +103,49 @@ impl ReportFlags {
 
     /// Refuses to write two reports to one file, or one over a file that the command reads.
     pub fn check_paths(&self, root: &Utf8Path, inputs: &[Utf8PathBuf]) -> Result<()> {
-        let real = |path: &Utf8Path| dunce::canonicalize(path).unwrap_or_else(|_| path.into());
-        let mut taken: Vec<_> = inputs.iter().map(|input| real(input)).collect();
+        let mut taken: Vec<_> = inputs.iter().map(|input| resolved(input)).collect();
         for (_, path) in self.files() {
-            let file = real(&root.join(path));
+            let file = resolved(&root.join(path));
             ensure!(!file.is_dir(), "cannot write a report to {path}: it is a folder");
-            ensure!(!taken.contains(&file), "{path} is named twice; give each report a file of its own");
+            let is_free = !taken.contains(&file) || files::is_stream(root.join(path));
+            ensure!(is_free, "{path} is named twice; give each report a file of its own");
             taken.push(file);
         }
         Ok(())
     }
+}
+
+fn resolved(path: &Utf8Path) -> Utf8PathBuf {
+    paths::real(path).unwrap_or_else(|_| path.to_owned())
+}
+
+/// The copies of the last report, from the root.
+fn copies() -> [(Format, Utf8PathBuf); 2] {
+    [(Format::Text, TEXT_COPY), (Format::Json, JSON_COPY)]
+        .map(|(format, name)| (format, Utf8Path::new(OWN_FOLDER).join(name)))
+}
+
+/// Starts a run, by marking as unfinished every report that the run would replace. A run can be killed at any moment,
+/// and an earlier pass must not then stand for it. `inputs` are the reports that the command reads.
+pub fn begin(root: &Utf8Path, flags: &ReportFlags, inputs: &[Utf8PathBuf]) -> Result<()> {
+    flags.check_paths(root, inputs)?;
+    let unfinished = exit::failure_report(DEFAULT_THRESHOLD, UNFINISHED);
+    let publisher = Publisher::new(root, flags, &unfinished);
+    let is_earlier = |file: &Utf8Path| file.is_file() && !files::is_stream(file);
+    for (format, path) in flags.files().into_iter().filter(|(_, path)| is_earlier(&root.join(path))) {
+        publisher.supersede(format, path).with_context(|| format!("cannot write the report {path}"))?;
+    }
+    for (format, path) in copies() {
+        let file = root.join(&path);
+        let is_input = inputs.iter().any(|input| resolved(input) == resolved(&file));
+        if is_earlier(&file)
+            && !is_input
+            && let Err(error) = publisher.supersede(format, &path)
+        {
+            output::warn(&format!("cannot replace the earlier report {path}: {error:#}"));
+        }
+    }
+    Ok(())
 }
 
 /// Ends a run: prints and writes what the flags ask for, and without `-o` keeps a copy in `.deployproof/`.
@@ -129,7 +164,8 @@ pub fn republish(root: &Utf8Path, flags: &ReportFlags, report: &Report) -> Resul
 /// For a run that keeps no copy, or failed before it had a report to print: no earlier report may pass for this run's.
 pub fn overwrite_earlier(root: &Utf8Path, flags: &ReportFlags, report: &Report) {
     let publisher = Publisher::new(root, flags, report);
-    let kept = if last_report(root).exists() { publisher.keep_copy() } else { Ok(()) };
+    let has_copy = copies().iter().any(|(_, path)| root.join(path).exists());
+    let kept = if has_copy { publisher.keep_copy() } else { Ok(()) };
     let named = flags.files().into_iter().map(|(format, path)| publisher.save(format, path));
     for error in named.chain([kept]).filter_map(Result::err) {
         output::warn(&format!("cannot replace an earlier report: {error:#}"));
@@ -205,27 +241,39 @@ impl<'a> Publisher<'a> {
     }
 
     fn keep_copy(&self) -> Result<()> {
-        let folder = self.own_folder()?;
-        for (format, name) in [(Format::Text, TEXT_COPY), (Format::Json, JSON_COPY)] {
-            files::write(folder.join(name), self.render(format)?)?;
-        }
-        Ok(())
-    }
-
-    fn own_folder(&self) -> Result<Utf8PathBuf> {
-        let folder = self.root.join(OWN_FOLDER);
-        if folder.join(".gitignore").symlink_metadata().is_err() {
-            files::write(folder.join(".gitignore"), IGNORED)?;
-        }
-        Ok(folder)
+        copies().iter().try_for_each(|(format, path)| self.save(*format, path))
     }
 
     fn save(&self, format: Format, path: &Utf8Path) -> Result<()> {
-        let file = self.root.join(path);
-        if file.starts_with(self.root.join(OWN_FOLDER)) {
-            self.own_folder()?;
+        let (file, own_folder) = (self.root.join(path), self.root.join(OWN_FOLDER));
+        if file.starts_with(&own_folder) {
+            if own_folder.join(".gitignore").symlink_metadata().is_err() {
+                files::write(own_folder.join(".gitignore"), IGNORED)?;
+            }
+            // Whoever wrote the repository could aim such a link at any file of the user's.
+            if file.is_symlink() && self.is_tracked(path)? {
+                fs::remove_file(&file)?;
+            }
         }
         Ok(files::write(&file, self.render(format)?)?)
+    }
+
+    fn is_tracked(&self, path: &Utf8Path) -> Result<bool> {
+        let Some(repository) = Repository::discover(self.root)? else { return Ok(false) };
+        Ok(repository.tracked_files()?.iter().any(|tracked| tracked.path == path))
+    }
+
+    /// Emptying a file needs no space, so it serves on a full disk.
+    fn supersede(&self, format: Format, path: &Utf8Path) -> Result<()> {
+        let file = self.root.join(path);
+        self.save(format, path).or_else(|error| match error.downcast_ref::<io::Error>().map(io::Error::kind) {
+            Some(ErrorKind::StorageFull | ErrorKind::QuotaExceeded)
+                if !file.is_symlink() || !self.is_tracked(path)? =>
+            {
+                Ok(fs::File::create(&file).map(drop)?)
+            }
+            _ => Err(error),
+        })
     }
 
     fn announce(&self, format: Format, path: &Utf8Path) {
