@@ -24,6 +24,8 @@ impl<'a> Checkout<'a> {
         settings: &Settings,
         progress: Progress<'a>,
     ) -> Result<Checkout<'a>> {
+        repository.ensure_history(outgoing.tip, &outgoing.bases)?;
+        repository.ensure_content(outgoing.tip, &outgoing.bases)?;
         // The usual case, which shares its warm build with a plain `check`.
         if outgoing.bases.len() <= 1 && repository.is_exactly(outgoing.tip)? {
             return Ok(Checkout { root: settings.root.clone(), base: outgoing.bases.first().copied(), _claim: None });
@@ -32,12 +34,16 @@ impl<'a> Checkout<'a> {
         let sandbox = Sandbox::open(&settings.root, &settings.cache_dir, "push", &Overlay::new(), progress)?;
         sandbox.sync()?;
         let copy = PrivateCopy::open(&sandbox.tree())?;
-        copy.check_out(outgoing.tip).with_context(|| format!("cannot check out {} in the cache", outgoing.tip))?;
+        let base = copy.check_out(outgoing.tip, repository).and_then(|()| copy.join_bases(&outgoing.bases));
+        let base = base.with_context(|| {
+            let advice = repository.checkout_advice(outgoing.tip, &outgoing.bases);
+            format!("cannot check out {} in the cache{advice}", outgoing.tip)
+        })?;
         // Someone who has not committed a config still means it to count.
         let (own, committed) = (settings.root.join(CONFIG_FILE), sandbox.tree().join(CONFIG_FILE));
         if own.is_file() && committed.symlink_metadata().is_err() {
             fs::copy(own, committed)?;
         }
-        Ok(Checkout { root: sandbox.tree(), base: copy.join_bases(&outgoing.bases)?, _claim: Some(sandbox) })
+        Ok(Checkout { root: sandbox.tree(), base, _claim: Some(sandbox) })
     }
 }

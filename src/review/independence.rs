@@ -43,7 +43,7 @@ pub fn assess(
             commit: None,
         });
     };
-    if repository.lacks_history() {
+    if repository.is_shallow() {
         warn(
             "this clone is shallow, so its oldest commit takes the blame for older lines; run `git fetch --unshallow`",
         );

@@ -1,5 +1,7 @@
 //! Reads each file in scope once, for the scanners that look at text: secrets, risky code, mocks and control flow.
 
+use std::cell::LazyCell;
+
 use anyhow::Result;
 use camino::Utf8Path;
 use rayon::prelude::*;
@@ -8,7 +10,7 @@ use serde_json::json;
 use super::code::CodeTallies;
 use super::source::{self, Source};
 use super::tally::Tally;
-use super::{EXCLUDED, fingerprint, is_one_of};
+use super::{EXCLUDED, fingerprint, is_one_of, repository};
 use crate::base::config::Settings;
 use crate::base::model::{Finding, Scanner, Scans};
 use crate::engine::scope::{ChangedFile, Exclusions, Scope};
@@ -22,8 +24,15 @@ pub(super) fn scan(settings: &Settings, scope: &Scope) -> Result<Scans> {
     let mut secrets = Tally::switched(settings, options.secrets, "secrets_scanning");
     let mut code = CodeTallies::new(settings);
     let exclusions = Exclusions::new(settings)?;
-    for scanned in scope.files.par_iter().map(|file| scan_file(settings, &exclusions, file)).collect::<Vec<_>>() {
-        let (file_secrets, file_code) = scanned?;
+    let scanned: Vec<_> = scope.files.par_iter().map(|file| scan_file(settings, &exclusions, file)).collect();
+    let repository = LazyCell::new(|| repository(settings).ok());
+    for (file, scanned) in scope.files.iter().zip(scanned) {
+        let (mut file_secrets, file_code) = scanned?;
+        if !file_secrets.findings.is_empty()
+            && let Some(stored) = repository.as_ref().and_then(|repository| repository.stored_form(&file.path))
+        {
+            keep_stored_secrets(&mut file_secrets, &settings.root, &file.path, &stored)?;
+        }
         secrets.merge(file_secrets);
         code.merge(file_code);
     }
@@ -106,6 +115,25 @@ fn add_secrets(source: &Source, tally: &mut Tally) {
         };
         tally.add(finding, place.marked);
     }
+}
+
+/// A filter such as git-crypt's keeps secrets out of what git stores, and only that is pushed.
+fn keep_stored_secrets(tally: &mut Tally, root: &Utf8Path, path: &Utf8Path, stored: &[u8]) -> Result<()> {
+    let content = source::read(root, path)?;
+    let Some(text) = content.as_deref().ok().and_then(source::decode) else { return Ok(()) };
+    let stored = source::decode(stored).unwrap_or_else(|| String::from_utf8_lossy(stored));
+    let secrets = Source::new(path, &text).secrets;
+    // By lines, since git may change the line ends within a private key.
+    let shows = |part: &str| part.lines().map(str::trim).any(|line| !line.is_empty() && stored.contains(line));
+    let hidden = secrets.iter().filter(|secret| !shows(&text[secret.range.clone()]));
+    let mut hidden: Vec<String> = hidden.map(|secret| secret.fingerprint(&text)).collect();
+    if !shows(&text) {
+        hidden.push(fingerprint(&[ENVIRONMENT_FILE, path.as_str()]));
+    }
+    if tally.findings.extract_if(.., |finding| hidden.contains(&finding.fingerprint)).count() > 0 {
+        tally.skip(path, "a filter keeps its secrets out of git");
+    }
+    Ok(())
 }
 
 fn is_environment_file(path: &Utf8Path) -> bool {

@@ -13,7 +13,7 @@ use crate::base::config::Settings;
 use crate::base::model::{Finding, HistoryScan, Scanner};
 use crate::base::secret::redact;
 use crate::engine::scope::Exclusions;
-use crate::system::git::{Authorship, Commit, FileVersion, Repository};
+use crate::system::git::{self, Authorship, Commit, FileVersion, Repository};
 
 const ADVICE: &str = "Revoke it: deleting it later leaves it in history. If the commit is not pushed yet, rewrite it. \
     Once it is harmless, add its fingerprint to `accepted_findings`.";
@@ -52,17 +52,27 @@ impl<'a> Search<'a> {
     fn run(mut self) -> Result<Tally<'a>> {
         let base = self.settings.selection.base.as_ref().map(|name| self.repository.resolve(name)).transpose()?;
         let limit = if base.is_some() { usize::MAX } else { self.settings.scans.history_depth };
+        // The commits since a base are being judged, so each must be read. Without a base, older ones are a bonus.
+        let judged = self.repository.head()?.zip(base);
+        if let Some((head, base)) = judged {
+            self.repository.ensure_history(head, &[base])?;
+        }
         let commits = self.repository.commits(base, limit)?;
         if limit == 0 {
+            self.tally.coverage.required = false;
             self.tally.not_checked("switched off (history_depth is 0)");
         } else if base.is_none() && commits.len() < limit && self.repository.is_shallow() {
             self.tally.not_checked("this clone is shallow; `git fetch --unshallow` brings the older commits");
         }
         for commit in commits {
-            match self.search(commit) {
-                Ok(()) => self.tally.scanned += 1,
-                // A partial clone lacks old content by design.
-                Err(error) => self.tally.not_checked(format!("a commit was not searched: {error:#}")),
+            match (self.search(commit), judged) {
+                (Ok(()), _) => self.tally.scanned += 1,
+                (Err(error), Some((head, base))) => return Err(self.repository.unread(error, head, &[base])),
+                (Err(_), None) if self.repository.is_partial() => self.tally.not_checked(format!(
+                    "this partial clone lacks the files of older commits; `{} -{limit}` fetches them",
+                    git::fetch_history("HEAD", &[])
+                )),
+                (Err(error), None) => self.tally.not_checked(format!("a commit was not searched: {error:#}")),
             }
         }
         let paths: HashSet<String> = self.found.iter().map(|finding| finding.file.clone()).collect();

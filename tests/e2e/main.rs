@@ -8,6 +8,8 @@ mod command_line;
 mod config;
 mod evidence;
 mod flags;
+#[cfg(unix)]
+mod git_setups;
 mod heal;
 #[cfg(unix)]
 mod hook;
@@ -20,6 +22,8 @@ mod probe;
 mod project_shapes;
 mod ratchet;
 mod report;
+#[cfg(unix)]
+mod saved_files;
 mod scan_files;
 mod scan_lookups;
 mod scope;

@@ -90,7 +90,7 @@ fn changed_lines(checkout: &Checkout, base: Commit, old_path: &Utf8Path, path: &
         return Ok(Some(Lines::All));
     }
     let new = content(file.as_std_path()).with_context(|| format!("cannot read {path}"))?;
-    let old = checkout.repository.read_at(base, old_path)?.unwrap_or_default();
+    let old = checkout.repository.checked_out_at(base, old_path)?.unwrap_or_default();
     let was_link = checkout.repository.file_at(base, old_path)?.is_some_and(|file| file.is_link);
     let (old, new) = (plain_text(&old), plain_text(&new));
     Ok(if old == new && was_link == metadata.is_symlink() {

@@ -25,7 +25,7 @@ pub fn base_overlay(settings: &Settings, scope: &Scope) -> Result<Overlay> {
         added.into_iter().filter(|path| !path.ends_with("Cargo.lock")).map(|path| (path, None)).collect();
     for path in kept.into_iter().chain(deleted) {
         if checkout.repository.file_at(base, &path)?.is_some_and(|file| !file.is_link) {
-            let content = checkout.repository.read_at(base, &path)?;
+            let content = checkout.repository.checked_out_at(base, &path)?;
             overlay.insert(path, content);
         }
     }

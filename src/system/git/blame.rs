@@ -69,9 +69,9 @@ impl Repository {
 
     /// The commits that last changed these lines of `text`, which count from 0. `None` stands for uncommitted lines.
     pub fn blame(&self, path: &Utf8Path, text: &str, lines: &[Range<usize>]) -> Result<BTreeSet<Option<Commit>>> {
-        let Some(committed) = self.head()?.map(|head| self.read_at(head, path)).transpose()?.flatten() else {
-            return Ok(BTreeSet::from([None]));
-        };
+        let uncommitted = || Ok(BTreeSet::from([None]));
+        let Some(head) = self.head()? else { return uncommitted() };
+        let Some(committed) = self.read_at(head, path)? else { return uncommitted() };
         let committed = String::from_utf8_lossy(&committed);
         let [old, new] = [&*committed, text].map(|text| text.lines().map(str::trim).collect::<Vec<&str>>());
         let mut origins = vec![None; new.len()];
@@ -81,7 +81,9 @@ impl Repository {
             }
         }
         // Whoever only re-indented a line did not write it.
-        let blame = self.git.blame_file(path.as_std_path(), Some(BlameOptions::new().ignore_whitespace(true)));
+        let mut options = BlameOptions::new();
+        let blame =
+            self.history().blame_file(path.as_std_path(), Some(options.ignore_whitespace(true).newest_commit(head)));
         let blame = blame.map_err(|error| explain(error, &format!("cannot find who wrote {path}")))?;
         let wanted = lines.iter().cloned().flatten().filter_map(|line| origins.get(line));
         Ok(wanted.map(|origin| Some(blame.get_line((*origin)? + 1)?.final_commit_id())).collect())
@@ -89,7 +91,7 @@ impl Repository {
 
     /// The commits that `head` has and `base` lacks, without merges.
     pub fn commits_between(&self, base: Option<Commit>, head: Commit) -> Result<Vec<Commit>> {
-        let mut walk = self.git.revwalk()?;
+        let mut walk = self.history().revwalk()?;
         walk.push(head)?;
         base.map(|base| walk.hide(base)).transpose()?;
         let commits: Vec<Commit> = walk.collect::<Result<_, _>>()?;

@@ -5,9 +5,9 @@ use std::fs;
 use anyhow::{Context, Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 use git2::build::CheckoutBuilder;
-use git2::{FileFavor, FileMode, MergeOptions, Oid, Signature};
+use git2::{FileFavor, FileMode, IndexEntryFlag, MergeOptions, Oid, Signature};
 
-use super::Commit;
+use super::{Commit, Repository};
 
 pub struct PrivateCopy {
     git: git2::Repository,
@@ -23,8 +23,9 @@ impl PrivateCopy {
         Ok(PrivateCopy { git, root: root.to_owned() })
     }
 
-    /// Leaves `commit`, its submodules, and the ignored files, which a build may need.
-    pub fn check_out(&self, commit: Commit) -> Result<()> {
+    /// Leaves `commit`, its submodules, and the ignored files, which a build may need. `original` is the user's
+    /// repository, whose filters give the files that pass through one.
+    pub fn check_out(&self, commit: Commit, original: &Repository) -> Result<()> {
         let mut index = self.git.index()?;
         // Drops what was only staged, and marks such as assume-unchanged.
         index.clear()?;
@@ -32,6 +33,7 @@ impl PrivateCopy {
         index.write()?;
         self.git.set_head_detached(commit)?;
         self.git.checkout_head(Some(CheckoutBuilder::new().force().remove_untracked(true)))?;
+        self.apply_filters(&mut index, original)?;
         // Today's rules ignored what is left. The commit's own rules may not, and it is no part of the push.
         fs::create_dir_all(self.git.path().join("info"))?;
         fs::write(self.git.path().join("info/exclude"), "*\n")?;
@@ -39,11 +41,29 @@ impl PrivateCopy {
             let path = String::from_utf8_lossy(&submodule.path);
             let folder = self.root.join(&*path);
             if folder.join(".git").exists() {
-                let moved = PrivateCopy::open(&folder).and_then(|copy| copy.check_out(submodule.id));
+                let moved = Repository::discover(&original.root().join(&*path)).and_then(|inner| {
+                    PrivateCopy::open(&folder)?.check_out(submodule.id, &inner.context("it has gone")?)
+                });
                 moved.with_context(|| format!("cannot move the submodule {path} to commit {}", submodule.id))?;
             }
         }
         Ok(())
+    }
+
+    /// libgit2 has written filtered files as they are stored: as pointers, or encrypted.
+    fn apply_filters(&self, index: &mut git2::Index, original: &Repository) -> Result<()> {
+        let is_file =
+            |entry: &git2::IndexEntry| [FileMode::Blob, FileMode::BlobExecutable].map(u32::from).contains(&entry.mode);
+        for mut entry in index.iter().filter(is_file).collect::<Vec<_>>() {
+            let Ok(path) = str::from_utf8(&entry.path).map(Utf8Path::new) else { continue };
+            let filter = super::filters::filter_of(&self.git, path.as_std_path());
+            let Some(content) = filter.and_then(|filter| original.smudged(filter, path, entry.id)) else { continue };
+            fs::write(self.root.join(path), content).with_context(|| format!("cannot write {path}"))?;
+            // The copy lacks the filter's keys and objects, so it could not tell that the file is as committed.
+            entry.flags |= IndexEntryFlag::VALID.bits();
+            index.add(&entry)?;
+        }
+        Ok(index.write()?)
     }
 
     /// Makes one base that holds the work of all `bases`, and an ancestor of HEAD of it.

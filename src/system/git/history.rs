@@ -24,16 +24,12 @@ impl Repository {
     /// Up to `limit` commits that HEAD reaches through any parent and `base` does not, newest first.
     pub fn commits(&self, base: Option<Commit>, limit: usize) -> Result<Vec<Commit>> {
         let Some(head) = self.head()? else { return Ok(Vec::new()) };
-        let mut walk = self.git.revwalk()?;
+        let mut walk = self.history().revwalk()?;
         // Any other order makes libgit2 read the whole history first.
         walk.set_sorting(Sort::NONE)?;
         walk.push(head)?;
         base.map(|base| walk.hide(base)).transpose()?;
         walk.take(limit).collect::<Result<_, _>>().map_err(|error| explain(error, "cannot walk git's history"))
-    }
-
-    pub fn is_shallow(&self) -> bool {
-        self.git.is_shallow()
     }
 
     pub fn authorship(&self, commit: Commit) -> Result<Authorship> {
@@ -75,8 +71,10 @@ impl Repository {
         Ok(Some(self.git.find_blob(id).map_err(failed)?.content().to_vec()))
     }
 
+    /// A parent that a shallow clone lacks is left out, so all that it had counts as new.
     fn parent_trees(&self, commit: Commit) -> Result<Vec<Tree<'_>>> {
-        self.git.find_commit(commit)?.parent_ids().map(|parent| self.tree_of(parent)).collect()
+        let present = self.parents(commit)?.into_iter().filter(|parent| self.git.find_commit(*parent).is_ok());
+        present.map(|parent| self.tree_of(parent)).collect()
     }
 
     /// Unlike libgit2's diff, this takes any number of trees and does not enter a folder that is unchanged.

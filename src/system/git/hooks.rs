@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use camino::Utf8PathBuf;
-use git2::{ConfigLevel, ErrorCode, RepositoryOpenFlags};
+use git2::{ConfigLevel, ErrorCode};
 
 use super::Repository;
 use crate::base::paths;
@@ -20,8 +20,7 @@ pub struct HooksFolder {
 
 impl Repository {
     pub fn hooks_folder(&self) -> Result<HooksFolder> {
-        // Only a repository opened this way heeds GIT_CONFIG_GLOBAL and its kin, as git does.
-        let config = git2::Repository::open_ext(self.root(), RepositoryOpenFlags::FROM_ENV, [""; 0])?.config()?;
+        let config = self.git.config()?;
         let git_folder = paths::real(self.git.commondir())?;
         let level = match config.get_entry(HOOKS_PATH) {
             Err(error) if error.code() == ErrorCode::NotFound => {

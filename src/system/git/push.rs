@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
-use git2::StatusOptions;
+use git2::{Status, StatusOptions};
 
-use super::{Commit, Repository};
+use super::{Commit, DifferenceKind, Repository};
 
 /// One ref that a push creates or moves.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,7 +57,7 @@ impl Repository {
         let pushed =
             self.git.revparse_single(&update.local).with_context(|| format!("cannot find {}", update.local))?;
         let Ok(tip) = pushed.peel_to_commit().map(|commit| commit.id()) else { return Ok(None) };
-        let mut walk = self.git.revwalk()?;
+        let mut walk = self.history().revwalk()?;
         walk.push(tip)?;
         for commit in self.published(remote, update)?.iter().chain(earlier) {
             walk.hide(*commit)?;
@@ -89,13 +89,13 @@ impl Repository {
     fn bases(&self, commits: &BTreeSet<Commit>) -> Result<Vec<Commit>> {
         let mut edge: BTreeSet<Commit> = BTreeSet::new();
         for commit in commits {
-            edge.extend(self.git.find_commit(*commit)?.parent_ids().filter(|parent| !commits.contains(parent)));
+            edge.extend(self.history().find_commit(*commit)?.parent_ids().filter(|parent| !commits.contains(parent)));
         }
-        let mut walk = self.git.revwalk()?;
+        let mut walk = self.history().revwalk()?;
         walk.set_sorting(git2::Sort::TIME)?;
         for commit in &edge {
             walk.push(*commit)?;
-            self.git.find_commit(*commit)?.parent_ids().try_for_each(|parent| walk.hide(parent))?;
+            self.history().find_commit(*commit)?.parent_ids().try_for_each(|parent| walk.hide(parent))?;
         }
         Ok(walk.collect::<Result<_, git2::Error>>()?)
     }
@@ -110,7 +110,14 @@ impl Repository {
             git2::IndexEntryFlag::from_bits_truncate(entry.flags).is_valid()
                 || git2::IndexEntryExtendedFlag::from_bits_truncate(entry.flags_extended).is_skip_worktree()
         };
-        Ok(!self.git.index()?.iter().any(unwatched)
-            && self.git.statuses(Some(StatusOptions::new().include_untracked(true).update_index(false)))?.is_empty())
+        if self.git.index()?.iter().any(unwatched) {
+            return Ok(false);
+        }
+        let statuses = self.git.statuses(Some(StatusOptions::new().include_untracked(true).update_index(false)))?;
+        if statuses.iter().any(|entry| entry.status() != Status::WT_MODIFIED) {
+            return Ok(false);
+        }
+        // Status takes a filtered file that was only touched for a modified one, and `unstaged` knows better.
+        Ok(statuses.is_empty() || self.unstaged()?.iter().all(|found| found.kind == DifferenceKind::Untracked))
     }
 }

@@ -1,28 +1,43 @@
 //! Opening a repository, and finding commits and files in it.
 
-use crate::base::paths;
+use std::path::Path;
+
 use anyhow::{Context, Result, anyhow, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
-use git2::{ErrorClass, ErrorCode};
+use git2::{ErrorClass, ErrorCode, RepositoryOpenFlags};
+
+use super::command;
+use super::incomplete::fetch_history;
+use crate::base::paths;
 
 pub type Commit = git2::Oid;
 
 pub struct Repository {
     pub(super) git: git2::Repository,
+    /// For a linked worktree, the clone that it belongs to.
+    main_clone: Option<git2::Repository>,
     root: Utf8PathBuf,
 }
 
 impl Repository {
     /// The repository that holds `folder`, if one does.
     pub fn discover(folder: &Utf8Path) -> Result<Option<Repository>> {
-        let git = match git2::Repository::discover(folder) {
+        let git = match open(folder.as_std_path(), RepositoryOpenFlags::CROSS_FS) {
             Ok(git) => git,
             Err(error) if error.code() == ErrorCode::NotFound => return Ok(None),
             Err(error) => return Err(explain(error, &format!("cannot open the git repository at {folder}"))),
         };
         let top = git.workdir().context("this git repository is bare; run deployproof in a checkout")?;
         let root = paths::real(top)?;
-        Ok(Some(Repository { git, root }))
+        let main_clone = git.is_worktree().then(|| open(git.commondir(), RepositoryOpenFlags::NO_SEARCH)).transpose();
+        let main_clone =
+            main_clone.map_err(|error| explain(error, &format!("cannot open the main clone of {root}")))?;
+        Ok(Some(Repository { git, main_clone, root }))
+    }
+
+    /// For whatever follows parents. libgit2 learns where a shallow history ends only in the main clone.
+    pub(super) fn history(&self) -> &git2::Repository {
+        self.main_clone.as_ref().unwrap_or(&self.git)
     }
 
     /// The top level of the working tree: absolute, with links resolved.
@@ -43,7 +58,7 @@ impl Repository {
         let commit = self.git.revparse_single(reference).and_then(|object| object.peel_to_commit());
         commit.map(|commit| commit.id()).map_err(|_| {
             let missing = format!("Git reference '{reference}' does not exist.");
-            match self.lacks_history() {
+            match self.is_shallow() {
                 true => anyhow!("{missing}\nThis clone is shallow. {}", fetch_advice(reference)),
                 false => anyhow!(missing),
             }
@@ -54,10 +69,8 @@ impl Repository {
     pub fn merge_base(&self, reference: &str) -> Result<Commit> {
         let base = self.resolve(reference)?;
         let head = self.head()?.context("this branch has no commits yet; leave out --base")?;
-        // libgit2 learns where a shallow history ends only in the main clone, not in a linked worktree.
-        let main_clone = git2::Repository::open(self.git.commondir())?;
-        main_clone.merge_base(base, head).map_err(|error| match error.code() {
-            ErrorCode::NotFound if self.lacks_history() => anyhow!(
+        self.history().merge_base(base, head).map_err(|error| match error.code() {
+            ErrorCode::NotFound if self.is_shallow() => anyhow!(
                 "this shallow clone lacks the commit where HEAD parted from '{reference}'. \
                  Run `git fetch --unshallow` and try again."
             ),
@@ -68,9 +81,7 @@ impl Repository {
 
     /// The commit that `commit` was made on; for a merge, the side that was merged into. `None` for a root commit.
     pub fn first_parent(&self, commit: Commit) -> Result<Option<Commit>> {
-        // Read from the header, since libgit2 presents the oldest commit of a shallow clone as a root.
-        let Ok(parent) = self.git.find_commit(commit)?.header_field_bytes("parent") else { return Ok(None) };
-        let parent = Commit::from_str_ext(std::str::from_utf8(&parent)?, self.git.object_format())?;
+        let Some(&parent) = self.parents(commit)?.first() else { return Ok(None) };
         ensure!(
             self.git.find_commit(parent).is_ok(),
             "this shallow clone lacks the parent of the last commit, so what that commit changed is unknown. \
@@ -79,8 +90,12 @@ impl Repository {
         Ok(Some(parent))
     }
 
-    pub fn lacks_history(&self) -> bool {
-        self.git.commondir().join("shallow").exists()
+    /// Read from the header, since libgit2 presents the oldest commit of a shallow clone as a root.
+    pub(super) fn parents(&self, commit: Commit) -> Result<Vec<Commit>> {
+        let commit = self.git.find_commit(commit)?;
+        let header = String::from_utf8_lossy(commit.raw_header_bytes());
+        let ids = header.lines().filter_map(|line| line.strip_prefix("parent "));
+        ids.map(|id| Ok(Commit::from_str_ext(id, self.git.object_format())?)).collect()
     }
 
     pub(super) fn tree_of(&self, commit: Commit) -> Result<git2::Tree<'_>> {
@@ -99,6 +114,28 @@ impl Repository {
         }
         Ok(Some(self.git.find_blob(entry.id()).map_err(|error| unreadable(error, commit))?.content().to_vec()))
     }
+}
+
+/// Opens a repository with the settings that git would use, such as those of `GIT_CONFIG_GLOBAL`.
+pub(super) fn open(folder: &Path, flags: RepositoryOpenFlags) -> Result<git2::Repository, git2::Error> {
+    let open = || git2::Repository::open_ext(folder, flags | RepositoryOpenFlags::FROM_ENV, [""; 0]);
+    match open() {
+        // libgit2 does not read every place where `safe.directory` can be set, so git has the last word.
+        Err(error)
+            if error.code() == ErrorCode::Owner && command::output(command::git(folder).arg("rev-parse")).is_ok() =>
+        {
+            // SAFETY: this stores one flag of libgit2's. The user's repository is first opened while the settings are
+            // resolved, before any other thread uses libgit2.
+            unsafe { git2::opts::set_verify_owner_validation(false) }?;
+            open()
+        }
+        opened => opened,
+    }
+}
+
+/// A key of the user's or the system's git config.
+pub fn global_setting(key: &str) -> Option<String> {
+    git2::Config::open_default().and_then(|config| config.get_string(key)).ok()
 }
 
 /// The command that brings `reference`, and the history behind it, into a shallow clone.
@@ -120,7 +157,8 @@ pub(super) fn unreadable(error: git2::Error, commit: Commit) -> anyhow::Error {
     }
     anyhow!(
         "git's objects for commit {commit} are missing, as they are in a partial clone. \
-         Run `git diff --stat {commit}`, which fetches them, and try again."
+         Run `{}` and `git diff --stat {commit}`, which fetch them, and try again.",
+        fetch_history("HEAD", &[commit])
     )
 }
 

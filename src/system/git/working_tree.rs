@@ -59,7 +59,14 @@ impl Repository {
         let mut options = read_only_options();
         options.enable_fast_untracked_dirs(true).include_typechange(true);
         let diff = self.git.diff_index_to_workdir(Some(&self.index()?), Some(&mut options));
-        Ok(differences(&diff.map_err(|error| explain(error, "cannot compare the working tree with git's index"))?))
+        let diff = diff.map_err(|error| explain(error, "cannot compare the working tree with git's index"))?;
+        let modified = diff.deltas().filter(|delta| delta.status() == Delta::Modified);
+        let edited = modified.filter(|delta| delta.old_file().mode() == delta.new_file().mode());
+        let unchanged =
+            self.same_once_filtered(edited.filter_map(|delta| Some((delta.old_file().path()?, delta.old_file().id()))));
+        let mut found = differences(&diff);
+        found.retain(|difference| !unchanged.contains(difference.path.as_path()));
+        Ok(found)
     }
 
     /// Where the index differs from `base`, or from nothing.
@@ -119,7 +126,7 @@ impl Repository {
         ContentHasher(self.git.object_format())
     }
 
-    fn index(&self) -> Result<git2::Index> {
+    pub(super) fn index(&self) -> Result<git2::Index> {
         self.git.index().map_err(|error| explain(error, "cannot read git's index"))
     }
 }

@@ -21,6 +21,8 @@ const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
 const FULL_DISK: u64 = 16 << 20;
 /// Proves that we made a folder, and says which root it copies. Its time is that of the last use.
 pub(super) const OWNER_FILE: &str = "deployproof-sandbox-of";
+/// Opens the owner file. A sandbox without it is from a release that copied the tokens in git's remote URLs.
+const LAYOUT: &str = "layout 2\n";
 
 fn sandboxes(cache_dir: &Utf8Path) -> Utf8PathBuf {
     cache_dir.join("sandboxes")
@@ -65,8 +67,11 @@ pub(super) fn claim(
         std::thread::sleep(Duration::from_millis(50));
         lock = try_lock(&folder)?;
     };
+    if fs::read_to_string(folder.join(OWNER_FILE)).is_ok_and(|owner| !owner.starts_with(LAYOUT)) {
+        remove(folder.as_std_path())?;
+    }
     fs::create_dir_all(&folder).with_context(|| format!("cannot create {folder}"))?;
-    fs::write(folder.join(OWNER_FILE), root.as_str())?;
+    crate::base::files::write(folder.join(OWNER_FILE), format!("{LAYOUT}{root}"))?;
     if let Err(error) = tidy(cache_dir) {
         progress(Event::Warning(format!("cannot tidy the cache: {error:#}")));
     }
@@ -77,6 +82,7 @@ struct Owned {
     folder: Utf8PathBuf,
     root: Utf8PathBuf,
     last_used: SystemTime,
+    is_outdated: bool,
 }
 
 /// Our sandboxes, the most recently used first.
@@ -84,7 +90,9 @@ fn owned(cache_dir: &Utf8Path) -> Vec<Owned> {
     let read = |entry: camino::Utf8DirEntry| -> Option<Owned> {
         let owner = entry.path().join(OWNER_FILE);
         let last_used = owner.metadata().ok()?.modified().ok()?;
-        Some(Owned { folder: entry.into_path(), root: fs::read_to_string(owner).ok()?.into(), last_used })
+        let text = fs::read_to_string(owner).ok()?;
+        let root = text.strip_prefix(LAYOUT).unwrap_or(&text).into();
+        Some(Owned { folder: entry.into_path(), root, last_used, is_outdated: !text.starts_with(LAYOUT) })
     };
     let mut found: Vec<Owned> =
         sandboxes(cache_dir).read_dir_utf8().into_iter().flatten().flatten().filter_map(read).collect();
@@ -96,7 +104,7 @@ fn owned(cache_dir: &Utf8Path) -> Vec<Owned> {
 fn tidy(cache_dir: &Utf8Path) -> Result<()> {
     for (rank, sandbox) in owned(cache_dir).iter().enumerate() {
         let old = sandbox.last_used.elapsed().is_ok_and(|idle| idle > KEPT_FOR);
-        let unwanted = rank >= KEPT_SANDBOXES || old || !sandbox.root.exists();
+        let unwanted = rank >= KEPT_SANDBOXES || old || sandbox.is_outdated || !sandbox.root.exists();
         let doomed = if unwanted { sandbox.folder.clone() } else { sandbox.folder.join("scratch") };
         if doomed.exists()
             && let Some(_lock) = try_lock(&sandbox.folder)?
