@@ -1,5 +1,9 @@
 //! The scanners that look things up: new dependencies and advisories. Every service here is on loopback.
 
+use std::io::{self, Read, Write};
+use std::net::TcpStream;
+use std::process::Command;
+
 use serde_json::{Value, json};
 
 use crate::scan_files::rows;
@@ -19,10 +23,21 @@ fn project(server: &Server) -> Fixture {
     project
 }
 
-fn online(project: &Fixture, server: &Server, flags: &[&str]) -> Run {
+/// A check that may reach `server`, with none of the proxies and certificates of whoever runs the tests.
+fn connected(project: &Fixture, server: &Server) -> Command {
     let mut command = project.program(BINARY);
-    command.env_remove("CARGO_NET_OFFLINE").env("DEPLOYPROOF_OSV_URL", &server.url).env("NO_PROXY", "*");
-    Run::of(command.env_remove("CARGO_HTTP_PROXY").arg("check").args(flags))
+    for name in ["all_proxy", "http_proxy", "https_proxy", "no_proxy"] {
+        command.env_remove(name).env_remove(name.to_uppercase());
+    }
+    for name in ["CARGO_NET_OFFLINE", "CARGO_HTTP_PROXY", "CARGO_HTTP_CAINFO", "SSL_CERT_FILE", "SSL_CERT_DIR"] {
+        command.env_remove(name);
+    }
+    command.env("DEPLOYPROOF_OSV_URL", &server.url).arg("check");
+    command
+}
+
+fn online(project: &Fixture, server: &Server, flags: &[&str]) -> Run {
+    Run::of(connected(project, server).env("NO_PROXY", "*").args(flags))
 }
 
 fn scan(project: &Fixture, server: &Server) -> Run {
@@ -50,6 +65,10 @@ fn services(request: &Request) -> Reply {
     let old = "2020-01-01T00:00:00Z";
     match request.target.rsplit('/').next().unwrap() {
         "querybatch" => osv_pages(request, |_, _| json!({})),
+        "config.json" => Reply::Body(json!({ "dl": "unused" }).to_string()),
+        "novel" => {
+            Reply::Body(format!("{{\"v\": 9}}\n{}\n", json!({ "vers": "1.0.0", "yanked": null, "pubtime": old })))
+        }
         "invented" | "serde-json" => Reply::Status(404),
         "newborn" => Reply::Body(release("1.0.0", false, &jiff::Timestamp::now().to_string())),
         _ => Reply::Body(release("1.0.0", false, old) + &release("1.1.0", true, old)),
@@ -83,7 +102,7 @@ fn a_crate_that_does_not_exist_fails_the_gate_before_anything_is_built() {
     );
     assert!(findings[1]["advice"].as_str().unwrap().starts_with("Did you mean `serde_json`?"));
     assert_eq!(report["message"], "Nothing was built, since a dependency does not exist.");
-    assert_eq!(server.targets(), ["/in/ve/invented", "/se/rd/serde-json"]);
+    assert_eq!(server.targets(), ["/config.json", "/in/ve/invented", "/se/rd/serde-json"]);
 }
 
 #[test]
@@ -165,7 +184,7 @@ fn a_failed_lookup_is_not_checked_and_not_cached() {
         (Reply::Status(401), "answered 401 Unauthorized", 1),
         (Reply::Body("<html>".into()), "sent a reply that is not", 1),
         (Reply::HangUp, "cannot be reached", 3),
-        (Reply::Silence, "did not answer within 4 seconds", 1),
+        (Reply::Silence, "did not answer within 4 s (--lookup-timeout", 1),
     ];
     std::thread::scope(|threads| {
         for (failure, reason, tries) in failures {
@@ -176,8 +195,9 @@ fn a_failed_lookup_is_not_checked_and_not_cached() {
                 let project = project(&server);
                 depend(&project, "[dependencies]\nsound = '1'");
                 project.write("Cargo.lock", lock(&[("sound", "1.0.0", CRATES_IO)]));
-                let (failed, recovered) =
-                    (scan(&project, &server).exits(0).json(), scan(&project, &server).exits(0).json());
+                let failed =
+                    online(&project, &server, &["--no-mutation", "--json", "--lookup-timeout=4"]).exits(0).json();
+                let recovered = scan(&project, &server).exits(0).json();
                 for name in ["dependencies", "cve_vulnerabilities"] {
                     let section = &failed[name];
                     assert_eq!(
@@ -219,14 +239,150 @@ fn empty_replies_are_never_clean() {
 }
 
 #[test]
-fn cargos_proxy_carries_both_lookups() {
-    let (server, proxy) = (Server::start(services), Server::start(|_| Reply::Status(403)));
-    let project = project(&server);
+fn a_404_means_no_such_crate_only_from_an_open_index() {
+    let cases = [
+        (Reply::Status(404), "has no index"),
+        (Reply::Body("<html>".into()), "has no index"),
+        (Reply::Body(json!({ "dl": "unused", "auth-required": true }).to_string()), "needs a token"),
+    ];
+    for (config, reason) in cases {
+        let server = Server::start(move |request| match &*request.target {
+            "/config.json" => config.clone(),
+            _ => Reply::Status(404),
+        });
+        let project = project(&server);
+        depend(&project, "[dependencies]\nsound = '1'");
+        let section = &scan(&project, &server).exits(0).json()["dependencies"];
+        assert!(section["not_checked"][0].as_str().unwrap().contains(reason), "{section}");
+    }
+}
+
+/// A project with one new, locked dependency, so that both services are asked.
+fn newly_dependent(server: &Server) -> Fixture {
+    let project = project(server);
+    project.write("Cargo.lock", lock(&[("novel", "1.0.0", CRATES_IO)]));
     project
-        .write(".cargo/config.toml", format!("{}http.proxy = '{}'\n", project.read(".cargo/config.toml"), proxy.url));
-    project.write("Cargo.lock", lock(&[("sound", "1.0.0", CRATES_IO)]));
-    assert_eq!(scan(&project, &server).exits(0).json()["dependencies"]["status"], "not checked");
-    assert_eq!((proxy.requests().len(), server.requests().len()), (2, 0));
+}
+
+/// Whether both lookups had a clean answer. Cargo's and git's settings come from the project's surroundings alone.
+fn both_answer(project: &Fixture, server: &Server, variables: &[(&str, &str)]) -> bool {
+    let mut command = connected(project, server);
+    command.env("HOME", project.outside.path()).env("CARGO_HOME", project.outside.path());
+    let report =
+        Run::of(command.envs(variables.to_vec()).args(["--no-mutation", "--no-cache", "--json"])).exits(0).json();
+    assert_eq!(report["dependencies"]["clean"], report["cve_vulnerabilities"]["clean"], "{report}");
+    report["dependencies"]["clean"] == true
+}
+
+#[test]
+fn cargos_or_gits_proxy_carries_both_lookups_unless_the_host_is_exempt() {
+    let (server, proxy) = (Server::start(services), Server::start(|_| Reply::Status(403)));
+    let project = newly_dependent(&server);
+    assert!(both_answer(&project, &server, &[("HTTPS_PROXY", &proxy.url)]));
+    assert!(both_answer(&project, &server, &[("CARGO_HTTP_PROXY", &proxy.url), ("NO_PROXY", "127.0.0.1")]));
+    assert!(!both_answer(&project, &server, &[("CARGO_HTTP_PROXY", &proxy.url)]));
+    project.write("../.gitconfig", format!("[http]\nproxy = {}\n", proxy.url));
+    assert!(!both_answer(&project, &server, &[]));
+    assert_eq!((proxy.requests().len(), server.requests().len()), (4, 4));
+}
+
+/// Accepts a SOCKS 5 request for an IPv4 address.
+fn socks_handshake(mut stream: TcpStream) -> io::Result<TcpStream> {
+    let mut greeting = [0; 2];
+    stream.read_exact(&mut greeting)?;
+    stream.read_exact(&mut vec![0; greeting[1].into()])?;
+    stream.write_all(&[5, 0])?;
+    stream.read_exact(&mut [0; 10])?;
+    stream.write_all(&[5, 0, 0, 1, 0, 0, 0, 0, 0, 0])?;
+    Ok(stream)
+}
+
+#[test]
+fn a_socks_proxy_carries_both_lookups() {
+    let (server, proxy) = (Server::start(|_| Reply::Status(403)), Server::behind(socks_handshake, services));
+    let address = proxy.url.replace("http", "socks5");
+    assert!(both_answer(&newly_dependent(&server), &server, &[("CARGO_HTTP_PROXY", &address)]));
+}
+
+#[cfg(unix)]
+#[test]
+fn the_systems_certificates_are_trusted_unless_cargo_names_others() {
+    use rustls::pki_types::pem::PemObject;
+    use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+
+    let keys = Fixture::folder("keys");
+    keys.write("none/empty.pem", "");
+    keys.write("trusted/empty.pem", "");
+    let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test -keyout key \
+        -out trusted/own.pem -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
+    Run::of(keys.program("openssl").args(request.split(' '))).exits(0);
+    let path = |name: &str| keys.root.join(name).display().to_string();
+    let certificate = CertificateDer::from_pem_file(path("trusted/own.pem")).unwrap();
+    #[allow(deprecated, reason = "the program uses ring too")]
+    let config = rustls::ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
+    let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
+    let config = config.with_single_cert(vec![certificate], PrivateKeyDer::from_pem_file(path("key")).unwrap());
+    let config = std::sync::Arc::new(config.unwrap());
+    let tls =
+        move |stream| Ok(rustls::StreamOwned::new(rustls::ServerConnection::new(config.clone()).unwrap(), stream));
+    let mut server = Server::behind(tls, services);
+    server.url = server.url.replace("http", "https");
+
+    let project = newly_dependent(&server);
+    let (folder, file) = (path("trusted"), path("trusted/own.pem"));
+    assert!(!both_answer(&project, &server, &[]));
+    assert!(both_answer(&project, &server, &[("SSL_CERT_DIR", &folder)]));
+    assert!(both_answer(&project, &server, &[("CARGO_HTTP_CAINFO", &file)]));
+    assert!(!both_answer(
+        &project,
+        &server,
+        &[("SSL_CERT_DIR", &folder), ("CARGO_HTTP_CAINFO", &path("none/empty.pem"))]
+    ));
+}
+
+#[test]
+fn the_lock_file_is_read_where_cargos_configuration_puts_it() {
+    let server = Server::start(services);
+    let project = project(&server);
+    project.write("../.cargo/config.toml", "include = ['more.toml']");
+    project.write("../.cargo/more.toml", "resolver.lockfile-path = 'locks/Cargo.lock'");
+    project.write("../locks/Cargo.lock", lock(&[("sound", "1.1.0", CRATES_IO)]));
+    depend(&project, "[dependencies]\nsound = '1'");
+    let report = scan(&project, &server).exits(0).json();
+    assert_eq!(report["cve_vulnerabilities"]["packages_checked"], 1);
+    assert_eq!(rows(&report["dependencies"]["findings"], &["rule"]), ["yanked_version"]);
+}
+
+#[test]
+fn under_strict_scans_only_a_scanner_that_is_on_and_could_not_check_fails() {
+    let server = Server::start(services);
+    let project = newly_dependent(&server);
+    project.write("src/lib.rs", "");
+    project.write(".deployproof.json", r#"{ "strict_scans": true, "mock_scanning": false, "history_depth": 0 }"#);
+    scan(&project, &server).exits(0);
+    let failed = online(&project, &server, &["--no-mutation", "--offline"]).exits(1).stdout;
+    assert!(failed.contains("advisories not checked, which --strict-scans does not allow"), "{failed}");
+    project.write(".deployproof.json", "{}");
+    project.deployproof(&["report"]).exits(1);
+
+    let shard = |name: &str, flags: &[&str]| {
+        let shard = format!("--shard={}/2", &name[..1]);
+        online(&project, &server, &[&["--json", &shard, "-o", &format!("../{name}")], flags].concat());
+    };
+    shard("1-offline", &["--strict-scans", "--offline"]);
+    shard("2-offline", &["--strict-scans", "--offline"]);
+    shard("2-online", &["--strict-scans"]);
+    shard("2-lenient", &[]);
+    for (second, exit) in [("../2-offline", 1), ("../2-online", 0), ("../2-lenient", 2)] {
+        project.deployproof(&["merge", "../1-offline", second]).exits(exit);
+    }
+}
+
+#[test]
+fn bad_input_to_a_scanner_ends_the_run_before_anything_is_built() {
+    let project = Fixture::library("pub fn one() -> u8 { 1 }");
+    assert!(project.deployproof(&["check", "--advisory-db", "mistyped"]).exits(2).stderr.contains("mistyped"));
+    assert!(!project.cache().exists());
 }
 
 #[test]
@@ -330,9 +486,9 @@ fn a_local_database_shows_its_age_and_names_what_it_cannot_read() {
 
     add(5, "flawed", "informational = 'unsound'\nnovel_field = 1");
     check().exits(0);
-    add(6, "flawed", "cvss = 'CVSS:9.0/AV:N'");
+    add(6, "flawed", "cvss = 'CVSS:9.0/AV:N'\n[affected]\nos = ['windows']");
     let section = &check().exits(1).json()["cve_vulnerabilities"];
-    let expected = ["RUSTSEC-2020-0005 LOW 1.2.0 A fault", "RUSTSEC-2020-0006 HIGH 1.2.0 A fault"];
+    let expected = ["RUSTSEC-2020-0005 LOW 1.2.0 A fault", "RUSTSEC-2020-0006 HIGH 1.2.0 A fault (only on windows)"];
     assert_eq!(rows(&section["advisories"], &["id", "severity", "fixed_version", "summary"]), expected);
     assert!(section["notes"][1].as_str().unwrap().starts_with("RUSTSEC-2020-0006"), "{section}");
 }

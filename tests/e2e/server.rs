@@ -32,13 +32,21 @@ pub struct Server {
 
 impl Server {
     pub fn start(answer: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Server {
+        Server::behind(Ok, answer)
+    }
+
+    /// A server that speaks HTTP once `handshake` has spoken TLS or SOCKS.
+    pub fn behind<S: Read + Write>(
+        handshake: impl Fn(TcpStream) -> io::Result<S> + Send + Sync + 'static,
+        answer: impl Fn(&Request) -> Reply + Send + Sync + 'static,
+    ) -> Server {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server = Server { url: format!("http://{}", listener.local_addr().unwrap()), requests: Arc::default() };
-        let (requests, answer) = (server.requests.clone(), Arc::new(answer));
+        let (requests, handshake, answer) = (server.requests.clone(), Arc::new(handshake), Arc::new(answer));
         thread::spawn(move || {
             for stream in listener.incoming().flatten() {
-                let (requests, answer) = (requests.clone(), answer.clone());
-                thread::spawn(move || serve(stream, &requests, &*answer));
+                let (requests, handshake, answer) = (requests.clone(), handshake.clone(), answer.clone());
+                thread::spawn(move || serve(handshake(stream)?, &requests, &*answer));
             }
         });
         server
@@ -56,8 +64,12 @@ impl Server {
     }
 }
 
-fn serve(mut stream: TcpStream, requests: &Mutex<Vec<Request>>, answer: &dyn Fn(&Request) -> Reply) -> io::Result<()> {
-    let mut reader = BufReader::new(stream.try_clone()?);
+fn serve(
+    mut stream: impl Read + Write,
+    requests: &Mutex<Vec<Request>>,
+    answer: &dyn Fn(&Request) -> Reply,
+) -> io::Result<()> {
+    let mut reader = BufReader::new(&mut stream);
     let head: Vec<String> = (&mut reader).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
     let length = head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
     let body = io::read_to_string((&mut reader).take(length.unwrap_or(0)))?;
@@ -73,5 +85,6 @@ fn serve(mut stream: TcpStream, requests: &Mutex<Vec<Request>>, answer: &dyn Fn(
         Reply::Silence => return io::copy(&mut reader, &mut io::sink()).map(drop),
         Reply::HangUp => return Ok(()),
     };
-    write!(stream, "HTTP/1.1 {status} -\r\nConnection: close\r\n{header}Content-Length: {}\r\n\r\n{body}", body.len())
+    write!(stream, "HTTP/1.1 {status} -\r\nConnection: close\r\n{header}Content-Length: {}\r\n\r\n{body}", body.len())?;
+    stream.flush()
 }

@@ -10,7 +10,9 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::manifest::{Origin, parse_toml};
+use crate::base::paths;
 use crate::base::text::LineNumbers;
+use crate::system::http::CargoConfig;
 
 pub const NAME: &str = "Cargo.lock";
 const CRATES_IO: [&str; 2] =
@@ -45,8 +47,13 @@ struct Entry {
     dependencies: Vec<String>,
 }
 
-/// The nearest lock file at or above `folder`, as a path from `root`. Git may ignore it.
+/// The lock file that Cargo's configuration names, or else the nearest at or above `folder`, as a path from `root`.
+/// Git may ignore it, and a configured one may lie outside the root.
 pub fn nearest(root: &Utf8Path, folder: &Utf8Path) -> Option<Utf8PathBuf> {
+    let configured = CargoConfig::load(&root.join(folder)).ok().and_then(|config| config.lockfile());
+    if let Some(file) = configured.and_then(|file| paths::real(file).ok()) {
+        return Some(paths::from_root(root, &file).unwrap_or(file));
+    }
     let path = folder.ancestors().map(|above| above.join(NAME)).find(|path| root.join(path).is_file())?;
     Some(path.as_str().replace('\\', "/").into())
 }

@@ -18,6 +18,8 @@ pub(super) struct Advisory {
     /// `None` if it is unrated.
     pub severity: Option<Severity>,
     pub informational: Option<String>,
+    /// The systems and processors that it is limited to. The project may ship to any, so the severity stays.
+    pub platforms: Vec<String>,
     /// The first version above the locked one that has the fix.
     pub fixed: Option<Version>,
 }
@@ -72,6 +74,10 @@ impl Advisory {
             true => format!("https://rustsec.org/advisories/{}.html", self.id),
             false => format!("https://osv.dev/vulnerability/{}", self.id),
         };
+        let mut message: String = self.summary.chars().take(LONGEST_SUMMARY).collect();
+        if !self.platforms.is_empty() {
+            message += &format!(" (only on {})", self.platforms.join(", "));
+        }
         Finding {
             details: json!({
                 "package": name,
@@ -81,7 +87,7 @@ impl Advisory {
                 "url": url,
                 "informational": self.informational,
             }),
-            message: self.summary.chars().take(LONGEST_SUMMARY).collect(),
+            message,
             severity: if self.informational.is_some() {
                 Severity::Low
             } else {

@@ -29,23 +29,33 @@ struct Reply {
     records: BTreeMap<String, Result<Record, String>>,
 }
 
+impl Reply {
+    fn fetch(osv: &Osv, versions: &[(String, String)]) -> Reply {
+        let listed = osv.affecting(versions);
+        let ids: BTreeSet<&str> = listed.iter().flatten().flatten().map(String::as_str).collect();
+        let ids = Vec::from_iter(ids);
+        let records = ids.iter().map(|id| id.to_string()).zip(osv.records(&ids)).collect();
+        Reply { listed, records }
+    }
+}
+
 impl Request {
     pub fn send(settings: &Settings, packages: &[&Locked]) -> Result<Request, String> {
         let config = CargoConfig::load(&settings.current_dir)?;
         if settings.offline || config.is_offline() {
             return Err(format!("{OFFLINE}; --advisory-db reads a local copy of RustSec"));
         }
-        let osv = Osv::new(Client::new(&config)?);
+        let time_limit = settings.scans.lookup_timeout;
         let versions: Vec<_> =
             packages.iter().map(|locked| (locked.name.clone(), locked.version.to_string())).collect();
         let (sender, receiver) = mpsc::channel();
         thread::spawn(move || {
-            let listed = osv.affecting(&versions);
-            let ids: BTreeSet<&str> = listed.iter().flatten().flatten().map(String::as_str).collect();
-            let ids = Vec::from_iter(ids);
-            let records = ids.iter().map(|id| id.to_string()).zip(osv.records(&ids)).collect();
+            let reply = match Client::new(&config, time_limit) {
+                Ok(client) => Reply::fetch(&Osv::new(client), &versions),
+                Err(reason) => Reply { listed: vec![Err(reason); versions.len()], records: BTreeMap::new() },
+            };
             // A run that has failed meanwhile no longer listens.
-            sender.send(Reply { listed, records }).unwrap_or_default();
+            sender.send(reply).unwrap_or_default();
         });
         Ok(Request(receiver))
     }
@@ -89,7 +99,10 @@ fn read(record: &Record, locked: &Locked) -> Advisory {
     };
     let vectors =
         record.severity.iter().map(|rating| &rating["score"]).chain(specifics().map(|specific| &specific["cvss"]));
+    let limits =
+        |key: &'static str| affected().flat_map(move |entry| list(&entry["ecosystem_specific"]["affects"][key]));
     Advisory {
+        platforms: limits("os").chain(limits("arch")).filter_map(|name| Some(name.as_str()?.to_owned())).collect(),
         id: record.id.clone(),
         aliases: record.aliases.clone(),
         summary: record.summary.clone().unwrap_or_else(|| record.id.clone()),

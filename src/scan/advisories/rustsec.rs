@@ -27,6 +27,7 @@ struct Entry {
     header: Header,
     patched: Vec<VersionReq>,
     unaffected: Vec<VersionReq>,
+    platforms: Vec<String>,
 }
 
 /// Fields that are not listed are ignored, so a newer format still reads.
@@ -34,6 +35,15 @@ struct Entry {
 struct Document {
     advisory: Header,
     versions: Versions,
+    #[serde(default)]
+    affected: Affected,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Affected {
+    os: Vec<String>,
+    arch: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -129,7 +139,7 @@ impl Entry {
     fn parse(text: &str) -> Result<Entry, String> {
         let fenced = text.split_once("```toml").and_then(|(_, rest)| rest.split_once("\n```"));
         let (front, prose) = fenced.unwrap_or((text, ""));
-        let Document { advisory: mut header, versions } =
+        let Document { advisory: mut header, versions, affected } =
             toml::from_str(front.trim()).map_err(|error| error.message().to_owned())?;
         header.title =
             header.title.or_else(|| Some(prose.lines().find_map(|line| line.strip_prefix("# "))?.to_owned()));
@@ -139,11 +149,12 @@ impl Entry {
                 .map(|range| range.parse().map_err(|error| format!("version range `{range}`: {error}")))
                 .collect()
         };
-        Ok(Entry { header, patched: ranges(&versions.patched)?, unaffected: ranges(&versions.unaffected)? })
+        let platforms = [affected.os, affected.arch].concat();
+        Ok(Entry { header, patched: ranges(&versions.patched)?, unaffected: ranges(&versions.unaffected)?, platforms })
     }
 
     fn advisory_for(&self, version: &Version) -> Option<Advisory> {
-        let Entry { header, patched, unaffected } = self;
+        let Entry { header, patched, unaffected, platforms } = self;
         let is_elsewhere = header.source.as_ref().is_some_and(|source| !source.contains("crates.io"));
         if header.withdrawn.is_some()
             || is_elsewhere
@@ -169,6 +180,7 @@ impl Entry {
             summary: header.title.clone().unwrap_or_else(|| header.id.clone()),
             severity: header.cvss.as_deref().and_then(cvss_severity),
             informational: header.informational.clone(),
+            platforms: platforms.clone(),
             fixed: starts.map(first).filter(|fixed| fixed > version).min(),
         })
     }

@@ -97,7 +97,7 @@ fn look_up(settings: &Settings, configs: &Configs, newcomers: &[Newcomer]) -> Ve
     }
     let Some(Ok(config)) = places.first().map(|&place| &configs[&newcomers[place].file]) else { return answers };
     let cache = settings.run.cache.then(|| settings.cache_dir.join("index"));
-    let found = match Client::new(config) {
+    let found = match Client::new(config, settings.scans.lookup_timeout) {
         Ok(client) => index::look_up(&client, cache.as_deref(), &queries),
         Err(reason) => vec![Err(reason); queries.len()],
     };

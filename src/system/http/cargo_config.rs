@@ -1,4 +1,6 @@
-//! What Cargo's own configuration says about the network: mirrors, proxies and certificates.
+//! What Cargo's own configuration says about mirrors, proxies, certificates, patches and the lock file.
+//!
+//! cargo-config2 finds the files. Its typed view is not used, since it lacks `include`, `patch` and `resolver`.
 
 use std::env;
 use std::fs;
@@ -6,6 +8,8 @@ use std::path::PathBuf;
 
 use camino::Utf8Path;
 use toml::{Table, Value};
+
+use crate::system::git;
 
 const CRATES_IO: &str = "https://index.crates.io/";
 /// Chains of `replace-with` and of `include` end here, in case they are loops.
@@ -17,15 +21,8 @@ pub struct CargoConfig(Vec<(PathBuf, Table)>);
 impl CargoConfig {
     /// As Cargo would find it if run in `folder`. A broken file is a failure: it may name a private mirror.
     pub fn load(folder: &Utf8Path) -> Result<CargoConfig, String> {
-        let home = env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(dirs::home_dir()?.join(".cargo")));
         let mut config = CargoConfig(Vec::new());
-        for folder in folder.as_std_path().ancestors().map(|above| above.join(".cargo")).chain(home) {
-            if let Some(file) =
-                ["config", "config.toml"].map(|name| folder.join(name)).into_iter().find(|file| file.is_file())
-            {
-                config.read(file, 0)?;
-            }
-        }
+        cargo_config2::Walk::new(folder.as_std_path()).try_for_each(|file| config.read(file, 0))?;
         Ok(config)
     }
 
@@ -41,30 +38,39 @@ impl CargoConfig {
         included.try_for_each(|file| self.read(file, depth + 1))
     }
 
-    fn values<'a>(&'a self, key: &[&str]) -> impl Iterator<Item = (&'a PathBuf, &'a Value)> {
-        self.0.iter().filter_map(move |(folder, table)| {
+    /// The value that counts among the files, with the folder that a path in it starts from.
+    fn in_files(&self, key: &[&str]) -> Option<(&PathBuf, &Value)> {
+        self.0.iter().find_map(|(folder, table)| {
             Some((folder, key[1..].iter().try_fold(table.get(key[0])?, |value, part| value.get(part))?))
         })
     }
 
     fn text(&self, key: &[&str]) -> Option<String> {
-        variable(key).or_else(|| Some(self.values(key).next()?.1.as_str()?.to_owned()))
+        variable(key).or_else(|| Some(self.in_files(key)?.1.as_str()?.to_owned()))
+    }
+
+    fn path(&self, key: &[&str]) -> Option<PathBuf> {
+        let in_files = || self.in_files(key).and_then(|(folder, path)| Some(folder.join(path.as_str()?)));
+        variable(key).and_then(|path| std::path::absolute(path).ok()).or_else(in_files)
     }
 
     pub fn is_offline(&self) -> bool {
         let key = ["net", "offline"];
-        variable(&key).map_or_else(
-            || self.values(&key).next().is_some_and(|(_, on)| on.as_bool() == Some(true)),
-            |on| on == "true",
-        )
+        let in_files = || self.in_files(&key).is_some_and(|(_, on)| on.as_bool() == Some(true));
+        variable(&key).map_or_else(in_files, |on| on == "true")
     }
 
     /// The sparse index that stands for crates.io, ending in `/`.
     pub fn index(&self) -> Result<String, String> {
-        let replacement = |name: &String| self.text(&["source", name, "replace-with"]);
-        let chain = std::iter::successors(Some("crates-io".to_owned()), replacement);
-        let Some(name) = chain.take(LONGEST_CHAIN).skip(1).last() else { return Ok(CRATES_IO.to_owned()) };
-        let address = self.text(&["source", &name, "registry"]).or_else(|| self.text(&["registries", &name, "index"]));
+        // Cargo reads no `source` key from the environment.
+        let source = |name: &str, key: &str| Some(self.in_files(&["source", name, key])?.1.as_str()?.to_owned());
+        let chain = std::iter::successors(Some("crates-io".to_owned()), |name| source(name, "replace-with"));
+        let replacement = chain.take(LONGEST_CHAIN).skip(1).last();
+        // Vendored crates were copied from crates.io, which alone knows their age and whether they were yanked.
+        let is_vendored =
+            |name: &String| source(name, "directory").or_else(|| source(name, "local-registry")).is_some();
+        let Some(name) = replacement.filter(|name| !is_vendored(name)) else { return Ok(CRATES_IO.to_owned()) };
+        let address = source(&name, "registry").or_else(|| self.text(&["registries", &name, "index"]));
         match address.as_deref().and_then(|address| address.strip_prefix("sparse+")) {
             Some(address) => Ok(format!("{}/", address.trim_end_matches('/'))),
             None => Err(format!("Cargo replaces crates.io with `{name}`, which is not a sparse index")),
@@ -73,21 +79,21 @@ impl CargoConfig {
 
     /// Whether `[patch.crates-io]` takes this package from somewhere else.
     pub fn patches(&self, package: &str) -> bool {
-        self.values(&["patch", "crates-io", package]).next().is_some()
+        self.in_files(&["patch", "crates-io", package]).is_some()
+    }
+
+    /// Where the lock file is, if not beside the workspace's manifest.
+    pub fn lockfile(&self) -> Option<PathBuf> {
+        self.path(&["resolver", "lockfile-path"])
     }
 
     pub(super) fn proxy(&self) -> Option<String> {
-        self.text(&["http", "proxy"])
+        self.text(&["http", "proxy"]).or_else(|| git::global_setting("http.proxy"))
     }
 
-    /// A file of certificates to trust in place of the built-in ones.
+    /// A file of certificates to trust in place of the system's.
     pub(super) fn certificates(&self) -> Option<PathBuf> {
-        let key = ["http", "cainfo"];
-        let configured = || self.values(&key).next().and_then(|(folder, path)| Some(folder.join(path.as_str()?)));
-        variable(&key)
-            .map(PathBuf::from)
-            .or_else(configured)
-            .or_else(|| env::var_os("SSL_CERT_FILE").map(PathBuf::from))
+        self.path(&["http", "cainfo"])
     }
 }
 
@@ -105,9 +111,8 @@ fn source_replacement_is_followed_to_a_sparse_index() {
     assert_eq!(index(&[replaced, "source.a.registry = 'sparse+http://a/i'"]).unwrap(), "http://a/i/");
     let chained = ["source.a.replace-with = 'b'", replaced, "registries.b.index = 'sparse+http://b/'"];
     assert_eq!(index(&chained).unwrap(), "http://b/");
-    for source in
-        ["source.a.directory = 'vendor'", "source.a.registry = 'https://a/git'", "source.a.replace-with = 'a'"]
-    {
+    assert_eq!(index(&[replaced, "source.a.directory = 'vendor'"]).unwrap(), CRATES_IO);
+    for source in ["source.a.registry = 'https://a/git'", "source.a.replace-with = 'a'"] {
         assert!(index(&[replaced, source]).unwrap_err().contains("not a sparse index"), "{source}");
     }
 }

@@ -1,24 +1,24 @@
 //! Requests that share one deadline, with retries.
 
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
-use std::{fs, thread};
+use std::{env, fs, thread};
 
+use rayon::prelude::*;
 use ureq::http::Uri;
-use ureq::tls::{self, PemItem, RootCerts, TlsConfig};
-use ureq::{Agent, Proxy};
+use ureq::tls::{self, Certificate, PemItem, RootCerts, TlsConfig};
+use ureq::{Agent, Proxy, RequestBuilder};
 
-use super::CargoConfig;
+use super::{CargoConfig, proxy};
 
-/// How long one service may take over all of its requests.
-const PATIENCE: Duration = Duration::from_secs(4);
 const PAUSES: [Duration; 2] = [Duration::from_millis(100), Duration::from_millis(400)];
 const CONNECTIONS: usize = 16;
 const LARGEST_REPLY: u64 = 32 << 20;
 
 pub struct Client {
     agent: Agent,
+    configured_proxy: Option<String>,
+    /// For all requests together.
+    time_limit: Duration,
     deadline: Instant,
 }
 
@@ -30,33 +30,30 @@ struct Failure {
 
 impl Client {
     /// Its deadline starts now.
-    pub fn new(config: &CargoConfig) -> Result<Client, String> {
+    pub fn new(config: &CargoConfig, time_limit: Duration) -> Result<Client, String> {
         // This fails only if it is installed already.
         #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds far faster than aws-lc")]
         rustls::crypto::ring::default_provider().install_default().ok();
-        let mut agent = Agent::config_builder()
+        let agent = Agent::config_builder()
             .http_status_as_error(false)
             .user_agent(concat!("deployproof/", env!("CARGO_PKG_VERSION")))
             .max_idle_connections(CONNECTIONS)
-            .max_idle_connections_per_host(CONNECTIONS);
-        // Without Cargo's own setting, ureq reads the usual variables. An empty one turns them off, as in Cargo.
-        if let Some(address) = config.proxy() {
-            let proxy = (!address.is_empty()).then(|| Proxy::new(&address)).transpose();
-            agent = agent.proxy(proxy.map_err(|error| format!("Cargo's http.proxy cannot be used: {error}"))?);
-        }
-        if let Some(pem) = config.certificates().and_then(|file| fs::read(file).ok()) {
-            let certificate = |item| if let Ok(PemItem::Certificate(found)) = item { Some(found) } else { None };
-            let roots: Vec<tls::Certificate> = tls::parse_pem(&pem).filter_map(certificate).collect();
-            agent = agent.tls_config(TlsConfig::builder().root_certs(RootCerts::new_with_certs(&roots)).build());
-        }
-        Ok(Client { agent: agent.build().into(), deadline: Instant::now() + PATIENCE })
+            .max_idle_connections_per_host(CONNECTIONS)
+            // A network that drops every packet should not cost the time that a slow service is given.
+            .timeout_resolve(Some(time_limit / 4))
+            .timeout_connect(Some(time_limit / 4))
+            .tls_config(TlsConfig::builder().root_certs(RootCerts::from(trusted_certificates(config)?)).build());
+        let deadline = Instant::now() + time_limit;
+        Ok(Client { agent: agent.build().into(), configured_proxy: config.proxy(), time_limit, deadline })
     }
 
     /// GETs `url`, or POSTs JSON to it. `None` means that the server says there is no such thing.
     pub(super) fn fetch(&self, url: &str, json: Option<&str>) -> Result<Option<String>, String> {
+        let address = url.parse().map_err(|_| "the server's address is not valid".to_owned())?;
+        let proxy = proxy::choose(&address, self.configured_proxy.as_deref(), |name| env::var(name).ok())?;
         let mut pauses = PAUSES.into_iter();
         loop {
-            let Failure { reason, retry_after } = match self.attempt(url, json) {
+            let Failure { reason, retry_after } = match self.attempt(url, json, proxy.clone()) {
                 Ok(reply) => return Ok(reply),
                 Err(failure) => failure,
             };
@@ -67,20 +64,20 @@ impl Client {
         }
     }
 
-    fn attempt(&self, url: &str, json: Option<&str>) -> Result<Option<String>, Failure> {
-        let limit = self.time_left();
-        if limit.is_zero() {
-            return Err(ureq::Error::Timeout(ureq::Timeout::Global).into());
+    fn attempt(&self, url: &str, json: Option<&str>, proxy: Option<Proxy>) -> Result<Option<String>, Failure> {
+        if self.time_left().is_zero() {
+            return Err(self.failure(ureq::Error::Timeout(ureq::Timeout::Global)));
         }
-        let mut response = match json {
-            None => self.agent.get(url).config().timeout_global(Some(limit)).build().call()?,
-            Some(json) => {
-                let request = self.agent.post(url).content_type("application/json");
-                request.config().timeout_global(Some(limit)).build().send(json)?
-            }
+        let response = match json {
+            None => self.prepared(self.agent.get(url), proxy).call(),
+            Some(json) => self.prepared(self.agent.post(url), proxy).content_type("application/json").send(json),
         };
+        let mut response = response.map_err(|error| self.failure(error))?;
         match response.status().as_u16() {
-            200 => Ok(Some(response.body_mut().with_config().limit(LARGEST_REPLY).read_to_string()?)),
+            200 => {
+                let text = response.body_mut().with_config().limit(LARGEST_REPLY).read_to_string();
+                text.map(Some).map_err(|error| self.failure(error))
+            }
             404 | 410 | 451 => Ok(None),
             status => {
                 let asked = response.headers().get("retry-after").and_then(|value| value.to_str().ok()?.parse().ok());
@@ -90,17 +87,23 @@ impl Client {
         }
     }
 
+    fn prepared<Body>(&self, request: RequestBuilder<Body>, proxy: Option<Proxy>) -> RequestBuilder<Body> {
+        request.config().timeout_global(Some(self.time_left())).proxy(proxy).build()
+    }
+
     fn time_left(&self) -> Duration {
         self.deadline.saturating_duration_since(Instant::now())
     }
-}
 
-impl From<ureq::Error> for Failure {
-    fn from(error: ureq::Error) -> Failure {
+    fn failure(&self, error: ureq::Error) -> Failure {
         use std::io::ErrorKind::{BrokenPipe, ConnectionReset, UnexpectedEof};
         let is_dropped = matches!(&error, ureq::Error::Io(cause) if matches!(cause.kind(), BrokenPipe | ConnectionReset | UnexpectedEof));
+        let within = |limit: Duration| format!("within {} s (--lookup-timeout gives it longer)", limit.as_secs_f64());
         let reason = match error {
-            ureq::Error::Timeout(_) => format!("did not answer within {} seconds", PATIENCE.as_secs()),
+            ureq::Error::Timeout(ureq::Timeout::Resolve | ureq::Timeout::Connect) => {
+                format!("cannot be reached {}", within(self.time_limit / 4))
+            }
+            ureq::Error::Timeout(_) => format!("did not answer {}", within(self.time_limit)),
             ureq::Error::BadUri(_) => "is not a valid address".to_owned(),
             error => format!("cannot be reached ({error})"),
         };
@@ -108,25 +111,28 @@ impl From<ureq::Error> for Failure {
     }
 }
 
+/// Those that Cargo's `http.cainfo` names. Otherwise the system's, and Mozilla's, since a container may have none.
+fn trusted_certificates(config: &CargoConfig) -> Result<Vec<Certificate<'static>>, String> {
+    let Some(file) = config.certificates() else {
+        let system = rustls_native_certs::load_native_certs().certs;
+        let all = system.iter().chain(webpki_root_certs::TLS_SERVER_ROOT_CERTS);
+        return Ok(all.map(|der| Certificate::from_der(der).to_owned()).collect());
+    };
+    let pem =
+        fs::read(&file).map_err(|error| format!("cannot read Cargo's http.cainfo, {}: {error}", file.display()))?;
+    let certificate = |item| if let Ok(PemItem::Certificate(found)) = item { Some(found) } else { None };
+    Ok(tls::parse_pem(&pem).filter_map(certificate).collect())
+}
+
 /// All of an address that is safe to show: the rest may hold a credential.
 pub(super) fn host(url: &str) -> String {
     url.parse::<Uri>().ok().and_then(|uri| uri.host().map(str::to_owned)).unwrap_or_else(|| "the server".to_owned())
 }
 
-/// Maps `items` on threads of its own, since rayon has one for each core and these only wait.
-pub(super) fn concurrently<T: Sync, R: Send + Sync>(items: &[T], request: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    let results: Vec<OnceLock<R>> = items.iter().map(|_| OnceLock::new()).collect();
-    let next = AtomicUsize::new(0);
-    thread::scope(|threads| {
-        for _ in 0..CONNECTIONS.min(items.len()) {
-            threads.spawn(|| {
-                while let place = next.fetch_add(1, Ordering::Relaxed)
-                    && let Some(item) = items.get(place)
-                {
-                    results[place].get_or_init(|| request(item));
-                }
-            });
-        }
-    });
-    results.into_iter().filter_map(OnceLock::into_inner).collect()
+/// Maps `items` in a pool of its own, since the global one has a thread for each core and these only wait.
+pub(super) fn concurrently<T: Sync, R: Send>(items: &[T], request: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    match rayon::ThreadPoolBuilder::new().num_threads(items.len().clamp(1, CONNECTIONS)).build() {
+        Ok(pool) => pool.install(|| items.par_iter().with_max_len(1).map(&request).collect()),
+        Err(_) => items.iter().map(request).collect(),
+    }
 }

@@ -4,6 +4,7 @@ mod cargo_config;
 mod client;
 pub mod index;
 pub mod osv;
+mod proxy;
 
 pub use cargo_config::CargoConfig;
 pub use client::Client;
