@@ -1,7 +1,7 @@
 //! Real paths, and paths as reports give them: from the root, with `/`.
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 
@@ -12,6 +12,11 @@ pub const EVIDENCE_FOLDER: &str = ".deployproof/evidence";
 /// `path` with links and `..` resolved.
 pub fn real(path: impl AsRef<Path>) -> io::Result<Utf8PathBuf> {
     Utf8PathBuf::try_from(dunce::canonicalize(path)?).map_err(|error| error.into_io_error())
+}
+
+/// Cargo's own folder.
+pub fn cargo_home() -> Option<PathBuf> {
+    std::env::var_os("CARGO_HOME").map(Into::into).or_else(|| Some(dirs::home_dir()?.join(".cargo")))
 }
 
 /// `None` if the absolute `path` is outside `root`.

@@ -13,6 +13,7 @@ use crate::base::config::Settings;
 use crate::base::paths;
 use crate::rust::cargo;
 use crate::rust::cargo::Workspace;
+use crate::system::links;
 use crate::system::process::{self, Ending, Finished, Job, Limits, Supervisor};
 use crate::system::runner_output::{self, Failure};
 use crate::system::sandbox::{self, Sandbox, WorkerDir};
@@ -66,7 +67,7 @@ impl<'a> Runner<'a> {
         // A command that does not use Cargo must not fail over a manifest.
         let workspace = command::manifest(settings, mutation).and_then(|manifest| Workspace::load(&manifest).ok());
         if let Some(workspace) = &workspace {
-            sandbox::seed_target(workspace, &workspace.target_dir, &worker_dir.target_dir())?;
+            cargo::seed_target(workspace, &workspace.target_dir, &worker_dir.target_dir())?;
         }
         let user_target = workspace.and_then(|it| Some(it.root.strip_prefix(&settings.root).ok()?.join("target")));
 
@@ -112,7 +113,7 @@ impl<'a> Runner<'a> {
         let longest = options.timeout.saturating_mul(CONTROL_FACTOR);
         if let Some(target) = &self.user_target {
             // For a script that runs `target/debug/...`. Where the tree has a `target` of its own, that stays.
-            process::symlink(
+            links::symlink(
                 self.worker_dir.target_dir().as_std_path(),
                 self.worker_dir.tree().join(target).as_std_path(),
             )

@@ -2,6 +2,7 @@
 
 pub mod git;
 pub mod http;
+pub mod links;
 pub mod process;
 pub mod runner_output;
 pub mod sandbox;

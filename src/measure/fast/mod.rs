@@ -55,8 +55,11 @@ pub fn judge(task: Task, cargo: &CargoSetup, sandbox: &mut Sandbox, findings: &m
 
     let numbers_file = sandbox.folder().join("probes.json");
     let mut numbers: ProbeNumbers = sandbox::load(&numbers_file);
-    let prepare =
-        || sandbox.sync().and_then(|()| sandbox::seed_target(workspace, &workspace.target_dir, &sandbox.target_dir()));
+    let prepare = || {
+        sandbox
+            .sync()
+            .and_then(|()| crate::rust::cargo::seed_target(workspace, &workspace.target_dir, &sandbox.target_dir()))
+    };
     let (mut schemata, prepared) = rayon::join(|| Schemata::new(&sources, task.mutants, &mut numbers), prepare);
     prepared?;
     sandbox::save(&numbers_file, &numbers)?;

@@ -56,7 +56,7 @@ impl<'a> Bench<'a> {
     pub fn new(cargo: &'a CargoSetup, sandbox: &Sandbox, index: usize) -> Result<Bench<'a>> {
         let place = sandbox.building_worker_dir(index)?;
         std::fs::create_dir_all(place.target_dir())?;
-        sandbox::seed_target(cargo.workspace, &sandbox.target_dir(), &place.target_dir())?;
+        crate::rust::cargo::seed_target(cargo.workspace, &sandbox.target_dir(), &place.target_dir())?;
         Ok(Bench { cargo, place, supervisor: Supervisor::start()? })
     }
 

@@ -20,7 +20,7 @@ use crate::base::model::{Disagreement, Outcome, Reason, Status, TestNote, TestNo
 use crate::rust::compile::{CargoSetup, SuiteFailure};
 use crate::rust::syntax;
 use crate::system::process;
-use crate::system::sandbox::{self, Sandbox};
+use crate::system::sandbox::Sandbox;
 use bench::Bench;
 use memory::Memory;
 use suite::Suite;
@@ -126,7 +126,7 @@ impl Session<'_> {
         }
         let (task, workspace) = (self.task, &self.task.project.workspace);
         self.sandbox.sync()?;
-        sandbox::seed_target(workspace, &workspace.target_dir, &self.sandbox.target_dir())?;
+        crate::rust::cargo::seed_target(workspace, &workspace.target_dir, &self.sandbox.target_dir())?;
         let doubts = Doubts::new(notes.iter().chain(&self.memory.remarks().notes));
         let mut benches: Vec<Bench> = Vec::new();
         for (packages, mutants) in self.by_witnesses(open) {

@@ -3,17 +3,16 @@
 pub mod lockfile;
 pub mod manifest;
 mod messages;
+mod seed;
 mod toolchain;
 mod workspace;
 
 pub use messages::{BuildLog, Inputs, places_of};
+pub use seed::seed_target;
 pub use toolchain::Toolchain;
 pub use workspace::{Workspace, kind_of, uses_libtest};
 
-/// Cargo's own folder.
-pub fn home() -> Option<std::path::PathBuf> {
-    std::env::var_os("CARGO_HOME").map(Into::into).or_else(|| Some(dirs::home_dir()?.join(".cargo")))
-}
+pub use crate::base::paths::cargo_home as home;
 
 /// For `cargo test` and nextest, the same command told only to build.
 pub fn build_only(command: &[String]) -> Option<Vec<String>> {

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::model::digest;
 use crate::rust::cargo::Toolchain;
 use crate::rust::schemata::runtime;
+use crate::system::links;
 use crate::system::process::{self, Limits};
 
 /// The folder in which the recording runners leave their `Call`s.
@@ -97,7 +98,7 @@ pub(super) fn install(cache: &Utf8Path, toolchain: &Toolchain) -> Result<Utf8Pat
     fs::create_dir_all(&folder).with_context(|| format!("cannot create {folder}"))?;
     for path in Shim::ALL.map(|shim| shim.path(&folder)) {
         // Another run may be making it at this moment.
-        if let Err(error) = process::link_program(&program, path.as_std_path())
+        if let Err(error) = links::link_program(&program, path.as_std_path())
             && !path.exists()
         {
             return Err(error).with_context(|| format!("cannot create {path}"));
@@ -146,7 +147,7 @@ fn rustc(arguments: &[OsString], runtime_home: Option<&Path>) -> Result<ExitCode
             // A crate that depends on this one looks for the runtime among the dependencies.
             let beside = Path::new(out_dir).join(library.file_name().unwrap_or_default());
             if !beside.exists() {
-                process::link_program(&library, &beside).ok();
+                links::link_program(&library, &beside).ok();
             }
             command.arg("--extern").arg(format!("{}={}", runtime::CRATE_NAME, library.display()));
         }

@@ -153,7 +153,7 @@ fn heal_project(
     let cargo = CargoSetup::new(settings, workspace)?;
     sandbox.link_target(&workspace.root.join("target"));
     sandbox.sync()?;
-    sandbox::seed_target(workspace, &workspace.target_dir, &sandbox.target_dir())?;
+    crate::rust::cargo::seed_target(workspace, &workspace.target_dir, &sandbox.target_dir())?;
     let site = Site::new(&sandbox, &settings.run, &schemata);
     let (pool, barred) = (Pool::new(&site)?, effects::barred_functions(workspace, &files, schemata.functions()));
     let context = HealContext { settings, project, sandbox: &sandbox, pool: &pool, barred: &barred, progress };

@@ -3,20 +3,13 @@
 mod job;
 mod os;
 mod output;
-mod resident;
 mod signals;
 mod supervisor;
+#[cfg(test)]
+pub mod tests;
 
 pub use job::{Ending, Finished, Job, Limits};
-pub use os::{can_confine, free_bytes, hand_over, link_program, symlink};
+#[allow(unused_imports)]
+pub use os::{can_confine, can_cut_network, hand_over};
 pub use signals::{check_interrupt, interrupted, watch_signals};
-pub use supervisor::{SUPERVISOR_ARGUMENT, Supervisor, serve};
-
-#[allow(dead_code)]
-pub fn can_cut_network() -> bool {
-    false
-}
-
-pub fn can_overlay() -> bool {
-    false
-}
+pub use supervisor::{SUPERVISOR_ARGUMENT, Supervisor, can_overlay, serve};

@@ -4,20 +4,31 @@
 //! on a job's limits for the child to inherit, and it still cleans up when we are killed outright: its input then closes.
 
 use std::io::{self, BufRead, BufReader, Write};
-use std::process::{Child, ChildStdin, ChildStdout, Command, ExitCode, Stdio};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::process::{Child, ChildStdin, ChildStdout, Command, ExitCode, ExitStatus, Stdio};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::{Finished, Job, os};
+use crate::base::paths;
 
 /// The first argument that makes this program a supervisor.
 pub const SUPERVISOR_ARGUMENT: &str = "--internal-supervisor";
+/// In unit tests this program is the test harness, and one of its tests serves.
+const ARGUMENTS: &[&str] = match cfg!(test) {
+    true => &["--ignored", "--exact", "system::process::tests::serve_as_supervisor", "--", SUPERVISOR_ARGUMENT],
+    false => &[SUPERVISOR_ARGUMENT],
+};
 
 type JobPipe = Mutex<Option<ChildStdin>>;
 
-/// `None` once all have been dismissed.
-static LIVE_SUPERVISORS: Mutex<Option<Vec<Weak<JobPipe>>>> = Mutex::new(Some(Vec::new()));
+/// Each supervisor's process id and input. `None` once all have been dismissed.
+static LIVE_SUPERVISORS: Mutex<Option<Vec<LiveSupervisor>>> = Mutex::new(Some(Vec::new()));
+
+struct LiveSupervisor {
+    id: u32,
+    orders: Weak<JobPipe>,
+}
 
 pub struct Supervisor {
     process: Child,
@@ -27,31 +38,75 @@ pub struct Supervisor {
 
 impl Supervisor {
     pub fn start() -> Result<Supervisor> {
-        let mut live = LIVE_SUPERVISORS.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut live = lock(&LIVE_SUPERVISORS);
         let live = live.as_mut().context("the run was interrupted")?;
+        // Should a supervisor die, its job falls to us.
+        os::adopt_orphans();
         let mut command = Command::new(std::env::current_exe()?);
-        command.arg(SUPERVISOR_ARGUMENT).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        command.args(ARGUMENTS).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         let mut process = command.spawn().context("cannot start a process to run commands in")?;
         let orders = Arc::new(Mutex::new(process.stdin.take()));
         let replies = BufReader::new(process.stdout.take().context("the supervisor has no output")?);
-        live.push(Arc::downgrade(&orders));
+        live.retain(|supervisor| supervisor.orders.strong_count() > 0);
+        live.push(LiveSupervisor { id: process.id(), orders: Arc::downgrade(&orders) });
         Ok(Supervisor { process, orders, replies })
     }
 
-    /// Fails if the program cannot be started, or if the run is interrupted.
+    /// Fails if the program cannot be started, if the run is interrupted, or if the supervisor's process dies
+    /// meanwhile. A process that has died is replaced, so that later jobs can run.
     pub fn run(&mut self, job: &Job) -> Result<Finished> {
+        ensure!(
+            !job.limits.no_network || os::can_cut_network(),
+            "cannot keep `{}` off the network on this system",
+            job.program
+        );
+        ensure!(
+            job.throwaway.is_empty() || cfg!(target_os = "linux"),
+            "cannot give `{}` an overlay on this system",
+            job.program
+        );
+        if self.process.try_wait()?.is_some() {
+            self.restart()?;
+        }
         let mut order = serde_json::to_vec(job)?;
         order.push(b'\n');
-        let mut reply = String::new();
         let sent = lock(&self.orders).as_mut().is_some_and(|orders| orders.write_all(&order).is_ok());
-        if !sent || self.replies.read_line(&mut reply)? == 0 {
-            super::check_interrupt()?;
-            *self = Supervisor::start()?;
-            return Err(anyhow!("the process that watched over `{}` died", job.program));
-        }
-        let finished: Result<Finished, String> = serde_json::from_str(&reply)?;
+        let Some(finished) = sent.then(|| self.read_reply()).flatten() else {
+            let status = self.restart()?;
+            bail!("the process that watched over `{}` died ({status})", job.program);
+        };
         finished.map_err(|cause| anyhow!("cannot run `{}` in {}: {cause}", job.program, job.folder))
     }
+
+    /// `None` if the output ends first. In unit tests, the test harness prints lines of its own before the replies.
+    fn read_reply(&mut self) -> Option<Result<Finished, String>> {
+        let reply = (&mut self.replies).lines().map_while(Result::ok).find(|line| line.starts_with('{'))?;
+        serde_json::from_str(&reply).ok()
+    }
+
+    /// Returns how the old process ended.
+    fn restart(&mut self) -> Result<ExitStatus> {
+        lock(&self.orders).take();
+        let status = self.process.wait()?;
+        // The lock keeps out a new supervisor, which would look like an orphan.
+        if let Some(live) = &*lock(&LIVE_SUPERVISORS) {
+            os::end_orphans(self.process.id(), &live.iter().map(|supervisor| supervisor.id).collect::<Vec<_>>());
+        }
+        *self = Supervisor::start()?;
+        Ok(status)
+    }
+}
+
+/// Whether `Job::throwaway` works on this machine. Each call tries it.
+pub fn can_overlay() -> bool {
+    let trial = || -> Result<bool> {
+        let temp = tempfile::tempdir()?;
+        let folder = paths::real(temp.path())?;
+        let mut job = Job::new("/bin/sh", &folder).with(["-c", ": > written"]);
+        job.throwaway = vec![folder.clone()];
+        Ok(Supervisor::start()?.run(&job)?.succeeded() && !folder.join("written").exists())
+    };
+    trial().unwrap_or(false)
 }
 
 impl Drop for Supervisor {
@@ -61,13 +116,13 @@ impl Drop for Supervisor {
     }
 }
 
-fn lock(orders: &JobPipe) -> std::sync::MutexGuard<'_, Option<ChildStdin>> {
-    orders.lock().unwrap_or_else(PoisonError::into_inner)
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub(super) fn stop_all() {
-    let live = LIVE_SUPERVISORS.lock().unwrap_or_else(PoisonError::into_inner).take();
-    for orders in live.iter().flatten().filter_map(Weak::upgrade) {
+    let live = lock(&LIVE_SUPERVISORS).take();
+    for orders in live.iter().flatten().filter_map(|supervisor| supervisor.orders.upgrade()) {
         lock(&orders).take();
     }
 }

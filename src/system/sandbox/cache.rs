@@ -141,7 +141,7 @@ pub fn clean(root: &Utf8Path, cache_dir: &Utf8Path, all: bool) -> Result<usize> 
 
 /// Fails if the disk that holds `path` is all but full. A failure there may be the disk's fault, and proves nothing.
 pub fn ensure_room(path: &Utf8Path) -> Result<()> {
-    match process::free_bytes(path) {
+    match fs4::available_space(path) {
         Ok(free) if free < FULL_DISK => {
             bail!("the disk that holds {path} is full; free some room or choose another with --cache-dir")
         }

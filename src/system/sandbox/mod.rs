@@ -10,11 +10,10 @@
 mod access;
 mod cache;
 mod home;
-mod links;
+mod linked_data;
 mod listing;
 mod removal;
 mod replica;
-mod seed;
 mod surroundings;
 mod temp;
 mod watch;
@@ -31,7 +30,7 @@ pub use access::Access;
 pub use cache::{clean, ensure_room, load, save};
 pub use listing::{Overlay, stamp_of};
 pub use removal::remove;
-pub use seed::seed_target;
+pub use replica::set_time;
 pub use worker_dir::{WorkerDir, isolate, tool_caches};
 
 use crate::base::model::{Event, Progress};
@@ -78,7 +77,7 @@ impl<'a> Sandbox<'a> {
             save(&stamps_file, &stamps)?;
         }
         let build = Replica::open(&folder.join("build"), root).into();
-        let linked = links::outside_digests(root, &listing);
+        let linked = linked_data::outside_digests(root, &listing);
         Ok(Sandbox { folder, root: root.to_owned(), listing, build, linked, temp: None.into(), progress, _lock: lock })
     }
 

@@ -14,6 +14,7 @@ use super::listing::{Content, Entry, Listing, digest_file, stamp_of};
 use super::removal::{remove, unlock};
 use super::{cache, surroundings};
 use crate::base::model::digest;
+use crate::system::links;
 use crate::system::process;
 
 pub(super) struct Replica {
@@ -114,7 +115,7 @@ impl Replica {
                 let target = copied(target).or_else(|| copied(&resolved()?)).unwrap_or_else(|| target.clone());
                 if fs::read_link(&place).ok().as_ref() != Some(&target) {
                     remove(&place)?;
-                    process::symlink(&target, &place)?;
+                    links::symlink(&target, &place)?;
                 }
             }
             Entry::File { digest, content } => {
@@ -211,7 +212,7 @@ fn write(place: &Path, content: &Content, time: Option<SystemTime>) -> Result<St
 }
 
 /// Returns the file's new stamp.
-pub(super) fn set_time(place: &Path, time: SystemTime) -> io::Result<String> {
+pub fn set_time(place: &Path, time: SystemTime) -> io::Result<String> {
     let file = File::options().read(true).write(cfg!(windows)).open(place)?;
     file.set_modified(time)?;
     Ok(stamp_of(&file.metadata()?))

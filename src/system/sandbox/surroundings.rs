@@ -10,7 +10,8 @@ use anyhow::{Context, Result};
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 
 use super::removal::remove;
-use crate::system::process;
+use crate::base::paths;
+use crate::system::links;
 
 /// Where the absolute `path` lies when the whole file system is laid out under `folder`.
 pub(super) fn mirror(folder: &Utf8Path, path: &Utf8Path) -> Utf8PathBuf {
@@ -31,7 +32,7 @@ pub(super) fn link(root: &Utf8Path, folder: &Utf8Path) -> Result<()> {
         present.remove(&own_name);
         wanted.retain(|name| name != ".git");
         // Cargo finds these by itself, and would add their lists of flags to themselves if it met them twice.
-        if folder.starts_with(outer) || crate::rust::cargo::home().is_some_and(|home| home == outer.join(".cargo")) {
+        if folder.starts_with(outer) || paths::cargo_home().is_some_and(|home| home == outer.join(".cargo")) {
             wanted.retain(|name| name != ".cargo");
         }
         for name in present.difference(&wanted) {
@@ -43,7 +44,7 @@ pub(super) fn link(root: &Utf8Path, folder: &Utf8Path) -> Result<()> {
         }
         for name in wanted.difference(&present) {
             // Where links cannot be made, only projects that reach outside their root miss them, and Cargo says so.
-            process::symlink(&outer.as_std_path().join(name), &copy.as_std_path().join(name)).ok();
+            links::symlink(&outer.as_std_path().join(name), &copy.as_std_path().join(name)).ok();
         }
     }
     Ok(())

@@ -70,8 +70,7 @@ pub fn isolate(job: &mut Job, temp: &Utf8Path) {
 /// Where build tools keep their caches, apart from any folder that would open the user's tree at `root`.
 pub fn tool_caches(root: &Utf8Path) -> Vec<Utf8PathBuf> {
     let in_home = TOOL_CACHES.map(|name| Some(dirs::home_dir()?.join(name)));
-    let caches =
-        in_home.into_iter().chain([dirs::cache_dir(), crate::rust::cargo::home(), Some("/dev/shm".into())]).flatten();
+    let caches = in_home.into_iter().chain([dirs::cache_dir(), paths::cargo_home(), Some("/dev/shm".into())]).flatten();
     let caches = caches.filter_map(|folder| paths::real(folder).ok());
     caches.filter(|folder| !root.starts_with(folder) && !folder.starts_with(root)).collect()
 }

@@ -1,11 +1,13 @@
 //! What differs between operating systems.
 
-#[cfg(target_os = "linux")]
-mod deadlock;
+#[cfg(unix)]
+mod family;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(all(unix, not(target_os = "linux")))]
 mod posix;
+#[cfg(unix)]
+mod resource_limits;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
@@ -18,4 +20,8 @@ use posix as kernel;
 #[cfg(windows)]
 pub use windows::*;
 #[cfg(unix)]
-pub use {kernel::can_confine, unix::*};
+pub use {
+    family::end_orphans,
+    kernel::{adopt_orphans, can_confine, can_cut_network},
+    unix::*,
+};

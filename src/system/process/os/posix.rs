@@ -1,23 +1,82 @@
-//! Unix systems other than Linux, where a job is its process group and writes cannot be confined.
+//! Unix systems other than Linux, where a job is its process group and cannot be confined.
 
 use std::io;
+use std::os::fd::BorrowedFd;
+use std::process::{Child, Command};
+use std::time::Duration;
 
-use camino::Utf8PathBuf;
+use rustix::process::Pid;
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
+
+use super::family::Process;
+use crate::system::process::{Job, Limits};
+
+/// Reading the table of processes is dear here.
+pub(super) const BETWEEN_WEIGHINGS: Duration = Duration::from_millis(200);
 
 pub fn can_confine() -> bool {
     false
 }
 
-pub(super) fn confine_thread(_: &[Utf8PathBuf]) -> io::Result<()> {
-    Ok(())
-}
-
-pub(super) fn adopt_orphans() {}
-
-pub(super) fn is_deadlocked(_: libc::pid_t) -> bool {
+pub fn can_cut_network() -> bool {
     false
 }
 
-pub(super) fn children() -> Vec<libc::pid_t> {
-    Vec::new()
+pub fn adopt_orphans() {}
+
+pub(super) fn confine_thread(_: &Limits) -> io::Result<()> {
+    Ok(())
+}
+
+pub(super) fn spawn(mut command: Command, _: &Job) -> io::Result<(Child, Option<AttributeGuard>)> {
+    Ok((command.spawn()?, None))
+}
+
+/// `Limits::memory_bytes` cannot be left to the kernel, so it counts as a limit on resident memory too.
+pub(super) fn resident_limit(limits: &Limits) -> Option<u64> {
+    limits.resident_bytes.into_iter().chain(limits.memory_bytes).min()
+}
+
+pub(super) fn is_deadlocked(_: Pid, _: &mut ProcessTable) -> bool {
+    false
+}
+
+/// There is none here.
+pub(super) enum AttributeGuard {}
+
+impl AttributeGuard {
+    pub(super) fn requests(&self) -> BorrowedFd<'_> {
+        match *self {}
+    }
+
+    pub(super) fn answer(&mut self) {}
+}
+
+#[derive(Default)]
+pub(super) struct ProcessTable(Option<System>);
+
+impl ProcessTable {
+    pub(super) fn read(&mut self) -> Vec<Process> {
+        let Some(system) = self.system() else { return Vec::new() };
+        system.refresh_processes_specifics(ProcessesToUpdate::All, true, ProcessRefreshKind::nothing().with_memory());
+        let id = |id: sysinfo::Pid| Pid::from_raw(id.as_u32().try_into().ok()?);
+        let describe = |process: &sysinfo::Process| {
+            Some(Process {
+                id: id(process.pid())?,
+                parent: process.parent().and_then(id),
+                session: process.session_id().and_then(id),
+                name: process.name().to_string_lossy().into_owned(),
+            })
+        };
+        system.processes().values().filter_map(describe).collect()
+    }
+
+    pub(super) fn resident_bytes(&mut self, id: Pid) -> Option<u64> {
+        Some(self.system()?.process(sysinfo::Pid::from_u32(id.as_raw_nonzero().get().unsigned_abs()))?.memory())
+    }
+
+    fn system(&mut self) -> Option<&mut System> {
+        self.0 = self.0.take().or_else(|| System::new().ok());
+        self.0.as_mut()
+    }
 }

@@ -1,32 +1,29 @@
 //! Running and ending jobs on Windows, where a job object holds every descendant. Writes cannot be confined.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read};
-use std::os::windows::ffi::OsStrExt;
-use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
+use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle, RawHandle};
 use std::os::windows::process::CommandExt;
-use std::path::Path;
 use std::process::{Child, Command, ExitCode};
 use std::sync::mpsc::{self, Receiver, TryRecvError};
 use std::time::{Duration, Instant};
 use std::{ptr, thread};
 
-use camino::Utf8Path;
-use windows_sys::Win32::Storage::FileSystem::GetDiskFreeSpaceExW;
 use windows_sys::Win32::System::Console::FreeConsole;
 use windows_sys::Win32::System::JobObjects::{
     AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_DIE_ON_UNHANDLED_EXCEPTION,
-    JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE, JOB_OBJECT_LIMIT_PROCESS_MEMORY, JOBOBJECT_EXTENDED_LIMIT_INFORMATION,
-    JobObjectExtendedLimitInformation, SetInformationJobObject,
+    JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE, JOB_OBJECT_LIMIT_PROCESS_MEMORY, JOBOBJECT_BASIC_ACCOUNTING_INFORMATION,
+    JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JobObjectBasicAccountingInformation, JobObjectExtendedLimitInformation,
+    QueryInformationJobObject, SetInformationJobObject,
 };
-use windows_sys::Win32::System::Threading::CREATE_NO_WINDOW;
+use windows_sys::Win32::System::Threading::{CREATE_NO_WINDOW, CREATE_SUSPENDED};
 
 use crate::system::process::job::{Ending, Finished, Job, Limits};
 use crate::system::process::output::Output;
 
 const POLL: Duration = Duration::from_millis(1);
 /// How long to wait for the last output of killed processes.
-const PATIENCE: Duration = Duration::from_secs(5);
+const KILL_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The state of a supervisor process.
 pub struct JobWatcher {
@@ -53,25 +50,26 @@ impl JobWatcher {
             Some(path) => command.stdout(File::create(path)?),
             None => command.stdout(writer.try_clone()?),
         };
-        command.stderr(writer).creation_flags(CREATE_NO_WINDOW);
+        command.stderr(writer);
         let started = Instant::now();
-        let (mut child, family) = start(command, &job.limits)?;
+        let family = JobObject::new(&job.limits)?;
+        let mut child = family.start(command, CREATE_NO_WINDOW)?;
         let (sender, chunks) = mpsc::sync_channel::<Vec<u8>>(16);
         thread::spawn(move || {
-            let mut buffer: Vec<u8> = vec![0; 64 * 1024];
+            let mut buffer = vec![0; 64 * 1024];
             while let Ok(count @ 1..) = reader.read(&mut buffer)
                 && sender.send(buffer[..count].to_vec()).is_ok()
             {}
         });
 
         let mut output = Output::default();
-        let ending: Ending = loop {
+        let ending = loop {
             if matches!(self.orders.try_recv(), Err(TryRecvError::Disconnected)) {
                 return Ok(None);
             }
             if let Some(status) = child.try_wait()? {
                 // An exception's code has its top bit set.
-                let code: i32 = status.code().unwrap_or(-1);
+                let code = status.code().unwrap_or(-1);
                 break if code < 0 { Ending::Signalled(code) } else { Ending::Exited(code) };
             }
             if job.limits.time.is_some_and(|time| started.elapsed() > time) {
@@ -87,44 +85,72 @@ impl JobWatcher {
                 Err(_) => thread::sleep(POLL),
             }
         };
-        let duration: Duration = started.elapsed();
+        let (duration, cpu_time) = (started.elapsed(), family.cpu_time());
         drop(family);
-        let deadline: Instant = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + KILL_TIMEOUT;
         while let Ok(chunk) = chunks.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
             output.push(&chunk);
         }
-        Ok(Some(Finished { duration, ..Finished::new(ending, output.into_text()) }))
+        Ok(Some(Finished { duration, cpu_time, ..Finished::new(ending, output.into_text()) }))
     }
 }
 
-/// The child, and the job object whose closing ends it and its descendants.
-fn start(mut command: Command, limits: &Limits) -> io::Result<(Child, OwnedHandle)> {
-    let checked = |result: i32| if result == 0 { Err(io::Error::last_os_error()) } else { Ok(()) };
-    // SAFETY: the handle is new and ours, and the limits are plain numbers that outlive the call.
-    unsafe {
-        let handle = CreateJobObjectW(ptr::null(), ptr::null());
-        checked((!handle.is_null()).into())?;
-        let family = OwnedHandle::from_raw_handle(handle);
-        let mut rules: JOBOBJECT_EXTENDED_LIMIT_INFORMATION = std::mem::zeroed();
+#[link(name = "ntdll")]
+unsafe extern "system" {
+    /// `ResumeThread` would need the handle of the child's first thread, which the standard library keeps to itself.
+    fn NtResumeProcess(process: RawHandle) -> i32;
+}
+
+/// Dropping it, or the end of this process, ends every process in it.
+struct JobObject(OwnedHandle);
+
+fn checked(succeeded: bool) -> io::Result<()> {
+    if succeeded { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
+
+impl JobObject {
+    fn new(limits: &Limits) -> io::Result<JobObject> {
+        // SAFETY: both arguments may be null.
+        let handle = unsafe { CreateJobObjectW(ptr::null(), ptr::null()) };
+        checked(!handle.is_null())?;
+        // SAFETY: the handle is new, and nothing else owns it.
+        let job = JobObject(unsafe { OwnedHandle::from_raw_handle(handle) });
+        let mut rules = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
         rules.BasicLimitInformation.LimitFlags =
             JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | JOB_OBJECT_LIMIT_DIE_ON_UNHANDLED_EXCEPTION;
         if let Some(bytes) = limits.memory_bytes {
             rules.BasicLimitInformation.LimitFlags |= JOB_OBJECT_LIMIT_PROCESS_MEMORY;
             rules.ProcessMemoryLimit = bytes.try_into().unwrap_or(usize::MAX);
         }
-        let size = size_of_val(&rules) as u32;
-        checked(SetInformationJobObject(handle, JobObjectExtendedLimitInformation, (&raw const rules).cast(), size))?;
-        let child: Child = command.spawn()?;
-        // This fails if the child has ended already, which is no fault.
-        AssignProcessToJobObject(handle, child.as_raw_handle());
-        Ok((child, family))
+        let (class, size) = (JobObjectExtendedLimitInformation, size_of_val(&rules) as u32);
+        // SAFETY: `job` keeps the handle open, and the call reads `size` bytes of `rules`.
+        checked(unsafe { SetInformationJobObject(handle, class, (&raw const rules).cast(), size) } != 0)?;
+        Ok(job)
+    }
+
+    /// The child is held until it is in the job object, so that no child of its own can start outside.
+    fn start(&self, mut command: Command, creation_flags: u32) -> io::Result<Child> {
+        let mut child = command.creation_flags(creation_flags | CREATE_SUSPENDED).spawn()?;
+        let (job, process) = (self.0.as_raw_handle(), child.as_raw_handle());
+        // SAFETY: both handles are open for as long as `self` and `child` live.
+        let started = checked(unsafe { AssignProcessToJobObject(job, process) != 0 && NtResumeProcess(process) >= 0 });
+        started.inspect_err(|_| drop(child.kill())).map(|()| child)
+    }
+
+    fn cpu_time(&self) -> Duration {
+        let mut account = JOBOBJECT_BASIC_ACCOUNTING_INFORMATION::default();
+        let (job, class, size) =
+            (self.0.as_raw_handle(), JobObjectBasicAccountingInformation, size_of_val(&account) as u32);
+        // SAFETY: the handle is open, and the call writes at most `size` bytes of `account`.
+        unsafe { QueryInformationJobObject(job, class, (&raw mut account).cast(), size, ptr::null_mut()) };
+        Duration::from_nanos((account.TotalUserTime + account.TotalKernelTime).unsigned_abs() * 100)
     }
 }
 
 /// Runs `command` in our place, under the memory limit of `limits`.
 pub fn hand_over(command: Command, limits: &Limits) -> io::Result<ExitCode> {
-    let (mut child, _family) = start(command, limits)?;
-    let code: i32 = child.wait()?.code().unwrap_or(1);
+    let family = JobObject::new(limits)?;
+    let code = family.start(command, 0)?.wait()?.code().unwrap_or(1);
     Ok(ExitCode::from(u8::try_from(code).unwrap_or(1)))
 }
 
@@ -137,27 +163,11 @@ pub fn can_confine() -> bool {
     false
 }
 
-/// Needs Developer Mode or the right to create links.
-pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
-    if link.with_file_name(target).is_dir() {
-        std::os::windows::fs::symlink_dir(target, link)
-    } else {
-        std::os::windows::fs::symlink_file(target, link)
-    }
+pub fn can_cut_network() -> bool {
+    false
 }
 
-/// Gives a program a second name, which it sees as its first argument.
-pub fn link_program(program: &Path, name: &Path) -> io::Result<()> {
-    if name.exists() { Ok(()) } else { fs::hard_link(program, name).or_else(|_| fs::copy(program, name).map(drop)) }
-}
+pub fn adopt_orphans() {}
 
-/// The room left on the disk that holds `folder`.
-pub fn free_bytes(folder: &Utf8Path) -> io::Result<u64> {
-    let path: Vec<u16> = folder.as_os_str().encode_wide().chain([0]).collect();
-    let mut free: u64 = 0;
-    // SAFETY: both pointers outlive the call.
-    match unsafe { GetDiskFreeSpaceExW(path.as_ptr(), &mut free, ptr::null_mut(), ptr::null_mut()) } {
-        0 => Err(io::Error::last_os_error()),
-        _ => Ok(free),
-    }
-}
+/// There are none: a job object closes with its supervisor.
+pub fn end_orphans(_: u32, _: &[u32]) {}

@@ -11,9 +11,10 @@ use camino::Utf8Path;
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
-use super::replica::set_time;
-use crate::rust::cargo::Workspace;
+use super::Workspace;
+use crate::system::links;
 use crate::system::process;
+use crate::system::sandbox::{remove, set_time};
 
 /// Gives the target folder `to` the units of downloaded packages that `from` has and it lacks.
 pub fn seed_target(workspace: &Workspace, from: &Utf8Path, to: &Utf8Path) -> Result<()> {
@@ -73,11 +74,11 @@ fn copy(from: &Path, to: &Path) -> Result<()> {
         let inner = entry.path().strip_prefix(from)?;
         let place = if inner == Path::new("") { to.to_owned() } else { to.join(inner) };
         fs::create_dir_all(place.parent().unwrap_or(to))?;
-        super::remove(&place)?;
+        remove(&place)?;
         if entry.file_type().is_dir() {
             fs::create_dir(&place)?;
         } else if entry.file_type().is_symlink() {
-            process::symlink(&fs::read_link(entry.path())?, &place)?;
+            links::symlink(&fs::read_link(entry.path())?, &place)?;
         } else if let Ok(metadata) = entry.metadata() {
             reflink_copy::reflink_or_copy(entry.path(), &place)?;
             set_time(&place, metadata.modified()?)?;

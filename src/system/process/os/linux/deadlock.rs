@@ -1,0 +1,203 @@
+//! Tells, from `/proc`, that a process waits for something which only it could bring about.
+//!
+//! Whatever cannot be read or is not understood counts against a deadlock, and the time limit then decides.
+
+use std::fs;
+use std::net::SocketAddr;
+use std::os::fd::{OwnedFd, RawFd};
+
+use libc::c_long;
+use nix::sys::socket::{getsockopt, sockopt};
+use nix::sys::time::TimeVal;
+use procfs::net::{TcpNetEntry, TcpState};
+use procfs::process::{FDTarget, Process, Syscall, Task};
+use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
+
+const EPOLL_WAITS: &[c_long] = &[
+    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    libc::SYS_epoll_wait,
+    libc::SYS_epoll_pwait,
+];
+const RECEIVES: [c_long; 5] =
+    [libc::SYS_read, libc::SYS_readv, libc::SYS_recvfrom, libc::SYS_recvmsg, libc::SYS_accept4];
+
+/// A system call that was given no time limit.
+#[derive(Debug, PartialEq)]
+enum Wait {
+    /// A lock, a channel, a condition variable or a join.
+    Futex,
+    /// An async runtime with nothing to do and no timer, and the descriptor that it waits on.
+    Epoll(RawFd),
+    /// For data or a connection on this descriptor.
+    Receive(RawFd),
+}
+
+/// Whether every thread is in such a wait. The caller has to know that the process is the only one of its job.
+pub(super) fn waits_for_itself(id: Pid) -> bool {
+    let Ok(process) = Process::new(id.as_raw_nonzero().get()) else { return false };
+    let Some(before) = sleepers(&process) else { return false };
+    let Some(descriptors) = Descriptors::of(&process, id) else { return false };
+    // One thread may wake another while we look, but not without adding to its count of switches.
+    before.iter().all(|(_, wait)| descriptors.cannot_end(wait) == Some(true)) && sleepers(&process) == Some(before)
+}
+
+/// Each thread's id, count of context switches and wait, if all of them wait without a time limit.
+fn sleepers(process: &Process) -> Option<Vec<((i32, u64), Wait)>> {
+    let sleeper = |thread: Task| {
+        let status = thread.status().ok()?;
+        let switches = status.voluntary_ctxt_switches? + status.nonvoluntary_ctxt_switches?;
+        let Syscall::Blocked { syscall_number, argument_registers, .. } = thread.syscall().ok()? else { return None };
+        Some(((thread.tid, switches), endless_wait(syscall_number as c_long, argument_registers)?))
+    };
+    process.tasks().ok()?.map(|thread| sleeper(thread.ok()?)).collect()
+}
+
+fn endless_wait(call: c_long, [first, second, _, timeout, ..]: [u64; 6]) -> Option<Wait> {
+    if call == libc::SYS_futex {
+        let operation = second as i32 & libc::FUTEX_CMD_MASK;
+        (matches!(operation, libc::FUTEX_WAIT | libc::FUTEX_WAIT_BITSET) && timeout == 0).then_some(Wait::Futex)
+    } else if EPOLL_WAITS.contains(&call) {
+        ((timeout as i32) < 0).then_some(Wait::Epoll(first as RawFd))
+    } else {
+        RECEIVES.contains(&call).then_some(Wait::Receive(first as RawFd))
+    }
+}
+
+/// What a process has open.
+struct Descriptors {
+    process: Pid,
+    open: Vec<(RawFd, FDTarget)>,
+    tcp_sockets: Vec<TcpNetEntry>,
+}
+
+impl Descriptors {
+    fn of(process: &Process, id: Pid) -> Option<Descriptors> {
+        let open: Vec<_> = process.fd().ok()?.flatten().map(|descriptor| (descriptor.fd, descriptor.target)).collect();
+        let mut tcp_sockets = Vec::new();
+        // The tables cover the whole machine, and are dear to read.
+        if open.iter().any(|(_, target)| matches!(target, FDTarget::Socket(_))) {
+            tcp_sockets.extend(process.tcp().into_iter().chain(process.tcp6()).flatten());
+            tcp_sockets.retain(|socket| open.iter().any(|(_, target)| *target == FDTarget::Socket(socket.inode)));
+        }
+        Some(Descriptors { process: id, open, tcp_sockets })
+    }
+
+    /// Whether nothing outside the process can end `wait`.
+    fn cannot_end(&self, wait: &Wait) -> Option<bool> {
+        match *wait {
+            Wait::Futex => Some(true),
+            Wait::Receive(descriptor) => {
+                let timeout = getsockopt(&self.copy_of(descriptor)?, sockopt::ReceiveTimeout).ok()?;
+                Some(timeout == TimeVal::new(0, 0) && self.hears_only_itself(descriptor)?)
+            }
+            Wait::Epoll(epoll) => {
+                // Through an io_uring, the kernel itself writes to event counters.
+                let has_ring = self.open.iter().any(|(_, target)| *target == FDTarget::AnonInode("[io_uring]".into()));
+                let listing =
+                    fs::read_to_string(format!("/proc/{}/fdinfo/{epoll}", self.process.as_raw_nonzero())).ok()?;
+                let mut watched =
+                    listing.lines().filter_map(|line| line.strip_prefix("tfd:")?.split_whitespace().next());
+                Some(
+                    !has_ring
+                        && watched
+                            .all(|number| number.parse().ok().and_then(|it| self.hears_only_itself(it)) == Some(true)),
+                )
+            }
+        }
+    }
+
+    /// Whether `descriptor` is a runtime's means of waking itself, or a socket whose other end the process holds.
+    fn hears_only_itself(&self, descriptor: RawFd) -> Option<bool> {
+        match &self.open.iter().find(|(number, _)| *number == descriptor)?.1 {
+            FDTarget::AnonInode(kind) => Some(kind == "[eventfd]"),
+            FDTarget::Socket(inode) => match self.tcp_sockets.iter().find(|socket| socket.inode == *inode) {
+                Some(socket) => Some(self.is_own_tcp(socket)),
+                None => self.is_own_pair(descriptor),
+            },
+            _ => Some(false),
+        }
+    }
+
+    fn is_own_tcp(&self, socket: &TcpNetEntry) -> bool {
+        let plain = |address: SocketAddr| (address.ip().to_canonical(), address.port());
+        let ends = |socket: &TcpNetEntry| (plain(socket.local_address), plain(socket.remote_address));
+        let (local, remote) = ends(socket);
+        // Bytes that are still on their way will wake the other end.
+        let is_idle_peer = |other: &TcpNetEntry| ends(other) == (remote, local) && other.tx_queue == 0;
+        match socket.state {
+            // Only this machine can reach the port, and the job has no other process to connect to it.
+            TcpState::Listen => local.0.is_loopback(),
+            // The other end has said its last.
+            TcpState::CloseWait => socket.tx_queue == 0,
+            _ => socket.tx_queue == 0 && self.tcp_sockets.iter().any(is_idle_peer),
+        }
+    }
+
+    /// Whether the process itself made the other end of a Unix socket. Tokio always watches such a pair, for signals.
+    fn is_own_pair(&self, descriptor: RawFd) -> Option<bool> {
+        let peer = getsockopt(&self.copy_of(descriptor)?, sockopt::PeerCredentials).ok()?;
+        Some(peer.pid() == self.process.as_raw_nonzero().get())
+    }
+
+    /// A container may refuse this.
+    fn copy_of(&self, descriptor: RawFd) -> Option<OwnedFd> {
+        pidfd_getfd(pidfd_open(self.process, PidfdFlags::empty()).ok()?, descriptor, PidfdGetfdFlags::empty()).ok()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::net::{TcpListener, TcpStream, UdpSocket};
+    use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
+    use std::os::unix::net::UnixStream;
+    use std::time::Duration;
+
+    use rustix::event::{EventfdFlags, epoll, eventfd};
+
+    use super::*;
+
+    #[test]
+    fn only_a_wait_without_a_time_limit_is_endless() {
+        let cases = [
+            (libc::SYS_futex, [0x7f10, 0x89, 1, 0], Some(Wait::Futex)),
+            (libc::SYS_futex, [0x7f10, 0x109, 1, 0], Some(Wait::Futex)),
+            (libc::SYS_futex, [0x7f10, 0x89, 1, 0x7ffd], None),
+            (libc::SYS_futex, [0x7f10, 0x81, 1, 0], None),
+            (libc::SYS_epoll_pwait, [3, 0x55, 0x400, 0xffff_ffff], Some(Wait::Epoll(3))),
+            (libc::SYS_epoll_pwait, [3, 0x55, 0x400, 0], None),
+            (libc::SYS_recvfrom, [4, 0x55, 0x400, 0], Some(Wait::Receive(4))),
+            (libc::SYS_clock_nanosleep, [0, 0, 0x55, 0], None),
+        ];
+        for (call, [a, b, c, d], wait) in cases {
+            assert_eq!(endless_wait(call, [a, b, c, d, 0, 0]), wait, "{call}");
+        }
+    }
+
+    fn is_endless(wait: Wait) -> bool {
+        let descriptors = Descriptors::of(&Process::myself().unwrap(), rustix::process::getpid()).unwrap();
+        descriptors.cannot_end(&wait) == Some(true)
+    }
+
+    fn is_endless_to_watch(watched: BorrowedFd) -> bool {
+        let runtime = epoll::create(epoll::CreateFlags::CLOEXEC).unwrap();
+        epoll::add(&runtime, watched, epoll::EventData::new_u64(0), epoll::EventFlags::IN).unwrap();
+        is_endless(Wait::Epoll(runtime.as_raw_fd()))
+    }
+
+    #[test]
+    fn a_wait_is_endless_only_if_the_process_holds_the_other_end() {
+        let port = TcpListener::bind("127.0.0.1:0").unwrap();
+        let client = TcpStream::connect(port.local_addr().unwrap()).unwrap();
+        assert!(!is_endless_to_watch(client.as_fd()), "nobody holds the other end yet");
+        let _server = port.accept().unwrap();
+        assert!(is_endless_to_watch(client.as_fd()) && is_endless_to_watch(port.as_fd()));
+        assert!(is_endless_to_watch(eventfd(0, EventfdFlags::CLOEXEC).unwrap().as_fd()));
+        assert!(!is_endless_to_watch(UdpSocket::bind("127.0.0.1:0").unwrap().as_fd()));
+        assert!(!is_endless_to_watch(std::io::pipe().unwrap().0.as_fd()));
+
+        let pair = UnixStream::pair().unwrap();
+        assert!(is_endless_to_watch(pair.0.as_fd()) && is_endless(Wait::Receive(client.as_raw_fd())));
+        client.set_read_timeout(Some(Duration::from_secs(9))).unwrap();
+        assert!(!is_endless(Wait::Receive(client.as_raw_fd())));
+    }
+}
