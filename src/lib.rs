@@ -5,10 +5,9 @@
 mod base;
 mod cli;
 mod engine;
-mod execute;
 mod gate;
 mod hook;
-mod measure;
+mod pipeline;
 mod ratchet;
 mod report;
 mod review;

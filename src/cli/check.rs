@@ -1,6 +1,4 @@
-//! `deployproof check`: the gate. It only puts the stages in order.
-
-use std::time::Instant;
+//! `deployproof check`: the gate.
 
 use anyhow::Result;
 use camino::Utf8Path;
@@ -10,17 +8,11 @@ use super::flags::{
     CargoFlags, Flags, GateFlags, HealFlags, MutantFlags, NoConfigFiles, RunFlags, ScanFlags, ScopeFlags,
 };
 use super::publish::{self, ReportFlags};
-use super::setup::{self, Planned};
-use super::{healing, output, pre_push, progress};
+use super::{healing, output, pre_push, progress, setup};
 use crate::base::config::{Given, Settings};
-use crate::base::model::{Progress, Report, SynthesizedTest};
 use crate::hook::Push;
-use crate::measure;
-use crate::ratchet;
-use crate::report::{self, Results};
-use crate::rust::heal::{self, Healing};
-use crate::rust::project::Project;
-use crate::scan;
+use crate::pipeline::{self, Checked, Stages};
+use crate::rust::{Rust, heal};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -68,7 +60,7 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
         None => Push::from_pre_commit().filter(|_| arguments.scope == ScopeFlags::default()),
     };
     if let Some(push) = push {
-        return pre_push::run(&push, &arguments, &arguments.report, |settings, home| check(&arguments, settings, home));
+        return pre_push::run(&push, &arguments, &arguments.report, |settings| check(&arguments, settings));
     }
     let settings = setup::settings(&[&arguments]).inspect_err(|error| {
         if let Ok(plain) = setup::settings(&[&arguments, &NoConfigFiles])
@@ -77,14 +69,19 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
             record_failure(&arguments, &plain, &plain.root, error);
         }
     })?;
-    check(&arguments, &settings, &settings.root)
+    check(&arguments, &settings)
 }
 
-/// `home` is the user's root. It differs from that of `settings` when a pushed commit is checked in the cache.
-fn check(arguments: &Arguments, settings: &Settings, home: &Utf8Path) -> Result<Exit> {
+fn check(arguments: &Arguments, settings: &Settings) -> Result<Exit> {
+    let home = settings.users_root.as_ref().unwrap_or(&settings.root);
     publish::begin(home, &arguments.report, &[])?;
-    match progress::watch(|progress| judge(arguments, settings, home, progress)) {
-        Ok(Checked { report, projects, tests }) => {
+    let rust = Rust::new(settings);
+    let stages = Stages { mutation: !arguments.no_mutation, healing: healing::is_wanted(settings) };
+    let checked = heal::chosen_file(settings).and_then(|_| progress::watch(|it| pipeline::check(settings, &rust, stages, it)));
+    let projects = rust.loaded_projects();
+    setup::warn_of_unread_config(settings, &projects);
+    match checked {
+        Ok(Checked { report, tests }) => {
             let exit = publish::publish(home, &arguments.report, &report)?;
             Ok(healing::deliver(settings, &projects, &tests, &report)
                 .map_or_else(|error| exit::late_failure(&error), |()| exit))
@@ -99,40 +96,4 @@ fn check(arguments: &Arguments, settings: &Settings, home: &Utf8Path) -> Result<
 fn record_failure(arguments: &Arguments, settings: &Settings, home: &Utf8Path, error: &anyhow::Error) {
     let report = exit::failure_report(settings.threshold, &format!("{error:#}"));
     publish::overwrite_earlier(home, &arguments.report, &report);
-}
-
-struct Checked {
-    report: Report,
-    projects: Vec<Project>,
-    /// For survivors, with nothing in them hidden.
-    tests: Vec<SynthesizedTest>,
-}
-
-fn judge(arguments: &Arguments, settings: &Settings, home: &Utf8Path, progress: Progress) -> Result<Checked> {
-    let started = Instant::now();
-    heal::chosen_file(settings)?;
-    let Planned { scope, mut projects, plan } =
-        if arguments.no_mutation { setup::without_mutants(settings)? } else { setup::plan(settings)? };
-    // What the user has built seeds the sandbox, wherever the sources lie.
-    for project in &mut projects {
-        if let Ok(folder) = project.workspace.target_dir.strip_prefix(&settings.root) {
-            project.workspace.target_dir = home.join(folder);
-        }
-    }
-    let scanning = scan::start(settings, &scope, progress)?;
-    let builds = !arguments.no_mutation && !scanning.blocks_build();
-    let mut measurement = builds.then(|| measure::measure(settings, &scope, &projects, &plan, progress));
-    let scans = scanning.finish()?;
-    if let Some(measurement) = &mut measurement {
-        ratchet::mark_admitted(&settings.root, measurement)?;
-    }
-    let Healing { tests, unhealed } = match &measurement {
-        Some(measurement) if measurement.complete && healing::is_wanted(settings) => {
-            heal::heal(settings, &projects, measurement, progress)?
-        }
-        _ => Healing::default(),
-    };
-    let results =
-        Results { plan, measurement, scans, synthesized_tests: tests.clone(), unhealed, duration: started.elapsed() };
-    Ok(Checked { report: report::assemble(settings, &scope, results), projects, tests })
 }

@@ -9,13 +9,14 @@ use serde::Serialize;
 use super::exit::Exit;
 use super::flags::{CargoFlags, MutantFlags, ScopeFlags};
 use super::output;
-use super::setup::{self, Planned};
+use super::setup;
+use crate::rust::Rust;
 use crate::base::config::Settings;
 use crate::base::model::{Judged, Mutant, Outcome, Reason, SkippedConstruct, Status};
 use crate::base::secret::redact;
 use crate::base::text::harmless_lines;
 use crate::report;
-use crate::rust::mutate::Plan;
+use crate::base::model::Plan;
 
 /// More would push the mutants off the screen.
 const MOST_CONSTRUCTS: usize = 10;
@@ -59,7 +60,7 @@ struct Entry {
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
     let settings = setup::settings(&[&arguments.scope, &arguments.mutants, &arguments.cargo])?;
-    let Planned { scope, plan, .. } = setup::plan(&settings)?;
+    let (scope, plan) = setup::plan(&settings, &Rust::new(&settings))?;
     let listing = listing(&settings, plan);
     if arguments.json {
         output::print_json(&listing);

@@ -13,6 +13,7 @@ mod clean;
 mod completions;
 mod config;
 mod evidence;
+mod explain;
 mod healing;
 mod init;
 mod list;
@@ -23,6 +24,7 @@ mod probe;
 mod report;
 mod schema;
 mod show;
+mod verbose;
 
 use std::process::ExitCode;
 use std::thread;
@@ -44,6 +46,9 @@ struct Arguments {
     /// Print version
     #[arg(short = 'v', short_alias = 'V', long, action = ArgAction::Version)]
     version: (),
+    /// Log what is built and run
+    #[arg(long, global = true)]
+    verbose: bool,
     #[command(subcommand)]
     command: Option<Command>,
 }
@@ -65,6 +70,8 @@ enum Command {
     List(list::Arguments),
     /// Print one mutant as a patch that `git apply` takes
     Show(show::Arguments),
+    /// Tell how one mutant got its verdict, and how to repeat that by hand
+    Explain(explain::Arguments),
     /// The ratchet: keep a baseline, so that what was killed stays killed
     Baseline(baseline::Arguments),
     /// Join the JSON reports of an audit's shards, and apply the gate
@@ -91,6 +98,7 @@ impl Command {
             Command::Clean(arguments) => clean::run(arguments),
             Command::List(arguments) => list::run(arguments),
             Command::Show(arguments) => show::run(arguments),
+            Command::Explain(arguments) => explain::run(arguments),
             Command::Baseline(arguments) => baseline::run(arguments),
             Command::Merge(arguments) => merge::run(arguments),
             Command::Report(arguments) => report::run(arguments),
@@ -115,7 +123,10 @@ pub fn run() -> ExitCode {
         unsafe { std::env::remove_var(name) };
     }
     let exit: Exit = match Arguments::try_parse() {
-        Ok(Arguments { command: Some(command), .. }) => on_big_stacks(command).unwrap_or_else(exit::no_verdict),
+        Ok(Arguments { command: Some(command), verbose, .. }) => {
+            verbose.then(verbose::start);
+            on_big_stacks(command).unwrap_or_else(exit::no_verdict)
+        }
         Ok(_) => exit::usage(Arguments::command().render_help()),
         Err(error) => exit::not_parsed(error),
     };

@@ -1,7 +1,6 @@
 //! `check` as a pre-push hook: one check for each pushed ref, of the commits that it sends.
 
 use anyhow::{Context, Result};
-use camino::Utf8Path;
 
 use super::exit::Exit;
 use super::flags::{Flags, NoConfigFiles};
@@ -17,7 +16,7 @@ pub fn run(
     push: &Push,
     flags: &dyn Flags,
     reports: &ReportFlags,
-    check: impl Fn(&Settings, &Utf8Path) -> Result<Exit>,
+    check: impl Fn(&Settings) -> Result<Exit>,
 ) -> Result<Exit> {
     // The config that counts is the pushed commit's.
     let home = setup::settings(&[flags, &NoConfigFiles])?;
@@ -36,13 +35,13 @@ pub fn run(
         output::note(&format!("deployproof: checking {} for {name}.", counted(outgoing.count, "new commit")));
         let checkout = Checkout::of(&outgoing, &repository, &home, &progress::log_phases)?;
         let mut settings = setup::resolve_in(&checkout.root, &[flags])?.settings;
-        settings.cache_dir = home.cache_dir.clone();
+        (settings.cache_dir, settings.users_root) = (home.cache_dir.clone(), Some(home.root.clone()));
         settings.selection.base = checkout.base.map(|commit| commit.to_string());
         settings.selection.full_repo = checkout.base.is_none();
         settings.scans.history_depth = settings.scans.history_depth.max(outgoing.count);
         // A hook neither asks questions nor changes what is being pushed.
         settings.heal = HealOptions { write_to: None, interactive: false, ..settings.heal };
-        let exit = check(&settings, &home.root)?;
+        let exit = check(&settings)?;
         if exit != Exit::Passed {
             output::note("deployproof: the push was stopped. Commit a fix, or skip this with `git push --no-verify`.");
             return Ok(exit);

@@ -10,6 +10,7 @@ use super::flags::{CacheFlags, CargoFlags, Flags};
 use super::{output, progress, setup};
 use crate::base::config::{Given, Megabytes, Seconds, Settings};
 use crate::base::model::Mutant;
+use crate::rust::Rust;
 use crate::review::command::TestCommand;
 use crate::review::probe::{self, Probed, Verdict};
 use crate::review::record::{Claim, Record};
@@ -165,9 +166,7 @@ fn find_mutant(settings: &Settings, id: &str) -> Result<Mutant> {
     // The packages name what to test, and the base whose change it is. Neither says where the mutant lies.
     (settings.selection.mutants, settings.selection.base, settings.cargo.packages) =
         (vec![id.to_owned()], None, Vec::new());
-    let plan = setup::plan(&settings)?.plan;
-    let mut found = plan.mutants.into_iter().chain(plan.skipped.into_iter().map(|judged| judged.mutant));
-    found.next().with_context(|| format!("no mutant has the id {id}"))
+    setup::named_mutant(&setup::plan(&settings, &Rust::new(&settings))?.1).cloned()
 }
 
 /// Settles all that a record needs before anything is run.

@@ -9,33 +9,27 @@ use super::flags::Flags;
 use super::output;
 use crate::base::config::{self, CONFIG_FILE, Given, Resolved, Settings};
 use crate::base::paths;
-use crate::engine::scope::{self, Scope};
+use crate::base::model::{Mutant, Plan};
+use crate::engine::scope::Scope;
+use crate::pipeline;
+use crate::rust::Rust;
 use crate::rust::cargo::Workspace;
-use crate::rust::mutate::{self, Plan};
 use crate::rust::project::Project;
 use crate::system::git::Repository;
 
-pub struct Planned {
-    pub scope: Scope,
-    pub projects: Vec<Project>,
-    pub plan: Plan,
+/// The lines in scope, and their mutants. Nothing is built.
+pub fn plan(settings: &Settings, rust: &Rust) -> Result<(Scope, Plan)> {
+    let planned = pipeline::plan(settings, rust)?;
+    warn_of_unread_config(settings, &rust.loaded_projects());
+    Ok(planned)
 }
 
-/// The lines in scope, the Cargo projects that own them, and their mutants. Nothing is built.
-pub fn plan(settings: &Settings) -> Result<Planned> {
-    let scope = scope::resolve(settings)?;
-    let projects = crate::rust::project::projects(settings, &scope)?;
-    warn_of_unread_config(settings, &projects);
-    let plan = mutate::plan(settings, &scope, &projects)?;
-    Ok(Planned { scope, projects, plan })
+/// The one mutant that `plan` was asked for by its id.
+pub fn named_mutant(plan: &Plan) -> Result<&Mutant> {
+    plan.mutants.first().or(plan.skipped.first().map(|skipped| &skipped.mutant)).context("no such mutant")
 }
 
-/// For the scanners alone, which work in any repository and so also where Cargo rejects the manifest.
-pub fn without_mutants(settings: &Settings) -> Result<Planned> {
-    Ok(Planned { scope: scope::resolve_for_scanners(settings)?, projects: Vec::new(), plan: Plan::default() })
-}
-
-fn warn_of_unread_config(settings: &Settings, projects: &[Project]) {
+pub fn warn_of_unread_config(settings: &Settings, projects: &[Project]) {
     for member in projects.iter().flat_map(|project| &project.workspace.members) {
         let was_read = settings.config_folders.iter().any(|folder| member.manifest_path.parent() == Some(folder));
         if member.metadata.get("deployproof").is_some() && !was_read {

@@ -7,8 +7,8 @@ use clap::Args;
 use super::exit::Exit;
 use super::flags::{CargoFlags, ScopeFlags};
 use super::output;
-use super::setup::{self, Planned};
-use crate::rust::mutate;
+use super::setup;
+use crate::rust::{Rust, mutate};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -24,9 +24,9 @@ pub struct Arguments {
 
 pub fn run(Arguments { id, files, cargo }: Arguments) -> Result<Exit> {
     let settings = setup::settings(&[&ScopeFlags { mutants: vec![id], files, ..ScopeFlags::default() }, &cargo])?;
-    let Planned { projects, plan, .. } = setup::plan(&settings)?;
-    let mutant =
-        plan.mutants.first().or(plan.skipped.first().map(|skipped| &skipped.mutant)).context("no such mutant")?;
+    let rust = Rust::new(&settings);
+    let ((_, plan), projects) = (setup::plan(&settings, &rust)?, rust.loaded_projects());
+    let mutant = setup::named_mutant(&plan)?;
     let source =
         projects.iter().find_map(|project| project.source(&mutant.file)).context("the mutant's file is gone")?;
     // Not redacted: a patch has to match the file.

@@ -1,3 +1,28 @@
-//! Judges mutants. It knows no language.
+//! Judges mutants. It knows no language: a language implements the traits in `language`, `suite` and `literal`.
 
+pub mod failure;
+pub mod inputs;
+pub mod journal;
+pub mod language;
+pub mod limits;
+pub mod literal;
+pub mod pool;
+pub mod run;
+pub mod runner;
 pub mod scope;
+pub mod stopwatch;
+pub mod suite;
+pub mod trace;
+pub mod trust;
+
+mod lost_kills;
+mod measure;
+mod needs;
+mod saved;
+mod switches;
+mod task;
+mod tiers;
+mod workbench;
+
+pub use measure::{analyzer, measure, warn_if_unconfined};
+pub use workbench::open_sandbox;

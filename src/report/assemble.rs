@@ -11,7 +11,7 @@ use crate::base::model::{
 };
 use crate::engine::scope::{Origin, Scope};
 use crate::gate;
-use crate::rust::mutate::Plan;
+use crate::base::model::Plan;
 
 /// All that one run found.
 #[derive(Debug, Default)]

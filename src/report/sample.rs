@@ -85,7 +85,6 @@ pub fn scope() -> Scope {
         files,
         deleted: Vec::new(),
         notices: Vec::new(),
-        loaded_projects: Default::default(),
     }
 }
 

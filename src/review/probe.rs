@@ -9,14 +9,18 @@ use serde::{Deserialize, Serialize};
 use super::command::{TestCommand, quoted};
 use super::edit::{Action, Edit};
 use super::mutation::{FileChange, Mutation};
-use super::runner::{Cost, Run, Runner};
+use super::runner::{FailedRun, ProbeCommand, WORKER};
 use super::test_code::{Finder, TestCode};
 use super::{files, marker, redact};
 use crate::base::config::Settings;
 use crate::base::model::{Event, Progress};
 use crate::base::secret::Redactor;
 use crate::base::text::{harmless_lines, listed};
-use crate::engine::scope;
+use crate::base::paths;
+use crate::engine::literal::{Attempt, Control, Judgement, Tester};
+use crate::engine::pool::Pool;
+use crate::engine::run::RunResult;
+use crate::engine::{self, scope};
 use crate::system::process;
 use crate::system::runner_output::{self, Failure};
 use crate::system::sandbox::{Overlay, Sandbox};
@@ -114,19 +118,26 @@ fn observe(
     let shown = harmless_lines(&quoted(&words));
     phase("Copying the tree".to_owned());
     let sandbox = Sandbox::open(&settings.root, &settings.cache_dir, "probe", &Overlay::new(), progress)?;
-    let mut runner = Runner::new(settings, &sandbox, command, mutation)?;
+    engine::warn_if_unconfined(progress);
+    let probe = ProbeCommand::new(settings, &sandbox, command, mutation)?;
 
     phase(format!("Running `{shown}` unchanged"));
-    let control = run_control(&mut runner, progress)?;
-    if !control.succeeded {
-        let names: Vec<&str> = control.failures.iter().map(|failure| failure.name.as_str()).collect();
-        let cause = if names.is_empty() { control.status.clone() } else { format!("fails {}", listed(&names)) };
-        let advice = if cause.starts_with("timed out") { "raise --timeout" } else { "make it pass first" };
-        bail!("no verdict: on the unchanged code, `{shown}` {cause}; {advice}\n{}", excerpts.tail(&control.output));
-    }
+    let started = Tester::start(&probe, &Pool::new(1)?, &probe.rewritten()?, &BTreeSet::new());
+    let tester = match started.map_err(|error| anyhow::anyhow!(excerpts.head(&format!("{error:#}"), OUTPUT_LINES)))? {
+        Control::Green(tester) => tester,
+        Control::Red(_, Attempt::Refused(errors)) => bail!("no verdict: the code does not build\n{}", excerpts.tail(&errors)),
+        Control::Red(_, Attempt::Ran(run)) => {
+            let FailedRun { status, failures, .. } = probe.last_failure();
+            let names: Vec<&str> = failures.iter().map(|failure| failure.name.as_str()).collect();
+            let cause = if names.is_empty() { status } else { format!("fails {}", listed(&names)) };
+            let advice = if run.result == RunResult::TimedOut { "raise --timeout" } else { "make it pass first" };
+            bail!("no verdict: on the unchanged code, `{shown}` {cause}; {advice}\n{}", excerpts.tail(&run.output));
+        }
+    };
+    let failed_anyway = runner_output::failures(&tester.control[0].output);
 
     phase(format!("Running `{shown}` with the mutation"));
-    let mutated = runner.run_with(&mutation.changes, control.cost)?;
+    let judgement = tester.judge(WORKER, &probe.edits(&mutation.changes)?, None, &mut Vec::new())?;
     let mut seen = Observation {
         mutation: mutation.edits(),
         mutant: mutation.mutant.clone(),
@@ -134,40 +145,39 @@ fn observe(
         folder: command.folder.clone(),
         ..Observation::default()
     };
-    let mut notes: Vec<String> = Vec::new();
-    if mutated.succeeded {
-        seen.outcome = Some(Verdict::Survived);
-        if runner_output::passed(&mutated.output) == Some(0) {
-            notes.push("The command ran no test at all.".to_owned());
+    let doubts = tester.notes().into_iter().map(|note| format!("`{}` {}.", note.test, note.message));
+    let mut notes: Vec<String> = tester.notice().into_iter().chain(doubts).map(|note| redact::secrets(&note)).collect();
+    let mutated = match judgement {
+        Judgement::Failed(run) => run,
+        Judgement::Unsteady => bail!("no verdict: `{shown}` fails now and then on the unchanged code too; choose steady tests"),
+        Judgement::Refused(error) => bail!(
+            "no verdict: the mutation only broke the build, so no test judged it; choose one that builds\n{}",
+            excerpts.head(&error, OUTPUT_LINES)
+        ),
+        Judgement::Passed(run) => {
+            seen.outcome = Some(Verdict::Survived);
+            if runner_output::passed(&run.output) == Some(0) {
+                notes.push("The command ran no test at all.".to_owned());
+            }
+            if runner_output::failures(&run.output).len() > failed_anyway.len() {
+                notes.push("The command printed a failure and still exited with status 0, which passes in CI too.".to_owned());
+            }
+            seen.ran = reach(&probe, &tester, mutation, &seen.mutation, &phase)?;
+            return Ok((seen, notes));
         }
-        if mutated.failures.len() > control.failures.len() {
-            notes.push(
-                "The command printed a failure and still exited with status 0, which passes in CI too.".to_owned(),
-            );
-        }
-        seen.ran = reach(&mut runner, mutation, &seen.mutation, control.cost, &phase)?;
-        return Ok((seen, notes));
-    }
+    };
 
-    ensure!(!mutated.output.contains("No space left on device"), "no verdict: the disk is full; free some space");
-    let names: Vec<&str> = mutation.paths().filter_map(Utf8Path::file_name).collect();
-    let build_error = runner_output::build_error(&mutated.output, &mutated.failures, &names);
-    if let Some(error) = build_error
-        .map(|error| excerpts.head(&error, OUTPUT_LINES))
-        .or_else(|| mutated.in_build.then(|| excerpts.tail(&mutated.output)))
-    {
-        bail!("no verdict: the mutation only broke the build, so no test judged it; choose one that builds\n{error}");
-    }
     seen.outcome = Some(Verdict::Killed);
+    let FailedRun { status, exited, failures } = probe.last_failure();
     // What the unchanged run reported too is no failure of the mutation's making.
-    let is_new = |failure: &&Failure| !failure.never_ran && control.failures.iter().all(|old| old.name != failure.name);
-    let failures: Vec<&Failure> = mutated.failures.iter().filter(is_new).collect();
+    let is_new = |failure: &&Failure| !failure.never_ran && failed_anyway.iter().all(|old| old.name != failure.name);
+    let failures: Vec<&Failure> = failures.iter().filter(is_new).collect();
     if failures.is_empty() {
-        seen.failure = Some(CommandFailure { status: mutated.status.clone(), output: excerpts.tail(&mutated.output) });
-    } else if !mutated.status.starts_with("exited") {
-        notes.push(format!("The command {}.", mutated.status));
+        seen.failure = Some(CommandFailure { status, output: excerpts.tail(&mutated.output) });
+    } else if !exited {
+        notes.push(format!("The command {status}."));
     }
-    let tree = runner.unchanged_tree()?;
+    let tree = paths::real(sandbox.tree())?;
     let mut finder = Finder::new(&tree, &command.folder, &seen.mutation);
     let found: Vec<Vec<TestCode>> = failures.iter().map(|failure| finder.test(failure)).collect();
     let is_complete = !found.is_empty() && found.iter().all(|tests| !tests.is_empty());
@@ -181,30 +191,12 @@ fn observe(
     Ok((seen, notes))
 }
 
-fn run_control(runner: &mut Runner, progress: Progress) -> Result<Run> {
-    let confined = runner.run_unchanged()?;
-    let was_refused = ["Permission denied", "PermissionDenied", "EACCES", "AccessDenied"]
-        .iter()
-        .any(|sign| confined.output.contains(sign));
-    if confined.succeeded || !was_refused || !process::can_confine() {
-        return Ok(confined);
-    }
-    runner.writable = None;
-    let free = runner.run_unchanged()?;
-    if free.succeeded {
-        let warning =
-            "the unchanged command writes outside the copy of the tree, so this probe does not confine its writes";
-        progress(Event::Warning(warning.to_owned()));
-    }
-    Ok(free)
-}
-
 /// Runs the unchanged code once more, with a marker at each edit to Rust.
 fn reach(
-    runner: &mut Runner,
+    probe: &ProbeCommand,
+    tester: &Tester,
     mutation: &Mutation,
     edits: &[Edit],
-    cost: Cost,
     phase: &dyn Fn(String),
 ) -> Result<Vec<Option<bool>>> {
     let is_rust = |edit: &Edit| edit.action == Action::ChangeLines && edit.file.extension() == Some("rs");
@@ -212,7 +204,7 @@ fn reach(
         return Ok(Vec::new());
     }
     let signs: Vec<Utf8PathBuf> =
-        (0..edits.len()).map(|index| runner.temp().with_file_name(format!("ran-{index}"))).collect();
+        (0..edits.len()).map(|index| probe.signs().join(index.to_string())).collect();
     let mut is_marked = vec![false; edits.len()];
     let mut changes: Vec<FileChange> = Vec::new();
     for change in &mutation.changes {
@@ -226,7 +218,7 @@ fn reach(
     }
     phase("Finding out whether the mutated code runs".to_owned());
     // Only a run that ends well shows that a marker was never met. In a `const fn` it does not even build.
-    let is_complete = !changes.is_empty() && runner.run_with(&changes, cost)?.succeeded;
+    let is_complete = !changes.is_empty() && tester.passes(WORKER, &probe.edits(&changes)?)?;
     Ok(signs
         .iter()
         .zip(is_marked)

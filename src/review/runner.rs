@@ -1,168 +1,108 @@
-//! Runs a probe's command in the copy of the tree, under limits, with or without a change to it.
+//! A probe's command, as a test command of the engine.
 
-use std::fs::{self, File};
+use std::fs;
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::command::{self, ROOT, TestCommand, replace_path};
 use super::files;
 use super::mutation::{FileChange, Mutation};
 use crate::base::config::Settings;
+use crate::base::model::WorkerIndex;
 use crate::base::paths;
-use crate::rust::cargo;
-use crate::rust::cargo::Workspace;
-use crate::system::links;
-use crate::system::process::{self, Ending, Finished, Job, Limits, Supervisor};
+use crate::engine::limits::{Conditions, JobKind};
+use crate::engine::literal::{self, Attempt, Request};
+use crate::engine::run::{Run, TestName};
+use crate::engine::runner::{FileEdit, Runner, Worker};
+use crate::rust::cargo::{self, Workspace};
+use crate::rust::compile::BuildConfig;
+use crate::system::process::{self, Ending, Finished, Job};
 use crate::system::runner_output::{self, Failure};
 use crate::system::sandbox::{self, Sandbox, WorkerDir};
 
-const FILE_LIMIT: u64 = 2 << 30;
-/// The unchanged run gets this many times the timeout.
-const CONTROL_FACTOR: u32 = 60;
+pub(super) const WORKER: WorkerIndex = WorkerIndex(0);
 
-/// What a run of the command gave.
-pub(super) struct Run {
-    pub succeeded: bool,
+/// What a record needs to know of a run that failed.
+#[derive(Clone, Default)]
+pub(super) struct FailedRun {
     /// How it ended, to follow "the command".
     pub status: String,
-    /// Plain, with paths from the root, and not yet redacted.
-    pub output: String,
+    /// Whether it ended by itself.
+    pub exited: bool,
     pub failures: Vec<Failure>,
-    /// It ended in the step that only builds.
-    pub in_build: bool,
-    pub cost: Cost,
 }
 
-#[derive(Clone, Copy, Default)]
-pub(super) struct Cost {
-    build: Duration,
-    time: Duration,
-    memory: u64,
-}
-
-pub(super) struct Runner<'a> {
+pub(super) struct ProbeCommand<'a> {
     settings: &'a Settings,
+    sandbox: &'a Sandbox<'a>,
     command: &'a TestCommand,
     mutation: &'a Mutation,
-    supervisor: Supervisor,
-    worker_dir: WorkerDir,
-    /// Where the user's Cargo builds, from the root.
-    user_target: Option<Utf8PathBuf>,
-    /// `None` once writes are no longer confined.
-    pub writable: Option<Vec<Utf8PathBuf>>,
+    runner: Runner<'a>,
+    workspace: Option<Workspace>,
+    last_failure: Mutex<FailedRun>,
 }
 
-impl<'a> Runner<'a> {
+impl<'a> ProbeCommand<'a> {
     pub fn new(
         settings: &'a Settings,
-        sandbox: &Sandbox,
+        sandbox: &'a Sandbox,
         command: &'a TestCommand,
         mutation: &'a Mutation,
-    ) -> Result<Runner<'a>> {
+    ) -> Result<ProbeCommand<'a>> {
         sandbox.sync()?;
-        let worker_dir = sandbox.worker_dir(0)?;
-        fs::create_dir_all(worker_dir.target_dir())?;
         // A command that does not use Cargo must not fail over a manifest.
         let workspace = command::manifest(settings, mutation).and_then(|manifest| Workspace::load(&manifest).ok());
-        if let Some(workspace) = &workspace {
-            cargo::seed_target(workspace, &workspace.target_dir, &worker_dir.target_dir())?;
-        }
-        let user_target = workspace.and_then(|it| Some(it.root.strip_prefix(&settings.root).ok()?.join("target")));
-
-        let writable = Some(
-            [sandbox::tool_caches(&settings.root), vec![sandbox.folder().to_owned(), worker_dir.temp().to_owned()]]
-                .concat(),
-        );
-        Ok(Runner { settings, command, mutation, supervisor: Supervisor::start()?, worker_dir, user_target, writable })
+        let (runner, last_failure) = (Runner::for_commands(sandbox, &settings.run), Mutex::default());
+        let probe = ProbeCommand { settings, sandbox, command, mutation, runner, workspace, last_failure };
+        fs::create_dir(probe.signs())?;
+        probe.runner.with_worker(WORKER, |worker| {
+            worker.also_writable = vec![probe.signs()];
+            let Some(workspace) = &probe.workspace else { return Ok(()) };
+            cargo::seed_target(workspace, &workspace.target_dir, &worker.dir.target_dir())?;
+            // Cargo may have to download packages, which a confined run cannot.
+            let Some(words) = cargo::build_only(&command.words) else { return Ok(()) };
+            worker.edit(&probe.rewritten()?)?;
+            worker.run(probe.job(&worker.dir, &words), JobKind::Build, Conditions::as_the_user_runs_it()).map(drop)
+        })?;
+        Ok(probe)
     }
 
-    pub fn temp(&self) -> &Utf8Path {
-        self.worker_dir.temp()
+    /// The folder in which marked code leaves word that it has run.
+    pub fn signs(&self) -> Utf8PathBuf {
+        self.sandbox.scratch().join("ran")
     }
 
-    /// The copy, as it was before any run.
-    pub fn unchanged_tree(&mut self) -> Result<Utf8PathBuf> {
-        self.worker_dir.restore()?;
-        Ok(paths::real(self.worker_dir.tree())?)
+    pub fn last_failure(&self) -> FailedRun {
+        self.last_failure.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
-    pub fn run_unchanged(&mut self) -> Result<Run> {
-        let tree = self.unchanged_tree()?;
-        if cargo::build_only(&self.command.words).is_none() {
-            // Whatever the mutation makes the command rebuild is rebuilt now too, so that the time limit allows for it.
-            for file in self.mutation.paths().filter_map(|path| File::open(tree.join(path)).ok()) {
-                file.set_modified(SystemTime::now()).ok();
-            }
-        }
-        self.run(None)
-    }
-
-    /// Limits follow from the cost of the unchanged run.
-    pub fn run_with(&mut self, changes: &[FileChange], control: Cost) -> Result<Run> {
-        let tree = self.unchanged_tree()?;
-        for change in changes {
-            write(&tree, change).with_context(|| format!("cannot change {} in the copy of the tree", change.path))?;
-        }
-        self.run(Some(control))
-    }
-
-    fn run(&mut self, control: Option<Cost>) -> Result<Run> {
-        let options = &self.settings.run;
-        let longest = options.timeout.saturating_mul(CONTROL_FACTOR);
-        if let Some(target) = &self.user_target {
-            // For a script that runs `target/debug/...`. Where the tree has a `target` of its own, that stays.
-            links::symlink(
-                self.worker_dir.target_dir().as_std_path(),
-                self.worker_dir.tree().join(target).as_std_path(),
-            )
-            .ok();
-        }
-        let mut cost = Cost::default();
-        if let Some(words) = cargo::build_only(&self.command.words) {
-            let time = control.map(|control| longest.max(control.build * 3).max(Duration::from_secs(600)));
-            let job = self.job(&words, Limits { time, ..Limits::default() });
-            let built = self.supervisor.run(&job)?;
-            if !built.succeeded() {
-                return Ok(Run { in_build: true, ..self.read(&built, &job, SystemTime::now()) });
-            }
-            cost.build = built.duration;
-        }
-        let time = control.map_or(longest, |control| options.timeout.max(control.time * 5));
-        let memory: u64 =
-            control.map_or(u64::MAX, |it| options.memory_limit_mb.saturating_mul(1 << 20).max(it.memory * 2));
-        let limits = Limits {
-            time: Some(time),
-            resident_bytes: Some(memory),
-            file_bytes: Some(FILE_LIMIT),
-            ..Limits::default()
+    pub fn edits(&self, changes: &[FileChange]) -> Result<Vec<FileEdit>> {
+        let tree = paths::real(self.sandbox.tree())?;
+        let edit = |change: &FileChange| {
+            Ok(FileEdit { path: files::inside(&tree, &change.path)?, text: change.new.clone(), executable: change.executable })
         };
-        let (job, start) = (self.job(&self.command.words, limits), SystemTime::now());
-        let finished = self.supervisor.run(&job);
-        process::check_interrupt()?;
-        let finished = match finished {
-            // The mutation removed the script that the command starts. A shell would say the same.
-            Err(error) if control.is_some() && self.removes_program() => {
-                Finished::new(Ending::Exited(127), format!("{error:#}"))
-            }
-            finished => finished?,
-        };
-        let cost = Cost { time: finished.duration, memory: finished.peak_memory, ..cost };
-        Ok(Run { cost, ..self.read(&finished, &job, start) })
+        changes.iter().map(edit).collect()
     }
 
-    fn removes_program(&self) -> bool {
+    /// The files that the mutation changes, as they are now.
+    pub fn rewritten(&self) -> Result<Vec<FileEdit>> {
+        let unchanged = |change: &FileChange| FileChange { new: change.old.clone(), executable: None, ..change.clone() };
+        self.edits(&self.mutation.changes.iter().map(unchanged).collect::<Vec<FileChange>>())
+    }
+
+    fn removes_program(&self, edits: &[FileEdit]) -> bool {
         let program = self.command.words.first().and_then(|word| Utf8Path::new(word).file_name());
-        let disables = |change: &&FileChange| change.new.is_none() || change.executable == Some(false);
-        self.mutation.changes.iter().filter(disables).any(|change| change.path.file_name() == program)
+        let disables = |edit: &&FileEdit| edit.text.is_none() || edit.executable == Some(false);
+        edits.iter().filter(disables).any(|edit| edit.path.file_name() == program)
     }
 
-    fn job(&self, words: &[String], limits: Limits) -> Job {
-        let (root, tree) = (self.settings.root.as_str(), self.worker_dir.tree());
+    fn job(&self, dir: &WorkerDir, words: &[String]) -> Job {
+        let (root, tree) = (self.settings.root.as_str(), dir.tree());
         let mut words = words.iter().map(|word| word.replace(ROOT, tree.as_str()));
         let mut job = Job::new(words.next().unwrap_or_default(), &tree.join(&self.command.folder)).with(words);
-        job.limits = Limits { writable: self.writable.clone(), ..limits };
         // A search path that led back to the user's tree would test code that the mutation has not reached.
         let variable = |name: &str| std::env::var(name).ok().map(|value| replace_path(&value, root, tree.as_str()));
         for name in ["PATH", "NODE_PATH", "PERL5LIB", "RUBYLIB", "CLASSPATH"] {
@@ -176,45 +116,58 @@ impl<'a> Runner<'a> {
         if !python_path.is_empty() {
             job.set("PYTHONPATH", python_path.join(if cfg!(windows) { ";" } else { ":" }));
         }
-        job.set("CARGO_TARGET_DIR", self.worker_dir.target_dir());
-        job.set("CARGO_BUILD_BUILD_DIR", self.worker_dir.target_dir());
+        let config = BuildConfig::of(&self.settings.root.join(&self.command.folder));
+        match &self.workspace {
+            Some(workspace) => config.build_in_copy(&mut job, dir, &workspace.root),
+            None => config.redirect_output(&mut job, &dir.target_dir(), false),
+        }
         if self.settings.offline {
             job.set("CARGO_NET_OFFLINE", "true");
         }
-        sandbox::isolate(&mut job, self.worker_dir.temp());
         job
     }
 
-    fn read(&self, finished: &Finished, job: &Job, start: SystemTime) -> Run {
-        let tree = self.worker_dir.tree();
+    /// Its output is plain, has paths from the root, and is not yet redacted.
+    fn run(&self, worker: &mut Worker, words: &[String], kind: JobKind, request: Request) -> Result<Run> {
+        let (job, start) = (self.job(&worker.dir, words), SystemTime::now());
+        let finished = worker.run(job.clone(), kind, request.conditions);
+        process::check_interrupt()?;
+        let finished = match finished {
+            // The mutation removed the script that the command starts. A shell would say the same.
+            Err(error) if self.removes_program(request.edits) => Finished::new(Ending::Exited(127), format!("{error:#}")),
+            finished => finished?,
+        };
+        let tree = worker.dir.tree();
         let relative = |text: &str| {
             text.replace(&format!("file://{tree}/"), "").replace(&format!("{tree}/"), "").replace(tree.as_str(), ".")
         };
         let output = relative(&runner_output::plain(&finished.output));
-        let mut failures = runner_output::failures(&output);
-        if failures.is_empty() && !finished.succeeded() {
-            let reports = self.new_reports(job, start).into_iter().filter_map(|path| files::read_text(&path).ok());
-            failures.extend(
-                reports.chain([output.clone()]).flat_map(|report| runner_output::junit::read(&relative(&report))),
-            );
+        if finished.succeeded() {
+            return Ok(Run::of(Finished { output, ..finished }));
         }
+        let mut failures = runner_output::failures(&output);
+        if failures.is_empty() {
+            let reports = self.new_reports(&worker.dir, &job, start).into_iter().filter_map(|it| files::read_text(&it).ok());
+            failures.extend(reports.chain([output.clone()]).flat_map(|it| runner_output::junit::read(&relative(&it))));
+        }
+        let limits = request.conditions.limits(kind, &self.settings.run);
+        let megabytes = |bytes: Option<u64>| bytes.unwrap_or_default() >> 20;
         let status = match finished.ending {
             Ending::Exited(code) => format!("exited with status {code}"),
             Ending::Signalled(signal) => format!("died of signal {signal}"),
-            Ending::FileTooLarge => format!("was stopped at the file size limit of {} MB", FILE_LIMIT >> 20),
-            Ending::OutOfMemory => {
-                format!("was stopped at the memory limit of {} MB", job.limits.resident_bytes.unwrap_or(0) >> 20)
-            }
-            Ending::TimedOut | Ending::Stopped => {
-                format!("timed out after {:.1} s", job.limits.time.unwrap_or_default().as_secs_f64())
-            }
+            Ending::FileTooLarge => format!("was stopped at the file size limit of {} MB", megabytes(limits.file_bytes)),
+            Ending::OutOfMemory => format!("was stopped at the memory limit of {} MB", megabytes(limits.resident_bytes)),
+            Ending::TimedOut | Ending::Stopped => format!("timed out after {:.1} s", limits.time.unwrap_or_default().as_secs_f64()),
         };
-        Run { succeeded: finished.succeeded(), status, output, failures, in_build: false, cost: Cost::default() }
+        let failed_tests = failures.iter().map(|it| TestName { package: String::new(), name: it.name.clone() }).collect();
+        let exited = matches!(finished.ending, Ending::Exited(_));
+        *self.last_failure.lock().unwrap_or_else(PoisonError::into_inner) = FailedRun { status, exited, failures };
+        Ok(Run { failed_tests, ..Run::of(Finished { output, ..finished }) })
     }
 
     /// The XML files that the run wrote, in the copy or where the command says.
-    fn new_reports(&self, job: &Job, start: SystemTime) -> Vec<Utf8PathBuf> {
-        let folders = [self.worker_dir.tree(), self.worker_dir.temp()];
+    fn new_reports(&self, dir: &WorkerDir, job: &Job, start: SystemTime) -> Vec<Utf8PathBuf> {
+        let folders = [dir.tree(), dir.temp()];
         let written = folders.into_iter().flat_map(|top| files::walk(top, "".into()).map(move |path| top.join(path)));
         let named = job.arguments.iter().filter_map(|word| word.rsplit('=').next()).map(Utf8PathBuf::from);
         // The file system's clock is coarser than ours.
@@ -231,6 +184,35 @@ impl<'a> Runner<'a> {
     }
 }
 
+impl literal::TestCommand for ProbeCommand<'_> {
+    fn describe(&self, _part: usize) -> String {
+        command::quoted(&self.command.words)
+    }
+
+    fn attempt(&self, worker: WorkerIndex, request: Request) -> Result<Attempt> {
+        self.runner.with_worker(worker, |worker| {
+            worker.edit(request.edits)?;
+            for edit in request.edits {
+                // Python trusts its cache of a file whose size is the same and whose time is within the second.
+                sandbox::remove(worker.dir.tree().join(&edit.path).with_file_name("__pycache__").as_std_path())?;
+            }
+            let built = cargo::build_only(&self.command.words).map(|it| self.run(worker, &it, JobKind::Build, request));
+            let built = built.transpose()?.unwrap_or_default();
+            let mut run = match built.passed() {
+                true => self.run(worker, &self.command.words, JobKind::Command, request)?,
+                false => built.clone(),
+            };
+            run.cost.build = built.cost.time;
+            if run.passed() || request.conditions.usual.is_none() {
+                return Ok(Attempt::Ran(run));
+            }
+            let names: Vec<&str> = self.mutation.paths().filter_map(Utf8Path::file_name).collect();
+            let error = runner_output::build_error(&run.output, &self.last_failure().failures, &names);
+            Ok(error.or_else(|| (!built.passed()).then(|| run.tail(25))).map_or(Attempt::Ran(run), Attempt::Refused))
+        })
+    }
+}
+
 /// The folder that has to be on Python's path for `file` to be imported, if it is in a package or under `src`.
 fn python_import_root<'a>(root: &Utf8Path, file: &'a Utf8Path) -> Option<&'a Utf8Path> {
     let folders = || file.ancestors().skip(1);
@@ -238,23 +220,4 @@ fn python_import_root<'a>(root: &Utf8Path, file: &'a Utf8Path) -> Option<&'a Utf
     let found =
         folders().find(|folder| folder.ends_with("src")).or(outside.filter(|folder| Some(*folder) != file.parent()));
     found.filter(|_| file.extension() == Some("py"))
-}
-
-fn write(tree: &Utf8Path, change: &FileChange) -> Result<()> {
-    let place = tree.join(files::inside(tree, &change.path)?);
-    let permissions = change.old.as_ref().map(|_| place.metadata()).transpose()?.map(|it| it.permissions());
-    sandbox::remove(place.as_std_path())?;
-    // Python trusts its cache of a file whose size is the same and whose time is within the second.
-    sandbox::remove(place.with_file_name("__pycache__").as_std_path())?;
-    let Some(text) = &change.new else { return Ok(()) };
-    fs::create_dir_all(place.parent().unwrap_or(tree))?;
-    let mut file = File::create_new(&place)?;
-    std::io::Write::write_all(&mut file, text.as_bytes())?;
-    file.set_modified(SystemTime::now())?;
-    permissions.map(|permissions| file.set_permissions(permissions)).transpose()?;
-    #[cfg(unix)]
-    if let Some(executable) = change.executable {
-        file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(if executable { 0o755 } else { 0o644 }))?;
-    }
-    Ok(())
 }

@@ -3,9 +3,14 @@
 pub mod cargo;
 pub mod changed_tests;
 pub mod compile;
+mod features;
 pub mod heal;
+mod language;
 pub mod mutate;
 pub mod names;
 pub mod project;
 pub mod schemata;
 pub mod syntax;
+mod testing;
+
+pub use language::Rust;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -34,6 +34,12 @@ pub struct Keys {
     pub all_features: Option<bool>,
     /// Turn off Cargo's default features.
     pub no_default_features: Option<bool>,
+    /// Judge changed code that lies behind a feature in a second build, if no features are chosen.
+    pub auto_features: Option<bool>,
+    /// Folders outside the sandbox that tests, and so mutants, may write to: absolute, from the repository root, or
+    /// starting with `~`.
+    #[schemars(with = "Option<Vec<String>>")]
+    pub writable: Option<Vec<Utf8PathBuf>>,
     /// Test files, folders, test targets or name filters to run. Empty means all.
     pub tests: Option<Vec<String>>,
     /// The command that literal edits are tested with.
@@ -105,6 +111,8 @@ impl Keys {
             features: Some(cargo.features),
             all_features: Some(cargo.all_features),
             no_default_features: Some(cargo.no_default_features),
+            auto_features: Some(run.auto_features),
+            writable: Some(run.writable),
             tests: Some(run.tests),
             test_command: Some(TestCommand(if run.test_command.is_empty() {
                 default_command()
@@ -153,6 +161,8 @@ impl Keys {
         set(&mut run.timeout, self.timeout.map(|seconds| Duration::from_secs_f64(seconds.0)));
         set(&mut run.workers, self.workers.map(|count| usize::try_from(count).unwrap_or(1).max(1)));
         set(&mut run.memory_limit_mb, self.memory_limit_mb.map(|megabytes| megabytes.0));
+        set(&mut run.auto_features, self.auto_features);
+        set(&mut run.writable, self.writable.map(|folders| folders.iter().map(|it| absolute(root, it)).collect()));
         set(&mut run.tests, self.tests);
         set(&mut run.test_command, self.test_command.map(|command| command.0));
         set(&mut scans.secrets, self.secrets_scanning);
@@ -176,6 +186,11 @@ impl Keys {
         set(&mut review.requirements, self.requirements.map(patterns));
         set(&mut review.allow_self_review, self.allow_self_review);
     }
+}
+
+fn absolute(root: &Utf8Path, folder: &Utf8Path) -> Utf8PathBuf {
+    let in_home = || Some(Utf8PathBuf::try_from(dirs::home_dir()?).ok()?.join(folder.strip_prefix("~").ok()?));
+    in_home().unwrap_or_else(|| root.join(folder))
 }
 
 /// Sorted and once each, so that two ways to write one set of features count as the same analyzer.
@@ -204,6 +219,7 @@ mod tests {
                 Value::Bool(on) => json!(!on),
                 Value::Number(number) if number.is_f64() => json!(33.5),
                 Value::Number(_) => json!(33),
+                Value::Array(_) if key == "writable" => json!(["/elsewhere"]),
                 Value::Array(_) => json!(["range"]),
                 _ => json!("/elsewhere"),
             };
@@ -217,6 +233,7 @@ mod tests {
     fn values_are_put_in_one_form() {
         assert_eq!(applied("workers", &json!(0))["workers"], 1);
         assert_eq!(applied("workers", &json!(-3))["workers"], 1);
+        assert_eq!(applied("writable", &json!(["a", "~/b"]))["writable"], json!(["/root/a", dirs::home_dir().unwrap().join("b")]));
         assert_eq!(applied("features", &json!(["b, a", "c a"]))["features"], json!(["a", "b", "c"]));
     }
 }

@@ -14,6 +14,8 @@ pub struct Settings {
     pub root: Utf8PathBuf,
     /// Where the command was started. Absolute, with links resolved.
     pub current_dir: Utf8PathBuf,
+    /// The user's own checkout, if `root` is that of a pushed commit in the cache.
+    pub users_root: Option<Utf8PathBuf>,
     pub cache_dir: Utf8PathBuf,
     /// The folders whose config files were read.
     pub config_folders: Vec<Utf8PathBuf>,
@@ -65,9 +67,19 @@ pub struct RunOptions {
     pub workers: usize,
     pub timeout: Duration,
     pub memory_limit_mb: u64,
+    /// The folders outside the sandbox that tests may write to. Absolute.
+    pub writable: Vec<Utf8PathBuf>,
+    /// Whether changed code behind a feature gets a second build with that feature.
+    pub auto_features: bool,
     pub cache: bool,
     pub prune: bool,
     pub accept_lost_kills: bool,
+}
+
+impl RunOptions {
+    pub fn has_own_command(&self) -> bool {
+        !self.test_command.is_empty() && self.test_command != ["cargo", "test"]
+    }
 }
 
 impl Default for RunOptions {
@@ -79,6 +91,8 @@ impl Default for RunOptions {
             workers: std::thread::available_parallelism().map_or(1, |cores| cores.get().min(8)),
             timeout: Duration::from_secs(10),
             memory_limit_mb: 1024,
+            writable: Vec::new(),
+            auto_features: true,
             cache: true,
             prune: true,
             accept_lost_kills: false,
@@ -168,6 +182,7 @@ impl Settings {
             current_dir: root.clone(),
             config_folders: vec![root.clone()],
             root,
+            users_root: None,
             cache_dir,
             selection: Selection::default(),
             cargo: CargoOptions::default(),

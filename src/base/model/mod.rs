@@ -3,17 +3,23 @@
 mod event;
 mod finding;
 mod finding_json;
+mod hints;
+mod index;
 mod measurement;
 mod mutant;
 mod outcome;
+mod plan;
 mod report;
 mod scans;
 
 pub use event::*;
 pub use finding::*;
+pub use hints::*;
+pub use index::*;
 pub use measurement::*;
 pub use mutant::*;
 pub use outcome::*;
+pub use plan::*;
 pub use report::*;
 pub use scans::*;
 

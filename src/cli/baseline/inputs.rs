@@ -7,11 +7,13 @@ use crate::base::config::{Selection, Settings};
 use crate::base::model::{Measurement, Report, TestNoteKind};
 use crate::base::text::harmless_lines;
 use crate::cli::flags::{CargoFlags, MutantFlags, RunFlags};
-use crate::cli::setup::{self, Planned};
+use crate::cli::setup;
 use crate::cli::{output, progress};
 use crate::engine::scope::{self};
 use crate::gate;
-use crate::measure;
+use crate::{engine, pipeline};
+use crate::rust::Rust;
+use crate::rust::project::Workspaces;
 use crate::ratchet::{self, Base, Fresh};
 use crate::report::{self, Results};
 use crate::system::git::Repository;
@@ -65,9 +67,10 @@ impl MeasureFlags {
 
 /// Goes by way of a report, so that its secrets are redacted just as a saved one's are.
 fn audit(settings: &Settings) -> Result<Report> {
-    let Planned { scope, projects, plan } = setup::plan(settings)?;
-    ensure!(!projects.is_empty(), "found no Cargo project to measure; run in one, or give --manifest-path");
-    let measurement = progress::watch(|progress| measure::measure(settings, &scope, &projects, &plan, progress));
+    let rust = Rust::new(settings);
+    let (scope, plan) = setup::plan(settings, &rust)?;
+    ensure!(!rust.loaded_projects().is_empty(), "found no Cargo project to measure; run in one, or give --manifest-path");
+    let measurement = progress::watch(|progress| pipeline::measure(settings, &rust, &scope, &plan, progress))?;
     Ok(report::assemble(settings, &scope, Results { plan, measurement: Some(measurement), ..Results::default() }))
 }
 
@@ -104,7 +107,7 @@ fn saved(report: Report, settings: &Settings, need: Need) -> Result<Fresh> {
             measurement.tree == scope::tree_digest(settings)?,
             "it measured another tree than this one; check out what it measured, or {SAVE_ONE}"
         );
-        let [theirs, ours] = [&measurement.analyzer, &measure::analyzer(settings)].map(ratchet::analyzer_record);
+        let [theirs, ours] = [&measurement.analyzer, &engine::analyzer(settings)].map(ratchet::analyzer_record);
         if let Some(difference) = ratchet::analyzer_difference(&theirs, &ours) {
             bail!("it was made with another analyzer ({difference}); give both commands the same settings");
         }
@@ -129,7 +132,7 @@ pub fn base_or_main(settings: &Settings, reference: Option<String>) -> Result<Op
 /// One source or test file that differs from the base, if any does.
 pub fn touched(settings: &Settings, base: &Base) -> Result<Option<String>> {
     let selection = Selection { base: Some(base.commit.clone()), ..Selection::default() };
-    let scope = scope::resolve(&Settings { selection, ..settings.clone() })?;
+    let scope = scope::resolve_for_scanners(&Settings { selection, ..settings.clone() }, &Workspaces::new(settings))?;
     let is_code = |path: &&Utf8Path| path.extension() == Some("rs") || path.iter().any(|part| part == "tests");
     let paths = scope.files.iter().flat_map(|file| file.old_path.iter().chain([&file.path])).chain(&scope.deleted);
     Ok(paths.map(Utf8PathBuf::as_path).find(is_code).map(Utf8Path::to_string))

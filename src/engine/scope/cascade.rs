@@ -8,45 +8,59 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::checkout::{self, Checkout};
 use super::comparison::compare;
 use super::{ChangedFile, Lines, Origin, Scope};
-use crate::base::config::{HEALED_TESTS, Settings};
+use crate::base::config::Settings;
 use crate::base::paths;
-use crate::rust::project::Workspaces;
 use crate::system::git::Commit;
 
 const NOT_A_REPOSITORY: &str = "Not a git repository. Initialize git or specify files with --files.";
 
+/// What the cascade asks of a language. A project that cannot be read is no error here, since the scanners need none.
+pub trait SourceMap: Sync {
+    /// Whether a file of this name can hold its code.
+    fn is_source(&self, path: &Utf8Path) -> bool;
+
+    /// Whether the scope touches code that a project builds. A stray file must not hide the last commit.
+    fn holds_code(&self, scope: &Scope) -> bool;
+
+    /// What an audit covers.
+    fn extent(&self) -> Extent;
+
+    /// A notice for each project that has files in scope and is not part of this run.
+    fn left_out(&self, scope: &Scope) -> Vec<String>;
+}
+
+pub struct Extent {
+    /// Those of the projects. Absolute.
+    pub folders: Vec<Utf8PathBuf>,
+    /// From the root. They can lie outside those folders, or in a submodule.
+    pub sources: Vec<Utf8PathBuf>,
+}
+
 /// The files and lines that this run is about.
-///
-/// A manifest that Cargo rejects is no error here, since the scanners need none: [`projects`](super::projects)
-/// reports it.
-pub fn resolve(settings: &Settings) -> Result<Scope> {
-    let mut workspaces = Workspaces::new(settings);
-    let mut scope = cascade(settings, &mut workspaces)?;
-    if scope.files.iter().any(ChangedFile::is_rust)
-        && let Ok(projects) = workspaces.projects(&scope)
-    {
-        scope.notices.extend(workspaces.left_out(&scope, &projects));
-        scope.loaded_projects = Some(projects);
+pub fn resolve(settings: &Settings, sources: &dyn SourceMap) -> Result<Scope> {
+    let mut scope = cascade(settings, sources)?;
+    if scope.files.iter().any(|file| sources.is_source(&file.path)) {
+        scope.notices.extend(sources.left_out(&scope));
     }
     Ok(tidied(scope))
 }
 
-/// The same files and lines. A folder may hold hundreds of workspaces, and the scanners need none of them loaded.
-pub fn resolve_for_scanners(settings: &Settings) -> Result<Scope> {
-    cascade(settings, &mut Workspaces::new(settings)).map(tidied)
+/// The same files and lines. A folder may hold hundreds of projects, and the scanners need none of them loaded.
+pub fn resolve_for_scanners(settings: &Settings, sources: &dyn SourceMap) -> Result<Scope> {
+    cascade(settings, sources).map(tidied)
 }
 
-fn cascade(settings: &Settings, workspaces: &mut Workspaces) -> Result<Scope> {
+fn cascade(settings: &Settings, sources: &dyn SourceMap) -> Result<Scope> {
     let selection = &settings.selection;
     Ok(if !selection.files.is_empty() {
-        named_files(settings)?
+        named_files(settings, sources)?
     } else if selection.full_repo || (!selection.mutants.is_empty() && selection.base.is_none()) {
-        whole_repository(settings, workspaces)?
+        whole_repository(settings, sources)?
     } else {
         let checkout = Checkout::open(settings)?.context(NOT_A_REPOSITORY)?;
         match &selection.base {
             Some(name) => compare(&checkout, Some(checkout.repository.merge_base(name)?), Origin::Base(name.clone()))?,
-            None => latest_change(&checkout, workspaces)?,
+            None => latest_change(&checkout, sources)?,
         }
     })
 }
@@ -57,64 +71,40 @@ fn tidied(mut scope: Scope) -> Scope {
     scope
 }
 
-/// What differs between `base` and the disk, found without asking Cargo.
+/// What differs between `base` and the disk, found without loading any project.
 pub fn changes_since(settings: &Settings, base: Commit) -> Result<Scope> {
     compare(&Checkout::open(settings)?.context(NOT_A_REPOSITORY)?, Some(base), Origin::Base(base.to_string()))
 }
 
-fn latest_change(checkout: &Checkout, workspaces: &mut Workspaces) -> Result<Scope> {
+fn latest_change(checkout: &Checkout, sources: &dyn SourceMap) -> Result<Scope> {
     let head = checkout.repository.head()?;
     let uncommitted = compare(checkout, head, Origin::Uncommitted)?;
     match head {
-        Some(head) if !holds_rust_code(&uncommitted, workspaces) => {
+        Some(head) if !sources.holds_code(&uncommitted) => {
             compare(checkout, checkout.repository.first_parent(head)?, Origin::LastCommit)
         }
         _ => Ok(uncommitted),
     }
 }
 
-/// A file counts only if a target reaches it, so that a stray one cannot hide the last commit.
-fn holds_rust_code(scope: &Scope, workspaces: &mut Workspaces) -> bool {
-    let is_rust = |path: &&Utf8PathBuf| path.extension() == Some("rs");
-    let mut touched = scope.files.iter().map(|file| &file.path).chain(&scope.deleted);
-    if !touched.any(|path| is_rust(&path)) {
-        return false;
-    }
-    // Without Cargo's answer the wider scope is the safe one.
-    let Ok(projects) = workspaces.projects(scope) else { return false };
-    // The run after `--heal-tests` must judge the same change again, with the new tests.
-    let is_ours = |file: &ChangedFile| file.old_path.is_none() && file.path.ends_with(HEALED_TESTS);
-    projects.iter().any(|project| {
-        scope.files.iter().any(|file| project.source(&file.path).is_some() && !is_ours(file))
-            || scope.deleted.iter().filter(is_rust).any(|path| workspaces.is_in_member(project, path))
-    })
-}
-
-fn whole_repository(settings: &Settings, workspaces: &mut Workspaces) -> Result<Scope> {
-    let checkout = Checkout::open(settings)?;
-    let mut scope = empty(Origin::FullRepo);
-    let projects = workspaces.projects(&scope).unwrap_or_default();
-    let roots = projects.iter().map(|project| project.workspace.root.as_path());
-    let folders: Vec<Utf8PathBuf> = roots
-        .chain([settings.current_dir.as_path()])
-        .map(|folder| paths::from_root(&settings.root, folder).unwrap_or_default())
-        .collect();
-    let mut files = checkout::list(settings, checkout.as_ref(), &folders, &mut scope.notices)?;
-    // Members and modules can lie outside the workspace's folder, or in a submodule.
-    for source in projects.iter().flat_map(|project| &project.sources) {
-        let is_ignored = |checkout: &Checkout| checkout.repository.ignores(source.path.as_std_path());
-        if !files.contains(&source.path) && !checkout.as_ref().is_some_and(is_ignored) {
-            files.insert(source.path.clone());
+fn whole_repository(settings: &Settings, sources: &dyn SourceMap) -> Result<Scope> {
+    let (checkout, extent, mut notices) = (Checkout::open(settings)?, sources.extent(), Vec::new());
+    let folders = extent.folders.iter().chain([&settings.current_dir]);
+    let folders: Vec<Utf8PathBuf> = folders.map(|it| paths::from_root(&settings.root, it).unwrap_or_default()).collect();
+    let mut files = checkout::list(settings, checkout.as_ref(), &folders, &mut notices)?;
+    for path in extent.sources {
+        let is_ignored = |checkout: &Checkout| checkout.repository.ignores(path.as_std_path());
+        if !files.contains(&path) && !checkout.as_ref().is_some_and(is_ignored) {
+            files.insert(path);
         }
     }
-    scope.notices.extend(checkout.into_iter().flat_map(|checkout| checkout.untracked.notices));
-    scope.files = files.into_iter().map(|path| ChangedFile { path, old_path: None, lines: Lines::All }).collect();
-    Ok(scope)
+    notices.extend(checkout.into_iter().flat_map(|checkout| checkout.untracked.notices));
+    Ok(Scope { notices, ..Scope::whole_files(files) })
 }
 
-fn named_files(settings: &Settings) -> Result<Scope> {
+fn named_files(settings: &Settings, sources: &dyn SourceMap) -> Result<Scope> {
     let selection = &settings.selection;
-    let mut scope = empty(Origin::Files);
+    let mut scope = Scope { origin: Origin::Files, ..Scope::whole_files([]) };
     let checkout = match Checkout::open(settings) {
         Err(error) if selection.base.is_none() => {
             scope.notices.push(format!("Files are taken whole: {error:#}"));
@@ -131,7 +121,7 @@ fn named_files(settings: &Settings) -> Result<Scope> {
     };
     let mut named: BTreeSet<Utf8PathBuf> = BTreeSet::new();
     for typed in &selection.files {
-        named.append(&mut expand(settings, checkout.as_ref(), typed, &mut scope.notices)?);
+        named.append(&mut expand(settings, sources, checkout.as_ref(), typed, &mut scope.notices)?);
     }
     let mut changed: BTreeMap<Utf8PathBuf, ChangedFile> = BTreeMap::new();
     if let (Some(checkout), Some(base)) = (&checkout, scope.base) {
@@ -155,6 +145,7 @@ fn named_files(settings: &Settings) -> Result<Scope> {
 /// The files that one argument of `--files` names.
 fn expand(
     settings: &Settings,
+    sources: &dyn SourceMap,
     checkout: Option<&Checkout>,
     typed: &Utf8Path,
     notices: &mut Vec<String>,
@@ -175,10 +166,6 @@ fn expand(
     }
     ensure!(checkout::is_file_or_link(real.as_std_path()), "--files names {typed}, which is not a regular file");
     // Sources go by their real paths, so a link to one names both.
-    let target = paths::real(&real).ok().filter(|target| target.is_file() && target.extension() == Some("rs"));
+    let target = paths::real(&real).ok().filter(|target| target.is_file() && sources.is_source(target));
     Ok(target.and_then(|target| paths::from_root(&settings.root, &target)).into_iter().chain([path]).collect())
-}
-
-fn empty(origin: Origin) -> Scope {
-    Scope { origin, base: None, files: Vec::new(), deleted: Vec::new(), notices: Vec::new(), loaded_projects: None }
 }

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use camino::Utf8PathBuf;
 
-use crate::rust::project::Project;
 use crate::system::git::Commit;
 
 #[derive(Clone, Debug)]
@@ -18,8 +17,14 @@ pub struct Scope {
     pub deleted: Vec<Utf8PathBuf>,
     /// What was left out of scope, such as a moved submodule.
     pub notices: Vec<String>,
-    /// What the cascade had to load, so that [`projects`](super::projects) does not ask Cargo again.
-    pub loaded_projects: Option<Vec<Project>>,
+}
+
+impl Scope {
+    /// All the lines of these files, which are sorted.
+    pub fn whole_files(paths: impl IntoIterator<Item = Utf8PathBuf>) -> Scope {
+        let files = paths.into_iter().map(|path| ChangedFile { path, old_path: None, lines: Lines::All }).collect();
+        Scope { origin: Origin::FullRepo, base: None, files, deleted: Vec::new(), notices: Vec::new() }
+    }
 }
 
 /// The step of the cascade that gave the scope.

@@ -10,7 +10,7 @@ mod moves;
 mod output;
 mod overlay;
 
-pub use cascade::{changes_since, resolve, resolve_for_scanners};
+pub use cascade::{Extent, SourceMap, changes_since, resolve, resolve_for_scanners};
 pub use change::{ChangedFile, Lines, Origin, Scope};
 pub use digest::tree_digest;
 pub use exclusions::Exclusions;

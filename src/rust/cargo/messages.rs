@@ -3,14 +3,17 @@
 use std::fs;
 use std::ops::Range;
 
+use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel, DiagnosticSpan};
-use cargo_metadata::{Artifact, Message};
+use cargo_metadata::{Artifact, CompilerMessage, Message};
+
+use crate::system::process::Finished;
 
 #[derive(Default)]
 pub struct BuildLog {
     pub artifacts: Vec<Artifact>,
-    pub errors: Vec<Diagnostic>,
+    pub errors: Vec<CompilerMessage>,
     pub warnings: Vec<Diagnostic>,
     /// Whether Cargo got as far as running tests.
     pub built: bool,
@@ -27,7 +30,7 @@ impl BuildLog {
                 Message::CompilerMessage(said)
                     if matches!(said.message.level, DiagnosticLevel::Error | DiagnosticLevel::Ice) =>
                 {
-                    log.errors.push(said.message);
+                    log.errors.push(said);
                 }
                 Message::CompilerMessage(said) => log.warnings.push(said.message),
                 Message::BuildFinished(finished) => log.built = finished.success,
@@ -37,6 +40,40 @@ impl BuildLog {
         }
         log
     }
+
+    /// The first errors as the compiler put them, or else the end of what Cargo said.
+    pub fn cause(&self, finished: &Finished) -> String {
+        let mut rendered: Vec<&str> = Vec::new();
+        for error in self.errors.iter().filter_map(|error| error.message.rendered.as_deref()) {
+            if rendered.len() < 3 && !rendered.contains(&error) {
+                rendered.push(error);
+            }
+        }
+        if rendered.is_empty() { finished.tail(30) } else { rendered.concat().trim().to_owned() }
+    }
+
+    /// The errors that point into code. A linker that was killed gives none.
+    pub fn errors_in_code(&self) -> impl Iterator<Item = &CompilerMessage> {
+        self.errors.iter().filter(|error| !error.message.spans.is_empty())
+    }
+
+    /// Whether a damaged file among Cargo's output would explain the errors.
+    pub fn suggests_damage(&self) -> bool {
+        self.errors.iter().map(|error| &error.message).any(|error| {
+            let names_bad_crate = code_of(error).is_some_and(|code| ["E0460", "E0463", "E0464", "E0786"].contains(&code));
+            names_bad_crate || error.level == DiagnosticLevel::Ice || error.message.starts_with("linking with ")
+        })
+    }
+
+    pub fn fails_by_lints_alone(&self) -> bool {
+        // That lint is all that stops an endless loop in a constant.
+        let is_lint = |code: &str| !code.starts_with('E') && code != "long_running_const_eval";
+        self.errors_in_code().next().is_some() && self.errors_in_code().all(|it| code_of(&it.message).is_some_and(is_lint))
+    }
+}
+
+fn code_of(error: &Diagnostic) -> Option<&str> {
+    error.code.as_ref().map(|code| code.code.as_str())
 }
 
 /// Every place that an error points at, the main one first. Files are relative to the workspace, or absolute.
@@ -71,8 +108,9 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    pub fn of(artifact: &Artifact) -> Inputs {
-        let text = dependency_file(artifact).and_then(|path| fs::read_to_string(path).ok()).unwrap_or_default();
+    pub fn of(artifact: &Artifact) -> Result<Inputs> {
+        let text = dependency_file(artifact).and_then(|path| fs::read_to_string(path).ok());
+        let text = text.with_context(|| format!("cannot find the list of what `{}` was built from", artifact.target.name))?;
         let mut inputs = Inputs::default();
         for line in text.lines() {
             if let Some(variable) = line.strip_prefix("# env-dep:") {
@@ -81,7 +119,7 @@ impl Inputs {
                 inputs.files.push(file.replace("\\ ", " ").into());
             }
         }
-        inputs
+        Ok(inputs)
     }
 }
 
@@ -103,7 +141,10 @@ fn dependency_file(artifact: &Artifact) -> Option<Utf8PathBuf> {
     let lifted = artifact.filenames.first()?;
     let likeness = |path: &Utf8Path| path.metadata().ok().map(|file| (file.len(), file.modified().ok()));
     let name = artifact.target.name.replace('-', "_");
-    let outputs = lifted.with_file_name("deps").read_dir_utf8().ok()?.flatten();
-    let mut namesakes = outputs.filter(|entry| entry.file_name().contains(&name));
-    beside(namesakes.find(|entry| likeness(entry.path()) == likeness(lifted))?.path())
+    let children = |folder: Utf8PathBuf| folder.read_dir_utf8().into_iter().flatten().flatten().map(|it| it.into_path());
+    // Since Cargo 1.100, each unit has a folder of its own in place of `deps`.
+    let own_folders = children(lifted.with_file_name("build")).flat_map(children).map(|unit| unit.join("out"));
+    let outputs = [lifted.with_file_name("deps")].into_iter().chain(own_folders).flat_map(children);
+    let namesakes = outputs.filter(|output| output.file_name().is_some_and(|file| file.contains(&name)));
+    namesakes.filter(|output| likeness(output) == likeness(lifted)).find_map(|output| beside(&output))
 }

@@ -10,22 +10,23 @@ pub struct Toolchain {
     /// All that `rustc -vV` prints.
     pub version: String,
     pub host: String,
+    /// That of the toolchain that `cargo` comes from, which a configured compiler need not belong to.
     pub sysroot: Utf8PathBuf,
 }
 
 impl Toolchain {
     /// Asked in the user's `folder`, because rustup can tie a toolchain to a path that the sandbox does not have.
-    pub fn of(folder: &Utf8Path) -> Result<Toolchain> {
-        let ask = |argument: &str| -> Result<String> {
-            let rustc = std::env::var_os("RUSTC").unwrap_or_else(|| "rustc".into());
-            let output = Command::new(rustc).arg(argument).current_dir(folder).output().context("cannot run rustc")?;
+    /// `rustc` is the compiler that Cargo is configured to use, if any.
+    pub fn of(folder: &Utf8Path, rustc: Option<&str>) -> Result<Toolchain> {
+        let ask = |program: &str, argument: &str| -> Result<String> {
+            let output = Command::new(program).arg(argument).current_dir(folder).output().context("cannot run rustc")?;
             ensure!(output.status.success(), "rustc does not run: {}", String::from_utf8_lossy(&output.stderr).trim());
             Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
         };
-        let (version, sysroot) = rayon::join(|| ask("-vV"), || ask("--print=sysroot"));
+        let (version, sysroot) = rayon::join(|| ask(rustc.unwrap_or("rustc"), "-vV"), || ask("rustc", "--print=sysroot"));
         let version = version?;
         let host = version.lines().find_map(|line| line.strip_prefix("host: ")).context("rustc names no host")?;
-        Ok(Toolchain { host: host.to_owned(), sysroot: sysroot?.into(), version })
+        Ok(Toolchain { host: host.to_owned(), sysroot: sysroot.unwrap_or_default().into(), version })
     }
 
     /// Its name, if rustup manages it.
@@ -40,11 +41,6 @@ impl Toolchain {
             88 => Some("--test-runtool"),
             _ => None,
         }
-    }
-
-    /// The variable that tells Cargo what to start the host's test binaries with.
-    pub fn runner_variable(&self) -> String {
-        format!("CARGO_TARGET_{}_RUNNER", self.host.to_uppercase().replace(['-', '.'], "_"))
     }
 }
 

@@ -38,6 +38,10 @@ impl Workspace {
         self.members.iter().find(|member| member.name == name)
     }
 
+    pub fn member_names(&self) -> BTreeSet<String> {
+        self.members.iter().map(|member| member.name.to_string()).collect()
+    }
+
     /// The member whose folder holds the absolute `file` most closely.
     pub fn owner(&self, file: &Utf8Path) -> Option<&Package> {
         let holders =

@@ -39,8 +39,9 @@ pub enum Harness {
 
 /// Variables of ours that would mislead a Cargo which a test starts.
 fn is_ours(variable: &str) -> bool {
-    let names = ["RUSTC_WORKSPACE_WRAPPER", "RUSTDOC", "CARGO_BUILD_BUILD_DIR", "CARGO_TERM_COLOR"];
-    names.contains(&variable) || variable.starts_with("__DEPLOYPROOF_") || variable.ends_with("_RUNNER")
+    let names = ["RUSTC_WORKSPACE_WRAPPER", "RUSTDOC", "CARGO_BUILD_BUILD_DIR", "CARGO_TERM_COLOR", "CARGO_TERM_QUIET"];
+    let is_runner = variable.starts_with("CARGO_TARGET_") && variable.ends_with("_RUNNER");
+    names.contains(&variable) || variable.starts_with("__DEPLOYPROOF_") || is_runner
 }
 
 impl TestBinary {
@@ -85,7 +86,7 @@ pub(super) fn test_binaries(
         let (Some(package), Some(executable)) = (package, &artifact.executable) else { continue };
         let target = &artifact.target;
         let call = calls.iter().position(|call| call.program == *executable).with_context(|| {
-            format!("Cargo is set up to start the tests of `{}` through a runner of its own; use --verify", target.name)
+            format!("Cargo is set up to start the tests of `{}` through a runner of its own", target.name)
         })?;
         let harness = if cargo::uses_libtest(package, target) { Harness::Libtest } else { Harness::Custom };
         let binary = TestBinary::new(calls.swap_remove(call), package, target.name.clone(), harness);

@@ -3,37 +3,35 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::diagnostic::Diagnostic;
 
 use super::binaries::{TestBinary, read_calls, test_binaries};
 use super::doctests::doctest_binaries;
-use super::failure::SuiteFailure;
 use super::invocation::CargoSetup;
-use super::shims::{CALLS_VARIABLE, Call, LINTS_VARIABLE, Shim};
-use crate::base::model::Status;
+use super::shims::{CALLS_VARIABLE, Call, DOCTESTS_VARIABLE, LINTS_VARIABLE};
 use crate::base::paths;
 use crate::rust::cargo::{self, BuildLog, Inputs};
-use crate::rust::project::SourceFile;
+use crate::rust::project::{Project, Role};
 use crate::rust::schemata::{CompileError, Compiled, MARKER_PREFIX, Schemata};
 use crate::system::process::{Finished, Supervisor};
 use crate::system::sandbox::{self, Sandbox};
 
+type Texts = BTreeMap<Utf8PathBuf, String>;
+
 #[derive(Clone, Copy)]
 pub enum Targets<'a> {
-    /// Unit and integration tests.
+    /// All that `cargo test` builds but doctests. It gives the test programs.
     Tests,
-    /// All that `cargo test` builds, examples too. It gives no binaries.
-    Everything,
-    /// Those that match a filter, or all if there is none.
-    Doctests { filters: &'a [String] },
+    /// The doctests of these packages.
+    Doctests(&'a BTreeSet<String>),
     /// The tests that these arguments of Cargo's choose, with warnings on.
     Chosen(&'a [String]),
 }
 
 /// How one build of texts that we wrote went.
-pub struct Trial {
+pub struct TriedTexts {
     /// `None` if it failed.
     pub binaries: Option<Vec<TestBinary>>,
     pub errors: Vec<CompileError>,
@@ -43,14 +41,12 @@ pub struct Trial {
 }
 
 pub struct Builder<'a> {
-    cargo: &'a CargoSetup<'a>,
+    cargo: &'a CargoSetup,
     sandbox: &'a Sandbox<'a>,
-    /// The packages whose tests are wanted.
-    tested: &'a BTreeSet<String>,
-    /// Sources of members that this build leaves alone.
-    unbuilt: BTreeSet<&'a str>,
+    project: &'a Project,
     supervisor: Supervisor,
-    attempts: usize,
+    /// Whether Cargo's output has been thrown away once already.
+    has_started_afresh: bool,
     /// What all successful builds so far have contained.
     pub compiled: Compiled,
     /// What they read outside the root, other than downloaded packages.
@@ -64,126 +60,110 @@ struct Attempt {
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(
-        cargo: &'a CargoSetup,
-        sandbox: &'a Sandbox,
-        tested: &'a BTreeSet<String>,
-        unbuilt: BTreeSet<&'a str>,
-    ) -> Result<Builder<'a>> {
-        let (compiled, outside_files) = Default::default();
-        Ok(Builder {
-            cargo,
-            sandbox,
-            tested,
-            unbuilt,
-            supervisor: Supervisor::start()?,
-            attempts: 0,
-            compiled,
-            outside_files,
-        })
+    pub fn new(cargo: &'a CargoSetup, sandbox: &'a Sandbox, project: &'a Project) -> Result<Builder<'a>> {
+        let (has_started_afresh, compiled, outside_files) = Default::default();
+        Ok(Builder { cargo, sandbox, project, supervisor: Supervisor::start()?, has_started_afresh, compiled, outside_files })
     }
 
-    pub fn build(&mut self, schemata: &mut Schemata, targets: Targets) -> Result<Vec<TestBinary>> {
-        let mut original_builds = false;
+    /// An error does not say whose fault it is: the project's own command has to show that.
+    pub fn build(&mut self, schemata: &mut Schemata, packages: &BTreeSet<String>, targets: Targets) -> Result<Vec<TestBinary>> {
+        let mut builds_without_switches = false;
         loop {
-            let attempt = self.attempt(Some(&schemata.render()), targets)?;
+            let attempt = self.attempt(&schemata.render(), packages, targets)?;
             if attempt.log.built {
-                self.note_inputs(&attempt.log);
+                self.note_inputs(&attempt.log)?;
                 return self.binaries(attempt, targets);
             }
-            let errors: Vec<CompileError> = attempt.log.errors.iter().map(|error| self.translate(error)).collect();
-            // Mutated code is expected to fail now and then. An error elsewhere is more likely the user's own.
-            if !original_builds && !schemata.could_cause(&errors) {
-                self.build_plain(targets)?;
-                original_builds = true;
+            if attempt.log.suggests_damage() && !std::mem::replace(&mut self.has_started_afresh, true) {
+                sandbox::remove(self.sandbox.target_dir().as_std_path())?;
+                continue;
             }
+            // No switch can be to blame for an error that has no place in the code.
+            ensure!(attempt.log.errors_in_code().next().is_some(), "{}", self.cause(&attempt));
+            let errors: Vec<CompileError> = attempt.log.errors.iter().map(|it| self.translate(&it.message)).collect();
+            // Mutated code is expected to fail now and then. An error elsewhere is more likely the user's own.
+            let is_handled = (builds_without_switches || schemata.could_cause(&errors)) && schemata.handle_errors(&errors);
+            if is_handled {
+                continue;
+            }
+            if builds_without_switches {
+                self.bisect(schemata, packages, targets).with_context(|| self.cause(&attempt))?;
+                continue;
+            }
+            let bare = self.attempt_up_to(0, schemata, packages, targets)?;
+            if !bare.log.built {
+                bail!("{}", self.cause(&bare));
+            }
+            builds_without_switches = true;
+            // The errors point into the text with switches.
+            schemata.render();
             if !schemata.handle_errors(&errors) {
-                if !std::mem::replace(&mut original_builds, true) {
-                    self.build_plain(targets)?;
-                }
-                self.bisect(schemata, targets).with_context(|| self.cause(&attempt))?;
+                self.bisect(schemata, packages, targets).with_context(|| self.cause(&attempt))?;
             }
         }
     }
 
-    /// Unit tests alone do not compile what is under `cfg(not(test))`, which `cargo test` does and users run.
-    pub fn may_have_missed_plain_library(&self, schemata: &Schemata, sources: &[&SourceFile]) -> bool {
-        let mut verdicts =
-            (0..schemata.switch_count()).filter_map(|mutant| schemata.verdict_without_tests(mutant, &self.compiled));
-        verdicts.any(|outcome| outcome.status == Status::NotCompiled)
-            && sources
-                .iter()
-                .flat_map(|source| source.text.lines())
-                .any(|line| line.contains("cfg(") && (line.contains("not(test)") || line.contains("not(any(test")))
-    }
-
-    /// Builds the user's code as it is.
-    pub fn build_plain(&mut self, targets: Targets) -> Result<Vec<TestBinary>> {
-        let attempt = self.attempt(None, targets)?;
-        ensure!(attempt.log.built, SuiteFailure(self.cause(&attempt)));
-        self.binaries(attempt, targets)
-    }
-
-    /// Builds the `chosen` tests once, with `texts` in place of those files.
-    pub fn try_texts(&mut self, texts: &BTreeMap<Utf8PathBuf, String>, chosen: &[String]) -> Result<Trial> {
-        let attempt = self.attempt(Some(texts), Targets::Chosen(chosen))?;
-        let translate = |all: &[Diagnostic]| all.iter().map(|diagnostic| self.translate(diagnostic)).collect();
-        let (errors, warnings) = (translate(&attempt.log.errors), translate(&attempt.log.warnings));
+    /// Builds the `chosen` tests of one package once, with `texts` in place of those files.
+    pub fn try_texts(&mut self, texts: &Texts, package: &str, chosen: &[String]) -> Result<TriedTexts> {
+        let attempt = self.attempt(texts, &[package.to_owned()].into(), Targets::Chosen(chosen))?;
+        let errors = attempt.log.errors.iter().map(|error| self.translate(&error.message)).collect();
+        let warnings = attempt.log.warnings.iter().map(|warning| self.translate(warning)).collect();
         let cause = self.cause(&attempt);
         let binaries = attempt.log.built.then(|| self.binaries(attempt, Targets::Chosen(chosen))).transpose()?;
-        Ok(Trial { binaries, errors, warnings, cause })
+        Ok(TriedTexts { binaries, errors, warnings, cause })
     }
 
     /// Finds the first function whose instrumentation breaks the build, when no error points at it.
-    fn bisect(&mut self, schemata: &mut Schemata, targets: Targets) -> Result<()> {
+    fn bisect(&mut self, schemata: &mut Schemata, packages: &BTreeSet<String>, targets: Targets) -> Result<()> {
         let (mut builds_below, mut fails_below): (usize, usize) = (0, schemata.functions().len());
         while fails_below > builds_below + 1 {
             let middle = builds_below.midpoint(fails_below);
-            schemata.disable_from(middle);
-            let built = self.attempt(Some(&schemata.render()), targets)?.log.built;
+            let built = self.attempt_up_to(middle, schemata, packages, targets)?.log.built;
             *if built { &mut builds_below } else { &mut fails_below } = middle;
         }
-        schemata.disable_from(usize::MAX);
-        ensure!(
-            fails_below > 0 && schemata.reduce_instrumentation(builds_below),
-            "the code builds, but not with switches in it; use --verify"
-        );
+        ensure!(fails_below > 0 && schemata.reduce_instrumentation(builds_below), "the code does not build with switches in it");
         Ok(())
     }
 
-    fn attempt(&mut self, texts: Option<&BTreeMap<Utf8PathBuf, String>>, targets: Targets) -> Result<Attempt> {
-        self.attempts += 1;
-        let calls = self.sandbox.scratch().join(format!("build{}", self.attempts));
+    /// With only the first `count` functions instrumented.
+    fn attempt_up_to(&mut self, count: usize, schemata: &mut Schemata, packages: &BTreeSet<String>, targets: Targets) -> Result<Attempt> {
+        schemata.disable_from(count);
+        let texts = schemata.render();
+        schemata.disable_from(usize::MAX);
+        self.attempt(&texts, packages, targets)
+    }
+
+    fn attempt(&mut self, texts: &Texts, packages: &BTreeSet<String>, targets: Targets) -> Result<Attempt> {
+        let calls = Utf8PathBuf::try_from(tempfile::tempdir_in(self.sandbox.scratch())?.keep())?;
         let (temp, messages) = (calls.join("temp"), calls.join("messages"));
-        fs::create_dir_all(&temp).with_context(|| format!("cannot create {temp}"))?;
-        let mut job =
-            self.cargo.job("cargo", |path| self.sandbox.locate(path), &self.sandbox.target_dir(), texts.is_some());
+        fs::create_dir(&temp).with_context(|| format!("cannot create {temp}"))?;
+        let target_dir = self.sandbox.target_dir();
+        let mut job = self.cargo.job("cargo", |path| self.sandbox.locate(path));
+        job = job.with(["test", "--no-fail-fast", "--message-format=json", "--target-dir", target_dir.as_str()]);
+        job = job.with(self.cargo.selection(packages));
+        self.cargo.config.redirect_output(&mut job, &target_dir, true);
+        self.cargo.use_switches(&mut job);
         sandbox::isolate(&mut job, &temp);
         job.set(CALLS_VARIABLE, &calls);
         job.stdout_file = Some(messages.clone());
-        job = job.with(["test", "--no-fail-fast", "--message-format=json"]);
-        job = match targets {
-            Targets::Tests => job.with(self.cargo.selection(self.tested)).with(["--tests"]),
+        match targets {
+            Targets::Tests => job.unset(DOCTESTS_VARIABLE),
+            Targets::Doctests(documented) => job.set(DOCTESTS_VARIABLE, Vec::from_iter(documented.iter().cloned()).join(" ")),
             Targets::Chosen(chosen) => {
                 job.set(LINTS_VARIABLE, "1");
-                job.with(self.cargo.selection(self.tested)).with(chosen)
+                job = job.with(chosen);
             }
-            Targets::Everything => job.with(self.cargo.selection(self.tested)).with(["--no-run"]),
-            Targets::Doctests { filters } => job
-                .with(self.cargo.selection(&self.cargo.workspace.with_doctests(self.tested)))
-                .with(["--doc", "--"])
-                .with(filters),
-        };
-        self.cargo.use_runner(
-            &mut job,
-            if matches!(targets, Targets::Tests | Targets::Chosen(_)) { Shim::NoteTest } else { Shim::KeepDoctest },
-        );
+        }
 
-        // A plain build has artifacts of its own, and leaves those with switches as they are.
-        let unbuilt = |path: &str| texts.is_none() || self.unbuilt.contains(path);
-        let finished = self
-            .sandbox
-            .with_files_replaced(texts.unwrap_or(&BTreeMap::new()), unbuilt, || self.supervisor.run(&job))?;
+        let needed = self.cargo.workspace.needed_to_test(packages);
+        let is_unbuilt = |path: &str| {
+            self.project.source(path.into()).is_some_and(|source| {
+                let is_chosen = source.role == Role::Product || !matches!(targets, Targets::Chosen(_));
+                !is_chosen || !source.packages.iter().any(|name| needed.contains(name))
+            })
+        };
+        let finished = self.sandbox.with_files_replaced(texts, is_unbuilt, || self.supervisor.run(&job))?;
+        job.log(&finished);
         let log = BuildLog::parse(&fs::read(&messages)?);
         if !log.built {
             sandbox::ensure_room(&calls)?;
@@ -191,32 +171,19 @@ impl<'a> Builder<'a> {
         Ok(Attempt { log, finished, calls: read_calls(&calls)? })
     }
 
-    fn binaries(&self, attempt: Attempt, targets: Targets) -> Result<Vec<TestBinary>> {
-        match targets {
-            Targets::Tests | Targets::Chosen(_) => {
-                test_binaries(self.cargo.workspace, self.sandbox, &attempt.log.artifacts, attempt.calls)
-            }
-            Targets::Everything => Ok(Vec::new()),
-            Targets::Doctests { .. } => {
-                ensure!(
-                    attempt.finished.succeeded() || !attempt.calls.is_empty() || attempt.log.text.contains("\n---- "),
-                    SuiteFailure(self.cause(&attempt))
-                );
-                doctest_binaries(self.cargo.workspace, &attempt.log.text, &attempt.finished.output, attempt.calls)
-            }
-        }
+    fn binaries(&self, mut attempt: Attempt, targets: Targets) -> Result<Vec<TestBinary>> {
+        let workspace = &self.cargo.workspace;
+        let Targets::Doctests(_) = targets else {
+            return test_binaries(workspace, self.sandbox, &attempt.log.artifacts, attempt.calls);
+        };
+        attempt.calls.retain(|call| call.is_doctest);
+        let has_report = attempt.finished.succeeded() || !attempt.calls.is_empty() || attempt.log.text.contains("\n---- ");
+        ensure!(has_report, "{}", self.cause(&attempt));
+        doctest_binaries(workspace, &attempt.log.text, &attempt.finished.output, attempt.calls)
     }
 
-    /// The first few errors, in the compiler's or Cargo's own words.
     fn cause(&self, attempt: &Attempt) -> String {
-        let mut rendered: Vec<&str> = Vec::new();
-        for error in attempt.log.errors.iter().filter_map(|error| error.rendered.as_deref()) {
-            if rendered.len() < 3 && !rendered.contains(&error) {
-                rendered.push(error);
-            }
-        }
-        let text = if rendered.is_empty() { attempt.finished.tail(30) } else { rendered.concat() };
-        text.trim().replace(self.sandbox.tree().as_str(), self.cargo.settings.root.as_str())
+        attempt.log.cause(&attempt.finished).replace(self.sandbox.tree().as_str(), self.cargo.root.as_str())
     }
 
     /// The user's absolute path of a file that the compiler names.
@@ -226,32 +193,28 @@ impl<'a> Builder<'a> {
     }
 
     fn translate(&self, error: &Diagnostic) -> CompileError {
-        let from_root = |file: &str| {
-            self.users_path(file.into()).strip_prefix(&self.cargo.settings.root).unwrap_or("".into()).to_owned()
-        };
+        let from_root = |file: &str| paths::from_root(&self.cargo.root, &self.users_path(file.into())).unwrap_or_default();
         let spans = cargo::places_of(error).into_iter().map(|(file, bytes)| (from_root(file), bytes)).collect();
         CompileError { code: error.code.as_ref().map(|code| code.code.clone()), message: error.message.clone(), spans }
     }
 
-    fn note_inputs(&mut self, log: &BuildLog) {
+    fn note_inputs(&mut self, log: &BuildLog) -> Result<()> {
         for artifact in log.artifacts.iter().filter(|artifact| artifact.package_id.repr.contains("path+file:")) {
-            let inputs = Inputs::of(artifact);
-            let markers =
-                inputs.variables.iter().filter_map(|name| name.strip_prefix(MARKER_PREFIX)?.parse::<usize>().ok());
+            let inputs = Inputs::of(artifact)?;
+            let markers = inputs.variables.iter().filter_map(|name| name.strip_prefix(MARKER_PREFIX)?.parse::<usize>().ok());
             self.compiled.markers.extend(markers);
             for file in inputs.files.iter().chain([&artifact.manifest_path]) {
                 let path = self.users_path(file);
-                if path.starts_with(self.sandbox.folder()) {
-                    continue;
-                }
-                match path.strip_prefix(&self.cargo.settings.root) {
-                    Ok(inside) => {
-                        self.compiled.script_files.extend(artifact.target.is_custom_build().then(|| inside.to_owned()));
-                        self.compiled.files.insert(inside.to_owned())
+                match paths::from_root(&self.cargo.root, &path) {
+                    _ if path.starts_with(self.sandbox.folder()) => {}
+                    Some(inside) => {
+                        self.compiled.script_files.extend(artifact.target.is_custom_build().then(|| inside.clone()));
+                        self.compiled.files.insert(inside);
                     }
-                    Err(_) => self.outside_files.insert(path),
-                };
+                    None => _ = self.outside_files.insert(path),
+                }
             }
         }
+        Ok(())
     }
 }

@@ -8,7 +8,6 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, bail};
 
 use super::binaries::{Harness, TestBinary};
-use super::failure::SuiteFailure;
 use super::shims::{Call, DOCTEST_TAG};
 use crate::rust::cargo::Workspace;
 
@@ -50,7 +49,7 @@ pub(super) fn doctest_binaries(
 ) -> Result<Vec<TestBinary>> {
     let mut said = read(report);
     if let Some(first) = said.broken.first() {
-        bail!(SuiteFailure(first.clone()));
+        bail!("{first}");
     }
     let merged: Vec<u32> = errors.lines().filter_map(tag_in).collect();
     let mut binaries: Vec<TestBinary> = Vec::new();

@@ -2,14 +2,15 @@
 
 mod binaries;
 mod builder;
+mod config;
 mod doctests;
-mod failure;
 mod invocation;
+mod runtime_library;
 mod shims;
 
 pub use binaries::{Harness, TestBinary};
-pub use builder::{Builder, Targets, Trial};
+pub use builder::{Builder, Targets, TriedTexts};
+pub use config::BuildConfig;
 pub use doctests::doctest_filter;
-pub use failure::SuiteFailure;
 pub use invocation::CargoSetup;
 pub use shims::run_as_shim;

@@ -7,7 +7,8 @@ use anyhow::Result;
 
 use super::driver::{PLAN_VARIABLE, TAG};
 use super::operation::MARK;
-use crate::execute::{self, Explored, Explorer, Pool, Test};
+use super::trial::{Explored, Explorer};
+use crate::rust::testing::{Launcher, RustTest};
 use crate::rust::compile::TestBinary;
 
 /// Time beyond the budget, in which the search finishes shrinking its last input.
@@ -52,7 +53,7 @@ pub struct SearchResults {
 }
 
 pub struct SearchRun<'a> {
-    pub test: &'a Test,
+    pub test: &'a RustTest,
     pub targets: &'a [SearchTarget],
     pub dictionary: &'a str,
     pub barred: &'a [u32],
@@ -60,12 +61,12 @@ pub struct SearchRun<'a> {
 }
 
 impl SearchRun<'_> {
-    pub fn run(&self, pool: &Pool, workers: usize) -> Result<SearchResults> {
+    pub fn run(&self, launcher: &Launcher) -> Result<SearchResults> {
         // Neighbours share their inputs, so they stay together.
-        let size = self.targets.len().div_ceil(workers.max(1)).max(LEAST_SHARE);
+        let size = self.targets.len().div_ceil(launcher.pool.size()).max(LEAST_SHARE);
         let shares: Vec<&[SearchTarget]> = self.targets.chunks(size).collect();
         let mut all = SearchResults::default();
-        for results in execute::explore(pool, &shares, |explorer, share| self.search(explorer, share))? {
+        for results in launcher.pool.map(&shares, |worker, share| self.search(Explorer(launcher, worker), share))? {
             all.inputs.extend(results.inputs);
             all.reached.extend(results.reached);
             all.fatal.extend(results.fatal);
@@ -73,7 +74,7 @@ impl SearchRun<'_> {
         Ok(all)
     }
 
-    fn search(&self, mut explorer: Explorer, share: &[SearchTarget]) -> Result<SearchResults> {
+    fn search(&self, explorer: Explorer, share: &[SearchTarget]) -> Result<SearchResults> {
         let started = Instant::now();
         let mut results = SearchResults::default();
         let mut open: BTreeSet<u32> = share.iter().map(|target| target.switch).collect();
@@ -115,14 +116,9 @@ impl SearchRun<'_> {
 }
 
 /// The candidate tests in `binaries`, by the id in their names.
-pub fn marked_tests(pool: &Pool, binaries: Vec<TestBinary>) -> Result<BTreeMap<usize, Test>> {
-    let id_of = |test: &Test| test.label().rsplit_once(MARK)?.1.parse::<usize>().ok();
-    Ok(execute::list_tests(pool, binaries)?.into_iter().filter_map(|test| Some((id_of(&test)?, test))).collect())
-}
-
-/// For each test, the switches of its claim on which it fails. A test that fails with no switch on kills none.
-pub fn confirmed_kills(pool: &Pool, claims: &[(Test, Vec<u32>)]) -> Result<Vec<Vec<u32>>> {
-    execute::prove(pool, claims)
+pub fn marked_tests(launcher: &Launcher, binaries: Vec<TestBinary>) -> Result<BTreeMap<usize, RustTest>> {
+    let id_of = |test: &RustTest| test.label().rsplit_once(MARK)?.1.parse::<usize>().ok();
+    Ok(launcher.list(binaries)?.into_iter().filter_map(|test| Some((id_of(&test)?, test))).collect())
 }
 
 impl SearchResults {

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use camino::Utf8PathBuf;
 
 use super::operation::MARK;
-use crate::rust::compile::{Builder, TestBinary, Trial};
+use crate::rust::compile::{Builder, TestBinary, TriedTexts};
 use crate::rust::schemata::{CompileError, Schemata};
 
 pub type Texts = BTreeMap<Utf8PathBuf, String>;
@@ -21,6 +21,7 @@ pub struct Built {
 pub fn build<T>(
     builder: &mut Builder,
     schemata: &mut Schemata,
+    package: &str,
     targets: &[String],
     pieces: &mut BTreeMap<usize, T>,
     extend: impl Fn(&mut Texts, &BTreeMap<usize, T>) -> Result<()>,
@@ -28,7 +29,7 @@ pub fn build<T>(
     loop {
         let mut texts = schemata.render();
         extend(&mut texts, pieces)?;
-        let Trial { binaries, errors, warnings, cause } = builder.try_texts(&texts, targets)?;
+        let TriedTexts { binaries, errors, warnings, cause } = builder.try_texts(&texts, package, targets)?;
         if let Some(binaries) = binaries {
             return Ok(Built { binaries, warned: warnings.iter().filter_map(|it| mark_of(it, &texts)).collect() });
         }

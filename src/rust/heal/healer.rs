@@ -16,10 +16,10 @@ use super::explore::{self, DistinguishingInput, SearchResults, SearchRun, Search
 use super::harness_build::{self, Built, Texts};
 use super::names::{File, Names};
 use super::operation::{self, MARK, Operation, Role};
-use super::{Healing, driver, format, place};
+use super::{Healing, driver, format, place, trial};
 use crate::base::config::Settings;
 use crate::base::model::{Event, Mutant, Progress, SynthesizedTest, Unhealed};
-use crate::execute::{Pool, Test};
+use crate::rust::testing::{Launcher, RustTest};
 use crate::rust::compile::Builder;
 use crate::rust::project::Project;
 use crate::rust::schemata::{Function, Schemata};
@@ -30,11 +30,11 @@ use crate::system::sandbox::Sandbox;
 const MOST_OPERATIONS: usize = 700;
 
 /// What all crates of a workspace share.
-pub struct HealContext<'a, 'p> {
+pub struct HealContext<'a> {
     pub settings: &'a Settings,
     pub project: &'a Project,
     pub sandbox: &'a Sandbox<'a>,
-    pub pool: &'a Pool<'p>,
+    pub launcher: &'a Launcher<'a>,
     /// Indices of the functions that touch the outside.
     pub barred: &'a [usize],
     pub progress: Progress<'a>,
@@ -55,15 +55,15 @@ struct Candidate {
     draft: Draft,
 }
 
-pub struct Healer<'a, 'p> {
-    context: &'a HealContext<'a, 'p>,
+pub struct Healer<'a> {
+    context: &'a HealContext<'a>,
     krate: &'a Crate<'a>,
     files: Vec<&'a File<'a>>,
     executor: Option<Executor>,
 }
 
-impl<'a, 'p> Healer<'a, 'p> {
-    pub fn new(context: &'a HealContext<'a, 'p>, krate: &'a Crate<'a>) -> Healer<'a, 'p> {
+impl<'a> Healer<'a> {
+    pub fn new(context: &'a HealContext<'a>, krate: &'a Crate<'a>) -> Healer<'a> {
         let files = krate.names.modules.iter().filter(|it| it.inline.is_empty()).map(|it| it.file).collect();
         let own = context.project.sources.iter().filter(|it| it.packages.iter().any(|name| krate.package.name == name));
         Healer { context, krate, files, executor: Executor::used_in(own.map(|source| &*source.text)) }
@@ -142,9 +142,9 @@ impl<'a, 'p> Healer<'a, 'p> {
             *texts.entry(files[0].clone()).or_default() += &driver::source(files.len());
             Ok(())
         };
-        let built = harness_build::build(builder, schemata, &self.selection(), operations, extend)?;
+        let built = harness_build::build(builder, schemata, &self.krate.package.name, &self.selection(), operations, extend)?;
         let binary = built.binaries.into_iter().next().context("Cargo built no tests for this crate")?;
-        let test = Test { binary: Arc::new(binary), name: Some(format!("{}::run", driver::MODULE)) };
+        let test = RustTest { binary: Arc::new(binary), name: Some(format!("{}::run", driver::MODULE)) };
 
         self.phase("Searching for tests");
         let barred: Option<Vec<u32>> = self.context.barred.iter().map(|index| schemata.probe_at(*index)).collect();
@@ -161,7 +161,7 @@ impl<'a, 'p> Healer<'a, 'p> {
         let targets: Vec<SearchTarget> = self.krate.survivors.iter().map(target).collect();
         let dictionary = self.dictionary();
         let run = SearchRun { test: &test, targets: &targets, dictionary: &dictionary, barred: &barred, budget };
-        run.run(self.context.pool, self.context.settings.run.workers)
+        run.run(self.context.launcher)
     }
 
     fn dictionary(&self) -> String {
@@ -232,15 +232,15 @@ impl<'a, 'p> Healer<'a, 'p> {
             }
             Ok(())
         };
-        let Built { binaries, warned } = harness_build::build(builder, schemata, &targets, &mut candidates, extend)?;
-        let mut tests = explore::marked_tests(self.context.pool, binaries)?;
+        let Built { binaries, warned } = harness_build::build(builder, schemata, &self.krate.package.name, &targets, &mut candidates, extend)?;
+        let mut tests = explore::marked_tests(self.context.launcher, binaries)?;
         let mut drafted: BTreeSet<usize> = BTreeSet::new();
         candidates
             .retain(|id, candidate| tests.contains_key(id) && !warned.contains(id) && drafted.insert(candidate.input));
         let claim =
             |(id, candidate): (&usize, &Candidate)| Some((tests.remove(id)?, inputs[candidate.input].kills.clone()));
-        let claims: Vec<(Test, Vec<u32>)> = candidates.iter().filter_map(claim).collect();
-        let kills = explore::confirmed_kills(self.context.pool, &claims)?;
+        let claims: Vec<(RustTest, Vec<u32>)> = candidates.iter().filter_map(claim).collect();
+        let kills = trial::confirmed_kills(self.context.launcher, &claims, settings.run.timeout)?;
         Ok(fewest(candidates.into_values().zip(kills).collect()))
     }
 

@@ -15,12 +15,13 @@ mod operation;
 mod place;
 #[cfg(test)]
 mod tests;
+mod trial;
 mod types;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use camino::Utf8Path;
 use serde::{Deserialize, Serialize};
 
@@ -28,14 +29,13 @@ pub use place::{Written, append, chosen_file};
 
 use crate::base::config::Settings;
 use crate::base::model::{Event, Judged, Measurement, Mutant, Operator, Progress, SynthesizedTest, Unhealed, digest};
-use crate::execute::{Pool, Site};
-use crate::measure;
+use crate::engine;
+use crate::rust::testing::{Launcher, numbered_schemata};
 use crate::rust::compile::{Builder, CargoSetup};
 use crate::rust::project::{Project, Role, SourceFile};
-use crate::rust::schemata::{ProbeNumbers, Schemata};
 use crate::rust::syntax;
 use crate::system::process;
-use crate::system::sandbox::{self, Overlay, Sandbox};
+use crate::system::sandbox::{self, Overlay};
 use healer::{Crate, HealContext, Healer};
 use names::{File, Names};
 
@@ -114,22 +114,20 @@ fn heal_project(
     progress: Progress,
     healing: &mut Healing,
 ) -> Result<()> {
+    ensure!(
+        process::can_confine() && process::can_cut_network(),
+        "it calls your code with invented arguments, and this system cannot keep that from your files and the network"
+    );
     let workspace = &project.workspace;
     let gaps = || judged.iter().filter(|it| it.outcome.is_survivor()).map(|it| &it.mutant);
     let packages: BTreeSet<String> = gaps().map(|mutant| mutant.package.clone()).collect();
     let needed = workspace.needed_to_test(&packages);
-    let (sources, unbuilt): (Vec<&SourceFile>, Vec<&SourceFile>) = (project.sources.iter())
-        .partition(|source| source.role == Role::Product && source.packages.iter().any(|it| needed.contains(it)));
+    let is_built = |source: &&SourceFile| source.role == Role::Product && source.packages.iter().any(|it| needed.contains(it));
+    let sources: Vec<&SourceFile> = project.sources.iter().filter(is_built).collect();
     let files: Vec<File> =
         sources.iter().filter_map(|&source| Some(File { source, parsed: syntax::parse(&source.text).ok()? })).collect();
 
-    let mut sandbox = Sandbox::open(
-        &settings.root,
-        &settings.cache_dir,
-        measure::SANDBOX,
-        &room_for_tests(settings, project, &packages)?,
-        progress,
-    )?;
+    let mut sandbox = engine::open_sandbox(settings, &room_for_tests(settings, project, &packages)?, progress)?;
     let memory = sandbox.folder().join(format!("healing-{}.json", &digest([workspace.root.as_str()])[..12]));
     let (remembered, digest): (Remembered, String) =
         (sandbox::load(&memory), product_digest(settings, project, &files));
@@ -148,21 +146,20 @@ fn heal_project(
     };
     let mutants: Vec<&Mutant> =
         wanted.iter().copied().chain(judged.iter().filter(marks_branch).map(|it| &it.mutant)).collect();
-    let mut numbers: ProbeNumbers = sandbox::load(&sandbox.folder().join("probes.json"));
-    let mut schemata = Schemata::new(&sources, &mutants, &mut numbers);
-    let cargo = CargoSetup::new(settings, workspace)?;
+    let mut schemata = numbered_schemata(&sandbox, &sources, &mutants)?;
+    let cargo = CargoSetup::new(settings, workspace, &settings.cargo)?;
     sandbox.link_target(&workspace.root.join("target"));
     sandbox.sync()?;
     crate::rust::cargo::seed_target(workspace, &workspace.target_dir, &sandbox.target_dir())?;
-    let site = Site::new(&sandbox, &settings.run, &schemata);
-    let (pool, barred) = (Pool::new(&site)?, effects::barred_functions(workspace, &files, schemata.functions()));
-    let context = HealContext { settings, project, sandbox: &sandbox, pool: &pool, barred: &barred, progress };
+    let mut launcher = Launcher::new(&sandbox, &cargo, &settings.run, &schemata)?;
+    launcher.no_network = true;
+    let barred = effects::barred_functions(workspace, &files, schemata.functions());
+    let context = HealContext { settings, project, sandbox: &sandbox, launcher: &launcher, barred: &barred, progress };
 
     let mut open: BTreeMap<u32, &Mutant> = (1..).zip(wanted.iter().copied()).collect();
     let mut is_whole = true;
     for package in packages.iter().filter_map(|name| workspace.member(name)) {
-        let tested = BTreeSet::from([package.name.to_string()]);
-        let mut builder = Builder::new(&cargo, &sandbox, &tested, unbuilt.iter().map(|it| it.path.as_str()).collect())?;
+        let mut builder = Builder::new(&cargo, &sandbox, project)?;
         for target in &package.targets {
             let Some(root) = files.iter().find(|file| settings.root.join(&file.source.path) == target.src_path) else {
                 continue;
@@ -205,7 +202,7 @@ fn product_digest(settings: &Settings, project: &Project, files: &[File]) -> Str
         "{:?} {:?} {:?} {}",
         std::env::current_exe().and_then(|program| program.metadata()).map(|found| sandbox::stamp_of(&found)).ok(),
         settings.heal.budget,
-        measure::analyzer(settings).features,
+        engine::analyzer(settings).features,
         file.unwrap_or(crate::base::config::HEALED_TESTS)
     );
     let code = files.iter().flat_map(|File { source, parsed }| {

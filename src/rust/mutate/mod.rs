@@ -19,20 +19,4 @@ mod types;
 mod walk;
 
 pub use patch::patch;
-pub use planning::plan;
-
-use crate::base::model::{Judged, Mutant, PrunedMutant, SkippedConstruct, TargetFile};
-
-/// The mutants in scope, and all that was left out. Every list is in source order.
-#[derive(Clone, Debug, Default)]
-pub struct Plan {
-    /// To be judged. Those in constants and `const fn` are among them.
-    pub mutants: Vec<Mutant>,
-    /// Dropped by a marker, an exclude or a filter, with status `skipped`.
-    pub skipped: Vec<Judged>,
-    pub pruned: Vec<PrunedMutant>,
-    pub skipped_constructs: Vec<SkippedConstruct>,
-    pub target_files: Vec<TargetFile>,
-    /// One message for each mutation target that could not be read or parsed.
-    pub unreadable: Vec<String>,
-}
+pub use planning::{plan, plan_whole_files};

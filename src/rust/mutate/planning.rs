@@ -7,14 +7,13 @@ use camino::Utf8Path;
 use globset::Glob;
 use rayon::prelude::*;
 
-use super::Plan;
 use super::discover::{Target, discover};
 use super::filters::Filter;
 use super::markers::marked_modules;
 use super::omission::whole_file;
 use super::types::Index;
-use crate::base::config::Settings;
-use crate::base::model::{Judged, Mutant, Operator, Outcome, PrunedMutant, Reason, Shard, TargetFile};
+use crate::base::config::{CargoOptions, Selection, Settings};
+use crate::base::model::{Judged, Mutant, Operator, Outcome, Plan, PrunedMutant, Reason, Shard, TargetFile};
 use crate::engine::scope::{ChangedFile, Exclusions, Lines, Origin, Scope};
 use crate::rust::project::{Project, Role, SourceFile};
 
@@ -86,6 +85,13 @@ pub fn plan(settings: &Settings, scope: &Scope, projects: &[Project]) -> Result<
     plan.pruned = skipped.iter().filter_map(|(judged, category)| Some(pruned(&judged.mutant, (*category)?))).collect();
     plan.skipped = skipped.into_iter().map(|(judged, _)| judged).collect();
     Ok(plan)
+}
+
+/// Every mutant of `files`, whatever the run's scope, packages and shard.
+pub fn plan_whole_files(settings: &Settings, project: &Project, files: &[&Utf8Path]) -> Result<Plan> {
+    let selection = Selection { files: Vec::new(), mutants: Vec::new(), shard: None, ..settings.selection.clone() };
+    let settings = Settings { selection, cargo: CargoOptions::default(), ..settings.clone() };
+    plan(&settings, &Scope::whole_files(files.iter().map(|path| path.to_path_buf())), std::slice::from_ref(project))
 }
 
 /// The names by which the members' code refers to crates from outside the workspace.

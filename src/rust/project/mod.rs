@@ -8,13 +8,17 @@ pub mod targets;
 mod tests;
 mod workspaces;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
-pub use workspaces::{Workspaces, projects};
+pub use workspaces::Workspaces;
 
+use crate::engine::scope::{Overlay, Tree};
 use crate::rust::cargo::Workspace;
+use crate::system::sandbox::Sandbox;
 
 #[derive(Clone, Debug)]
 pub struct Project {
@@ -24,6 +28,28 @@ pub struct Project {
 }
 
 impl Project {
+    fn read(root: &Utf8Path, workspace: Workspace) -> Result<Project> {
+        let sources = modules::sources(Tree { root, overlay: &Overlay::new() }, &targets::of_workspace(&workspace))?;
+        Ok(Project { workspace, sources })
+    }
+
+    /// The form of `today` that the sandbox holds, under the user's paths.
+    pub fn in_sandbox(sandbox: &Sandbox, today: &Workspace) -> Result<Project> {
+        let mut old = Project::read(&sandbox.tree(), Workspace::load(&sandbox.locate(&today.root).join("Cargo.toml"))?)?;
+        (old.workspace.root, old.workspace.target_dir) = (sandbox.original(&old.workspace.root), today.target_dir.clone());
+        for member in &mut old.workspace.members {
+            member.manifest_path = sandbox.original(&member.manifest_path);
+            member.targets.iter_mut().for_each(|target| target.src_path = sandbox.original(&target.src_path));
+        }
+        Ok(old)
+    }
+
+    /// The members whose manifests let their tests run the code of this file.
+    pub fn dependent_packages(&self, file: &Utf8Path) -> BTreeSet<String> {
+        let packages = self.source(file).into_iter().flat_map(|source| &source.packages);
+        packages.flat_map(|package| self.workspace.dependents(package)).collect()
+    }
+
     /// The source at `path`, from the root, if a target reaches it.
     pub fn source(&self, path: &Utf8Path) -> Option<&SourceFile> {
         self.sources.binary_search_by(|source| source.path.as_path().cmp(path)).ok().map(|at| &self.sources[at])

@@ -1,15 +1,15 @@
 //! Which Cargo workspaces a run covers.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Project, modules, targets};
-use crate::base::config::Settings;
+use super::Project;
+use crate::base::config::{HEALED_TESTS, Settings};
 use crate::base::paths;
-use crate::engine::scope::Scope;
-use crate::engine::scope::{Overlay, Tree};
+use crate::engine::scope::{ChangedFile, Extent, Scope, SourceMap};
 use crate::rust::cargo::Workspace;
 use crate::system::git::Repository;
 use crate::system::process;
@@ -17,29 +17,58 @@ use crate::system::process;
 /// A folder of fixtures can hold hundreds of packages.
 const MOST_NOTICES: usize = 5;
 
-/// The workspace of `--manifest-path` or of the current folder, or else those that own the Rust files in scope.
-///
-/// Sorted by folder, and empty where there is no Cargo project.
-pub fn projects(settings: &Settings, scope: &Scope) -> Result<Vec<Project>> {
-    match &scope.loaded_projects {
-        Some(projects) => Ok(projects.clone()),
-        None => Workspaces::new(settings).projects(scope),
-    }
-}
-
 /// Asks Cargo about each workspace once.
 pub struct Workspaces<'a> {
     settings: &'a Settings,
     /// By the folder of the manifest that led to it.
-    loaded: BTreeMap<Utf8PathBuf, Project>,
+    loaded: Mutex<BTreeMap<Utf8PathBuf, Project>>,
+}
+
+impl SourceMap for Workspaces<'_> {
+    fn is_source(&self, path: &Utf8Path) -> bool {
+        path.extension() == Some("rs")
+    }
+
+    fn holds_code(&self, scope: &Scope) -> bool {
+        let deleted = || scope.deleted.iter().filter(|path| self.is_source(path));
+        // The run after `--heal-tests` must judge the same change again, with the new tests.
+        let is_ours = |file: &&ChangedFile| file.old_path.is_none() && file.path.ends_with(HEALED_TESTS);
+        let changed = || scope.files.iter().filter(|file| !is_ours(file)).map(|file| &file.path);
+        let is_touched = |project: &Project| {
+            changed().any(|path| project.source(path).is_some()) || deleted().any(|path| self.is_in_member(project, path))
+        };
+        // Without Cargo's answer the wider scope is the safe one.
+        changed().chain(deleted()).any(|path| self.is_source(path))
+            && self.projects(scope).is_ok_and(|projects| projects.iter().any(is_touched))
+    }
+
+    fn extent(&self) -> Extent {
+        let projects = self.projects(&Scope::whole_files([])).unwrap_or_default();
+        Extent {
+            folders: projects.iter().map(|project| project.workspace.root.clone()).collect(),
+            sources: projects.into_iter().flat_map(|project| project.sources).map(|source| source.path).collect(),
+        }
+    }
+
+    fn left_out(&self, scope: &Scope) -> Vec<String> {
+        self.projects(scope).map(|projects| self.other_packages(scope, &projects)).unwrap_or_default()
+    }
 }
 
 impl Workspaces<'_> {
     pub fn new(settings: &Settings) -> Workspaces<'_> {
-        Workspaces { settings, loaded: BTreeMap::new() }
+        Workspaces { settings, loaded: Mutex::default() }
     }
 
-    pub fn projects(&mut self, scope: &Scope) -> Result<Vec<Project>> {
+    /// Those that have been asked for so far.
+    pub fn loaded(&self) -> Vec<Project> {
+        self.loaded.lock().unwrap_or_else(PoisonError::into_inner).values().cloned().collect()
+    }
+
+    /// The workspace of `--manifest-path` or of the current folder, or else those that own the Rust files in scope.
+    ///
+    /// Sorted by folder, and empty where there is no Cargo project.
+    pub fn projects(&self, scope: &Scope) -> Result<Vec<Project>> {
         let mut projects: Vec<Project> = Vec::new();
         for folder in self.manifest_folders(scope) {
             if !projects.iter().any(|project| project.workspace.has_manifest_in(&folder)) {
@@ -77,12 +106,13 @@ impl Workspaces<'_> {
         inside.filter(|folder| folder.join("Cargo.toml").is_file()).map(Utf8Path::to_owned)
     }
 
-    fn load(&mut self, folder: &Utf8Path) -> Result<Project> {
-        if let Some(project) = self.loaded.get(folder) {
+    fn load(&self, folder: &Utf8Path) -> Result<Project> {
+        let mut loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(project) = loaded.get(folder) {
             return Ok(project.clone());
         }
         process::check_interrupt()?;
-        let workspace: Workspace = match Workspace::load(&folder.join("Cargo.toml")) {
+        let mut workspace = match Workspace::load(&folder.join("Cargo.toml")) {
             Ok(workspace) => workspace,
             Err(error) => {
                 let cause = format!("{error:#}");
@@ -95,10 +125,12 @@ impl Workspaces<'_> {
         for missing in local.filter(|folder| !folder.join("Cargo.toml").exists()) {
             self.require_submodules(|submodule| missing.starts_with(submodule))?;
         }
-        let disk = Tree { root: &self.settings.root, overlay: &Overlay::new() };
-        let sources = modules::sources(disk, &targets::of_workspace(&workspace))?;
-        let project = Project { workspace, sources };
-        self.loaded.insert(folder.to_owned(), project.clone());
+        // What the user has built seeds the sandbox, wherever the sources lie.
+        if let (Some(home), Ok(inside)) = (&self.settings.users_root, workspace.target_dir.strip_prefix(&self.settings.root)) {
+            workspace.target_dir = home.join(inside);
+        }
+        let project = Project::read(&self.settings.root, workspace)?;
+        loaded.insert(folder.to_owned(), project.clone());
         Ok(project)
     }
 
@@ -119,14 +151,14 @@ impl Workspaces<'_> {
     }
 
     /// Whether the manifest nearest to `path`, from the root, is one of the project's.
-    pub fn is_in_member(&self, project: &Project, path: &Utf8Path) -> bool {
+    fn is_in_member(&self, project: &Project, path: &Utf8Path) -> bool {
         self.packages_around(&self.settings.root.join(path))
             .next()
             .is_some_and(|folder| project.workspace.has_manifest_in(&folder))
     }
 
     /// A notice for each package outside `projects` that has Rust files in scope.
-    pub fn left_out(&self, scope: &Scope, projects: &[Project]) -> Vec<String> {
+    fn other_packages(&self, scope: &Scope, projects: &[Project]) -> Vec<String> {
         let mut packages: BTreeMap<Utf8PathBuf, Vec<&Utf8Path>> = BTreeMap::new();
         for file in scope.files.iter().filter(|file| file.is_rust()) {
             let is_covered =

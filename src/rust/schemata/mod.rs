@@ -1,7 +1,7 @@
 //! Puts every mutant behind a switch, so that one build serves them all. It knows edits, not operators.
 
 mod blame;
-mod habits;
+mod hints;
 mod outline;
 mod place;
 mod quotes;
@@ -20,7 +20,6 @@ use camino::{Utf8Path, Utf8PathBuf};
 use rayon::prelude::*;
 
 pub use blame::CompileError;
-pub use habits::Habits;
 pub use outline::Function;
 pub use record::{LastCall, Nearest, Record, Trace, Visit};
 

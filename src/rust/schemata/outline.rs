@@ -7,7 +7,8 @@ use camino::Utf8PathBuf;
 use syn::visit::{self, Visit};
 use syn::{Attribute, Block, Expr, Signature};
 
-use super::habits::Habits;
+use super::hints::hints_in;
+use crate::base::model::NondeterminismHints;
 use crate::base::model::digest;
 use crate::rust::project::{Role, SourceFile};
 use crate::rust::syntax::{self, ItemKind, Parsed};
@@ -20,7 +21,7 @@ pub struct Function {
     pub key: String,
     pub lines: RangeInclusive<usize>,
     pub digest: String,
-    pub habits: Habits,
+    pub hints: NondeterminismHints,
     pub is_test_code: bool,
     pub body: Range<usize>,
     /// Where a first statement can go. `None` if the body is not a block.
@@ -108,7 +109,7 @@ impl Walk<'_> {
             key: format!("{} {name}", self.source.path),
             lines: self.parsed.position(item_start).0..=self.parsed.position(body.end).0,
             digest: digest([&text[own.clone()]]),
-            habits: Habits::of(&text[own]),
+            hints: hints_in(&text[own]),
             is_test_code: self.in_test,
             has_cfg: text[body.clone()].contains("cfg("),
             body,

@@ -7,7 +7,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 use memmap2::MmapMut;
 
 use super::runtime::layout::*;
-use crate::base::model::Operands;
+use crate::base::model::{FunctionId, SwitchNumber};
+use crate::engine::suite::Mode;
+use crate::engine::trace::{Nearest, Pair, Trace, Value, Visit};
 use crate::system::process::Job;
 
 pub struct Record {
@@ -15,34 +17,6 @@ pub struct Record {
     memory: MmapMut,
     function_words: usize,
     mutant_words: usize,
-}
-
-/// What a test did, as far as switches can tell.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Trace {
-    pub steps: u64,
-    pub ran_away: bool,
-    /// Whether the active mutant's code ran.
-    pub executed: bool,
-    /// The probes of the functions that it entered.
-    pub probes: Vec<u32>,
-    /// Empty unless it was a control run.
-    pub visits: Vec<Visit>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Visit {
-    pub switch: u32,
-    /// False if the mutant would have given the original's value every time.
-    pub infected: bool,
-    pub nearest: Nearest,
-}
-
-/// The operands of a comparison that came nearest to each other, from each side.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Nearest {
-    kind: u64,
-    pairs: [Option<(u64, u64)>; 3],
 }
 
 /// What a search was doing when its process ended.
@@ -68,13 +42,14 @@ impl Record {
         &self.path
     }
 
-    /// Readies the record and `job` for a run with `switch` on. With none, `recording` makes it a control run.
-    pub fn arm(&mut self, job: &mut Job, switch: Option<u32>, recording: bool, step_budget: Option<u64>) {
+    /// Readies the record and `job` for a run.
+    pub fn arm(&mut self, job: &mut Job, mode: Mode, step_budget: Option<u64>) {
+        let switch = if let Mode::With(mutant) = mode { Some(mutant.switch().0) } else { None };
         self.memory[..HEADER_WORDS * 8].fill(0);
         self.write(MAGIC, SIGNATURE);
         self.write(ACTIVE, switch.map_or(0, u64::from));
         self.write(STEP_BUDGET, step_budget.unwrap_or(0));
-        self.write(RECORDING, recording.into());
+        self.write(RECORDING, (mode == Mode::Recording).into());
         self.write(FUNCTION_WORDS, self.function_words as u64);
         self.write(MUTANT_WORDS, self.mutant_words as u64);
         let name = |variable: &str| variable.trim_end_matches('\0').to_owned();
@@ -96,17 +71,18 @@ impl Record {
         LastCall { switch, operation: (self.read(NOTE) as usize).checked_sub(1) }
     }
 
-    /// Reads what the run left, and clears it.
-    pub fn take(&mut self) -> Trace {
+    /// Reads what the run left, and clears it. The flag says that it ran past its budget of steps.
+    pub fn take(&mut self) -> (Trace, bool) {
         let probes = self.take_flags(HEADER_WORDS, self.function_words);
         let switches = self.take_flags(HEADER_WORDS + self.function_words, self.mutant_words);
-        Trace {
+        let trace = Trace {
             steps: self.read(STEPS),
-            ran_away: self.read(RAN_AWAY) != 0,
             executed: self.read(EXECUTED) != 0,
-            probes,
-            visits: switches.into_iter().map(|switch| self.take_visit(switch)).collect(),
-        }
+            functions: probes.into_iter().map(FunctionId).collect(),
+            visits: switches.into_iter().filter_map(|switch| self.take_visit(switch)).collect(),
+            started_build: false,
+        };
+        (trace, self.read(RAN_AWAY) != 0)
     }
 
     fn take_flags(&mut self, first: usize, words: usize) -> Vec<u32> {
@@ -122,16 +98,22 @@ impl Record {
         set
     }
 
-    fn take_visit(&mut self, switch: u32) -> Visit {
+    fn take_visit(&mut self, switch: u32) -> Option<Visit> {
         let slot = HEADER_WORDS + self.function_words + self.mutant_words + switch as usize * SLOT_WORDS;
         let word = |offset: usize| self.read(slot + offset);
-        let pair =
-            |ordering: u64, left: usize, right: usize| (word(SEEN) & ordering != 0).then(|| (word(left), word(right)));
-        let pairs = [pair(LESS, BELOW, BELOW + 1), pair(EQUAL, LEVEL, LEVEL), pair(GREATER, ABOVE, ABOVE + 1)];
-        let visit =
-            Visit { switch, infected: word(HITS) != word(HARMLESS), nearest: Nearest { kind: word(SEEN) >> 8, pairs } };
+        let kind = word(SEEN) >> 8;
+        let pair = |ordering: u64, left: u64, right: u64| {
+            let pair = Pair { distance: distance(kind, left, right), left: value(kind, left)?, right: value(kind, right)? };
+            (word(SEEN) & ordering != 0).then_some(pair)
+        };
+        let nearest = Nearest([
+            pair(LESS, word(BELOW), word(BELOW + 1)),
+            pair(EQUAL, word(LEVEL), word(LEVEL)),
+            pair(GREATER, word(ABOVE), word(ABOVE + 1)),
+        ]);
+        let infected = word(HITS) != word(HARMLESS);
         self.memory[slot * 8..(slot + SLOT_WORDS) * 8].fill(0);
-        visit
+        Some(Visit { mutant: SwitchNumber(switch).mutant()?, infected, nearest })
     }
 
     fn read(&self, word: usize) -> u64 {
@@ -143,32 +125,12 @@ impl Record {
     }
 }
 
-impl Nearest {
-    /// Gives the same result in any order, so that reports do not depend on which worker finished first.
-    pub fn merge(&mut self, other: &Nearest) {
-        if other.kind > self.kind {
-            *self = *other;
-        } else if other.kind == self.kind {
-            let rank = |&(left, right): &(u64, u64)| (distance(other.kind, left, right).to_bits(), left, right);
-            for (own, others) in self.pairs.iter_mut().zip(other.pairs) {
-                *own = own.iter().copied().chain(others).min_by_key(rank);
-            }
-        }
-    }
-
-    /// With left below right, equal to it, and above it.
-    pub fn operands(&self) -> [Option<Operands>; 3] {
-        let literal = |bits: u64| match self.kind {
-            SIGNED => (bits as i64).to_string(),
-            // An `f32` was widened on its way here, and reads better narrow.
-            FLOAT if f64::from(f64::from_bits(bits) as f32).to_bits() == bits => {
-                format!("{:?}", f64::from_bits(bits) as f32)
-            }
-            FLOAT => format!("{:?}", f64::from_bits(bits)),
-            CHARACTER => format!("{:?}", char::from_u32(bits as u32).unwrap_or_default()),
-            UNSIGNED => bits.to_string(),
-            _ => String::new(),
-        };
-        self.pairs.map(|pair| pair.map(|(left, right)| Operands { left: literal(left), right: literal(right) }))
+fn value(kind: u64, bits: u64) -> Option<Value> {
+    match kind {
+        SIGNED => Some(Value::Integer((bits as i64).into())),
+        UNSIGNED => Some(Value::Integer(bits.into())),
+        FLOAT => Some(Value::Float(f64::from_bits(bits))),
+        CHARACTER => char::from_u32(bits as u32).map(Value::Character),
+        _ => None,
     }
 }

@@ -54,6 +54,17 @@ impl CargoConfig {
         variable(key).and_then(|path| std::path::absolute(path).ok()).or_else(in_files)
     }
 
+    /// A name to look for on the search path, or a path.
+    pub fn program(&self, key: &[&str]) -> Option<String> {
+        let name = self.text(key)?;
+        if name.contains(['/', '\\']) { self.path(key)?.into_os_string().into_string().ok() } else { Some(name) }
+    }
+
+    /// All of it, in a form that tells two configurations apart.
+    pub fn describe(&self) -> String {
+        format!("{:?}", self.0)
+    }
+
     pub fn is_offline(&self) -> bool {
         let key = ["net", "offline"];
         let in_files = || self.in_files(&key).is_some_and(|(_, on)| on.as_bool() == Some(true));

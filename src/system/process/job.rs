@@ -85,6 +85,13 @@ impl Job {
         self.environment.insert(variable.into(), Some(value.to_string()));
     }
 
+    /// For `--verbose`.
+    pub fn log(&self, finished: &Finished) {
+        let words = || [&self.program].into_iter().chain(&self.arguments).map(String::as_str);
+        let command = || shlex::try_join(words()).unwrap_or_default();
+        tracing::debug!("{:?} after {:.2?}: {} (in {})", finished.ending, finished.duration, command(), self.folder);
+    }
+
     pub fn unset(&mut self, variable: impl Into<String>) {
         self.environment.insert(variable.into(), None);
     }

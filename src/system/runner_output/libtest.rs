@@ -16,6 +16,28 @@ static FAILED: LazyLock<Regex> = LazyLock::new(|| {
 static PANIC: LazyLock<Regex> = LazyLock::new(|| pattern(r"^ *thread '(.+)' (?:\([0-9]+\) )?panicked at (.+)$"));
 static EXAMPLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(.+?) - .*\(line ([0-9]+)\)$"));
 
+/// Printed as soon as a test has failed.
+pub const FAILURE_SIGN: &str = " ... FAILED\n";
+
+/// The names that `--list --format=terse` printed.
+pub fn listed(output: &str) -> impl Iterator<Item = &str> {
+    output.lines().filter_map(|line| line.strip_suffix(": test").or(line.strip_suffix(": benchmark")))
+}
+
+/// The first test that failed, or else one that had been started and did not live to get a result.
+pub fn culprit(output: &str) -> Option<&str> {
+    let results = || output.lines().filter_map(|line| line.strip_prefix("test ")?.split_once(" ... "));
+    let unfinished = || results().next_back().filter(|(_, result)| !matches!(*result, "ok" | "ignored"));
+    let (name, _) = results().find(|(_, result)| result.starts_with("FAILED")).or_else(unfinished)?;
+    Some(name.trim_end_matches(" - should panic"))
+}
+
+/// Only the last summary counts, since a test may print that of another run.
+pub fn ran_only_ignored(output: &str) -> bool {
+    let summary = output.lines().rfind(|line| line.starts_with("test result: "));
+    summary.is_some_and(|line| line.starts_with("test result: ok. 0 passed; 0 failed; 1 ignored"))
+}
+
 pub(super) fn read(output: &str) -> Vec<Failure> {
     let lines: Vec<&str> = output.lines().collect();
     let mut names: Vec<&str> = Vec::new();

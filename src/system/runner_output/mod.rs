@@ -2,7 +2,7 @@
 
 mod build;
 pub mod junit;
-mod libtest;
+pub mod libtest;
 mod nextest;
 mod node;
 mod pytest;

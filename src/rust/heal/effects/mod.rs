@@ -28,7 +28,7 @@ pub fn barred_functions(workspace: &Workspace, files: &[File], functions: &[Func
     let effects = Effects::of(files, Dependencies::of(workspace, files));
     let is_barred = |function: &Function| {
         let file = files.iter().position(|file| file.source.path == function.file);
-        !function.is_test_code && (function.habits.clock || file.is_none_or(|file| effects.bar(file, &function.body)))
+        !function.is_test_code && (function.hints.clock || file.is_none_or(|file| effects.bar(file, &function.body)))
     };
     (0..functions.len()).filter(|index| is_barred(&functions[*index])).collect()
 }

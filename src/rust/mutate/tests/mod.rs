@@ -46,7 +46,6 @@ impl Case {
             files,
             deleted: vec![],
             notices: vec![],
-            loaded_projects: None,
         };
         let workspace = Workspace { root: "/demo".into(), target_dir: "/demo/target".into(), members: Vec::new() };
         Case {

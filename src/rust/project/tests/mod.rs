@@ -19,6 +19,14 @@ use crate::base::paths;
 use crate::engine::scope::*;
 use crate::rust::changed_tests::*;
 
+fn resolve(settings: &Settings) -> anyhow::Result<Scope> {
+    crate::engine::scope::resolve(settings, &Workspaces::new(settings))
+}
+
+fn projects(settings: &Settings, scope: &Scope) -> anyhow::Result<Vec<Project>> {
+    Workspaces::new(settings).projects(scope)
+}
+
 const MANIFEST: &str = "[package]\nname = \"demo\"\nversion = \"0.1.0\"\nedition = \"2024\"\n";
 
 fn manifest(name: &str) -> String {

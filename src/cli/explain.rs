@@ -1,0 +1,91 @@
+//! `deployproof explain`: how one mutant got its verdict.
+
+use anyhow::{Context, Result, bail};
+use camino::Utf8PathBuf;
+use clap::Args;
+
+use super::exit::Exit;
+use super::flags::{CargoFlags, RunFlags, ScopeFlags};
+use super::{output, progress, setup};
+use crate::base::config::Settings;
+use crate::base::model::Mutant;
+use crate::base::secret::redact;
+use crate::base::text::harmless_lines;
+use crate::engine::journal::{History, Journal};
+use crate::engine::language::Language;
+use crate::engine::run::TestName;
+use crate::engine::scope::Overlay;
+use crate::rust::Rust;
+use crate::{engine, pipeline};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The mutant's id, or any unique prefix of it
+    #[arg(value_name = "ID")]
+    id: String,
+    /// Judge it now, even if an earlier run has left its history
+    #[arg(long)]
+    again: bool,
+    /// Look in these files; needs no git
+    #[arg(long, value_name = "PATH", num_args = 1..)]
+    files: Vec<Utf8PathBuf>,
+    #[command(flatten)]
+    run: RunFlags,
+    #[command(flatten)]
+    cargo: CargoFlags,
+}
+
+pub fn run(Arguments { id, again, files, run, cargo }: Arguments) -> Result<Exit> {
+    let mut settings = setup::settings(&[&ScopeFlags { mutants: vec![id], files, ..ScopeFlags::default() }, &run, &cargo])?;
+    // A saved verdict would leave no history.
+    settings.run.cache = false;
+    let rust = Rust::new(&settings);
+    let (scope, plan) = setup::plan(&settings, &rust)?;
+    let mutant = setup::named_mutant(&plan)?;
+    let mut history = History::unjudged(plan.skipped.first().map(|skipped| skipped.outcome.clone()));
+    if history.outcome.is_none() {
+        history = match saved_history(&settings, mutant)?.filter(|_| !again) {
+            Some(history) => history,
+            None => {
+                let measurement = progress::watch(|it| pipeline::measure(&settings, &rust, &scope, &plan, it))?;
+                if let Some(error) = measurement.error {
+                    bail!("{error}");
+                }
+                saved_history(&settings, mutant)?.context("the mutant's history could not be written to the cache")?
+            }
+        };
+    }
+    let projects = rust.projects(&scope)?;
+    let project = projects.iter().find(|it| it.source(&mutant.file).is_some()).context("the mutant's file is gone")?;
+    let command = project.command_by_hand(mutant, history.outcome.as_ref().and_then(TestName::killer).as_ref());
+    output::print(&harmless_lines(&redact(&page(mutant, &history, &command))));
+    Ok(Exit::Passed)
+}
+
+fn saved_history(settings: &Settings, mutant: &Mutant) -> Result<Option<History>> {
+    Ok(Journal::read(engine::open_sandbox(settings, &Overlay::new(), &progress::log_phases)?.folder(), &mutant.id))
+}
+
+fn page(mutant: &Mutant, history: &History, command: &str) -> String {
+    let id = mutant.short_id();
+    let mut page = format!("{id} {}:{}: {}\n", mutant.file, mutant.line, mutant.description);
+    if let Some(outcome) = &history.outcome {
+        let killer = outcome.killed_by.first().map(|test| format!(" by `{test}`")).unwrap_or_default();
+        let why = outcome.explanation.as_ref().map(|text| format!(": {text}")).unwrap_or_default();
+        page += &format!("Verdict: {}{killer}{why}\n", outcome.status.as_str());
+    }
+    if let Some(time) = history.time() {
+        page += &format!("Judged at {time:.0}; --again judges it anew.\n");
+    }
+    let mut section = |title: &str, lines: Vec<&str>| {
+        if !lines.is_empty() {
+            page += &format!("\n{title}:\n  {}\n", lines.join("\n  "));
+        }
+    };
+    section("Which tests were chosen", history.reach.iter().map(String::as_str).collect());
+    section("What was run", history.events.iter().map(String::as_str).collect());
+    section("What the failing test printed", history.output.iter().flat_map(|output| output.lines()).collect());
+    let (apply, undo) = (format!("deployproof show {id} > mutant.patch && git apply mutant.patch"), "git apply -R mutant.patch");
+    section("To repeat it by hand", vec![&apply, command, undo]);
+    page
+}

@@ -1,0 +1,260 @@
+//! The verdict on one literal edit. A failure counts only if it can be told from a flaky test, a clash or load.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use anyhow::{Result, bail};
+
+use super::command::{Attempt, Request, TestCommand};
+use crate::base::model::{NondeterminismHints, TestNote, TestNoteKind, WorkerIndex};
+use crate::engine::failure::NoVerdict;
+use crate::engine::limits::{Conditions, Needs};
+use crate::engine::needs;
+use crate::engine::pool::Pool;
+use crate::engine::run::{Run, RunResult, TestName};
+use crate::engine::runner::FileEdit;
+use crate::engine::trust::{Confirmation, Reliability, Trust};
+
+/// How often to start a part over because a test was found flaky.
+const ROUNDS: usize = 3;
+const FIRST: WorkerIndex = WorkerIndex(0);
+
+/// A test command whose control run has passed.
+pub struct Tester<'a> {
+    pub command: &'a dyn TestCommand,
+    /// The control run of each part.
+    pub control: Vec<Run>,
+    pub needs: Needs,
+    /// The test that failed under the strictest conditions, if one did.
+    needy_test: Option<TestName>,
+    trust: Mutex<BTreeMap<TestName, Trust>>,
+}
+
+pub enum Control<'a> {
+    Green(Tester<'a>),
+    /// With the part that did not pass, even with nothing holding it back.
+    Red(usize, Attempt),
+}
+
+pub enum Judgement {
+    /// With the run of the last part.
+    Passed(Run),
+    Refused(String),
+    /// The failure has been confirmed.
+    Failed(Run),
+    /// The command fails now and then without the edit too, and names no test to blame.
+    Unsteady,
+}
+
+impl<'a> Tester<'a> {
+    /// Runs the command unchanged on each worker of `pool`, and finds the least that it needs.
+    ///
+    /// `rewritten` holds the files that will be edited, as they are, so that time limits allow for building them.
+    /// `known` is what has been noted about tests before.
+    pub fn start(
+        command: &'a dyn TestCommand,
+        pool: &Pool,
+        rewritten: &[FileEdit],
+        known: &BTreeSet<TestNote>,
+    ) -> Result<Control<'a>> {
+        let trust = Mutex::new(known.iter().filter_map(trust_from).collect());
+        let mut tester = Tester { command, control: Vec::new(), needs: Needs::default(), needy_test: None, trust };
+        let run = |worker: WorkerIndex, conditions: Conditions| tester.run_unchanged(worker, rewritten, conditions);
+        let first = pool.on_each(|worker| run(worker, Conditions::default()))?;
+        let failure = match first.into_iter().collect::<Result<Vec<Vec<Run>>, _>>() {
+            Ok(mut passed) => return Ok(Control::Green(Tester { control: passed.swap_remove(0), ..tester })),
+            Err((part, Attempt::Ran(failure))) if failure.result == RunResult::TimedOut => {
+                return Ok(Control::Red(part, Attempt::Ran(failure)));
+            }
+            Err((_, Attempt::Ran(failure))) => failure,
+            Err((_, Attempt::Refused(errors))) => Run { output: errors, ..Run::default() },
+        };
+        let Some((needs, control)) = needs::find(|needs| Ok(run(FIRST, Conditions::control(needs))?.ok()))? else {
+            // With no mutant in it, this run does only what the user's own would.
+            return match run(FIRST, Conditions::as_the_user_runs_it())? {
+                Ok(_) => bail!(NoVerdict::Settings(needs_writable(&failure))),
+                Err((part, attempt)) => Ok(Control::Red(part, attempt)),
+            };
+        };
+        if needs.grants().is_empty() {
+            tester.lower(&failure.failed_tests, false);
+        }
+        tester.needy_test = failure.failed_tests.into_iter().next();
+        Ok(Control::Green(Tester { control, needs, ..tester }))
+    }
+
+    /// The run of each part, or the first part that does not pass.
+    fn run_unchanged(
+        &self,
+        worker: WorkerIndex,
+        edits: &[FileEdit],
+        conditions: Conditions,
+    ) -> Result<Result<Vec<Run>, (usize, Attempt)>> {
+        let (mut runs, excused) = (Vec::new(), self.flaky_tests());
+        for part in 0..self.command.parts() {
+            match self.command.attempt(worker, Request { edits, part, only: None, excused: &excused, conditions })? {
+                Attempt::Ran(run) if run.passed() => runs.push(run),
+                attempt => return Ok(Err((part, attempt))),
+            }
+        }
+        Ok(Ok(runs))
+    }
+
+    /// Whether every part passes with `edits`. A failure is not looked into.
+    pub fn passes(&self, worker: WorkerIndex, edits: &[FileEdit]) -> Result<bool> {
+        let excused = self.flaky_tests();
+        for part in 0..self.command.parts() {
+            if !self.command.attempt(worker, self.request(edits, part, &excused))?.passed() {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// `caught_by` is a test whose failure with this mutant's switch on has been confirmed. `events` gets a line for
+    /// each thing that happens.
+    pub fn judge(
+        &self,
+        worker: WorkerIndex,
+        edits: &[FileEdit],
+        caught_by: Option<&TestName>,
+        events: &mut Vec<String>,
+    ) -> Result<Judgement> {
+        // If the piece that holds the killer fails, the rest need not even be built.
+        let likeliest = caught_by.and_then(|test| Some((self.command.part_holding(test)?, Some(test))));
+        let mut last = Run::default();
+        for (part, only) in likeliest.into_iter().chain((0..self.command.parts()).map(|part| (part, None))) {
+            match self.judge_part(worker, edits, (part, only), caught_by, events)? {
+                Judgement::Passed(run) => last = run,
+                judgement => return Ok(judgement),
+            }
+        }
+        Ok(Judgement::Passed(last))
+    }
+
+    fn judge_part(
+        &self,
+        worker: WorkerIndex,
+        edits: &[FileEdit],
+        (part, only): (usize, Option<&TestName>),
+        caught_by: Option<&TestName>,
+        events: &mut Vec<String>,
+    ) -> Result<Judgement> {
+        let mut alone = false;
+        for _ in 0..=ROUNDS {
+            let mut excused = self.flaky_tests();
+            excused.retain(|test| Some(test) != caught_by);
+            let mut request = Request { only, ..self.request(edits, part, &excused) };
+            request.conditions = request.conditions.alone_if(alone);
+            let run = match self.command.attempt(worker, request)? {
+                Attempt::Refused(errors) => return Ok(Judgement::Refused(errors)),
+                Attempt::Ran(run) => run,
+            };
+            events.push(format!("with the literal edit, `{}` {}", self.command.describe(part), run.result.describe()));
+            if run.passed() {
+                return Ok(Judgement::Passed(run));
+            } else if caught_by.is_some() {
+                return Ok(Judgement::Failed(run));
+            } else if run.result == RunResult::TimedOut && !std::mem::replace(&mut alone, true) {
+                // Load on the machine may have held it up.
+                continue;
+            }
+            match self.confirm(worker, &run, request, events)? {
+                Confirmation::Confirmed => return Ok(Judgement::Failed(run)),
+                Confirmation::PassedWithMutant => {
+                    self.lower(&run.failed_tests, false);
+                    // Only the piece that failed has passed so far, so the part is run again without its word.
+                    excused.extend(run.failed_tests);
+                    let again = Request { only, ..self.request(edits, part, &excused) };
+                    match self.command.attempt(worker, again)? {
+                        Attempt::Ran(run) if run.passed() => return Ok(Judgement::Passed(run)),
+                        _ => alone = true,
+                    }
+                }
+                Confirmation::FailedWithout(clean) if clean.failed_tests.is_empty() => break,
+                Confirmation::FailedWithout(clean) => self.lower(&clean.failed_tests, true),
+            }
+        }
+        Ok(Judgement::Unsteady)
+    }
+
+    fn confirm(&self, worker: WorkerIndex, failure: &Run, request: Request, events: &mut Vec<String>) -> Result<Confirmation> {
+        // One sound test among those that failed is enough.
+        let trust_in = |test: &TestName| self.trust().get(test).copied().unwrap_or_default();
+        let killer = failure.failed_tests.iter().min_by_key(|test| trust_in(test).reliability);
+        // Nothing is known of what the command's tests do, so any of them may want a port or a lock.
+        let hints = NondeterminismHints { shared: true, ..NondeterminismHints::default() };
+        let usual = self.control[request.part].cost.time;
+        let proof = killer.map(trust_in).unwrap_or_default().proof_for(failure, hints, usual);
+        let confirmation = proof.confirm(|with_mutant| {
+            let edits = if with_mutant { request.edits } else { &[] };
+            let conditions = request.conditions.alone_if(proof.alone);
+            match self.command.attempt(worker, Request { edits, only: killer, conditions, ..request })? {
+                Attempt::Ran(run) => Ok(run),
+                Attempt::Refused(errors) => bail!("code that has built before does not build now:\n{errors}"),
+            }
+        })?;
+        if let (Confirmation::Confirmed, Some(killer)) = (&confirmation, killer) {
+            self.trust().entry(killer.clone()).or_default().confirmed_kills += 1;
+        }
+        events.push(confirmation.describe(proof));
+        Ok(confirmation)
+    }
+
+    fn request<'r>(&self, edits: &'r [FileEdit], part: usize, excused: &'r BTreeSet<TestName>) -> Request<'r> {
+        Request { edits, part, only: None, excused, conditions: Conditions::following(self.control[part].cost, self.needs) }
+    }
+
+    fn trust(&self) -> MutexGuard<'_, BTreeMap<TestName, Trust>> {
+        self.trust.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn lower(&self, tests: &[TestName], is_flaky: bool) {
+        tests.iter().for_each(|test| self.trust().entry(test.clone()).or_default().lower(is_flaky, false));
+    }
+
+    fn flaky_tests(&self) -> BTreeSet<TestName> {
+        let trust = self.trust();
+        trust.iter().filter(|(_, trust)| trust.reliability == Reliability::Flaky).map(|(test, _)| test.clone()).collect()
+    }
+
+    pub fn reliability_of(&self, test: &TestName) -> Reliability {
+        self.trust().get(test).map_or(Reliability::Sound, |trust| trust.reliability)
+    }
+
+    pub fn notes(&self) -> Vec<TestNote> {
+        self.trust().iter().filter_map(|(test, trust)| trust.note().map(|(kind, text)| test.note(kind, text))).collect()
+    }
+
+    /// What the command was given beyond the strictest conditions, if anything.
+    pub fn notice(&self) -> Option<String> {
+        let culprit = self.needy_test.as_ref().map(|test| format!(" (`{}`)", test.name)).unwrap_or_default();
+        match self.needs.grants() {
+            _ if self.needs == Needs::default() => None,
+            grants if grants.is_empty() => Some(format!(
+                "The test command failed once on the unchanged code and then passed alone{culprit}, so its runs took turns."
+            )),
+            grants => Some(format!("The test command needs {grants}{culprit}, and was given that.")),
+        }
+    }
+}
+
+fn trust_from(note: &TestNote) -> Option<(TestName, Trust)> {
+    let reliability = match note.kind {
+        TestNoteKind::Serial => Reliability::Wavering,
+        TestNoteKind::Flaky => Reliability::Flaky,
+        _ => return None,
+    };
+    Some((TestName { package: note.package.clone(), name: note.test.clone() }, Trust { reliability, ..Trust::default() }))
+}
+
+/// For tests that pass only where they may write anywhere.
+fn needs_writable(failure: &Run) -> String {
+    let who = failure.failed_tests.first().map_or("The test command".to_owned(), |test| format!("`{}`", test.name));
+    format!(
+        "{who} passes only if it may write outside its sandbox, where a mutant could then destroy files\n\
+         Name the folder that it writes to under `writable` in .deployproof.json, or leave the test out with --tests. \
+         When it was confined, it said:\n{}",
+        failure.tail(20)
+    )
+}

@@ -1,0 +1,103 @@
+//! Finds what the old form of changed tests used to kill, so that today's suite can be held to it.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use anyhow::Result;
+use camino::Utf8Path;
+
+use super::failure;
+use super::language::{BaseProject, Project};
+use super::scope::{self, Scope};
+use super::stopwatch::Stopwatch;
+use super::tiers::{Purpose, TierResults};
+use super::workbench::Workbench;
+use crate::base::config::Settings;
+use crate::base::model::{Mutant, Operator, Reason, Shard, Status};
+use crate::base::text::counted;
+use crate::system::process;
+
+/// A mutant of today's code, and the old tests that killed it.
+pub struct OldKill {
+    pub mutant: Mutant,
+    pub killed_by: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct OldTests {
+    pub kills: Vec<OldKill>,
+    /// What was left out of the comparison.
+    pub notices: Vec<String>,
+}
+
+/// Empty, at no cost, if the change only adds tests. Old tests that cannot be run leave a notice.
+pub fn old_tests(settings: &Settings, scope: &Scope, project: &dyn Project, watch: &Stopwatch) -> Result<OldTests> {
+    measure(settings, scope, project, watch).or_else(|error| {
+        let cause = failure::headline(&error);
+        let notice = format!("Tests changed, and what their old form caught was not measured: {cause}");
+        process::check_interrupt().map(|()| OldTests { kills: Vec::new(), notices: vec![notice] })
+    })
+}
+
+fn measure(settings: &Settings, scope: &Scope, project: &dyn Project, watch: &Stopwatch) -> Result<OldTests> {
+    let mut found = OldTests::default();
+    let Some(changes) = project.test_changes(scope)? else { return Ok(found) };
+    let watch = &watch.all_as("Measuring the old tests");
+    // The usual sandbox, so that its dependencies and incremental state serve both versions.
+    let bench = Workbench::open(settings, &scope::base_overlay(settings, scope)?, project, watch)?;
+    let BaseProject { project: old_project, mutants: mut old } = changes.at_base(&bench.sandbox)?;
+    old.retain(|mutant| is_in_shard(mutant, settings.selection.shard));
+
+    let moves: HashMap<&Utf8Path, &Utf8Path> =
+        scope.files.iter().filter_map(|file| Some((file.old_path.as_deref()?, file.path.as_path()))).collect();
+    let file_today = |old: &Mutant| moves.get(old.file.as_path()).map_or(old.file.clone(), |file| file.to_path_buf());
+    let files: BTreeSet<_> = old.iter().map(file_today).chain(scope.files.iter().map(|it| it.path.clone())).collect();
+    let plan = project.mutants_in(&files.iter().map(|file| file.as_path()).collect::<Vec<_>>())?;
+    let id_today = |old: &Mutant| old.identity.id(file_today(old).as_str(), &old.function, old.operator);
+
+    // A marked mutant is never run, so whether it is still killed stays unknown.
+    let marked = plan.skipped.iter().filter(|judged| judged.outcome.reason == Some(Reason::Marker));
+    let marked: HashSet<&str> = marked.map(|judged| judged.mutant.id.as_str()).collect();
+    let excused = old.iter().filter(|old| marked.contains(id_today(old).as_str())).count();
+    if excused > 0 {
+        let mutants = counted(excused, "mutant");
+        found.notices.push(format!("Tests changed, and new skip markers leave out {mutants} that they may have caught."));
+    }
+
+    let pairs = pair_up(&old, &plan.mutants, id_today);
+    if pairs.is_empty() {
+        return Ok(found);
+    }
+    let (mutants, mut results): (Vec<&Mutant>, _) = (pairs.iter().map(|(old, _)| *old).collect(), TierResults::default());
+    bench.judge("base-verdicts", &*old_project, &mutants, Purpose::OldTests, &mut results)?;
+    let outcomes = || results.outcomes.values();
+    let unjudged = outcomes().filter(|it| it.reason == Some(Reason::NeedsVerify) || it.status == Status::Error).count();
+    if unjudged > 0 {
+        let mutants = counted(unjudged, "mutant");
+        found.notices.push(format!("Tests changed, and a lost kill would go unseen for {mutants} that only --verify can judge."));
+    }
+    for (old, today) in pairs {
+        if let Some(outcome) = results.outcomes.remove(&old.id).filter(|outcome| outcome.status.is_detected()) {
+            found.kills.push(OldKill { mutant: today.clone(), killed_by: outcome.killed_by });
+        }
+    }
+    Ok(found)
+}
+
+/// By id, since the two versions list different mutants.
+fn is_in_shard(mutant: &Mutant, shard: Option<Shard>) -> bool {
+    let lot = usize::from_str_radix(&mutant.id[..7], 16).unwrap_or_default();
+    shard.is_none_or(|shard| lot % shard.count + 1 == shard.index)
+}
+
+/// Each old mutant with today's form of it. One whose function was renamed or moved has the same edit in the same body.
+fn pair_up<'a>(old: &'a [Mutant], today: &'a [Mutant], id_today: impl Fn(&Mutant) -> String) -> Vec<(&'a Mutant, &'a Mutant)> {
+    fn edit_in_body(mutant: &Mutant) -> (&str, Operator, &str, usize) {
+        (&mutant.identity.body, mutant.operator, &mutant.identity.edit, mutant.identity.ordinal)
+    }
+    let mut by_id: HashMap<&str, &Mutant> = today.iter().map(|mutant| (mutant.id.as_str(), mutant)).collect();
+    let kept: Vec<Option<&Mutant>> = old.iter().map(|old| by_id.remove(id_today(old).as_str())).collect();
+    let new = today.iter().filter(|mutant| by_id.contains_key(mutant.id.as_str()));
+    let mut by_body: HashMap<_, &Mutant> = new.map(|mutant| (edit_in_body(mutant), mutant)).collect();
+    let pair = |(old, kept): (&'a Mutant, Option<&'a Mutant>)| Some((old, kept.or_else(|| by_body.remove(&edit_in_body(old)))?));
+    old.iter().zip(kept).filter_map(pair).collect()
+}

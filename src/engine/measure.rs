@@ -1,0 +1,196 @@
+//! Takes a plan through sandbox, build and tests to a `Measurement`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+
+use super::failure;
+use super::language::Project;
+use super::lost_kills::{self, OldKill};
+use super::scope::{self, Origin, Overlay, Scope};
+use super::stopwatch::Stopwatch;
+use super::tiers::{Purpose, TierResults};
+use super::workbench::Workbench;
+use crate::base::config::Settings;
+use crate::base::model::{
+    ANALYZER_VERSION, Analyzer, Event, Judged, LostKill, Measurement, Mutant, Outcome, Plan, Progress, Reason, Status,
+};
+use crate::base::text::counted;
+use crate::system::process;
+
+const CANNOT_CONFINE: &str =
+    "This system cannot confine a test's writes to its sandbox, so a mutant could change files outside it.";
+
+/// Call it before any mutated code runs. Returns whether it warned.
+pub fn warn_if_unconfined(progress: Progress) -> bool {
+    (!process::can_confine()).then(|| progress(Event::Warning(CANNOT_CONFINE.to_owned()))).is_some()
+}
+
+/// All that decides which mutants exist and how they are judged.
+pub fn analyzer(settings: &Settings) -> Analyzer {
+    fn sorted<T: Ord + Clone>(items: &[T]) -> Vec<T> {
+        items.iter().cloned().collect::<BTreeSet<T>>().into_iter().collect()
+    }
+    Analyzer {
+        version: ANALYZER_VERSION,
+        tier: settings.run.tier,
+        operators: sorted(&settings.selection.operators),
+        exclude: sorted(&settings.selection.exclude),
+        packages: sorted(&settings.cargo.packages),
+        features: sorted(&settings.cargo.feature_arguments()),
+        tests: sorted(&settings.run.tests),
+        test_command: settings.run.test_command.clone(),
+        timeout: settings.run.timeout.as_secs_f64(),
+        memory_limit_mb: settings.run.memory_limit_mb,
+    }
+}
+
+/// Judges the plan's mutants. A suite that does not build or pass is the measurement's `error`.
+pub fn measure(
+    settings: &Settings,
+    scope: &Scope,
+    projects: &[Box<dyn Project + '_>],
+    plan: &Plan,
+    progress: Progress,
+) -> Measurement {
+    let watch = Stopwatch::new(progress);
+    let measurement = Measurement {
+        tier: settings.run.tier,
+        analyzer: analyzer(settings),
+        shard: settings.selection.shard,
+        ..Measurement::default()
+    };
+    let mut run = Measuring { settings, scope, watch: &watch, measurement, outcomes: BTreeMap::new() };
+    if !plan.mutants.is_empty() && warn_if_unconfined(progress) {
+        run.measurement.notices.push(CANNOT_CONFINE.to_owned());
+    }
+    let ended = scope::tree_digest(settings).and_then(|tree| {
+        run.measurement.tree = tree;
+        projects.iter().try_for_each(|project| run.measure_project(&**project, plan))
+    });
+
+    let Measuring { mut measurement, mut outcomes, .. } = run;
+    measurement.complete = ended.is_ok();
+    measurement.error = process::check_interrupt().and(ended).err().map(|error| format!("{error:#}"));
+    let not_run = || Outcome::skipped(Reason::NotRun, "the run ended before its turn");
+    let judged =
+        |mutant: &Mutant| Judged { outcome: outcomes.remove(&mutant.id).unwrap_or_else(not_run), mutant: mutant.clone() };
+    measurement.mutants = plan.mutants.iter().map(judged).chain(plan.skipped.iter().cloned()).collect();
+    measurement.mutants.sort_by(|left, right| left.mutant.order().cmp(&right.mutant.order()));
+    measurement.timings = watch.finish();
+    measurement
+}
+
+struct Measuring<'a> {
+    settings: &'a Settings,
+    scope: &'a Scope,
+    watch: &'a Stopwatch<'a>,
+    measurement: Measurement,
+    /// By the mutant's id.
+    outcomes: BTreeMap<String, Outcome>,
+}
+
+impl Measuring<'_> {
+    fn measure_project(&mut self, project: &dyn Project, plan: &Plan) -> Result<()> {
+        let is_own = |mutant: &&Mutant| project.source(&mutant.file).is_some() && !self.outcomes.contains_key(&mutant.id);
+        let planned: Vec<&Mutant> = plan.mutants.iter().filter(is_own).collect();
+        let old = lost_kills::old_tests(self.settings, self.scope, project, self.watch)?;
+        self.add_notices(old.notices);
+        let ids: BTreeSet<&str> = planned.iter().map(|mutant| mutant.id.as_str()).collect();
+        let once_killed = old.kills.iter().map(|kill| &kill.mutant).filter(|mutant| !ids.contains(mutant.id.as_str()));
+        let mutants: Vec<&Mutant> = planned.iter().copied().chain(once_killed).collect();
+        if mutants.is_empty() {
+            return Ok(());
+        }
+
+        self.watch.phase("Preparing the sandbox", None);
+        let is_audit = self.scope.origin == Origin::FullRepo && self.settings.selection.mutants.is_empty();
+        let purpose = if is_audit { Purpose::Audit } else { Purpose::Change };
+        let bench = Workbench::open(self.settings, &Overlay::new(), project, self.watch)?;
+        let mut results = TierResults::default();
+        let mut ended = bench.judge("verdicts", project, &mutants, purpose, &mut results);
+        if ended.is_ok() && !is_audit {
+            ended = try_other_configurations(&bench, project, &planned, &mut results);
+        }
+
+        self.measurement.reused_verdicts += results.reused;
+        self.measurement.tests_count += results.notes.tests_count;
+        self.measurement.no_tests |= results.notes.no_tests && !planned.is_empty();
+        self.measurement.test_notes.extend(results.notes.notes);
+        self.measurement.disagreements.extend(results.disagreements);
+        self.add_notices(results.notes.notices);
+        self.outcomes.extend(results.outcomes);
+        ended.and_then(|()| self.add_lost_kills(&old.kills))
+    }
+
+    fn add_notices(&mut self, notices: impl IntoIterator<Item = String>) {
+        for notice in notices {
+            if !self.measurement.notices.contains(&notice) {
+                self.measurement.notices.push(notice);
+            }
+        }
+    }
+
+    fn add_lost_kills(&mut self, old_kills: &[OldKill]) -> Result<()> {
+        let options = &self.settings.run;
+        for OldKill { mutant, killed_by } in old_kills {
+            let Some(outcome) = self.outcomes.get(&mutant.id) else { continue };
+            anyhow::ensure!(
+                outcome.status != Status::Error,
+                "Tests changed, and a mutant that they used to kill ({}:{}) could not be judged\n{}",
+                mutant.file,
+                mutant.line,
+                outcome.explanation.as_deref().unwrap_or_default()
+            );
+            // A configured command may leave a test out, as nextest does doctests. That is not a loss.
+            let is_left_out =
+                options.has_own_command() && self.measurement.disagreements.iter().any(|tiers| tiers.id == mutant.id);
+            if outcome.status.is_missed() && !is_left_out {
+                self.measurement.lost_kills.push(LostKill {
+                    mutant: mutant.clone(),
+                    was_killed_by: killed_by.clone(),
+                    accepted: options.accept_lost_kills.then(|| "--accept-lost-kills".to_owned()),
+                });
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Judges the mutants that the build left out in builds that hold them. One that fails leaves them as they are.
+fn try_other_configurations(
+    bench: &Workbench,
+    project: &dyn Project,
+    planned: &[&Mutant],
+    results: &mut TierResults,
+) -> Result<()> {
+    let left_out = |results: &TierResults| -> Vec<&Mutant> {
+        let is_left_out = |id: &String| results.outcomes.get(id).is_some_and(|it| it.status == Status::NotCompiled);
+        planned.iter().copied().filter(|mutant| is_left_out(&mutant.id)).collect()
+    };
+    for configuration in project.other_configurations(&left_out(results)) {
+        let (name, mut mutants) = (configuration.name, left_out(results));
+        mutants.retain(|mutant| configuration.mutant_ids.contains(&mutant.id));
+        if mutants.is_empty() {
+            continue;
+        }
+        let mut other = TierResults::default();
+        let records = format!("verdicts-{}", &crate::base::model::digest([&name])[..8]);
+        if let Err(error) = bench.judge(&records, &*configuration.project, &mutants, Purpose::Change, &mut other) {
+            process::check_interrupt()?;
+            let cause = format!("it needs {name}, and with that the tests do not pass: {}", failure::headline(&error));
+            let not_compiled = Outcome::new(Status::NotCompiled, None).explained(cause);
+            results.outcomes.extend(mutants.iter().map(|mutant| (mutant.id.clone(), not_compiled.clone())));
+            continue;
+        }
+        other.outcomes.retain(|_, outcome| outcome.status != Status::NotCompiled);
+        if !other.outcomes.is_empty() {
+            let count = counted(other.outcomes.len(), "mutant");
+            results.notes.notices.insert(format!("A second build with {name} judged {count} that the first left out."));
+            results.outcomes.extend(other.outcomes);
+            results.disagreements.extend(other.disagreements);
+            results.notes.add(other.notes);
+        }
+    }
+    Ok(())
+}

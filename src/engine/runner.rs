@@ -1,0 +1,171 @@
+//! The one place where mutated code is run: in a worker's copy of the tree, confined and under limits.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::sync::{Arc, Mutex, PoisonError, RwLock};
+use std::time::SystemTime;
+
+use anyhow::{Context, Result};
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::limits::{Conditions, JobKind};
+use crate::base::config::RunOptions;
+use crate::base::model::WorkerIndex;
+use crate::system::process::{Finished, Job, Supervisor};
+use crate::system::sandbox::{self, Sandbox, WorkerDir};
+
+pub struct Runner<'a> {
+    sandbox: &'a Sandbox<'a>,
+    options: &'a RunOptions,
+    /// Whether its workers build in their own copies.
+    builds: bool,
+    /// Each is set up when it is first needed.
+    workers: Vec<Mutex<Option<Worker<'a>>>>,
+    exclusive_run_lock: Arc<RwLock<()>>,
+}
+
+pub struct Worker<'a> {
+    pub dir: WorkerDir,
+    /// Files of ours outside `dir` that its jobs write to.
+    pub also_writable: Vec<Utf8PathBuf>,
+    sandbox: &'a Sandbox<'a>,
+    options: &'a RunOptions,
+    supervisor: Supervisor,
+    /// Held shared by every job, and exclusively by one that must run alone.
+    exclusive_run_lock: Arc<RwLock<()>>,
+    /// The edits that were made last, and the time that their files were given.
+    last_edits: (Vec<FileEdit>, SystemTime),
+}
+
+/// One file as a literal edit leaves it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FileEdit {
+    /// From the root. No part of it is a link.
+    pub path: Utf8PathBuf,
+    /// `None` removes the file.
+    pub text: Option<String>,
+    /// `None` keeps the mode.
+    pub executable: Option<bool>,
+}
+
+impl<'a> Runner<'a> {
+    /// For test programs that were built in the sandbox's build tree.
+    pub fn for_programs(sandbox: &'a Sandbox, options: &'a RunOptions) -> Runner<'a> {
+        let workers = (0..options.workers.max(1)).map(|_| Mutex::new(None)).collect();
+        Runner { sandbox, options, builds: false, workers, exclusive_run_lock: Arc::default() }
+    }
+
+    /// For commands that build in the worker's copy.
+    pub fn for_commands(sandbox: &'a Sandbox, options: &'a RunOptions) -> Runner<'a> {
+        let mut runner = Runner::for_programs(sandbox, options);
+        runner.builds = true;
+        runner
+    }
+
+    pub fn with_worker<T>(&self, index: WorkerIndex, work: impl FnOnce(&mut Worker) -> Result<T>) -> Result<T> {
+        let mut slot = self.workers[index.0].lock().unwrap_or_else(PoisonError::into_inner);
+        match &mut *slot {
+            Some(worker) => work(worker),
+            None => work(slot.insert(self.new_worker(index)?)),
+        }
+    }
+
+    fn new_worker(&self, index: WorkerIndex) -> Result<Worker<'a>> {
+        for folder in self.options.writable.iter().filter(|folder| !folder.exists()) {
+            fs::create_dir_all(folder).with_context(|| format!("cannot create {folder}, which `writable` names"))?;
+        }
+        // Both kinds can be at work in one run, so they take turns at the numbers.
+        let dir = match self.builds {
+            false => self.sandbox.worker_dir(2 * index.0)?,
+            true => self.sandbox.building_worker_dir(2 * index.0 + 1)?,
+        };
+        Ok(Worker {
+            dir,
+            also_writable: Vec::new(),
+            sandbox: self.sandbox,
+            options: self.options,
+            supervisor: Supervisor::start()?,
+            exclusive_run_lock: self.exclusive_run_lock.clone(),
+            last_edits: (Vec::new(), SystemTime::now()),
+        })
+    }
+}
+
+impl Drop for Runner<'_> {
+    /// Closing a watch on a tree takes the kernel a while, so all workers leave at once.
+    fn drop(&mut self) {
+        let workers = self.workers.drain(..).filter_map(|slot| slot.into_inner().ok().flatten());
+        std::thread::scope(|threads| workers.for_each(|worker| drop(threads.spawn(|| drop(worker)))));
+    }
+}
+
+impl Worker<'_> {
+    /// After a job of the kind `Test`, everything that it wrote is undone. After others, the next `edit` does that.
+    pub fn run(&mut self, mut job: Job, kind: JobKind, conditions: Conditions) -> Result<Finished> {
+        let needs = conditions.needs;
+        let no_network = job.limits.no_network;
+        job.limits = conditions.limits(kind, self.options);
+        job.limits.no_network = no_network;
+        job.set("DEPLOYPROOF_WORKER", "1");
+        let uses_build_tree = needs.build_tree && kind == JobKind::Test;
+        if conditions.unconfined {
+            sandbox::isolate(&mut job, self.dir.temp());
+        } else {
+            let shared = if uses_build_tree { self.sandbox.shared_folders() } else { Vec::new() };
+            self.dir.confine(&mut job, needs.access, &[&self.options.writable[..], &self.also_writable, &shared].concat());
+        }
+
+        let finished = if needs.alone && kind != JobKind::Build {
+            let _alone = self.exclusive_run_lock.write().unwrap_or_else(PoisonError::into_inner);
+            let finished = self.supervisor.run(&job);
+            if uses_build_tree {
+                self.sandbox.restore_shared()?;
+            }
+            finished
+        } else {
+            let _beside_others = self.exclusive_run_lock.read().unwrap_or_else(PoisonError::into_inner);
+            self.supervisor.run(&job)
+        };
+        if kind == JobKind::Test {
+            self.dir.restore()?;
+        }
+        let finished = finished?;
+        job.log(&finished);
+        if !finished.succeeded() {
+            // A failure on a full disk says nothing about the mutant.
+            sandbox::ensure_room(self.dir.tree())?;
+            sandbox::ensure_room(self.dir.temp())?;
+        }
+        Ok(finished)
+    }
+
+    /// Puts the copy right, and then makes `edits` in it.
+    pub fn edit(&mut self, edits: &[FileEdit]) -> Result<()> {
+        self.dir.restore()?;
+        // Build tools go by times. The same edits keep theirs, so that running them again needs no new build.
+        if self.last_edits.0 != edits {
+            self.last_edits = (edits.to_vec(), SystemTime::now());
+        }
+        for edit in edits {
+            write(&self.dir.tree().join(&edit.path), edit, self.last_edits.1)
+                .with_context(|| format!("cannot change {} in the copy of the tree", edit.path))?;
+        }
+        Ok(())
+    }
+}
+
+fn write(place: &Utf8Path, edit: &FileEdit, time: SystemTime) -> Result<()> {
+    let permissions = place.metadata().map(|old| old.permissions()).ok();
+    sandbox::remove(place.as_std_path())?;
+    let Some(text) = &edit.text else { return Ok(()) };
+    fs::create_dir_all(place.parent().unwrap_or(place))?;
+    let mut file = File::create_new(place)?;
+    file.write_all(text.as_bytes())?;
+    file.set_modified(time)?;
+    permissions.map(|permissions| file.set_permissions(permissions)).transpose()?;
+    #[cfg(unix)]
+    if let Some(executable) = edit.executable {
+        file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(if executable { 0o755 } else { 0o644 }))?;
+    }
+    Ok(())
+}

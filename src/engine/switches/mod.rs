@@ -1,0 +1,143 @@
+//! The fast tier: one build with every mutant behind a switch, and only the tests that could make a difference.
+
+mod conclusion;
+mod control;
+mod controlled;
+mod rounds;
+mod stages;
+mod survivor;
+mod trial;
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::pool::Pool;
+use super::run::TestName;
+use super::suite::{ProgramIndex, Suite, SwitchVerdict, Test};
+use super::task::{SuiteNotes, Task};
+use super::trust::Reliability;
+use crate::base::model::{FunctionId, Mutant, MutantIndex, Outcome, TestIndex, digest};
+use controlled::{Coverage, Tests};
+
+/// Filled in as the work goes, so that an interrupted run still has what was done.
+#[derive(Default)]
+pub struct SwitchResults {
+    /// One for each of the task's mutants.
+    pub verdicts: Vec<Option<SwitchVerdict>>,
+    /// The mutants whose verdicts an earlier run reached.
+    pub reused: BTreeSet<MutantIndex>,
+    pub notes: SuiteNotes,
+}
+
+/// Told of tests that fail with switches in the code and no mutant on. It fails if the suite is red without them too.
+pub type RequireGreen<'a> = &'a (dyn Fn(&[&TestName]) -> Result<()> + Sync);
+
+/// One pass over one project, from the first build to the last verdict.
+struct FastTier<'a> {
+    task: Task<'a>,
+    suite: Box<dyn Suite + 'a>,
+    /// `None` if failing tests are simply left out.
+    require_green: Option<RequireGreen<'a>>,
+    pool: Pool,
+    tests: Tests,
+    /// These two have an entry for each mutant.
+    coverage: Vec<Coverage>,
+    states: Vec<MutantState>,
+    /// Tests that pass only without switches.
+    set_aside: Vec<Test>,
+    /// The programs that have been made a test of their own.
+    run_whole: BTreeSet<ProgramIndex>,
+    /// Whether any test exists that is not ignored.
+    has_tests: bool,
+    notes: SuiteNotes,
+}
+
+/// `met` holds the tests that need not run against the mutant again.
+enum MutantState {
+    Open {
+        met: BTreeSet<TestIndex>,
+    },
+    /// It holds for as long as the test stays as reliable as it was.
+    Caught {
+        outcome: Box<Outcome>,
+        test: TestIndex,
+        reliability: Reliability,
+        met: BTreeSet<TestIndex>,
+    },
+    Settled(Box<SwitchVerdict>),
+}
+
+fn verdict_name(mutant: &Mutant) -> String {
+    format!("switch {}", mutant.id)
+}
+
+/// `build` is not called if this very run has been made before.
+pub fn judge<'a>(
+    task: Task<'a>,
+    build: impl FnOnce() -> Result<Box<dyn Suite + 'a>>,
+    require_green: Option<RequireGreen<'a>>,
+    results: &mut SwitchResults,
+) -> Result<()> {
+    results.verdicts = task.mutants.iter().map(|mutant| task.cache.recall(&verdict_name(mutant))).collect();
+    results.reused = task.indices().filter(|mutant| results.verdicts[mutant.0].is_some()).collect();
+    let run_name = digest(task.mutants.iter().map(|mutant| &mutant.id));
+    if let Some(notes) = task.cache.recall(&run_name).filter(|_| results.reused.len() == task.mutants.len()) {
+        results.notes = notes;
+        return Ok(());
+    }
+
+    let state = |verdict: &Option<SwitchVerdict>| match verdict {
+        Some(verdict) => MutantState::Settled(Box::new(verdict.clone())),
+        None => MutantState::Open { met: BTreeSet::new() },
+    };
+    let mut tier = FastTier {
+        task,
+        suite: build()?,
+        require_green,
+        pool: Pool::new(task.options.workers)?,
+        tests: Tests::new(),
+        coverage: vec![Coverage::default(); task.mutants.len()],
+        states: results.verdicts.iter().map(state).collect(),
+        set_aside: Vec::new(),
+        run_whole: BTreeSet::new(),
+        has_tests: false,
+        notes: SuiteNotes::default(),
+    };
+    let ended = tier.run_stages().and_then(|()| tier.conclude());
+    results.verdicts = tier.states.into_iter().map(MutantState::into_verdict).collect();
+    results.notes = tier.notes;
+    ended.and_then(|()| task.cache.keep(&run_name, &results.notes))
+}
+
+impl FastTier<'_> {
+    /// Those that have a switch and no verdict.
+    fn open_mutants(&self) -> Vec<MutantIndex> {
+        let is_open = |mutant: &MutantIndex| {
+            matches!(self.states[mutant.0], MutantState::Open { .. }) && self.suite.without_switch(*mutant).is_none()
+        };
+        self.task.indices().filter(is_open).collect()
+    }
+
+    fn open_functions(&self) -> BTreeSet<FunctionId> {
+        self.open_mutants().into_iter().filter_map(|mutant| self.suite.function_of(mutant)).collect()
+    }
+}
+
+impl MutantState {
+    fn met(&self) -> &BTreeSet<TestIndex> {
+        static NONE: BTreeSet<TestIndex> = BTreeSet::new();
+        match self {
+            MutantState::Open { met } | MutantState::Caught { met, .. } => met,
+            MutantState::Settled(_) => &NONE,
+        }
+    }
+
+    fn into_verdict(self) -> Option<SwitchVerdict> {
+        match self {
+            MutantState::Open { .. } => None,
+            MutantState::Caught { outcome, .. } => Some(SwitchVerdict::Final(*outcome)),
+            MutantState::Settled(verdict) => Some(*verdict),
+        }
+    }
+}

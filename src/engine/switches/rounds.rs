@@ -1,0 +1,168 @@
+//! Chooses the tests to run against each open mutant, and goes on until no choice is left.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::controlled::ControlledTest;
+use super::trial::Trial;
+use super::{FastTier, MutantState, control, verdict_name};
+use crate::base::model::{FunctionId, MutantIndex, Outcome, Status, TestIndex, WorkerIndex};
+use crate::engine::suite::SwitchVerdict;
+use crate::system::process;
+
+/// The test that last killed a mutant of each function.
+type NeighbourKillers = Mutex<HashMap<Option<FunctionId>, TestIndex>>;
+
+/// What one trial found.
+struct Tried {
+    mutant: MutantIndex,
+    state: MutantState,
+    executed_by: Vec<TestIndex>,
+}
+
+impl FastTier<'_> {
+    pub(super) fn run_mutants(&mut self) -> Result<()> {
+        self.round()?;
+        loop {
+            self.look_for_unpredictable_tests()?;
+            self.reopen_doubted_kills()?;
+            if !self.round()? {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Runs every open mutant against the tests that it has not met yet. False if there were none.
+    fn round(&mut self) -> Result<bool> {
+        let prune = self.task.options.prune;
+        let unpruned: Vec<&ControlledTest> = self.tests.values().filter(|test| !prune || test.unpredictable).collect();
+        let mut work: Vec<(MutantIndex, Vec<TestIndex>)> =
+            self.open_mutants().into_iter().map(|mutant| (mutant, self.candidates(mutant, &unpruned))).collect();
+        work.retain(|(_, candidates)| !candidates.is_empty());
+        if work.is_empty() {
+            return Ok(false);
+        }
+        // The longest work first, so that no worker is left with it at the end.
+        let cost = |tests: &[TestIndex]| tests.iter().map(|test| self.tests[test].cost.time).sum::<Duration>();
+        work.sort_by_cached_key(|(_, candidates)| Reverse(cost(candidates).as_millis().checked_ilog2()));
+
+        self.task.watch.phase("Judging mutants", Some(work.len()));
+        // Results are gathered as they come, so that an interrupted run reports them.
+        let (killers, tried) = (NeighbourKillers::default(), Mutex::new(Vec::new()));
+        let ended = self.pool.map(&work, |worker, (mutant, candidates)| {
+            let result = self.try_mutant(worker, *mutant, candidates, &killers)?;
+            tried.lock().unwrap_or_else(PoisonError::into_inner).push(result);
+            self.task.watch.step();
+            Ok(())
+        });
+        for Tried { mutant, state, executed_by } in tried.into_inner().unwrap_or_else(PoisonError::into_inner) {
+            self.states[mutant.0] = state;
+            let coverage = &mut self.coverage[mutant.0];
+            if coverage.infecting.is_empty() && coverage.harmless.is_empty() {
+                coverage.infecting = executed_by;
+            }
+        }
+        ended.map(|_| true)
+    }
+
+    /// The tests in which the mutant would change a value, and those of `unpruned` that may get to it.
+    fn candidates(&self, mutant: MutantIndex, unpruned: &[&ControlledTest]) -> Vec<TestIndex> {
+        let function = self.suite.function_of(mutant);
+        let may_reach = |test: &&&ControlledTest| {
+            let could_go_anywhere = !self.task.options.prune || test.hints.random && test.is_cheap();
+            function.is_some_and(|function| test.enters(function))
+                || could_go_anywhere && self.suite.can_reach(test.test.index, mutant)
+        };
+        let mut chosen: BTreeSet<TestIndex> = unpruned.iter().filter(may_reach).map(|test| test.test.index).collect();
+        chosen.extend(&self.coverage[mutant.0].infecting);
+        chosen.difference(self.states[mutant.0].met()).copied().collect()
+    }
+
+    fn try_mutant(
+        &self,
+        worker: WorkerIndex,
+        index: MutantIndex,
+        candidates: &[TestIndex],
+        killers: &NeighbourKillers,
+    ) -> Result<Tried> {
+        let (task, mutant, function) = (self.task, self.task.mutant(index), self.suite.function_of(index));
+        let killers = || killers.lock().unwrap_or_else(PoisonError::into_inner);
+        let neighbours_killer = killers().get(&function).copied();
+        let queue = self.ordered(candidates, task.cache.killer_of(mutant), neighbours_killer);
+        let mut trial = Trial::new(&*self.suite, &self.tests, task.options, worker, index);
+        let result = trial.run(queue);
+        task.journal.add(mutant, trial.history(), result.as_ref().ok().and_then(|kill| Some(&kill.as_ref()?.run)));
+        let met = |more: &[TestIndex]| self.states[index.0].met().iter().chain(more).copied().collect();
+        let state = match result {
+            Ok(Some(kill)) => {
+                let test = &self.tests[&kill.test].test;
+                let outcome = kill.run.kill_by(kill.run.failed_tests.first().or(Some(&test.name)));
+                killers().insert(function, kill.test);
+                task.cache.keep(&verdict_name(mutant), &SwitchVerdict::Final(outcome.clone()))?;
+                task.cache.keep_killer(mutant, test)?;
+                let (outcome, met) = (Box::new(outcome), met(&trial.passed));
+                MutantState::Caught { outcome, test: kill.test, reliability: kill.reliability, met }
+            }
+            Ok(None) => MutantState::Open { met: met(candidates) },
+            Err(error) => {
+                process::check_interrupt()?;
+                let outcome = Outcome::new(Status::Error, None).explained(format!("{error:#}"));
+                MutantState::Settled(Box::new(SwitchVerdict::Final(outcome)))
+            }
+        };
+        Ok(Tried { mutant: index, state, executed_by: trial.executed_by })
+    }
+
+    /// The mutant's last killer first, and then the cheapest. Among cheap tests that goes by steps, not time, so that
+    /// each run names the same killer.
+    fn ordered(&self, tests: &[TestIndex], last_killer: Option<String>, neighbours: Option<TestIndex>) -> Vec<TestIndex> {
+        let mut ordered = tests.to_vec();
+        ordered.sort_by_cached_key(|index| {
+            let test = &self.tests[index];
+            // Among costly tests, the one that killed a neighbour is the best guess.
+            let cost = (!test.is_cheap()).then_some((Some(*index) != neighbours, test.cost.time));
+            (last_killer.as_ref() != Some(&test.test.key), test.needs.alone, cost, test.steps, *index)
+        });
+        ordered
+    }
+
+    /// Pruning counts on a test to take the same path each time. Before a mutant is called missed, that is tried.
+    fn look_for_unpredictable_tests(&mut self) -> Result<()> {
+        let open = self.open_functions();
+        let is_due = |test: &&ControlledTest| {
+            let could_vary = test.unpredictable || test.hints.threads;
+            let matters = test.hints.random || test.functions.iter().any(|function| open.contains(function));
+            !open.is_empty() && !test.recorded_again && matters && (could_vary || test.is_cheap())
+        };
+        let due: Vec<&ControlledTest> = self.tests.values().filter(is_due).collect();
+        let record = |worker, test: &&ControlledTest| Ok((test.test.index, control::record_again(&*self.suite, worker, test)?));
+        for (index, entered) in self.pool.map(&due, record)? {
+            let Some(test) = self.tests.get_mut(&index) else { continue };
+            test.recorded_again = true;
+            test.unpredictable |= entered.is_some();
+            test.functions.extend(entered.into_iter().flatten());
+            test.functions.sort_unstable();
+            test.functions.dedup();
+        }
+        Ok(())
+    }
+
+    /// A test may have earned kills before it gave itself away.
+    fn reopen_doubted_kills(&mut self) -> Result<()> {
+        for (mutant, state) in self.task.mutants.iter().zip(&mut self.states) {
+            if let MutantState::Caught { test, reliability, met, .. } = state
+                && self.tests[test].reliability() > *reliability
+            {
+                let event = format!("`{}` has since contradicted itself", self.tests[test].test.name.name);
+                self.task.journal.add(mutant, vec![event], None);
+                self.task.cache.keep(&verdict_name(mutant), &())?;
+                *state = MutantState::Open { met: std::mem::take(met) };
+            }
+        }
+        Ok(())
+    }
+}

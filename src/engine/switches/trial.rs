@@ -1,0 +1,197 @@
+//! Runs tests against one mutant until one of them provably fails.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::controlled::{ControlledTest, Tests};
+use crate::base::config::RunOptions;
+use crate::base::model::{MutantIndex, TestIndex, WorkerIndex};
+use crate::engine::journal;
+use crate::engine::limits::{Conditions, JobKind, LEAST_STEPS, Needs};
+use crate::engine::run::{Cost, Run, RunResult};
+use crate::engine::suite::{Mode, Suite, TestKind};
+use crate::engine::trust::{Confirmation, Reliability};
+
+/// A test that is this far overdue is put off, in case another fails at once.
+const LEAST_SOFT_TIMEOUT: Duration = Duration::from_secs(1);
+/// A test that ran past its steps gets at least this long without a budget, in case its work is only larger.
+const LEAST_TIME_FOR_RUNAWAY: Duration = Duration::from_secs(2);
+/// After so many tests that hang or run away, the rest are likely to as well. A runaway is stopped far sooner.
+const MOST_HUNG: usize = 3;
+const MOST_RUNAWAYS: usize = 24;
+/// The most tests to name on one command line.
+const LARGEST_BATCH: usize = 128;
+
+pub struct Kill {
+    pub test: TestIndex,
+    /// That of the test at the time. The kill is judged again if it falls.
+    pub reliability: Reliability,
+    pub run: Run,
+}
+
+pub struct Trial<'a> {
+    suite: &'a dyn Suite,
+    tests: &'a Tests,
+    options: &'a RunOptions,
+    worker: WorkerIndex,
+    mutant: MutantIndex,
+    /// Tests that did not end, with how they were stopped. They get their full time if no other test fails.
+    put_off: Vec<(TestIndex, RunResult)>,
+    pub passed: Vec<TestIndex>,
+    /// Those of `passed` that ran the mutant's code.
+    pub executed_by: Vec<TestIndex>,
+    /// For the journal: what happened besides passes.
+    pub events: Vec<String>,
+}
+
+impl<'a> Trial<'a> {
+    pub fn new(
+        suite: &'a dyn Suite,
+        tests: &'a Tests,
+        options: &'a RunOptions,
+        worker: WorkerIndex,
+        mutant: MutantIndex,
+    ) -> Trial<'a> {
+        let (put_off, passed, executed_by, events) = Default::default();
+        Trial { suite, tests, options, worker, mutant, put_off, passed, executed_by, events }
+    }
+
+    /// Tries the tests of `queue` in its order.
+    pub fn run(&mut self, mut queue: Vec<TestIndex>) -> Result<Option<Kill>> {
+        for flaky in queue.extract_if(.., |test| self.tests[test].reliability() == Reliability::Flaky) {
+            self.events.push(format!("`{}` was skipped: it is flaky", self.tests[&flaky].test.name.name));
+        }
+        // Most mutants fall to the first test. For the rest, sharing a process saves most of the cost.
+        let mut size = 1;
+        while !queue.is_empty() {
+            let batch = self.take_batch(&mut queue, size);
+            size = LARGEST_BATCH.min(size * 16);
+            for suspect in self.suspects_in(batch)? {
+                if let Some(kill) = self.try_one(suspect, None)? {
+                    return Ok(Some(kill));
+                }
+                let hung = self.put_off.iter().filter(|(_, result)| *result == RunResult::TimedOut).count();
+                if (hung >= MOST_HUNG || self.put_off.len() >= MOST_RUNAWAYS)
+                    && let Some(kill) = self.try_put_off()?
+                {
+                    return Ok(Some(kill));
+                }
+            }
+        }
+        self.try_put_off()
+    }
+
+    /// The events, after a line for the tests that passed.
+    pub fn history(&mut self) -> Vec<String> {
+        let passed = journal::named(self.passed.iter().map(|test| self.tests[test].test.name.name.as_str()));
+        let passed = (!self.passed.is_empty()).then(|| format!("passed with the switch on: {passed}"));
+        passed.into_iter().chain(self.events.drain(..)).collect()
+    }
+
+    fn try_put_off(&mut self) -> Result<Option<Kill>> {
+        for (test, result) in std::mem::take(&mut self.put_off) {
+            if let Some(kill) = self.try_one(test, Some(result))? {
+                return Ok(Some(kill));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The first test, with others that can share its process, up to `size` in all.
+    fn take_batch(&self, queue: &mut Vec<TestIndex>, size: usize) -> Vec<TestIndex> {
+        let program = |test: &ControlledTest| match test.test.kind {
+            TestKind::InProgram(program) if can_batch(test) => Some(program),
+            _ => None,
+        };
+        match program(&self.tests[&queue[0]]) {
+            None => vec![queue.remove(0)],
+            first => queue.extract_if(.., |test| program(&self.tests[test]) == first).take(size).collect(),
+        }
+    }
+
+    /// The tests of a batch that have to run by themselves. Only such a run is compared with a control run.
+    fn suspects_in(&mut self, mut batch: Vec<TestIndex>) -> Result<Vec<TestIndex>> {
+        if batch.len() == 1 {
+            return Ok(batch);
+        }
+        let tests = || batch.iter().map(|test| &self.tests[test]);
+        let steps = tests().map(|test| test.step_budget() - LEAST_STEPS).fold(LEAST_STEPS, u64::saturating_add);
+        let usual = Cost { time: tests().map(|test| test.cost.time).sum(), ..Cost::default() };
+        let conditions = Conditions { steps: Some(steps), ..Conditions::following(usual, Needs::default()) };
+        let conditions = self.cut_short(conditions, LEAST_SOFT_TIMEOUT);
+        let run = self.suite.run(self.worker, &batch, Mode::With(self.mutant), conditions)?;
+        if run.passed() {
+            self.passed.append(&mut batch);
+        } else if let Some(at) = tests().position(|test| run.failed_tests.contains(&test.test.name)) {
+            batch[..=at].rotate_right(1);
+        }
+        Ok(batch)
+    }
+
+    /// With eight times the usual time or `least`, if that is less than the limit.
+    fn cut_short(&self, conditions: Conditions, least: Duration) -> Conditions {
+        let short = least.max(conditions.usual.unwrap_or_default().time * 8);
+        let time = conditions.time_limit(JobKind::Test, self.options.timeout).map(|limit| limit.min(short));
+        Conditions { time, ..conditions }
+    }
+
+    /// `put_off` says how the test was stopped before, if this is its second run.
+    fn try_one(&mut self, index: TestIndex, put_off: Option<RunResult>) -> Result<Option<Kill>> {
+        let test = &self.tests[&index];
+        let full = Conditions { steps: Some(test.step_budget()), ..Conditions::following(test.cost, test.needs) };
+        let conditions = match put_off {
+            None => self.cut_short(full, LEAST_SOFT_TIMEOUT),
+            Some(RunResult::OutOfSteps) => self.cut_short(Conditions { steps: None, ..full }, LEAST_TIME_FOR_RUNAWAY),
+            // Load on the machine may have held it up.
+            Some(_) => full.alone_if(true),
+        };
+        let conditions = conditions.alone_if(test.runs_alone());
+        let reliability = test.reliability();
+        let mut run = self.suite.run(self.worker, &[index], Mode::With(self.mutant), conditions)?;
+        if run.passed() {
+            self.passed.push(index);
+            self.executed_by.extend(run.trace.executed.then_some(index));
+            return Ok(None);
+        }
+        self.events.push(format!("`{}` {}", test.test.name.name, run.result.describe()));
+        match (run.result, put_off) {
+            (RunResult::TimedOut | RunResult::OutOfSteps, None) => {
+                self.put_off.push((index, run.result));
+                return Ok(None);
+            }
+            (RunResult::OutOfSteps, Some(_)) => return self.try_one(index, Some(RunResult::OutOfSteps)),
+            (RunResult::TimedOut, Some(RunResult::OutOfSteps)) => run.result = RunResult::OutOfSteps,
+            _ => {}
+        }
+
+        // A test that failed past its step budget has to be repeated without one.
+        let steps = if run.result == RunResult::OutOfSteps { full.steps } else { conditions.steps };
+        if self.confirm(test, &run, Conditions { time: None, steps, ..conditions })? {
+            test.trust().confirmed_kills += 1;
+            return Ok(Some(Kill { test: index, reliability, run }));
+        }
+        test.distrust(self.suite, self.worker, test.runs_alone() || self.options.workers == 1)?;
+        // A real failure may have been among the false ones, and the stricter proof can now tell.
+        let is_stricter = test.reliability() > reliability && test.reliability() != Reliability::Flaky;
+        if is_stricter { self.try_one(index, put_off) } else { Ok(None) }
+    }
+
+    fn confirm(&mut self, test: &ControlledTest, failure: &Run, conditions: Conditions) -> Result<bool> {
+        if !failure.trace.executed {
+            self.events.push("that does not count: the mutant's code had not run".to_owned());
+            return Ok(false);
+        }
+        let proof = test.trust().proof_for(failure, test.hints, test.cost.time);
+        let confirmation = proof.confirm(|with_mutant| {
+            let mode = if with_mutant { Mode::With(self.mutant) } else { Mode::Unchanged };
+            self.suite.run(self.worker, &[test.test.index], mode, conditions.alone_if(proof.alone))
+        })?;
+        self.events.push(confirmation.describe(proof));
+        Ok(matches!(confirmation, Confirmation::Confirmed))
+    }
+}
+
+fn can_batch(test: &ControlledTest) -> bool {
+    test.is_cheap() && test.needs == Needs::default() && !test.runs_alone() && !test.unpredictable
+}

@@ -1,0 +1,75 @@
+//! A repository's sandbox, opened for judging, with the verdicts and the journal that are kept in it.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::inputs::InputDigests;
+use super::journal::Journal;
+use super::language::Project;
+use super::saved::VerdictCache;
+use super::scope::Overlay;
+use super::stopwatch::Stopwatch;
+use super::task::Task;
+use super::tiers::{self, Purpose, TierResults};
+use crate::base::config::{RunOptions, Settings};
+use crate::base::model::{Mutant, Progress};
+use crate::base::secret::Redactor;
+use crate::system::sandbox::Sandbox;
+
+pub struct Workbench<'a> {
+    pub sandbox: Sandbox<'a>,
+    options: &'a RunOptions,
+    watch: &'a Stopwatch<'a>,
+    /// A verdict may quote the compiler or a test, and with them a secret.
+    redactor: Arc<Redactor>,
+    journal: Journal,
+}
+
+/// The sandbox in which a repository's checks build, with `overlay` laid over the user's files.
+pub fn open_sandbox<'a>(settings: &Settings, overlay: &Overlay, progress: Progress<'a>) -> Result<Sandbox<'a>> {
+    Sandbox::open(&settings.root, &settings.cache_dir, "check", overlay, progress)
+}
+
+impl<'a> Workbench<'a> {
+    pub fn open(
+        settings: &'a Settings,
+        overlay: &Overlay,
+        project: &dyn Project,
+        watch: &'a Stopwatch,
+    ) -> Result<Workbench<'a>> {
+        let mut sandbox = std::thread::scope(|threads| {
+            // Asking a toolchain about itself takes as long as taking stock of the tree. The project keeps the answer.
+            threads.spawn(|| project.inputs(&[]).is_ok());
+            open_sandbox(settings, overlay, watch.progress)
+        })?;
+        project.lay_out(&mut sandbox);
+        let mut redactor = Redactor::default();
+        project.sources().iter().for_each(|text| redactor.learn(text));
+        redactor.learn_surroundings(Some(&settings.root));
+        let redactor = Arc::new(redactor);
+        let journal = Journal::new(sandbox.folder(), redactor.clone());
+        Ok(Workbench { sandbox, options: &settings.run, watch, redactor, journal })
+    }
+
+    /// `records` names the file of saved verdicts, so that two versions or builds of a project keep theirs apart.
+    pub fn judge(
+        &self,
+        records: &str,
+        project: &dyn Project,
+        mutants: &[&Mutant],
+        purpose: Purpose,
+        results: &mut TierResults,
+    ) -> Result<()> {
+        let cache = if self.options.cache {
+            let digests = InputDigests::new(&project.inputs(mutants)?, &project.sources(), &self.sandbox, self.options);
+            VerdictCache::open(&self.sandbox.folder().join(format!("{records}.jsonl")), digests, self.redactor.clone())?
+        } else {
+            VerdictCache::default()
+        };
+        // The base's mutants have the same ids as today's.
+        let journal = if purpose == Purpose::OldTests { &Journal::default() } else { &self.journal };
+        let task = Task { mutants, options: self.options, cache: &cache, journal, watch: self.watch };
+        tiers::judge(task, project, &self.sandbox, purpose, results)
+    }
+}

@@ -1,0 +1,66 @@
+//! The whole of a check, in order.
+
+use std::time::Instant;
+
+use anyhow::Result;
+
+use crate::base::config::Settings;
+use crate::base::model::{Measurement, Plan, Progress, Report, SynthesizedTest};
+use crate::engine::language::Language;
+use crate::engine::scope::{self, Scope};
+use crate::report::{self, Results};
+use crate::rust::Rust;
+use crate::rust::heal::{self, Healing};
+use crate::{engine, ratchet, scan};
+
+/// The parts of a check that can be left out.
+#[derive(Clone, Copy)]
+pub struct Stages {
+    pub mutation: bool,
+    pub healing: bool,
+}
+
+pub struct Checked {
+    pub report: Report,
+    /// For survivors. Unlike those in the report, they have nothing hidden.
+    pub tests: Vec<SynthesizedTest>,
+}
+
+pub fn check(settings: &Settings, rust: &Rust, stages: Stages, progress: Progress) -> Result<Checked> {
+    let started = Instant::now();
+    let (scope, plan) =
+        if stages.mutation { plan(settings, rust)? } else { (scope::resolve_for_scanners(settings, rust.source_map())?, Plan::default()) };
+
+    let scanning = scan::start(settings, &scope, progress)?;
+    let builds = stages.mutation && !scanning.blocks_build();
+    let mut measurement = builds.then(|| measure(settings, rust, &scope, &plan, progress)).transpose()?;
+    let scans = scanning.finish()?;
+
+    let mut healing = Healing::default();
+    if let Some(measurement) = &mut measurement {
+        ratchet::mark_admitted(&settings.root, measurement)?;
+        if stages.healing && measurement.complete {
+            healing = heal::heal(settings, &rust.cargo_projects(&scope)?, measurement, progress)?;
+        }
+    }
+    let Healing { tests, unhealed } = healing;
+    let results = Results { plan, measurement, scans, synthesized_tests: tests.clone(), unhealed, duration: started.elapsed() };
+    Ok(Checked { report: report::assemble(settings, &scope, results), tests })
+}
+
+/// The lines in scope, and their mutants. Nothing is built.
+pub fn plan(settings: &Settings, language: &dyn Language) -> Result<(Scope, Plan)> {
+    let scope = scope::resolve(settings, language.source_map())?;
+    let plan = language.plan(&scope)?;
+    Ok((scope, plan))
+}
+
+pub fn measure(
+    settings: &Settings,
+    language: &dyn Language,
+    scope: &Scope,
+    plan: &Plan,
+    progress: Progress,
+) -> Result<Measurement> {
+    Ok(engine::measure(settings, scope, &language.projects(scope)?, plan, progress))
+}

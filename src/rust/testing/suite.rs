@@ -1,0 +1,306 @@
+//! A workspace's tests with every mutant behind a switch, built in stages.
+
+use std::collections::{BTreeSet, HashMap};
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use anyhow::Result;
+use camino::Utf8Path;
+
+use super::Subject;
+use super::choice::Choice;
+use super::launcher::{Launcher, RustTest};
+use super::packages::{self, Packages};
+use crate::base::model::{
+    FunctionId, Mutant, MutantIndex, NondeterminismHints, Reason, TestIndex, TestNote, TestNoteKind, WorkerIndex, digest,
+};
+use crate::engine::failure;
+use crate::engine::limits::Conditions;
+use crate::engine::run::{Run, TestName};
+use crate::engine::stopwatch::Stopwatch;
+use crate::engine::suite::{Mode, ProgramIndex, Stage, Suite, SwitchVerdict, Test, TestKind};
+use crate::rust::cargo;
+use crate::rust::changed_tests::ChangedTests;
+use crate::rust::compile::{Builder, Harness, Targets, TestBinary};
+use crate::rust::project::SourceFile;
+use crate::rust::schemata::{Function, ProbeNumbers, Schemata};
+use crate::system::process;
+use crate::system::sandbox::{self, Sandbox};
+
+pub struct SwitchedSuite<'a> {
+    subject: Subject<'a>,
+    watch: &'a Stopwatch<'a>,
+    packages: Packages,
+    schemata: Schemata<'a>,
+    builder: Builder<'a>,
+    launcher: Launcher<'a>,
+    choice: Choice<'a>,
+    /// The stages that are left, the next one last.
+    stages: Vec<StageKind>,
+    /// By `TestIndex`, each with the arguments that run it.
+    tests: Vec<(RustTest, Vec<String>)>,
+    /// By `ProgramIndex`, each with all the tests that it lists.
+    programs: Vec<Vec<RustTest>>,
+    /// For each mutated file, the members that depend on it.
+    dependents: HashMap<&'a Utf8Path, BTreeSet<String>>,
+    build_time_members: BTreeSet<String>,
+    /// Of all code whose use no test can be seen to make, as it was built last.
+    non_body_digest: String,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum StageKind {
+    Tests,
+    Doctests,
+    OutsidersTests,
+}
+
+/// Schemata whose functions keep their ids from run to run, so that editing one changes no other's text.
+pub fn numbered_schemata<'a>(sandbox: &Sandbox, sources: &[&'a SourceFile], mutants: &[&'a Mutant]) -> Result<Schemata<'a>> {
+    let file = sandbox.folder().join("functions.json");
+    let mut numbers: ProbeNumbers = sandbox::load(&file);
+    let schemata = Schemata::new(sources, mutants, &mut numbers);
+    sandbox::save(&file, &numbers)?;
+    Ok(schemata)
+}
+
+impl<'a> SwitchedSuite<'a> {
+    pub fn new(
+        subject: Subject<'a>,
+        sandbox: &'a Sandbox,
+        mutants: &'a [&'a Mutant],
+        watch: &'a Stopwatch,
+    ) -> Result<SwitchedSuite<'a>> {
+        let (project, workspace) = (subject.project, &subject.cargo.workspace);
+        let needed = workspace.needed_to_test(&subject.tested);
+        let sources: Vec<&SourceFile> =
+            project.sources.iter().filter(|source| source.packages.iter().any(|name| needed.contains(name))).collect();
+        let prepare = || {
+            sandbox.sync()?;
+            cargo::seed_target(workspace, &workspace.target_dir, &sandbox.target_dir())?;
+            anyhow::Ok(Packages::choose(&subject, sandbox))
+        };
+        let (schemata, packages) = rayon::join(|| numbered_schemata(sandbox, &sources, mutants), prepare);
+        let (schemata, packages) = (schemata?, packages?);
+        let files: BTreeSet<&Utf8Path> = mutants.iter().map(|mutant| mutant.file.as_path()).collect();
+        Ok(SwitchedSuite {
+            watch,
+            packages,
+            builder: Builder::new(subject.cargo, sandbox, project)?,
+            launcher: Launcher::new(sandbox, subject.cargo, subject.options, &schemata)?,
+            schemata,
+            choice: Choice::new(&subject),
+            stages: vec![StageKind::OutsidersTests, StageKind::Doctests, StageKind::Tests],
+            tests: Vec::new(),
+            programs: Vec::new(),
+            dependents: files.into_iter().map(|file| (file, project.dependent_packages(file))).collect(),
+            build_time_members: workspace.build_time_members(),
+            non_body_digest: String::new(),
+            subject,
+        })
+    }
+
+    /// Builds all that `cargo test` would, so that code which it refuses gets no score.
+    fn build_tests(&mut self, stage: &mut Stage) -> Result<Vec<TestBinary>> {
+        self.watch.phase("Building", None);
+        let tested = &self.subject.tested;
+        let mut built = self.builder.build(&mut self.schemata, &self.packages.built, Targets::Tests);
+        if let Err(error) = &built
+            && self.packages.built != *tested
+            && process::interrupted().is_none()
+        {
+            stage.notices.push(packages::not_unified(&failure::headline(error)));
+            self.packages = Packages { built: tested.clone(), outsiders: BTreeSet::new() };
+            built = self.builder.build(&mut self.schemata, tested, Targets::Tests);
+        }
+        let mut binaries = built?;
+        binaries.retain(|binary| tested.contains(&binary.package));
+        stage.notes = self.unbuilt_targets(&binaries);
+        Ok(binaries)
+    }
+
+    fn unbuilt_targets(&self, binaries: &[TestBinary]) -> Vec<TestNote> {
+        let mut notes = Vec::new();
+        for package in self.subject.tested.iter().filter_map(|name| self.subject.cargo.workspace.member(name)) {
+            for target in package.targets.iter().filter(|target| target.test && !target.required_features.is_empty()) {
+                if !binaries.iter().any(|binary| binary.source.as_ref() == Some(&target.src_path)) {
+                    let name = TestName { package: package.name.to_string(), name: target.name.clone() };
+                    let message = format!("was not built; it needs --features {}", target.required_features.join(","));
+                    notes.push(name.note(TestNoteKind::SetAside, message));
+                }
+            }
+        }
+        notes
+    }
+
+    /// Doctests are slow to build, so they wait until a mutant has outlived the other tests.
+    fn build_doctests(&mut self, stage: &mut Stage) -> Result<Vec<TestBinary>> {
+        let documented = self.subject.cargo.workspace.with_doctests(&self.subject.tested);
+        if documented.is_empty() || self.subject.focus.is_some_and(|focus| !focus.iter().any(|it| it.doctests)) {
+            return Ok(Vec::new());
+        }
+        if !self.choice.wants_doctests() {
+            stage.notices.push("Doctests were not run, since --tests does not name them; add `doctests` to it.".to_owned());
+            return Ok(Vec::new());
+        }
+        self.watch.phase("Building doctests", None);
+        self.builder.build(&mut self.schemata, &self.packages.built, Targets::Doctests(&documented))
+    }
+
+    fn build_outsiders_tests(&mut self, stage: &mut Stage) -> Result<Vec<TestBinary>> {
+        if self.packages.outsiders.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.watch.phase("Building the other members' tests", None);
+        stage.must_pass = false;
+        let all = self.subject.cargo.workspace.member_names();
+        let mut binaries = self.builder.build(&mut self.schemata, &all, Targets::Tests).or_else(|error| {
+            stage.notices.push(packages::not_unified(&failure::headline(&error)));
+            process::check_interrupt().map(|()| Vec::new())
+        })?;
+        binaries.retain(|binary| self.packages.outsiders.contains(&binary.package));
+        Ok(binaries)
+    }
+
+    /// Gives the listed tests that `--tests` chooses their indices.
+    fn register(&mut self, listed: Vec<RustTest>) -> Vec<Test> {
+        let first = self.programs.len();
+        self.programs.extend(listed.chunk_by(|one, other| Arc::ptr_eq(&one.binary, &other.binary)).map(<[_]>::to_vec));
+        let mut tests = Vec::new();
+        for test in self.choice.keep(listed) {
+            let is_own = |program: &Vec<RustTest>| Arc::ptr_eq(&program[0].binary, &test.binary);
+            let kind = match self.programs[first..].iter().position(is_own).filter(|_| test.name.is_some()) {
+                Some(at) => TestKind::InProgram(ProgramIndex(first + at)),
+                None => TestKind::Standalone,
+            };
+            let arguments = RustTest::arguments([&test]);
+            tests.push(self.add(test, arguments, kind));
+        }
+        tests
+    }
+
+    fn add(&mut self, test: RustTest, arguments: Vec<String>, kind: TestKind) -> Test {
+        let key = format!("{} {:?} {}", test.binary.package, test.binary.source, test.label());
+        let (index, name) = (TestIndex(self.tests.len()), test.test_name());
+        self.tests.push((test, arguments));
+        Test { index, name, key, kind }
+    }
+
+    fn entered<'s>(&'s self, functions: &'s [FunctionId]) -> impl Iterator<Item = &'s Function> {
+        functions.iter().filter_map(|id| self.schemata.function_of(id.0))
+    }
+
+    fn runs_at_build_time(&self, file: &Utf8Path, packages: &[String]) -> bool {
+        packages.iter().any(|name| self.build_time_members.contains(name)) || self.builder.compiled.script_files.contains(file)
+    }
+
+    /// Whether a test that entered `functions` runs test code that has changed since.
+    fn uses(&self, binary: &TestBinary, functions: &[FunctionId], changed: &ChangedTests) -> bool {
+        if binary.package != changed.package {
+            return false;
+        }
+        if binary.is_doctest() {
+            let file = binary.name.split_once(" - ").map(|(file, _)| file);
+            return changed.doctests && file.is_none_or(|file| changed.path.ends_with(file) || !file.ends_with(".rs"));
+        }
+        let mut test_code = self.entered(functions).filter(|function| function.is_test_code).peekable();
+        // A test that a macro wrote does not report its entry, so it may be any of the changed ones.
+        let is_unplaced = test_code.peek().is_none();
+        let is_changed = |lines: &RangeInclusive<usize>| {
+            changed.whole_file || changed.lines.iter().any(|old| old.start() <= lines.end() && lines.start() <= old.end())
+        };
+        (is_unplaced && (changed.whole_file || !changed.lines.is_empty()))
+            || test_code.any(|function| function.file == changed.path && is_changed(&function.lines))
+    }
+}
+
+impl Suite for SwitchedSuite<'_> {
+    fn next_stage(&mut self, open: &[MutantIndex]) -> Result<Option<Stage>> {
+        let is_needed = |kind: &mut StageKind| *kind == StageKind::Tests || !open.is_empty() || self.choice.is_unmet();
+        let Some(kind) = self.stages.pop_if(is_needed) else { return self.choice.require_met().map(|()| None) };
+        let mut stage = Stage { must_pass: true, ..Stage::default() };
+        let binaries = match kind {
+            StageKind::Tests => self.build_tests(&mut stage)?,
+            StageKind::Doctests => self.build_doctests(&mut stage)?,
+            StageKind::OutsidersTests => self.build_outsiders_tests(&mut stage)?,
+        };
+        self.non_body_digest = self.schemata.skeleton(|source| self.runs_at_build_time(&source.path, &source.packages));
+        stage.outside_files = self.builder.outside_files.iter().cloned().collect();
+        stage.tests = self.register(self.launcher.list(binaries)?);
+        Ok(Some(stage))
+    }
+
+    fn whole_program(&mut self, program: ProgramIndex, left_out: &[TestIndex]) -> Test {
+        let listed = &self.programs[program.0];
+        let binary = listed[0].binary.clone();
+        let is_wanted = |(index, (test, _)): &(usize, &(RustTest, _))| {
+            Arc::ptr_eq(&test.binary, &binary) && !left_out.contains(&TestIndex(*index))
+        };
+        let wanted: BTreeSet<&str> = self.tests.iter().enumerate().filter(is_wanted).map(|(_, (it, _))| it.label()).collect();
+        // A command line has a limit, so it gets the shorter list.
+        let skipped = listed.iter().map(RustTest::label).filter(|name| !wanted.contains(name));
+        let names: Vec<String> = match wanted.len() * 2 < listed.len() {
+            true => wanted.iter().map(|name| (*name).to_owned()).collect(),
+            false => skipped.map(|name| format!("--skip={name}")).collect(),
+        };
+        let arguments = ["--color=never", "--exact"].map(String::from).into_iter().chain(names).collect();
+        self.add(RustTest { binary, name: None }, arguments, TestKind::WholeProgram)
+    }
+
+    fn run(&self, worker: WorkerIndex, tests: &[TestIndex], mode: Mode, conditions: Conditions) -> Result<Run> {
+        let (first, arguments) = &self.tests[tests[0].0];
+        if tests.len() > 1 {
+            let arguments = RustTest::arguments(tests.iter().map(|test| &self.tests[test.0].0));
+            return self.launcher.run(worker, (&first.binary, &arguments, true), mode, conditions);
+        }
+        let holds_many = first.name.is_none() && matches!(first.binary.harness, Harness::Libtest | Harness::MergedDoctests);
+        self.launcher.run(worker, (&first.binary, arguments, holds_many), mode, conditions)
+    }
+
+    fn without_switch(&self, mutant: MutantIndex) -> Option<SwitchVerdict> {
+        let outcome = self.schemata.verdict_without_tests(mutant.0, &self.builder.compiled)?;
+        Some(match outcome.reason {
+            Some(Reason::NeedsVerify) => SwitchVerdict::NoSwitch {
+                cause: outcome.explanation.unwrap_or_default(),
+                is_constant: self.schemata.is_evaluated_early(mutant.0),
+            },
+            _ => SwitchVerdict::Final(outcome),
+        })
+    }
+
+    fn blind_spot(&self, mutant: MutantIndex) -> Option<String> {
+        let Mutant { file, package, .. } = self.schemata.mutant(mutant.0);
+        let is_blind = self.runs_at_build_time(file, std::slice::from_ref(package));
+        is_blind.then(|| "this code also runs while other code compiles".to_owned())
+    }
+
+    fn function_of(&self, mutant: MutantIndex) -> Option<FunctionId> {
+        self.schemata.probe_of(mutant.0).map(FunctionId)
+    }
+
+    fn can_reach(&self, test: TestIndex, mutant: MutantIndex) -> bool {
+        let package = &self.tests[test.0].0.binary.package;
+        self.dependents[self.schemata.mutant(mutant.0).file.as_path()].contains(package) || self.packages.outsiders.contains(package)
+    }
+
+    fn comparison(&self, mutant: MutantIndex) -> Option<&str> {
+        self.schemata.comparison(mutant.0)
+    }
+
+    fn hints(&self, functions: &[FunctionId]) -> NondeterminismHints {
+        self.entered(functions).fold(NondeterminismHints::default(), |all, function| all.join(function.hints))
+    }
+
+    fn code_digest(&self, functions: &[FunctionId]) -> String {
+        digest(self.entered(functions).flat_map(|function| [&function.key, &function.digest]).chain([&self.non_body_digest]))
+    }
+
+    fn test_code_digest(&self, functions: &[FunctionId]) -> String {
+        digest(self.entered(functions).filter(|function| function.is_test_code).map(|function| &function.digest))
+    }
+
+    fn is_in_focus(&self, test: TestIndex, functions: &[FunctionId]) -> bool {
+        let binary = &self.tests[test.0].0.binary;
+        self.subject.focus.is_none_or(|focus| focus.iter().any(|changed| self.uses(binary, functions, changed)))
+    }
+}
