@@ -37,6 +37,7 @@ impl Explorer<'_, '_> {
         let mut job = worker.job(&test.binary, &Needs::default()).with(["--exact", test.label()]);
         job.set(variable, &plan_file);
         job.limits.time = Some(time);
+        job.limits.no_network = crate::system::process::can_cut_network();
         job.stdout_file = Some(printed.clone());
         worker.record.arm(&mut job, None, false, None);
         worker.record.allow_steering(barred);

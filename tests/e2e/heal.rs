@@ -22,7 +22,7 @@ fn a_suggestion_writes_nothing_and_healing_writes_once() {
     let report = check(&project, &["--suggest-tests", "--json", "-i"]).exits(1);
     assert!(report.stderr.contains("not a terminal"), "{report}");
     let tests = report.json()["mutation_testing"]["synthesized_tests"].clone();
-    assert_eq!(tests[0]["test_name"], "adult_of_18_is_true", "{tests}");
+    assert_eq!(tests[0]["test_name"], "adult_at_exactly_18", "{tests}");
     assert!(!project.root.join("tests").exists());
 
     project.write(HEALED, "// Mine.");
@@ -57,13 +57,15 @@ fn an_old_crate_without_std_gets_private_and_listed_tests() {
 }
 
 /// The sentinel is a named pipe, whose writer waits until someone opens it to read. Confinement allows reading, so only
-/// the bars on functions stand between the search and the sentinel.
+/// the bars on functions stand between the search and the sentinel. A derived `Default` has no bar, so only the cut
+/// network stands between the search and the listener.
 #[cfg(unix)]
 #[test]
-fn the_search_touches_no_file_by_any_road_and_outlives_a_crash() {
+fn the_search_touches_no_file_or_socket_by_any_road_and_outlives_a_crash() {
     let source = "use std::fs::File as Handle;\nuse kit::{Visit as _, Visitor};\nmod prelude;\n\n\
         fn open(name: &str) -> bool { Handle::open(kit::SENTINEL).is_ok() && name.is_empty() }\n\
         pub fn by_std(name: &str) -> bool { open(name) || name.len() > 3 }\n\
+        pub fn by_socket(name: &str) -> bool { std::net::TcpStream::connect(kit::ADDRESS).is_ok() && name.len() > 3 }\n\
         pub fn by_path(name: &str) -> bool { name.len() > 3 && kit::visit(name) }\n\
         pub fn by_re_export(name: &str) -> bool { name.len() > 3 && prelude::look(name) }\n\
         pub fn by_macro(name: &str) -> bool { name.len() > 3 && kit::visit_now!() }\n\
@@ -77,12 +79,16 @@ fn the_search_touches_no_file_by_any_road_and_outlives_a_crash() {
     let project = Fixture::library(source);
     let sentinel = project.outside.path().join("sentinel");
     Run::of(project.program("mkfifo").arg(&sentinel)).exits(0);
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
     let unknown = format!(
-        "pub const SENTINEL: &str = {sentinel:?};\n\
+        "pub const SENTINEL: &str = {sentinel:?};\npub const ADDRESS: &str = \"{address}\";\n\
          pub fn visit(_: &str) -> bool {{ std::fs::File::open(SENTINEL).is_ok() }}\n\
          #[macro_export]\nmacro_rules! visit_now {{ () => {{ $crate::visit(\"\") }} }}\n\
          pub trait Visit {{ fn visit_it(&self) -> bool {{ visit(\"\") }} }}\nimpl Visit for str {{}}\n\
-         #[derive(Default)]\npub struct Visitor;\nimpl Visitor {{ pub fn count(&self) -> bool {{ visit(\"\") }} }}\n"
+         impl Default for Visitor {{ fn default() -> Visitor {{\n\
+         if cfg!(target_os = \"linux\") {{ let _ = std::net::TcpStream::connect(ADDRESS); }} Visitor }} }}\n\
+         pub struct Visitor;\nimpl Visitor {{ pub fn count(&self) -> bool {{ visit(\"\") }} }}\n"
     );
     // Its name does not make it the harmless crate of that name on crates.io.
     project.write("../unknown/Cargo.toml", manifest("itoa"));
@@ -97,6 +103,8 @@ fn the_search_touches_no_file_by_any_road_and_outlives_a_crash() {
     let report = check(&project, &["--suggest-tests", "--json", "--heal-budget", "4"]).exits(1).json();
     assert!(!writer.is_finished(), "the search opened the sentinel");
     assert_eq!(std::fs::read_to_string(&sentinel).unwrap(), "untouched");
+    listener.set_nonblocking(true).unwrap();
+    assert!(listener.accept().is_err(), "the search connected to the listener");
     let testing = &report["mutation_testing"];
     let tests = testing["synthesized_tests"].as_array().unwrap();
     assert!(tests.iter().any(|test| test["function_name"] == "spin"), "{tests:?}");

@@ -1,12 +1,15 @@
 //! Lists what a test could call in one crate: functions, methods, constructors, constants and fields.
 
 use quote::ToTokens;
-use syn::{Attribute, Fields, FnArg, Generics, ImplItem, Item, ItemImpl, ReceiverKind, Safety, Signature, Type};
+use syn::{
+    Attribute, Fields, FnArg, GenericArgument, Generics, ImplItem, Item, ItemImpl, PathArguments, ReceiverKind, Safety,
+    Signature, Type,
+};
 
 use super::names::{self, Names, is_public};
 use super::operation::{CRATE, Operation, Parameter, Role, STD};
-use super::types::{Choice, Types, concrete, slots};
-use crate::rust::names::{Path, child, derived, type_arguments};
+use super::types::{Choice, Sizes, Types, concrete, slots};
+use crate::rust::names::{Path, child, derived};
 use crate::rust::syntax;
 
 /// Operators and the traits behind them. Those for assignment follow from these.
@@ -25,8 +28,11 @@ const OPERATORS: [(&str, &str); 10] = [
 const FORMATS: [(&str, &str); 5] =
     [("Debug", "?"), ("Binary", "b"), ("Octal", "o"), ("LowerHex", "x"), ("UpperHex", "X")];
 /// Their methods need no import.
-const PRELUDE: &str = "Iterator DoubleEndedIterator ExactSizeIterator IntoIterator Extend Clone PartialEq PartialOrd \
-    Ord Default From Into AsRef ToString";
+#[rustfmt::skip]
+const PRELUDE: &[&str] = &[
+    "AsRef", "Clone", "Default", "DoubleEndedIterator", "ExactSizeIterator", "Extend", "From", "Into", "IntoIterator",
+    "Iterator", "Ord", "PartialEq", "PartialOrd", "ToString",
+];
 
 /// How the project's tests drive a future.
 #[derive(Clone, Copy)]
@@ -67,10 +73,10 @@ struct ModuleCatalog<'a> {
     operations: Vec<Operation>,
 }
 
-pub fn operations(names: &Names, executor: Option<Executor>) -> Vec<Operation> {
+pub fn operations(names: &Names, executor: Option<Executor>, sizes: &Sizes) -> Vec<Operation> {
     let mut all: Vec<Operation> = Vec::new();
     for module in &names.modules {
-        let mut catalog = ModuleCatalog { types: Types { names, module }, executor, operations: Vec::new() };
+        let mut catalog = ModuleCatalog { types: Types { names, module, sizes }, executor, operations: Vec::new() };
         for item in &module.items {
             let first = catalog.operations.len();
             catalog.item(item);
@@ -122,8 +128,15 @@ impl ModuleCatalog<'_> {
             Type::Reference(it) => self.spell_type(&it.elem),
             Type::Path(it) => {
                 let mut spelling = self.spell(&self.types.resolve(&it.path));
-                let inner: Vec<String> =
-                    type_arguments(&it.path, true).into_iter().map(|ty| self.spell_type(ty).text).collect();
+                let spell = |argument: &GenericArgument| match argument {
+                    GenericArgument::Type(ty @ (Type::Path(_) | Type::Reference(_))) => Some(self.spell_type(ty).text),
+                    GenericArgument::Lifetime(_) => None,
+                    other => Some(concrete(other, &Choice::new())),
+                };
+                let inner: Vec<String> = match it.path.segments.last().map(|last| &last.arguments) {
+                    Some(PathArguments::AngleBracketed(list)) => list.args.iter().filter_map(spell).collect(),
+                    _ => Vec::new(),
+                };
                 if !inner.is_empty() {
                     spelling.text += &format!("::<{}>", inner.join(", ").replace(STD, "std"));
                 }
@@ -138,7 +151,7 @@ impl ModuleCatalog<'_> {
         match item {
             Item::Fn(it) if it.sig.ident != "main" => {
                 let Spelling { text, public } = own(&it.sig.ident);
-                for choice in self.types.choices(&[&it.sig.generics]) {
+                for choice in self.types.choices(&[&it.sig.generics], &it.sig.ident.to_string()) {
                     let arguments = slots(0..it.sig.inputs.len());
                     let call = Operation {
                         template: format!("{text}({arguments})"),
@@ -200,7 +213,7 @@ impl ModuleCatalog<'_> {
         for item in &contract.items {
             let syn::TraitItem::Fn(it @ syn::TraitItemFn { default: Some(_), .. }) = item else { continue };
             let (name, all) = (&it.sig.ident, slots(0..it.sig.inputs.len()));
-            let choices = self.types.choices(&[&contract.generics, &it.sig.generics]);
+            let choices = self.types.choices(&[&contract.generics, &it.sig.generics], "");
             for (own, mut choice) in self.types.implementors(&path).into_iter().take(2).zip(choices.into_iter().cycle())
             {
                 let call = Operation {
@@ -223,7 +236,7 @@ impl ModuleCatalog<'_> {
                 ImplItem::Const(_) if block.trait_.is_none() => vec![&block.generics],
                 _ => continue,
             };
-            for mut choice in self.types.choices(&generics) {
+            for (owner_name, mut choice) in self.types.choices_for_impl(&block.self_ty, &generics) {
                 let own = concrete(&block.self_ty, &choice);
                 let Ok(parsed) = syn::parse_str::<Type>(&own) else { continue };
                 let owner = self.spell_type(&parsed);
@@ -233,11 +246,7 @@ impl ModuleCatalog<'_> {
                         let Some(call) = self.method(block, it, &owner, &choice) else { continue };
                         let conditions: Vec<String> = names::conditions(&it.attrs).collect();
                         let function = self.types.module.file.parsed.range(it);
-                        let mut call = Operation { conditions, function, ..call };
-                        if ["new", "default", "from"].iter().any(|name| it.sig.ident == name) {
-                            call.name =
-                                own.split('<').next().and_then(|path| path.rsplit(':').next()).unwrap_or("").into();
-                        }
+                        let call = Operation { conditions, function, owner: owner_name.clone(), ..call };
                         for options in format_options(&call, &it.block) {
                             let template = format!("format!(\"{{:{options}}}\", $0)");
                             let body = format!("{STD}::{template}");
@@ -307,7 +316,7 @@ impl ModuleCatalog<'_> {
             "Not" => "!$0".to_owned(),
             _ if let Some(symbol) = symbol(last) => format!("$0 {symbol} $1"),
             _ if let Some(symbol) = last.strip_suffix("Assign").and_then(symbol) => format!("$0 {symbol}= $1"),
-            _ if PRELUDE.split_whitespace().any(|name| name == last) => plain,
+            _ if PRELUDE.contains(&last) => plain,
             _ => format!("<{ty} as {}>::{name}({all})", contract.text),
         };
         Some(call)
@@ -321,7 +330,7 @@ impl ModuleCatalog<'_> {
         attributes: &[Attribute],
         cases: &[(Option<&syn::Ident>, &[Attribute], &Fields)],
     ) {
-        let Some(mut choice) = self.types.choices(&[generics]).into_iter().next() else { return };
+        let Some(mut choice) = self.types.choices(&[generics], &name.to_string()).into_iter().next() else { return };
         let own = format!("{name}{}", concrete(&generics.split_for_impl().1, &choice));
         choice.insert("Self".to_owned(), own.clone());
         let Spelling { text, public } = self.spell(&child(&self.types.module.path, name));
@@ -336,6 +345,7 @@ impl ModuleCatalog<'_> {
                 self.operations.push(Operation {
                     role: Role::View,
                     name: member.clone(),
+                    owner: name.to_string(),
                     template: format!("$0.{member}"),
                     body: format!("&$0.{member}"),
                     parameters: vec![Parameter { ty: own.clone(), mode: "Shared", generic: false }],

@@ -32,19 +32,36 @@ pub struct DistinguishingInput {
     pub operations: Vec<usize>,
     pub statements: String,
     pub expression: String,
-    pub literals: String,
-    /// The expression's type, as `type_name` gives it, and whether it has `==`.
+    pub literals: Vec<String>,
+    /// The expression's type, as `type_name` gives it.
     pub ty: String,
-    pub comparable: bool,
+    /// Why the search itself holds that no good test can be made of it.
+    pub flaw: Option<Flaw>,
     pub panics: bool,
     /// The original's value as `Debug` shows it, or the message of its panic.
     pub seen: String,
+    /// What the first of `kills` gives instead.
+    pub mutated: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Flaw {
+    ErrorText,
+    DebugText,
+    Constant,
+    TooLong,
+    Unsteady,
 }
 
 #[derive(Default)]
 pub struct SearchResults {
     pub inputs: Vec<DistinguishingInput>,
+    /// Mutants that a call reached before it gave a result; before it came to a barred function; or before it failed.
     pub reached: BTreeSet<u32>,
+    pub reached_before_bar: BTreeSet<u32>,
+    pub reached_before_failure: BTreeSet<u32>,
+    /// For a mutant whose function is in the search's table, the type of an argument that cannot be made, if any.
+    pub needs: BTreeMap<u32, Option<String>>,
     /// Mutants that took the search down with them.
     pub fatal: BTreeSet<u32>,
     /// The input that a fatal mutant was last tried on.
@@ -68,6 +85,9 @@ impl SearchRun<'_> {
         for results in execute::explore(pool, &shares, |explorer, share| self.search(explorer, share))? {
             all.inputs.extend(results.inputs);
             all.reached.extend(results.reached);
+            all.reached_before_bar.extend(results.reached_before_bar);
+            all.reached_before_failure.extend(results.reached_before_failure);
+            all.needs.extend(results.needs);
             all.fatal.extend(results.fatal);
         }
         Ok(all)
@@ -97,7 +117,9 @@ impl SearchRun<'_> {
             for fields in printed.lines().filter_map(|line| line.strip_prefix(TAG)) {
                 results.read(&fields.split('\t').collect::<Vec<&str>>());
             }
-            open.retain(|switch| !results.inputs.iter().any(|input| input.kills.contains(switch)));
+            open.retain(|switch| {
+                !results.inputs.iter().any(|input| input.flaw.is_none() && input.kills.contains(switch))
+            });
             match (last_call.switch, last_call.operation) {
                 _ if finished.succeeded() => break,
                 (Some(switch), _) if results.fatal.insert(switch) => {}
@@ -133,19 +155,34 @@ impl SearchResults {
         let text = |hex: &str| String::from_utf8_lossy(&hex::decode(hex).unwrap_or_default()).into_owned();
         match *fields {
             ["reached", switch] => self.reached.extend(switch.parse::<u32>()),
-            [state, panics, kills, operations, statements, expression, literals, ty, comparable, seen] => {
+            ["barred", switch] => self.reached_before_bar.extend(switch.parse::<u32>()),
+            ["unassertable", switch] => self.reached_before_failure.extend(switch.parse::<u32>()),
+            ["needs", switch, ty] => {
+                // One call that can be made is enough.
+                let needs = self.needs.entry(switch.parse().unwrap_or_default()).or_insert(Some(text(ty)));
+                needs.take_if(|_| ty.is_empty());
+            }
+            [state, panics, kills, operations, statements, expression, literals, ty, subject, seen, mutated] => {
+                let flaw = match (state, subject) {
+                    ("long", _) => Some(Flaw::TooLong),
+                    ("unsteady", _) => Some(Flaw::Unsteady),
+                    (_, "ErrorText") => Some(Flaw::ErrorText),
+                    (_, "DebugText") => Some(Flaw::DebugText),
+                    _ => None,
+                };
                 let input = DistinguishingInput {
                     kills: numbers(kills),
                     operations: numbers(operations),
                     statements: text(statements),
                     expression: text(expression),
-                    literals: text(literals),
+                    literals: text(literals).lines().map(str::to_owned).collect(),
                     ty: text(ty),
-                    comparable: comparable == "true",
+                    flaw,
                     panics: panics == "true",
                     seen: text(seen),
+                    mutated: text(mutated),
                 };
-                if state == "found" { self.inputs.push(input) } else { self.trying = Some(input) }
+                if state == "trying" { self.trying = Some(input) } else { self.inputs.push(input) }
             }
             _ => {}
         }

@@ -1,13 +1,14 @@
 //! Healing one crate: the search, then the proof.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::{Package, Target};
 use quote::ToTokens;
+use regex::Regex;
 
 use super::catalog::{self, Executor};
 use super::dictionary::Literals;
@@ -16,18 +17,25 @@ use super::explore::{self, DistinguishingInput, SearchResults, SearchRun, Search
 use super::harness_build::{self, Built, Texts};
 use super::names::{File, Names};
 use super::operation::{self, MARK, Operation, Role};
-use super::{Healing, driver, format, place};
+use super::types::Sizes;
+use super::{Healing, driver, expected, format, naming, obstacles, place};
 use crate::base::config::Settings;
 use crate::base::model::{Event, Mutant, Progress, SynthesizedTest, Unhealed};
 use crate::execute::{Pool, Test};
 use crate::rust::compile::Builder;
-use crate::rust::project::Project;
+use crate::rust::project::{self, Project, SourceFile};
 use crate::rust::schemata::{Function, Schemata};
 use crate::rust::syntax;
 use crate::system::sandbox::Sandbox;
 
 /// More than this would make the search slow to compile. Those in files with survivors come first.
 const MOST_OPERATIONS: usize = 700;
+
+/// An assertion that compares an error's text with a string.
+static ERROR_TEXT_ASSERTION: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?-u)assert\w*!?\(\s*(?u:[^;"]*)(?:err|error|_err\(\))(?:\.to_string\(\))?,\s*""#)
+        .expect("the pattern is valid")
+});
 
 /// What all crates of a workspace share.
 pub struct HealContext<'a, 'p> {
@@ -65,8 +73,8 @@ pub struct Healer<'a, 'p> {
 impl<'a, 'p> Healer<'a, 'p> {
     pub fn new(context: &'a HealContext<'a, 'p>, krate: &'a Crate<'a>) -> Healer<'a, 'p> {
         let files = krate.names.modules.iter().filter(|it| it.inline.is_empty()).map(|it| it.file).collect();
-        let own = context.project.sources.iter().filter(|it| it.packages.iter().any(|name| krate.package.name == name));
-        Healer { context, krate, files, executor: Executor::used_in(own.map(|source| &*source.text)) }
+        let executor = Executor::used_in(own_sources(context.project, krate.package).map(|source| &*source.text));
+        Healer { context, krate, files, executor }
     }
 
     pub fn run(
@@ -78,7 +86,10 @@ impl<'a, 'p> Healer<'a, 'p> {
     ) -> Result<()> {
         let mut operations = self.operations();
         let results = self.search(builder, schemata, &mut operations, budget)?;
-        let drafter = Drafter { names: &self.krate.names, operations: &operations, executor: self.executor };
+        let pins_error_text = own_sources(self.context.project, self.krate.package)
+            .any(|source| ERROR_TEXT_ASSERTION.is_match(&source.text));
+        let drafter =
+            Drafter { names: &self.krate.names, operations: &operations, executor: self.executor, pins_error_text };
         let proved = self.prove(builder, schemata, &drafter, &results.inputs)?;
         let killed: BTreeSet<u32> = proved.iter().flat_map(|(_, kills)| kills).copied().collect();
         self.write_up(&drafter, &results.inputs, proved, healing)?;
@@ -89,14 +100,8 @@ impl<'a, 'p> Healer<'a, 'p> {
                  harmless, so the search does not run it"
             } else if schemata.dropped(*switch as usize - 1).is_some() {
                 "it cannot be put behind a switch, which the search needs"
-            } else if results.inputs.iter().any(|input| input.kills.contains(switch)) {
-                "an input tells it apart, but the test for it did not build cleanly or did not hold"
-            } else if results.fatal.contains(switch) {
-                "it crashed or stalled the search before a test could be made of that"
-            } else if results.reached.contains(switch) {
-                "the search ran it, and no input that it tried gave another result; that does not make it equivalent"
             } else {
-                "the search found no safe call that gets here and gives a result to assert on"
+                &obstacles::explain(*switch, &results, &drafter, &self.krate.target.name.replace('-', "_"))
             };
             healing.unhealed.push(Unhealed { id: mutant.id.clone(), reason: reason.to_owned() });
         }
@@ -109,10 +114,11 @@ impl<'a, 'p> Healer<'a, 'p> {
 
     fn operations(&self) -> BTreeMap<usize, Operation> {
         let mutated: BTreeSet<&Utf8Path> = self.krate.survivors.values().map(|it| it.file.as_path()).collect();
-        let mut all = catalog::operations(&self.krate.names, self.executor);
+        let sizes = Sizes::used_in(own_sources(self.context.project, self.krate.package).map(|source| &*source.text));
+        let mut all = catalog::operations(&self.krate.names, self.executor, &sizes);
         all.retain(|operation| !operation.private || mutated.contains(operation.file.as_path()));
         all.sort_by_key(|it| {
-            (!self.krate.survivors.values().any(|mutant| calls(it, mutant)), !mutated.contains(&*it.file))
+            (!self.krate.survivors.values().any(|mutant| it.calls(mutant)), !mutated.contains(&*it.file))
         });
         let (standard, own): (Vec<Operation>, Vec<Operation>) =
             all.into_iter().partition(|operation| matches!(operation.role, Role::Standard | Role::List));
@@ -152,7 +158,7 @@ impl<'a, 'p> Healer<'a, 'p> {
         let target = |(switch, mutant): (&u32, &&Mutant)| {
             let home = files.iter().position(|file| *file == mutant.file).map_or(0, |index| index + 1);
             let direct: String =
-                operations.iter().filter(|(_, it)| calls(it, mutant)).map(|(id, _)| format!(" {id}")).collect();
+                operations.iter().filter(|(_, it)| it.calls(mutant)).map(|(id, _)| format!(" {id}")).collect();
             let (mut near, text) = (Literals::default(), &self.files[home.max(1) - 1].source.text);
             let around = schemata.functions().iter().filter(|function| holds(function, mutant));
             around.take(1).for_each(|function| near.read(&text[function.body.clone()]));
@@ -170,16 +176,11 @@ impl<'a, 'p> Healer<'a, 'p> {
             let is_test = syntax::is_test_code(syntax::item_attributes(item));
             if is_test { &mut tests } else { &mut code }.take(item.to_token_stream());
         }
-        let own = self
-            .context
-            .project
-            .sources
-            .iter()
-            .filter(|it| it.packages.iter().any(|name| self.krate.package.name == name));
-        own.filter(|source| source.role == crate::rust::project::Role::Test)
-            .for_each(|source| tests.read(&source.text));
+        let own = own_sources(self.context.project, self.krate.package);
+        own.filter(|source| source.role == project::Role::Test).for_each(|source| tests.read(&source.text));
         tests.words.append(&mut code.examples);
-        code.lines("", "word") + &tests.lines("", "sample")
+        let writable = format!("writable {}\n", expected::writable_types(&self.krate.names).join(" "));
+        writable + &code.lines("", "word") + &tests.lines("", "sample")
     }
 
     /// The candidates that hold, with the switches that each kills and no earlier one does.
@@ -194,12 +195,13 @@ impl<'a, 'p> Healer<'a, 'p> {
         let public = place::public_file(settings, project, self.krate.package)?;
         let bare = self.files[0].parsed.file.attrs.iter().any(|it| it.to_token_stream().to_string().contains("no_std"));
         let mut candidates: BTreeMap<usize, Candidate> = BTreeMap::new();
-        for (index, input) in inputs.iter().enumerate() {
+        for (index, input) in inputs.iter().enumerate().filter(|(_, input)| drafter.flaw(input).is_none()) {
             let private = drafter.used(input).into_iter().find(|operation| operation.private);
             let destination = private.map_or(&public, |operation| &operation.file);
             let inside = place::is_module(project, destination);
             let krate = if inside { "crate".to_owned() } else { self.krate.target.name.replace('-', "_") };
-            for draft in drafter.drafts(input, &krate, bare && inside) {
+            let sees_parent = inside && place::tests_see_parent(&place::read(&settings.root, destination)?);
+            for draft in drafter.drafts(input, &krate, bare && inside, sees_parent) {
                 candidates
                     .insert(candidates.len(), Candidate { input: index, destination: destination.clone(), draft });
             }
@@ -241,7 +243,8 @@ impl<'a, 'p> Healer<'a, 'p> {
             |(id, candidate): (&usize, &Candidate)| Some((tests.remove(id)?, inputs[candidate.input].kills.clone()));
         let claims: Vec<(Test, Vec<u32>)> = candidates.iter().filter_map(claim).collect();
         let kills = explore::confirmed_kills(self.context.pool, &claims)?;
-        Ok(fewest(candidates.into_values().zip(kills).collect()))
+        let is_flawless = |candidate: &Candidate| inputs[candidate.input].flaw.is_none();
+        Ok(fewest(candidates.into_values().zip(kills).collect(), is_flawless))
     }
 
     fn write_up(
@@ -253,17 +256,19 @@ impl<'a, 'p> Healer<'a, 'p> {
     ) -> Result<()> {
         let HealContext { settings, project, sandbox, .. } = self.context;
         let first = healing.tests.len();
-        for (Candidate { input, destination, draft }, kills) in proved {
+        for (Candidate { input, destination, draft }, mut kills) in proved {
+            // The test is about the mutant that its input was shrunk for, if it kills that.
+            let input = &inputs[input];
+            kills.sort_by_key(|switch| *switch != input.kills[0]);
             let kills: Vec<&Mutant> = kills.iter().map(|switch| self.krate.survivors[switch]).collect();
-            let (stem, present) = (drafter.name(&inputs[input]), place::read(&settings.root, &destination)?);
+            let (used, present) = (drafter.used(input), place::read(&settings.root, &destination)?);
             let is_free = |name: &String| {
                 !present.contains(&format!("fn {name}(")) && healing.tests.iter().all(|test| test.test_name != *name)
             };
-            let numbered = (2..).map(|number: usize| format!("{stem}_case_{number}"));
-            let name = [stem.clone()].into_iter().chain(numbered).find(is_free).unwrap_or_default();
-            let is_direct = drafter.used(&inputs[input]).iter().any(|operation| calls(operation, kills[0]));
+            let name = naming::names(input, &used, kills[0]).find(is_free).unwrap_or_default();
+            let is_direct = used.iter().any(|operation| operation.calls(kills[0]));
             healing.tests.push(SynthesizedTest {
-                test_code: draft::comment(&kills) + &draft.text(&name, "\n"),
+                test_code: draft::comment(kills[0]) + &draft.text(&name, "\n"),
                 test_name: name,
                 target_file: kills[0].file.to_string(),
                 target_line: kills[0].line,
@@ -281,19 +286,22 @@ impl<'a, 'p> Healer<'a, 'p> {
     }
 }
 
+fn own_sources<'a>(project: &'a Project, package: &Package) -> impl Iterator<Item = &'a SourceFile> + Clone {
+    project.sources.iter().filter(|source| source.packages.iter().any(|name| package.name == name))
+}
+
 fn holds(function: &Function, mutant: &Mutant) -> bool {
     function.file == mutant.file && function.body.start <= mutant.bytes.start && mutant.bytes.end <= function.body.end
 }
 
-fn calls(operation: &Operation, mutant: &Mutant) -> bool {
-    operation.file == mutant.file && operation.function.contains(&mutant.bytes.start)
-}
-
-/// Takes the test that kills most, again and again, and gives each mutant to one test. The result is in source order.
-fn fewest<T>(mut tests: Vec<(T, Vec<u32>)>) -> Vec<(T, Vec<u32>)> {
+/// Gives each mutant to one test: to a flawless one if it can, and to the one that kills most. The result is in source
+/// order.
+fn fewest<T>(mut tests: Vec<(T, Vec<u32>)>, is_flawless: impl Fn(&T) -> bool) -> Vec<(T, Vec<u32>)> {
     let mut taken: Vec<(T, Vec<u32>)> = Vec::new();
-    while let Some(best) =
-        (0..tests.len()).rev().filter(|at| !tests[*at].1.is_empty()).max_by_key(|at| tests[*at].1.len())
+    while let Some(best) = (0..tests.len())
+        .rev()
+        .filter(|at| !tests[*at].1.is_empty())
+        .max_by_key(|at| (is_flawless(&tests[*at].0), tests[*at].1.len()))
     {
         let (test, mut kills) = tests.remove(best);
         tests.iter_mut().for_each(|(_, others)| others.retain(|switch| !kills.contains(switch)));

@@ -11,6 +11,8 @@ mod format;
 mod harness_build;
 mod healer;
 mod names;
+mod naming;
+mod obstacles;
 mod operation;
 mod place;
 #[cfg(test)]
@@ -78,6 +80,7 @@ pub fn heal(
         all.tests.extend(healing.tests.into_iter().filter(|test| !test.kills.is_empty()));
         all.unhealed.extend(healing.unhealed.into_iter().filter(|unhealed| is_missed(&unhealed.id)));
     }
+    obstacles::name_nearest_tests(&mut all.unhealed, &measurement.mutants);
     Ok(all)
 }
 

@@ -172,6 +172,10 @@ impl<'a> Names<'a> {
         self.definitions.get(path).copied()
     }
 
+    pub fn definitions(&self) -> impl Iterator<Item = (&Path, &'a Item)> {
+        self.definitions.iter().map(|(path, item)| (path, *item))
+    }
+
     /// What follows the crate's name, for a user of the crate.
     pub fn export(&self, path: &[String]) -> Option<&Path> {
         self.exports.get(path).filter(|_| path[0] == "crate")

@@ -6,6 +6,7 @@ use std::ops::Range;
 use camino::Utf8PathBuf;
 
 use super::driver::MODULE;
+use crate::base::model::Mutant;
 
 /// The standard library in generated code, which a `no_std` crate does not have in scope.
 pub const STD: &str = "__search::std";
@@ -34,8 +35,9 @@ pub struct Parameter {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Operation {
     pub role: Role,
-    /// A word for the names of tests.
+    /// The function or field, and the type that it belongs to, for the names of tests.
     pub name: String,
+    pub owner: String,
     /// The call as a test writes it, and as the search makes it. `$0` is the first argument.
     pub template: String,
     pub body: String,
@@ -52,6 +54,11 @@ pub struct Operation {
 }
 
 impl Operation {
+    /// Whether it calls the mutant's function directly.
+    pub fn calls(&self, mutant: &Mutant) -> bool {
+        self.file == mutant.file && self.function.contains(&mutant.bytes.start)
+    }
+
     fn line(&self, id: usize, home: usize) -> String {
         let (mut body, mut parameters, mut changed) = (self.body.clone(), String::new(), String::new());
         for (index, Parameter { ty, mode, generic }) in self.parameters.iter().enumerate() {
@@ -60,7 +67,7 @@ impl Operation {
                 "Shared" => format!("arguments.shared::<{ty}>({index})"),
                 "Slice" => format!("(&arguments.shared::<{ty}>({index})[..])"),
                 _ => {
-                    changed += &format!("{{ let it = __search::table::probe::<{ty}>(); {SHOW} }}");
+                    changed += &format!("{{ let it = __search::table::typed::<{ty}>(); {SHOW} }}");
                     format!("arguments.mutable::<{ty}>({index})")
                 }
             };
@@ -89,9 +96,9 @@ impl Operation {
     }
 }
 
-const SHOW: &str = "(&it).learn_to_show(table); (&it).learn_to_compare(table);";
+const SHOW: &str = "(&it).learn_to_show(table);";
 
-/// The module to append to each of `files`. A file's place in that list, from 1, is its number as a home.
+/// The module to append to each of `files`. The search knows a file by its place in that list, from 1.
 pub fn harnesses(files: &[Utf8PathBuf], operations: &BTreeMap<usize, Operation>) -> Vec<String> {
     let harness = |(index, file): (usize, &Utf8PathBuf)| {
         let own = operations.iter().filter(|(_, operation)| operation.file == *file);
@@ -99,7 +106,7 @@ pub fn harnesses(files: &[Utf8PathBuf], operations: &BTreeMap<usize, Operation>)
         format!(
             "\n#[cfg(test)] mod __deployproof_calls {{ use super::*; use crate::{MODULE} as __search;\n\
              use crate::{MODULE}::std::string::ToString as _;\n\
-             use crate::{MODULE}::table::{{Collects as _, Compares as _, Fails as _, Otherwise as _, Shows as _, \
+             use crate::{MODULE}::table::{{Collects as _, Fails as _, Otherwise as _, Shows as _, \
              Unwraps as _}};\n\
              impl __search::Files {{ pub fn file{index}(table: &mut __search::table::Table) {{\n{lines}}} }} }}\n"
         )

@@ -6,7 +6,6 @@ use std::io::ErrorKind;
 use anyhow::{Context, Result, anyhow, ensure};
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 use cargo_metadata::Package;
-use quote::ToTokens;
 use syn::Item;
 
 use crate::base::config::{HEALED_TESTS, Settings};
@@ -14,6 +13,8 @@ use crate::base::files;
 use crate::base::model::SynthesizedTest;
 use crate::base::text::{indentation, line_end};
 use crate::rust::cargo::manifest::Manifest;
+use crate::rust::names::{GLOB, flatten_use};
+use crate::rust::project::cfg::Cfg;
 use crate::rust::project::{Project, Role};
 use crate::rust::syntax;
 
@@ -100,21 +101,31 @@ pub fn after(text: &str, added: &str) -> String {
     text.to_owned() + &format!("{gap}{added}\n").replace('\n', line_end(text))
 }
 
+/// The inline module that is compiled for all tests and only for them.
+fn test_block(file: &syn::File) -> Option<&syn::ItemMod> {
+    let modules = file.items.iter().filter_map(|item| if let Item::Mod(it) = item { Some(it) } else { None });
+    let is_plain =
+        |module: &&syn::ItemMod| module.content.is_some() && Cfg::of(&module.attrs).conditions.iter().eq(["cfg(test)"]);
+    modules.filter(is_plain).min_by_key(|module| !module.ident.to_string().starts_with("test"))
+}
+
+/// Whether the block that `in_module` adds to has `use super::*`.
+pub fn tests_see_parent(text: &str) -> bool {
+    let Ok(parsed) = syntax::parse(text) else { return false };
+    let items = test_block(&parsed.file).into_iter().flat_map(|block| &block.content).flat_map(|(_, items)| items);
+    let mut imports = items.flat_map(|item| if let Item::Use(it) = item { flatten_use(&it.tree) } else { Vec::new() });
+    imports.any(|(name, path)| name == GLOB && path == ["super"])
+}
+
 /// `text` with `tests` at the end of its `#[cfg(test)]` block, or in a new one.
 pub fn in_module(text: &str, tests: &str) -> Result<String> {
     let parsed = syntax::parse(text).map_err(|error| anyhow!("it does not parse: {}", error.message))?;
     let unit = if tests.contains("\n\t") { "\t" } else { tests.split("{\n").nth(1).map_or("    ", indentation) };
     let indent = |line: &str| if line.is_empty() { String::new() } else { format!("{unit}{line}") };
     let tests = tests.lines().map(indent).collect::<Vec<String>>().join("\n");
-    let modules = || parsed.file.items.iter().filter_map(|item| if let Item::Mod(it) = item { Some(it) } else { None });
-    let for_tests = |it: &syn::Attribute| it.meta.to_token_stream().to_string() == "cfg (test)";
-    let is_plain = |module: &&syn::ItemMod| {
-        let mut gates = module.attrs.iter().filter(|it| it.path().is_ident("cfg")).peekable();
-        module.content.is_some() && gates.peek().is_some() && gates.all(for_tests)
-    };
-    let Some(block) = modules().filter(is_plain).min_by_key(|module| !module.ident.to_string().starts_with("test"))
-    else {
-        let name = if modules().any(|module| module.ident == "tests") { "healed_tests" } else { "tests" };
+    let Some(block) = test_block(&parsed.file) else {
+        let is_taken = parsed.file.items.iter().any(|item| matches!(item, Item::Mod(it) if it.ident == "tests"));
+        let name = if is_taken { "healed_tests" } else { "tests" };
         return Ok(after(text, &format!("#[cfg(test)]\nmod {name} {{\n{tests}\n}}")));
     };
     let brace = parsed.range(block).end - 1;

@@ -2,6 +2,7 @@
 
 use super::names::{File, Names};
 use super::operation::CRATE;
+use super::types::Sizes;
 use super::{catalog, draft, expected, place};
 use crate::rust::project::{Role, SourceFile};
 use crate::rust::syntax;
@@ -39,7 +40,18 @@ fn calls_are_spelled_as_a_test_would_write_them() {
         ("#[derive(Default)] pub struct S { x: u8 }", &["demo::S::default()", "$0.x"]),
         ("pub enum S {} impl FromStr for S { fn from_str(s: &str) {} }", &["$0.parse::<demo::S>()"]),
         ("pub enum S {} impl AddAssign<u8> for S { fn add_assign(&mut self, n: u8) {} }", &["$0 += $1"]),
-        ("pub fn f(keep: impl Fn(u8) -> bool) {}", &["demo::f($0)", "|_| true", "|_| false"]),
+        (
+            "pub fn f(keep: impl Fn(u8) -> bool) {}",
+            &["demo::f($0)", "|_| true", "|_| false", "|n| n % 2 == 0", "|n| n > 1"],
+        ),
+        ("pub fn f(a: impl Read + Seek) {}", &["demo::f($0)", "std::io::Cursor::new($0)", "vec![$*]"]),
+        ("use bytes::Bytes; pub fn f(a: Bytes) {}", &["demo::f($0)", "bytes::Bytes::from($0)"]),
+        ("use std::path::Path; pub fn f(a: &Path) {}", &["demo::f($0)", "std::path::Path::new($0)"]),
+        ("pub enum S<const N: usize> {} impl<const N: usize> S<N> { pub fn new() {} }", &["demo::S::<4>::new()"]),
+        (
+            "pub enum S<const N: usize> {} impl<const N: usize> S<N> { pub fn a() {} } /* S::<16>, S<0> */",
+            &["demo::S::<16>::a()"],
+        ),
         ("pub trait T { fn f(&self) {} } impl T for u8 {}", &["demo::T::f($0)"]),
         (
             "pub mod a { pub mod b; } fn f() { fn local() {} }\n// a::b\npub fn g() {}",
@@ -48,7 +60,8 @@ fn calls_are_spelled_as_a_test_would_write_them() {
         ("#[cfg(test)] mod tests { pub fn helper() {} }", &[]),
     ];
     for (source, expected) in cases {
-        let operations = with_crate(source, |_, names| catalog::operations(names, None));
+        let operations =
+            with_crate(source, |_, names| catalog::operations(names, None, &Sizes::used_in([*source].into_iter())));
         let templates: Vec<String> = operations.iter().map(|it| it.template.replace(CRATE, "demo")).collect();
         assert_eq!(templates, *expected, "{source}");
     }
@@ -64,9 +77,13 @@ fn values_become_literals_where_they_can() {
         ("alloc::vec::Vec<u8>", "[97, 10]", Some(r#"b"a\n".to_vec()"#)),
         ("core::result::Result<u8, demo::Fault>", "Err(At(3))", Some("Err(demo::Fault::At(3))")),
         ("(bool, core::option::Option<char>)", "(true, None)", Some("(true, None)")),
-        ("demo::Point", "Point { x: 1 }", None),
+        ("demo::Point", "Point { x: 1, at: [At(2)] }", Some("demo::Point { x: 1, at: vec![demo::Fault::At(2)] }")),
+        ("other::Thing", "Thing { x: 1 }", None),
+        ("core::time::Duration", "1.5s", Some("std::time::Duration::from_millis(1500)")),
+        ("core::time::Duration", "2µs", Some("std::time::Duration::from_micros(2)")),
+        ("core::time::Duration", "7.000000001s", Some("std::time::Duration::new(7, 1)")),
     ];
-    with_crate("pub enum Fault { At(usize) } pub struct Point { x: u8 }", |_, names| {
+    with_crate("pub enum Fault { At(usize) } pub struct Point { pub x: u8, pub at: Vec<Fault> }", |_, names| {
         for (ty, shown, literal) in cases {
             assert_eq!(expected::literal(names, ty, shown).map(|it| it.replace(CRATE, "demo")).as_deref(), literal);
         }
@@ -88,8 +105,7 @@ fn a_private_test_joins_the_test_block_and_changes_nothing_else() {
 }
 
 #[test]
-fn names_and_comments_keep_their_letters() {
-    assert_eq!(draft::slug("größeDesÄrmels(\"\\n\", -5\")", 40), "größe_des_ärmels_minus_5");
-    assert_eq!(draft::one_line("größe\n\u{202e}a"), "größe  a");
-    assert_eq!(draft::one_line(&"ö".repeat(90)), "ö".repeat(81) + "...");
+fn a_comment_keeps_its_letters() {
+    assert_eq!(draft::one_line("größe\n\u{202e}a", 20), "größe  a");
+    assert_eq!(draft::one_line("öööööö", 5), "öö...");
 }

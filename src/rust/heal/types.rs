@@ -4,11 +4,12 @@ use std::collections::HashMap;
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::ToTokens;
+use regex::Regex;
 use syn::{Generics, Item, Type, TypeParamBound};
 
 use super::names::{Module, Names};
 use super::operation::{Operation, Parameter, Role, STD};
-use crate::rust::names::{Path, segments, type_arguments, type_parameters};
+use crate::rust::names::{Path, last_name, segments, type_arguments, type_parameters};
 
 /// A function is tried with at most this many choices of types.
 const MOST_CHOICES: usize = 4;
@@ -20,6 +21,28 @@ pub type Choice = HashMap<String, String>;
 pub struct Types<'a> {
     pub names: &'a Names<'a>,
     pub module: &'a Module<'a>,
+    pub sizes: &'a Sizes,
+}
+
+/// The numbers that a package's tests and examples give to const generics, each with the name before the brackets.
+#[derive(Default)]
+pub struct Sizes(Vec<(String, usize)>);
+
+impl Sizes {
+    /// Small enough for a few calls to fill, and a power of two, as many types demand.
+    const USUAL: usize = 4;
+
+    pub fn used_in<'a>(texts: impl Iterator<Item = &'a str>) -> Sizes {
+        let pattern = Regex::new(r"([A-Za-z0-9_]+)(?:::)?<(?:[^<>;=]*, *)?([0-9]+)[,>]").expect("the pattern is valid");
+        let uses = texts.flat_map(|text| pattern.captures_iter(text));
+        Sizes(uses.filter_map(|found| Some((found[1].to_owned(), found[2].parse().ok()?))).collect())
+    }
+
+    /// The size nearest to the usual one that `owner` is given, perhaps under an alias with a prefix.
+    fn of(&self, owner: &str) -> usize {
+        let sizes = self.0.iter().filter(|(name, size)| !owner.is_empty() && name.ends_with(owner) && *size > 1);
+        sizes.map(|(_, size)| *size).min_by_key(|size| (size.abs_diff(Sizes::USUAL), *size)).unwrap_or(Sizes::USUAL)
+    }
 }
 
 /// The tokens on one line, with `choice` filled in and every lifetime `'static`.
@@ -58,18 +81,88 @@ fn is(ty: &Type, name: &str) -> bool {
     text(ty).replace(' ', "") == name
 }
 
+fn is_named(ty: &Type, names: &[&str]) -> bool {
+    matches!(ty, Type::Path(it) if names.contains(&last_name(&it.path).as_str()))
+}
+
+fn is_made_from_str(ty: &Type) -> bool {
+    is_named(ty, &["String", "str", "Path", "PathBuf", "OsStr", "OsString"])
+}
+
+/// Closures of the `function`'s type: constant ones, and a few whose result depends on their arguments.
+fn closures(function: &syn::TypeFnPtr) -> Vec<String> {
+    let result = if let syn::ReturnType::Type(_, ty) = &function.output { text(ty) } else { "()".to_owned() };
+    let result = result.trim();
+    let constants: &[&str] = if result == "bool" { &["true", "false"] } else { &["Default::default()"] };
+    let blanks = vec!["_"; function.inputs.len()].join(", ");
+    let mut all: Vec<String> = constants.iter().map(|value| format!("|{blanks}| {value}")).collect();
+    let Some(first) = function.inputs.first().map(|input| &input.ty) else { return all };
+    let (star, item) = if let Type::Reference(it) = first { ("*", &*it.elem) } else { ("", first) };
+    let is_number = is_named(item, &["i8", "i16", "i32", "i64", "isize", "u8", "u16", "u32", "u64", "usize"]);
+    let keeps = text(first).trim() == result;
+    let more: &[&str] = match (function.inputs.len(), result) {
+        (1, "bool") if is_number => &["|n| @n % 2 == 0", "|n| @n > 1"],
+        (1, "bool") if is(item, "char") => &["|c| @c == 'a'"],
+        (1, _) if keeps && is_number && star.is_empty() => &["|n| n", "|n| n + 1"],
+        (1, _) if keeps => &["|value| value"],
+        (2, "bool") => &["|a, b| a == b", "|a, b| a < b"],
+        (2, _) if result.ends_with("Ordering") => &["|a, b| a.cmp(b)", "|a, b| b.cmp(a)"],
+        (2, _) if keeps && is_number => &["|a, b| a + b"],
+        _ => &[],
+    };
+    all.extend(more.iter().map(|closure| closure.replace('@', star)));
+    all
+}
+
 impl Types<'_> {
     pub fn resolve(&self, path: &syn::Path) -> Path {
         self.names.resolve(&self.module.path, &segments(path))
     }
 
-    /// Ways to fill in these generics. None, if some bound is beyond us.
-    pub fn choices(&self, all: &[&Generics]) -> Vec<Choice> {
+    /// Ways to fill in the generics of the type or function `owner`. There are none if some bound is beyond us.
+    pub fn choices(&self, all: &[&Generics], owner: &str) -> Vec<Choice> {
+        self.choices_beside(all, owner, &Choice::new())
+    }
+
+    /// The same for a member of an `impl`, each with the type's name. Where aliases such as
+    /// `type Deque<T, const N: usize> = Inner<T, Array<T, N>>` say how the type is used, their arguments are taken.
+    pub fn choices_for_impl(&self, subject: &Type, all: &[&Generics]) -> Vec<(String, Choice)> {
+        let path = if let Type::Path(it) = subject { Some(&it.path) } else { None };
+        let owner = path.map(last_name).unwrap_or_default();
+        let parameters: Vec<String> =
+            path.into_iter().flat_map(|path| type_arguments(path, false)).map(|it| text(it).trim().into()).collect();
+        let mut choices: Vec<(String, Choice)> = Vec::new();
+        for item in self.module.items.iter().filter(|_| !parameters.is_empty()) {
+            if let Item::Type(alias) = item
+                && let Type::Path(target) = &*alias.ty
+                && last_name(&target.path) == owner
+                && let name = alias.ident.to_string()
+                && let Some(own) = self.choices(&[&alias.generics], &name).first()
+            {
+                let arguments = type_arguments(&target.path, false).into_iter().map(|ty| concrete(ty, own));
+                let given: Choice = parameters.iter().cloned().zip(arguments).collect();
+                choices
+                    .extend(self.choices_beside(all, &name, &given).into_iter().take(1).map(|it| (name.clone(), it)));
+            }
+        }
+        if choices.is_empty() {
+            choices.extend(self.choices(all, &owner).into_iter().map(|choice| (owner.clone(), choice)));
+        }
+        choices.truncate(MOST_CHOICES);
+        choices
+    }
+
+    fn choices_beside(&self, all: &[&Generics], owner: &str, given: &Choice) -> Vec<Choice> {
         let is_about = |ty: &Type, name: &syn::Ident| name == text(ty).trim_start_matches("&'static ").trim();
-        let mut candidates: Vec<(String, Vec<String>)> =
-            type_parameters(all, is_about).into_iter().map(|(name, bounds)| (name, self.fitting(bounds))).collect();
-        candidates
-            .extend(all.iter().flat_map(|it| it.const_params()).map(|it| (it.ident.to_string(), vec!["3".into()])));
+        let mut candidates: Vec<(String, Vec<String>)> = Vec::new();
+        for (name, bounds) in type_parameters(all, is_about) {
+            let types = given.get(&name).map_or_else(|| self.fitting(bounds), |ty| vec![ty.clone()]);
+            candidates.push((name, types));
+        }
+        for constant in all.iter().flat_map(|generics| generics.const_params()) {
+            let value = if is(&constant.ty, "bool") { "true".to_owned() } else { self.sizes.of(owner).to_string() };
+            candidates.push((constant.ident.to_string(), vec![value]));
+        }
         if candidates.iter().any(|(_, types)| types.is_empty()) {
             return Vec::new();
         }
@@ -81,8 +174,14 @@ impl Types<'_> {
 
     /// Types that are likely to meet the bounds.
     fn fitting<'b>(&self, bounds: impl IntoIterator<Item = &'b TypeParamBound>) -> Vec<String> {
-        for bound in bounds {
-            let TypeParamBound::Trait(bound) = bound else { continue };
+        let traits =
+            bounds.into_iter().filter_map(|it| if let TypeParamBound::Trait(it) = it { Some(it) } else { None });
+        let traits: Vec<&syn::TraitBound> = traits.collect();
+        let has = |name: &str| traits.iter().any(|bound| last_name(&bound.path) == name);
+        if has("Seek") || (has("Read") && has("Write")) {
+            return vec![format!("{STD}::io::Cursor<{STD}::vec::Vec<u8>>")];
+        }
+        for bound in &traits {
             let path = self.resolve(&bound.path);
             if path[0] == "crate" {
                 return self.implementors(&path);
@@ -90,17 +189,15 @@ impl Types<'_> {
             let first = type_arguments(&bound.path, true).first().copied();
             let item = first.map_or_else(|| "i32".to_owned(), text);
             return vec![match path[path.len() - 1].as_str() {
-                "Into" | "AsRef" | "Borrow" if first.is_some_and(|ty| is(ty, "String") || is(ty, "str")) => {
-                    "&str".into()
-                }
+                "Into" | "AsRef" | "Borrow" if first.is_some_and(is_made_from_str) => "&str".into(),
                 "AsRef" | "Borrow" if matches!(first, Some(Type::Slice(_))) => format!("&{item}"),
                 "Into" | "AsRef" | "Borrow" => item,
                 "IntoIterator" => format!("{STD}::vec::Vec<{item}>"),
                 "Iterator" | "DoubleEndedIterator" | "ExactSizeIterator" => format!("{STD}::vec::IntoIter<{item}>"),
                 "RangeBounds" => format!("{STD}::ops::Range<{item}>"),
-                "Read" | "BufRead" => "&[u8]".to_owned(),
+                "Read" | "BufRead" | "Buf" => "&[u8]".to_owned(),
                 "Write" if path.iter().any(|name| name == "fmt") => format!("{STD}::string::String"),
-                "Write" => format!("{STD}::vec::Vec<u8>"),
+                "Write" | "BufMut" => format!("{STD}::vec::Vec<u8>"),
                 "Fn" | "FnMut" | "FnOnce" => {
                     format!("fn{}", text(&bound.path.segments[bound.path.segments.len() - 1].arguments))
                 }
@@ -136,6 +233,10 @@ impl Types<'_> {
         found
     }
 
+    fn is_file_path(&self, ty: &Type) -> bool {
+        matches!(ty, Type::Path(it) if self.resolve(&it.path) == ["std", "path", "Path"])
+    }
+
     /// How the search passes a value of the `written` type.
     pub fn parameter(&self, written: &Type, choice: &Choice) -> Option<Parameter> {
         let opaque = |ty: &Type| match ty {
@@ -156,7 +257,7 @@ impl Types<'_> {
         let generic = filled != concrete(written, &own);
         let (mode, ty) = match syn::parse_str::<Type>(&filled).ok()? {
             Type::Reference(it) => match (&*it.elem, it.mutability.is_some()) {
-                (ty, false) if is(ty, "str") || is(ty, "[u8]") => ("Owned", filled),
+                (ty, false) if is(ty, "str") || is(ty, "[u8]") || self.is_file_path(ty) => ("Owned", filled),
                 (Type::Slice(slice), mutable) => {
                     (if mutable { "Mutable" } else { "Slice" }, format!("{STD}::vec::Vec<{}>", text(&slice.elem)))
                 }
@@ -183,19 +284,14 @@ impl Types<'_> {
             Type::Tuple(it) if (2..10).contains(&it.elems.len()) => {
                 vec![same(&format!("({})", slots(0..it.elems.len())), &it.elems.iter().map(text).collect::<Vec<_>>())]
             }
-            Type::FnPtr(it) => {
-                let result: String = if let syn::ReturnType::Type(_, ty) = &it.output { text(ty) } else { "()".into() };
-                let results: &[&str] =
-                    if result.trim() == "bool" { &["true", "false"] } else { &["Default::default()"] };
-                let constant = |result: &&str| format!("|{}| {result}", vec!["_"; it.inputs.len()].join(", "));
-                let keeps = it.inputs.len() == 1 && text(&it.inputs[0].ty) == result;
-                let closures = results.iter().map(constant).chain(keeps.then(|| "|value| value".to_owned()));
-                closures.map(|closure| same(&closure, &[])).collect()
-            }
+            Type::FnPtr(it) => closures(it).iter().map(|closure| same(closure, &[])).collect(),
             Type::Array(it) => match text(&it.len).trim().parse::<usize>() {
                 Ok(count @ 1..10) => vec![same(&format!("[{}]", slots(0..count)), &vec![text(&it.elem); count])],
                 _ => vec![same(&format!("[$0; {}]", text(&it.len)), &[text(&it.elem)])],
             },
+            Type::Reference(it) if self.is_file_path(&it.elem) => {
+                vec![same("std::path::Path::new($0)", &["&str".into()])]
+            }
             Type::Reference(_) => (self.parameter(&parsed, &Choice::new()).into_iter())
                 .filter(|parameter| matches!(parameter.mode, "Shared" | "Slice"))
                 .map(|parameter| Operation { parameters: vec![parameter], ..same("$0", &[]) })
@@ -214,6 +310,14 @@ impl Types<'_> {
                         _ => Vec::new(),
                     },
                     ("String", []) => vec![make("String::from($0)", "$0.into()", &word)],
+                    ("PathBuf", []) => vec![same("std::path::PathBuf::from($0)", &word)],
+                    ("Cursor", [_]) => vec![same("std::io::Cursor::new($0)", &inner)],
+                    (name @ ("Bytes" | "BytesMut"), []) if path[0] == "bytes" => {
+                        vec![same(&format!("bytes::{name}::from($0)"), &["&[u8]".to_owned()])]
+                    }
+                    (name, []) if let Some(width) = name.strip_prefix("NonZero") => {
+                        vec![same(&format!("std::num::{name}::new($0).unwrap()"), &[width.to_lowercase()])]
+                    }
                     ("Cow", [_]) => vec![same("$0.into()", &[format!("&{}", inner[0])])],
                     ("Vec", [_]) => vec![make("vec![$*]", "arguments.all()", &inner)],
                     ("IntoIter", [item]) => vec![same("$0.into_iter()", &[list(item)])],
@@ -245,8 +349,11 @@ impl Types<'_> {
             }
             _ => Vec::new(),
         };
-        // An address is made from an array, and only its element type tells which.
-        for operation in made.iter_mut().filter(|operation| operation.template.contains("Addr::from")) {
+        // These have several `From`s, and only the exact type of the argument tells which is meant.
+        for operation in made
+            .iter_mut()
+            .filter(|operation| operation.template.contains("Addr::from") || operation.template.starts_with("bytes::"))
+        {
             operation.parameters[0].generic = true;
         }
         let mut inputs: Vec<String> = made.iter().flat_map(|it| &it.parameters).map(|it| it.ty.clone()).collect();

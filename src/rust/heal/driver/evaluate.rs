@@ -33,7 +33,7 @@ const ACCIDENTS: [&str; 12] = [
 ];
 
 #[derive(Clone, PartialEq)]
-pub enum Seen {
+pub enum Observation {
     Shown(String),
     /// The outermost call panicked with this message.
     Panicked(String),
@@ -44,30 +44,51 @@ pub enum Seen {
     Barred,
 }
 
-impl Seen {
+impl Observation {
     /// Whether a test could assert this.
     pub fn can_be_pinned(&self) -> bool {
         let is_address = |rest: &str| rest.bytes().take_while(u8::is_ascii_hexdigit).count() >= 8;
         match self {
-            Seen::Shown(text) => text.len() <= LONGEST_SHOWN && !text.split("0x").skip(1).any(is_address),
-            Seen::Panicked(text) => !text.is_empty() && !ACCIDENTS.iter().any(|accident| text.contains(accident)),
+            Observation::Shown(text) => text.len() <= LONGEST_SHOWN && !text.split("0x").skip(1).any(is_address),
+            Observation::Panicked(text) => {
+                !text.is_empty() && !ACCIDENTS.iter().any(|accident| text.contains(accident))
+            }
             _ => false,
         }
     }
 
+    /// For a person to read.
+    pub fn describe(&self) -> String {
+        match self {
+            Observation::Shown(text) => text.clone(),
+            Observation::RanAway => "an endless loop".to_owned(),
+            _ => "a panic".to_owned(),
+        }
+    }
+
     /// Whether a test that asserts this fails on `mutated`.
-    pub fn tells_from(&self, mutated: &Seen) -> bool {
+    pub fn tells_from(&self, mutated: &Observation) -> bool {
         match (self, mutated) {
-            (_, Seen::Barred) => false,
-            (Seen::Panicked(_), Seen::Shown(_)) => true,
-            (Seen::Shown(_), _) => self != mutated,
+            (_, Observation::Barred) => false,
+            (Observation::Panicked(_), Observation::Shown(_)) => true,
+            (Observation::Shown(_), _) => self != mutated,
             _ => false,
         }
     }
 }
 
+/// What a test would have to assert on, from best to worst.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Subject {
+    Value,
+    ErrorText,
+    DebugText,
+}
+
 pub struct Evaluator<'a> {
     pub table: &'a Table,
+    /// The last names of the types whose values a test can write down.
+    writable: Vec<String>,
     /// Operations that get no large numbers.
     pub tamed: Vec<usize>,
     /// The steps that the last run with no mutant took.
@@ -84,19 +105,35 @@ impl Drop for Kept {
 }
 
 impl<'a> Evaluator<'a> {
-    pub fn new(table: &'a Table, tamed: Vec<usize>) -> Evaluator<'a> {
-        Evaluator { table, tamed, steps: 0 }
+    pub fn new(table: &'a Table, writable: Vec<String>, tamed: Vec<usize>) -> Evaluator<'a> {
+        Evaluator { table, writable, tamed, steps: 0 }
+    }
+
+    pub fn subject(&self, term: &Term, seen: &Observation) -> Subject {
+        let name: &str = self.table.kinds[term.kind(self.table)].name;
+        let is_error =
+            |part: &&Term| matches!(part, Term::Call(way, _) if self.table.ways[*way].has_step(".unwrap_err"));
+        let paths = name.split(|mark: char| !mark.is_alphanumeric() && !"_:".contains(mark));
+        let mut types = paths.filter_map(|path| path.rsplit_once("::")).map(|path| path.1);
+        match seen {
+            Observation::Panicked(_) => Subject::Value,
+            _ if (name.ends_with("String") || name == "&str") && term.parts().iter().any(is_error) => {
+                Subject::ErrorText
+            }
+            _ if types.all(|name| self.writable.iter().any(|known| known == name)) => Subject::Value,
+            _ => Subject::DebugText,
+        }
     }
 
     /// With `recording`, the runtime notes what was reached.
-    pub fn original(&mut self, term: &Term, recording: bool) -> Seen {
+    pub fn original(&mut self, term: &Term, recording: bool) -> Observation {
         let wild: Vec<usize> = self.wild_operations(term);
         if wild.iter().any(|id| self.tamed.contains(id)) {
-            return Seen::Broke;
+            return Observation::Broke;
         }
         let started = Instant::now();
         runtime::begin(0, recording, ORIGINAL_STEPS);
-        let seen: Seen = self.run(term);
+        let seen: Observation = self.run(term);
         self.steps = runtime::steps();
         if started.elapsed() > SLOW {
             self.tamed.extend(wild);
@@ -105,7 +142,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Follows `original` on the same term. A `patient` run allows as many steps as a check would.
-    pub fn mutated(&self, term: &Term, mutant: u32, patient: bool) -> Seen {
+    pub fn mutated(&self, term: &Term, mutant: u32, patient: bool) -> Observation {
         runtime::begin(mutant, false, if patient { 1_000_000.max(100 * self.steps) } else { 5_000 + 10 * self.steps });
         self.run(term)
     }
@@ -125,7 +162,7 @@ impl<'a> Evaluator<'a> {
         term.parts().into_iter().filter_map(wild).collect()
     }
 
-    fn run(&self, term: &Term) -> Seen {
+    fn run(&self, term: &Term) -> Observation {
         RUNS.fetch_add(1, Ordering::Relaxed);
         let mut in_last_call: bool = false;
         let ended = catch_unwind(AssertUnwindSafe(|| {
@@ -134,14 +171,14 @@ impl<'a> Evaluator<'a> {
             self.table.kinds[term.kind(self.table)].show.map(|show| show(&*value))
         }));
         match ended {
-            _ if runtime::met_bar() => Seen::Barred,
-            _ if runtime::ran_away() => Seen::RanAway,
-            Ok(shown) => shown.map_or(Seen::Broke, Seen::Shown),
+            _ if runtime::met_bar() => Observation::Barred,
+            _ if runtime::ran_away() => Observation::RanAway,
+            Ok(shown) => shown.map_or(Observation::Broke, Observation::Shown),
             Err(cause) if in_last_call => {
                 let fixed = cause.downcast_ref::<&str>().map(|text| (*text).to_owned());
-                Seen::Panicked(cause.downcast_ref::<String>().cloned().or(fixed).unwrap_or_default())
+                Observation::Panicked(cause.downcast_ref::<String>().cloned().or(fixed).unwrap_or_default())
             }
-            Err(_) => Seen::Broke,
+            Err(_) => Observation::Broke,
         }
     }
 

@@ -2,14 +2,14 @@
 
 use std::iter::once;
 
-use super::literals::{Dice, Form, Literal, form_of};
+use super::literals::{Form, Literal, Random, form_of};
 use super::table::{Role, Table};
 
 #[derive(Clone, PartialEq)]
 pub enum Term {
-    /// With its kind.
+    /// The index of its kind, and its value.
     Literal(usize, Literal),
-    /// A way, with its arguments.
+    /// The index of a way to get a value from an operation, and a term for each of that operation's arguments.
     Call(usize, Vec<Term>),
 }
 
@@ -46,7 +46,16 @@ impl Term {
         }
     }
 
-    /// The file whose tests alone can hold it, or 0.
+    /// A copy with `new` in place of every part that equals `old`.
+    pub fn with_all(&self, old: &Term, new: &Term) -> Term {
+        match self {
+            _ if self == old => new.clone(),
+            Term::Literal(..) => self.clone(),
+            Term::Call(way, arguments) => Term::Call(*way, arguments.iter().map(|it| it.with_all(old, new)).collect()),
+        }
+    }
+
+    /// The number of the file whose private items the term uses, or 0 if it uses none.
     pub fn home(&self, table: &Table) -> usize {
         match self {
             Term::Literal(..) => 0,
@@ -57,7 +66,7 @@ impl Term {
     }
 }
 
-/// What the tests of one home can say. Lists are by kind.
+/// The terms that a test in one place can hold: in a file of the crate, or outside it. Lists are indexed by kind.
 pub struct Grammar<'a> {
     table: &'a Table,
     pub forms: Vec<Option<Form>>,
@@ -69,6 +78,8 @@ pub struct Grammar<'a> {
     users: Vec<Vec<(usize, usize)>>,
     /// The ways into the user's code whose arguments can all be made.
     pub entries: Vec<usize>,
+    /// More such ways, which are tried only on a call that is known to tell a mutant apart.
+    coarse: Vec<usize>,
 }
 
 impl<'a> Grammar<'a> {
@@ -98,8 +109,8 @@ impl<'a> Grammar<'a> {
                 *height = ways.iter().map(|way| way_heights[*way]).fold(*height, usize::min);
             }
         }
-        let entries: Vec<usize> =
-            ways.into_iter().filter(|way| way_heights[*way] < NEVER && !is_standard(*way)).collect();
+        let callable = ways.into_iter().filter(|way| way_heights[*way] < NEVER && !is_standard(*way));
+        let (coarse, entries): (Vec<usize>, Vec<usize>) = callable.partition(|way| table.ways[*way].is_coarse());
         let mut users: Vec<Vec<(usize, usize)>> = vec![Vec::new(); forms.len()];
         for &way in &entries {
             for (index, parameter) in table.operation(way).parameters.iter().enumerate() {
@@ -108,34 +119,38 @@ impl<'a> Grammar<'a> {
                 }
             }
         }
-        Grammar { table, forms, heights, way_heights, makers, users, entries }
+        Grammar { table, forms, heights, way_heights, makers, users, entries, coarse }
     }
 
-    pub fn make(&self, kind: usize, height: usize, dice: &mut Dice) -> Option<Term> {
+    pub fn can_make(&self, kind: usize) -> bool {
+        self.heights[kind] < NEVER
+    }
+
+    pub fn make(&self, kind: usize, height: usize, random: &mut Random) -> Option<Term> {
         if let Some(form) = self.forms[kind] {
-            return Some(Term::Literal(kind, dice.fresh(form)));
+            return Some(Term::Literal(kind, random.fresh(form)));
         }
         let height: usize = height.max(self.heights[kind]).min(NEVER - 1);
         let ways: Vec<usize> =
             self.makers[kind].iter().copied().filter(|way| self.way_heights[*way] <= height).collect();
-        self.call(*dice.pick(&ways)?, None, height, dice)
+        self.call(*random.pick(&ways)?, None, height, random)
     }
 
     /// A term for `way`, with one argument perhaps given.
-    pub fn call(&self, way: usize, given: Option<(usize, &Term)>, height: usize, dice: &mut Dice) -> Option<Term> {
+    pub fn call(&self, way: usize, given: Option<(usize, &Term)>, height: usize, random: &mut Random) -> Option<Term> {
         let operation = self.table.operation(way);
-        let count: usize = if operation.role == Role::List { dice.below(4) } else { operation.parameters.len() };
+        let count: usize = if operation.role == Role::List { random.below(4) } else { operation.parameters.len() };
         let argument = |index: usize| match given {
             Some((at, term)) if at == index => Some(term.clone()),
-            _ => self.make(self.table.parameter_at(way, index).kind, dice.below(height.max(1)), dice),
+            _ => self.make(self.table.parameter_at(way, index).kind, random.below(height.max(1)), random),
         };
         Some(Term::Call(way, (0..count).map(argument).collect::<Option<Vec<Term>>>()?))
     }
 
     /// `term` passed on to some call.
-    pub fn pass_on(&self, term: &Term, dice: &mut Dice) -> Option<Term> {
-        let &(way, index) = dice.pick(&self.users[term.kind(self.table)])?;
-        self.call(way, Some((index, term)), USUAL_HEIGHT, dice)
+    pub fn pass_on(&self, term: &Term, random: &mut Random) -> Option<Term> {
+        let &(way, index) = random.pick(&self.users[term.kind(self.table)])?;
+        self.call(way, Some((index, term)), USUAL_HEIGHT, random)
     }
 
     pub fn can_show(&self, term: &Term) -> bool {
@@ -143,13 +158,13 @@ impl<'a> Grammar<'a> {
     }
 
     /// `term`, passed on until there is something to look at.
-    pub fn observe(&self, mut term: Term, dice: &mut Dice) -> Option<Term> {
+    pub fn observe(&self, mut term: Term, random: &mut Random) -> Option<Term> {
         for _ in 0..3 {
             let is_plain: bool = self.table.kinds[term.kind(self.table)].name != "()" && self.can_show(&term);
-            if is_plain && !dice.one_in(3) {
+            if is_plain && !random.one_in(3) {
                 break;
             }
-            term = self.pass_on(&term, dice).unwrap_or(term);
+            term = self.pass_on(&term, random).unwrap_or(term);
         }
         Some(term).filter(|term| self.can_show(term))
     }
@@ -160,43 +175,47 @@ impl<'a> Grammar<'a> {
             Term::Literal(..) => Vec::new(),
             Term::Call(way, arguments) => {
                 let operation: usize = self.table.ways[*way].operation;
-                let same = self.entries.iter().filter(|other| self.table.ways[**other].operation == operation);
+                let same = self
+                    .entries
+                    .iter()
+                    .chain(&self.coarse)
+                    .filter(|other| self.table.ways[**other].operation == operation);
                 same.map(|other| Term::Call(*other, arguments.clone())).collect()
             }
         }
     }
 
     /// `term` with one change, which may take a part from `donor`.
-    pub fn vary(&self, term: &Term, donor: &Term, dice: &mut Dice) -> Option<Term> {
+    pub fn vary(&self, term: &Term, donor: &Term, random: &mut Random) -> Option<Term> {
         let parts: Vec<&Term> = term.parts();
         let literal = |part: &&Term| if let Term::Literal(_, literal) = part { Some(literal.clone()) } else { None };
-        dice.recent = parts.iter().filter_map(literal).collect();
+        random.recent = parts.iter().filter_map(literal).collect();
         let (literals, calls): (Vec<&Term>, Vec<&Term>) =
             parts.iter().copied().partition(|part| literal(part).is_some());
-        let part: &Term = dice.pick(if literals.is_empty() || dice.state % 5 < 2 { &calls } else { &literals })?;
+        let part: &Term = random.pick(if literals.is_empty() || random.state % 5 < 2 { &calls } else { &literals })?;
         let kind: usize = part.kind(self.table);
-        let alike = |source: &Term, dice: &mut Dice| -> Option<Term> {
+        let alike = |source: &Term, random: &mut Random| -> Option<Term> {
             let found: Vec<&Term> = source.parts().into_iter().filter(|it| it.kind(self.table) == kind).collect();
-            dice.pick(&found).map(|term| (*term).clone())
+            random.pick(&found).map(|term| (*term).clone())
         };
-        let new: Term = match (part, dice.below(10)) {
-            (_, 0) => alike(donor, dice)?,
-            (_, 1) => alike(term, dice)?,
-            (Term::Literal(_, literal), _) => Term::Literal(kind, dice.vary(literal, self.forms[kind]?)),
+        let new: Term = match (part, random.below(10)) {
+            (_, 0) => alike(donor, random)?,
+            (_, 1) => alike(term, random)?,
+            (Term::Literal(_, literal), _) => Term::Literal(kind, random.vary(literal, self.forms[kind]?)),
             (Term::Call(way, arguments), _) if self.table.operation(*way).role == Role::List => {
-                let (at, item) = (dice.below(arguments.len() + 1), self.table.parameter_at(*way, 0).kind);
-                let after = arguments.iter().skip(at + dice.below(2)).cloned();
-                let added = once(self.make(item, USUAL_HEIGHT, dice)?).take(dice.below(3));
+                let (at, item) = (random.below(arguments.len() + 1), self.table.parameter_at(*way, 0).kind);
+                let after = arguments.iter().skip(at + random.below(2)).cloned();
+                let added = once(self.make(item, USUAL_HEIGHT, random)?).take(random.below(3));
                 Term::Call(*way, arguments[..at].iter().cloned().chain(added).chain(after).collect())
             }
-            (_, 2..=3) => return self.observe(self.pass_on(part, dice)?, dice),
-            (_, 4) => return self.observe(dice.pick(&self.siblings(part))?.clone(), dice),
-            (_, 5) => self.make(kind, USUAL_HEIGHT, dice)?,
+            (_, 2..=3) => return self.observe(self.pass_on(part, random)?, random),
+            (_, 4) => return self.observe(random.pick(&self.siblings(part))?.clone(), random),
+            (_, 5) => self.make(kind, USUAL_HEIGHT, random)?,
             _ => {
                 let keeps_kind = |user: &&(usize, usize)| self.table.ways[user.0].kind == kind;
                 let changers: Vec<&(usize, usize)> = self.users[kind].iter().filter(keeps_kind).collect();
-                let &&(way, index) = dice.pick(&changers)?;
-                self.call(way, Some((index, part)), USUAL_HEIGHT, dice)?
+                let &&(way, index) = random.pick(&changers)?;
+                self.call(way, Some((index, part)), USUAL_HEIGHT, random)?
             }
         };
         Some(term.with(part, &new))

@@ -58,6 +58,11 @@ pub fn form_of(name: &str) -> Option<Form> {
     }
 }
 
+/// Whether a test would write the number as its type's `MAX`.
+pub fn is_greatest(number: i128, name: &str) -> bool {
+    number > TAME && name != "u128" && matches!(integer_form(name), Some(Form::Integer(_, most)) if most == number)
+}
+
 pub fn character(number: i128) -> char {
     from_u32(number as u32).unwrap_or('a')
 }
@@ -86,7 +91,7 @@ impl Literal {
 
 /// A seeded source of choices, with the literals that are worth trying.
 #[derive(Default)]
-pub struct Dice {
+pub struct Random {
     pub state: u64,
     pub numbers: Vec<i128>,
     pub floats: Vec<f64>,
@@ -100,7 +105,7 @@ pub struct Dice {
     pub recent: Vec<Literal>,
 }
 
-impl Dice {
+impl Random {
     pub fn below(&mut self, bound: usize) -> usize {
         self.state = self.state.wrapping_add(0x9e37_79b9_7f4a_7c15);
         let mixed: u64 = (self.state ^ (self.state >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
@@ -116,13 +121,13 @@ impl Dice {
         items.get(self.below(items.len()))
     }
 
-    fn known<T: Clone>(&mut self, list: fn(&Dice) -> &Vec<T>) -> Option<T> {
+    fn known<T: Clone>(&mut self, list: fn(&Random) -> &Vec<T>) -> Option<T> {
         let at: usize = self.below(list(self).len());
         list(self).get(at).cloned()
     }
 
     fn hint(&mut self) -> Option<Literal> {
-        if self.one_in(2) { self.known(|dice| &dice.near) } else { self.known(|dice| &dice.recent) }
+        if self.one_in(2) { self.known(|random| &random.near) } else { self.known(|random| &random.recent) }
     }
 
     pub fn fresh(&mut self, form: Form) -> Literal {
@@ -141,7 +146,7 @@ impl Dice {
         let nudge: i128 = [0, 0, 1, -1][self.below(4)];
         let number: i128 = match (self.below(16), self.hint()) {
             (0..=3, Some(Literal::Whole(number))) => number.saturating_add(nudge),
-            (4..=5, _) => self.known(|dice| &dice.numbers).unwrap_or(0).saturating_add(nudge),
+            (4..=5, _) => self.known(|random| &random.numbers).unwrap_or(0).saturating_add(nudge),
             (6, _) => (1 << self.below(10)) + nudge,
             (7, _) if self.one_in(3) => {
                 [least, most, most / 2, 1 << self.below(64)][self.below(4)].saturating_add(nudge)
@@ -156,7 +161,7 @@ impl Dice {
     fn float(&mut self) -> f64 {
         match (self.below(4), self.hint()) {
             (0..=1, Some(Literal::Float(number))) => number,
-            (2, _) => self.known(|dice| &dice.floats).unwrap_or(0.5),
+            (2, _) => self.known(|random| &random.floats).unwrap_or(0.5),
             _ => self.number(-1000, 1000) as f64 / [1.0, 1.0, 2.0, 10.0][self.below(4)],
         }
     }
@@ -167,7 +172,7 @@ impl Dice {
                 return character(number.saturating_add(self.below(3) as i128 - 1));
             }
             (0..=2, Some(Literal::Text(text))) => text,
-            (3, _) => self.known(|dice| &dice.words).unwrap_or_default(),
+            (3, _) => self.known(|random| &random.words).unwrap_or_default(),
             (4, _) => return character(32 + self.below(95) as i128),
             _ => LETTERS.to_owned(),
         };
@@ -177,7 +182,7 @@ impl Dice {
     fn text(&mut self) -> String {
         match (self.below(8), self.hint()) {
             (0..=1, Some(Literal::Text(text))) => text,
-            (0..=5, _) if !self.samples.is_empty() => self.known(|dice| &dice.samples).unwrap_or_default(),
+            (0..=5, _) if !self.samples.is_empty() => self.known(|random| &random.samples).unwrap_or_default(),
             _ => (0..self.below(5)).map(|_| self.piece()).collect(),
         }
     }
@@ -185,7 +190,7 @@ impl Dice {
     fn piece(&mut self) -> String {
         match (self.below(8), self.hint()) {
             (0..=1, Some(Literal::Text(text))) => text,
-            (2, _) => self.known(|dice| &dice.words).unwrap_or_default(),
+            (2, _) => self.known(|random| &random.words).unwrap_or_default(),
             (3, _) => self.number(0, u64::MAX.into()).to_string(),
             (4, _) if self.one_in(4) => {
                 // Many different letters, as it takes to fill a table.

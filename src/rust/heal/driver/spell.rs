@@ -3,7 +3,7 @@
 use std::ascii::escape_default;
 
 use super::grammar::Term;
-use super::literals::{Literal, bytes, character};
+use super::literals::{Literal, bytes, character, is_greatest};
 use super::table::{Mode, Role, Table};
 
 const KEYWORDS: [&str; 12] = ["match", "type", "ref", "box", "loop", "move", "mod", "use", "fn", "impl", "let", "enum"];
@@ -44,7 +44,9 @@ impl<'a> Script<'a> {
             let is_receiver: bool = ["$0.", "$0[", "$0 = "].iter().any(|start| operation.template.starts_with(start))
                 && !operation.template.starts_with("$0..")
                 && index == 0;
-            let is_bare: bool = is_receiver || index == 0 && operation.template.contains("= $1");
+            let is_bare: bool = is_receiver
+                || operation.template.starts_with("format!")
+                || index == 0 && operation.template.contains("= $1");
             let is_simple: bool = match term {
                 Term::Literal(..) => !is_receiver || table.kinds[parameter.kind].name == "&str",
                 Term::Call(inner, _) if parameter.mode == Mode::Owned => {
@@ -92,8 +94,8 @@ impl<'a> Script<'a> {
         let code: String = match (literal, name) {
             (Literal::Whole(number), "bool") => (*number != 0).to_string(),
             (Literal::Whole(number), "char") => format!("{:?}", character(*number)),
-            (Literal::Whole(number), "usize") if *number == usize::MAX as i128 => "usize::MAX".to_owned(),
-            (Literal::Whole(number), _) => format!("{}{}", number, suffix),
+            (Literal::Whole(number), _) if is_greatest(*number, name) => format!("{}::MAX", name),
+            (Literal::Whole(number), _) => format!("{}{}", in_thousands(*number), suffix),
             (Literal::Float(number), _) => format!("{:?}{}", number, suffix),
             (Literal::Text(text), "&str") => format!("{:?}", text),
             (Literal::Text(text), _) => {
@@ -118,6 +120,16 @@ impl<'a> Script<'a> {
         }
         code
     }
+}
+
+fn in_thousands(number: i128) -> String {
+    let mut text: String = number.to_string();
+    let digits: usize = text.trim_start_matches('-').len();
+    let end: usize = text.len();
+    for from_end in (3..digits).step_by(3).filter(|_| digits > 5) {
+        text.insert(end - from_end, '_');
+    }
+    text
 }
 
 fn variable_for(type_name: &str) -> String {

@@ -51,7 +51,7 @@ pub struct Operation {
     pub run: Box<dyn Fn(&mut Arguments) -> Value>,
 }
 
-/// One value that an operation yields.
+/// One way to get a value from an operation: its result, that result unwrapped, or an argument that it changed.
 #[derive(Clone)]
 pub struct Way {
     pub operation: usize,
@@ -62,13 +62,23 @@ pub struct Way {
     pub steps: Vec<(Step, &'static str)>,
 }
 
+impl Way {
+    pub fn has_step(&self, start: &str) -> bool {
+        self.steps.iter().any(|step| step.1.starts_with(start))
+    }
+
+    /// Whether it tells only which variant of `Option` or `Result` came back.
+    pub fn is_coarse(&self) -> bool {
+        self.has_step(".is_")
+    }
+}
+
 pub type Step = fn(Value) -> Option<Value>;
 
-/// A type.
+/// A type of value. Other lists name it by its index in `Table::kinds`.
 pub struct Kind {
     pub name: &'static str,
     pub show: Option<fn(&dyn Any) -> String>,
-    pub comparable: bool,
 }
 
 #[derive(Default)]
@@ -111,7 +121,7 @@ impl Table {
         let next: usize = self.kinds.len();
         let kind: usize = *self.numbers.entry(id).or_insert(next);
         if kind == next {
-            self.kinds.push(Kind { name, show: None, comparable: false });
+            self.kinds.push(Kind { name, show: None });
         }
         kind
     }
@@ -125,10 +135,10 @@ impl Table {
         (id, home, role, template): (usize, usize, Role, &'static str),
         parameters: &[Parameter],
         run: fn(&mut Arguments) -> R,
-    ) -> Probe<R> {
+    ) -> Typed<R> {
         let (returns, parameters) = (self.kind::<R>(), parameters.to_vec());
         let run = Box::new(move |arguments: &mut Arguments| Box::new(run(arguments)) as Value);
-        Probe(self.add_ways(Operation { id, template, home, role, parameters, returns, run }), PhantomData)
+        Typed(self.add_ways(Operation { id, template, home, role, parameters, returns, run }), PhantomData)
     }
 
     fn add_ways(&mut self, added: Operation) -> usize {
@@ -143,11 +153,11 @@ impl Table {
         self.ways.len() - 1
     }
 
-    fn derive<T: Any>(&mut self, from: usize, step: Step, text: &'static str) -> Probe<T> {
+    fn derive<T: Any>(&mut self, from: usize, step: Step, text: &'static str) -> Typed<T> {
         let mut way = Way { kind: self.kind::<T>(), ..self.ways[from].clone() };
         way.steps.push((step, text));
         self.ways.push(way);
-        Probe(self.ways.len() - 1, PhantomData)
+        Typed(self.ways.len() - 1, PhantomData)
     }
 
     pub fn operation(&self, way: usize) -> &Operation {
@@ -162,31 +172,30 @@ impl Table {
 }
 
 /// A way and its type. Method lookup takes a trait below if the type allows it, and `Otherwise` if not.
-pub struct Probe<T>(usize, PhantomData<T>);
+pub struct Typed<T>(usize, PhantomData<T>);
 
-pub fn probe<T>() -> Probe<T> {
-    Probe(0, PhantomData)
+pub fn typed<T>() -> Typed<T> {
+    Typed(0, PhantomData)
 }
 
 pub trait Otherwise {
     fn learn_to_show(&self, _: &mut Table) {}
-    fn learn_to_compare(&self, _: &mut Table) {}
     fn learn_to_collect(&self, _: &mut Table) {}
-    fn learn_to_unwrap(&self, _: &mut Table) -> Probe<()> {
-        probe()
+    fn learn_to_unwrap(&self, _: &mut Table) -> Typed<()> {
+        typed()
     }
-    fn learn_to_fail(&self, _: &mut Table) -> Probe<()> {
-        probe()
+    fn learn_to_fail(&self, _: &mut Table) -> Typed<()> {
+        typed()
     }
 }
 
-impl<T> Otherwise for &Probe<T> {}
+impl<T> Otherwise for &Typed<T> {}
 
 pub trait Shows {
     fn learn_to_show(&self, table: &mut Table);
 }
 
-impl<T: Any + Debug> Shows for Probe<T> {
+impl<T: Any + Debug> Shows for Typed<T> {
     fn learn_to_show(&self, table: &mut Table) {
         let kind: usize = table.kind::<T>();
         table.kinds[kind].show =
@@ -194,22 +203,11 @@ impl<T: Any + Debug> Shows for Probe<T> {
     }
 }
 
-pub trait Compares {
-    fn learn_to_compare(&self, table: &mut Table);
-}
-
-impl<T: Any + PartialEq> Compares for Probe<T> {
-    fn learn_to_compare(&self, table: &mut Table) {
-        let kind: usize = table.kind::<T>();
-        table.kinds[kind].comparable = true;
-    }
-}
-
 pub trait Collects {
     fn learn_to_collect(&self, table: &mut Table);
 }
 
-impl<T: Any + Iterator> Collects for Probe<T>
+impl<T: Any + Iterator> Collects for Typed<T>
 where
     T::Item: Debug,
 {
@@ -223,27 +221,31 @@ where
 }
 
 pub trait Unwraps<T> {
-    fn learn_to_unwrap(&self, table: &mut Table) -> Probe<T>;
+    fn learn_to_unwrap(&self, table: &mut Table) -> Typed<T>;
 }
 
-impl<T: Any> Unwraps<T> for Probe<Option<T>> {
-    fn learn_to_unwrap(&self, table: &mut Table) -> Probe<T> {
+impl<T: Any> Unwraps<T> for Typed<Option<T>> {
+    fn learn_to_unwrap(&self, table: &mut Table) -> Typed<T> {
+        let is_some: Step = |value| Some(Box::new(value.downcast::<Option<T>>().ok()?.is_some()));
+        Shows::learn_to_show(&table.derive::<bool>(self.0, is_some, ".is_some()"), table);
         table.derive(self.0, |value| Some(Box::new((*value.downcast::<Option<T>>().ok()?)?)), ".unwrap()")
     }
 }
 
-impl<T: Any, E: Any + Debug> Unwraps<T> for Probe<Result<T, E>> {
-    fn learn_to_unwrap(&self, table: &mut Table) -> Probe<T> {
+impl<T: Any, E: Any + Debug> Unwraps<T> for Typed<Result<T, E>> {
+    fn learn_to_unwrap(&self, table: &mut Table) -> Typed<T> {
+        let is_ok: Step = |value| Some(Box::new(value.downcast::<Result<T, E>>().ok()?.is_ok()));
+        Shows::learn_to_show(&table.derive::<bool>(self.0, is_ok, ".is_ok()"), table);
         table.derive(self.0, |value| Some(Box::new(value.downcast::<Result<T, E>>().ok()?.ok()?)), ".unwrap()")
     }
 }
 
 pub trait Fails<E> {
-    fn learn_to_fail(&self, table: &mut Table) -> Probe<E>;
+    fn learn_to_fail(&self, table: &mut Table) -> Typed<E>;
 }
 
-impl<T: Any + Debug, E: Any> Fails<E> for Probe<Result<T, E>> {
-    fn learn_to_fail(&self, table: &mut Table) -> Probe<E> {
+impl<T: Any + Debug, E: Any> Fails<E> for Typed<Result<T, E>> {
+    fn learn_to_fail(&self, table: &mut Table) -> Typed<E> {
         table.derive(self.0, |value| Some(Box::new(value.downcast::<Result<T, E>>().ok()?.err()?)), ".unwrap_err()")
     }
 }
