@@ -43,7 +43,6 @@ struct Session<'a> {
 pub fn judge(task: Task, cargo: &CargoSetup, sandbox: &mut Sandbox, findings: &mut Findings) -> Result<()> {
     let workspace = &task.project.workspace;
     sandbox.link_target(&workspace.root.join("target"));
-    let sandbox = sandbox;
     let tested = task.tested_packages();
     let needed = workspace.needed_to_test(&tested);
     let (sources, unbuilt): (Vec<&SourceFile>, Vec<&SourceFile>) =

@@ -254,6 +254,7 @@ impl<'a> Schemata<'a> {
 
     /// Whether a mutant has no switch because its code does its work during the build, as a constant's does. An audit
     /// leaves these out by design. False for a mutant whose switch merely failed.
+    #[allow(dead_code)]
     pub fn is_evaluated_early(&self, mutant: usize) -> bool {
         self.switches[mutant].function.is_none()
     }
