@@ -72,7 +72,7 @@ fn page(mutant: &Mutant, history: &History, command: &str) -> String {
     if let Some(outcome) = &history.outcome {
         let killer = outcome.killed_by.first().map(|test| format!(" by `{test}`")).unwrap_or_default();
         let why = outcome.explanation.as_ref().map(|text| format!(": {text}")).unwrap_or_default();
-        page += &format!("Verdict: {}{killer}{why}\n", outcome.status.as_str());
+        page += &format!("Verdict: {}{killer}{why}\n", serde_json::json!(outcome.status).as_str().unwrap_or_default());
     }
     if let Some(time) = history.time() {
         page += &format!("Judged at {time:.0}; --again judges it anew.\n");

@@ -12,8 +12,6 @@ pub use seed::seed_target;
 pub use toolchain::Toolchain;
 pub use workspace::{Workspace, kind_of, uses_libtest};
 
-pub use crate::base::paths::cargo_home as home;
-
 /// For `cargo test` and nextest, the same command told only to build.
 pub fn build_only(command: &[String]) -> Option<Vec<String>> {
     let (start, rest) = command.split_at(test_command_length(command)?);

@@ -15,7 +15,7 @@ use crate::system::process::Finished;
 
 /// A worker, lent to a search.
 #[derive(Clone, Copy)]
-pub struct Explorer<'a>(pub &'a Launcher<'a>, pub WorkerIndex);
+pub struct Explorer<'a, 'l>(pub &'a Launcher<'l>, pub WorkerIndex);
 
 pub struct Explored {
     pub finished: Finished,
@@ -23,7 +23,7 @@ pub struct Explored {
     pub last_call: LastCall,
 }
 
-impl Explorer<'_> {
+impl Explorer<'_, '_> {
     /// Runs a test that switches mutants itself. It finds `plan` in the file that `variable` names, and is stopped
     /// at the door of each function whose probe is `barred`.
     pub fn run(self, test: &RustTest, variable: &str, plan: &str, barred: &[u32], time: Duration) -> Result<Explored> {

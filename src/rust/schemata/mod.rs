@@ -21,7 +21,7 @@ use rayon::prelude::*;
 
 pub use blame::CompileError;
 pub use outline::Function;
-pub use record::{LastCall, Nearest, Record, Trace, Visit};
+pub use record::{LastCall, Record};
 
 use crate::base::model::{Mutant, Outcome, Reason, Status, digest};
 use crate::rust::project::{Role, SourceFile};
@@ -253,6 +253,7 @@ impl<'a> Schemata<'a> {
 
     /// Whether a mutant has no switch because its code does its work during the build, as a constant's does. An audit
     /// leaves these out by design. False for a mutant whose switch merely failed.
+    #[allow(dead_code)]
     pub fn is_evaluated_early(&self, mutant: usize) -> bool {
         self.switches[mutant].function.is_none()
     }

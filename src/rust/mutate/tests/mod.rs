@@ -9,9 +9,9 @@ mod reach;
 mod selection;
 mod values;
 
-use super::{Plan, plan};
+use super::plan;
 use crate::base::config::Settings;
-use crate::base::model::{Mutant, Operator};
+use crate::base::model::{Mutant, Operator, Plan};
 use crate::engine::scope::{ChangedFile, Lines, Origin, Scope};
 use crate::rust::cargo::Workspace;
 use crate::rust::project::{Project, Role, SourceFile};

@@ -209,10 +209,8 @@ fn open_as(path: &Utf8Path, descriptor: RawFd) -> io::Result<Option<OwnedFd>> {
     Ok(copy.filter(|copy| fcntl_setfd(copy, FdFlags::empty()).is_ok()))
 }
 
-/// Becomes `command`, under those of `limits` that need no supervisor. Returns only if it cannot be started.
-pub fn hand_over(mut command: Command, limits: &Limits) -> io::Result<ExitCode> {
-    let _limits = ResourceLimits::impose(limits);
-    kernel::confine_thread(limits)?;
+/// Becomes `command`. Returns only if it cannot be started.
+pub fn hand_over(mut command: Command) -> io::Result<ExitCode> {
     Err(command.exec())
 }
 

@@ -147,9 +147,9 @@ impl JobObject {
     }
 }
 
-/// Runs `command` in our place, under the memory limit of `limits`.
-pub fn hand_over(command: Command, limits: &Limits) -> io::Result<ExitCode> {
-    let family = JobObject::new(limits)?;
+/// Runs `command` in our place.
+pub fn hand_over(command: Command) -> io::Result<ExitCode> {
+    let family = JobObject::new(&Limits::default())?;
     let code = family.start(command, 0)?.wait()?.code().unwrap_or(1);
     Ok(ExitCode::from(u8::try_from(code).unwrap_or(1)))
 }
