@@ -15,7 +15,7 @@ pub enum Access {
     /// Only the worker's own tree, temp folder, target folder and home.
     #[default]
     Sandbox,
-    /// The same, and `HOME` names the worker's home.
+    /// The same, and `HOME` names the worker's home. The worker also gets its own copy of large ignored files.
     OwnHome,
     /// The real home, temp folders and repository too, through an overlay that is thrown away after the job.
     Throwaway,
@@ -30,8 +30,8 @@ impl Access {
     }
 }
 
-/// The places outside the sandbox where tests are wont to write, for a project at `root`.
-pub(super) fn throwaway_folders(root: &Utf8Path) -> Vec<Utf8PathBuf> {
+/// The places outside the sandbox where tests are wont to write, for a project at `root` that is copied to `sandbox`.
+pub(super) fn throwaway_folders(root: &Utf8Path, sandbox: &Utf8Path) -> Vec<Utf8PathBuf> {
     let named = ["CARGO_HOME", "RUSTUP_HOME"].map(|variable| std::env::var_os(variable).map(Into::into));
     let users = [
         dirs::home_dir(),
@@ -41,6 +41,7 @@ pub(super) fn throwaway_folders(root: &Utf8Path) -> Vec<Utf8PathBuf> {
         dirs::state_dir(),
         dirs::runtime_dir(),
     ];
-    let shared = ["/tmp".into(), "/var/tmp".into(), "/dev/shm".into(), std::env::temp_dir(), root.into()];
+    let shared =
+        ["/tmp".into(), "/var/tmp".into(), "/dev/shm".into(), std::env::temp_dir(), root.into(), sandbox.into()];
     named.into_iter().chain(users).flatten().chain(shared).filter_map(|folder| paths::real(folder).ok()).collect()
 }

@@ -42,19 +42,13 @@ impl Home {
         &self.0
     }
 
-    /// Every folder of a home that was just reset.
-    pub(super) fn folders(&self) -> impl Iterator<Item = Utf8PathBuf> {
-        let inner = [".local"].into_iter().chain(PARTS.map(|(_, part)| part));
-        [self.0.clone()].into_iter().chain(inner.map(|part| self.0.join(part)))
-    }
-
     pub(super) fn reset(&self) -> Result<()> {
         empty(&self.0)?;
         let mut builder = fs::DirBuilder::new();
         // Programs refuse a runtime folder that others can read.
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        let made = self.folders().try_for_each(|folder| builder.recursive(true).create(folder));
+        let made = PARTS.iter().try_for_each(|(_, part)| builder.recursive(true).create(self.0.join(part)));
         made.and_then(|()| fs::write(self.0.join(".gitconfig"), git_config()))
             .with_context(|| format!("cannot make a home in {}", self.0))
     }

@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use camino::Utf8Path;
 
-use super::listing::{Entry, Listing, stamp_of};
+use super::listing::{Entry, Listing};
+use super::walk::stamp_of;
 use crate::base::model::digest;
 
 /// Looking at more files than this, for all links together, would cost more than saved verdicts gain.
@@ -19,13 +20,17 @@ pub(super) fn outside_digests(root: &Utf8Path, listing: &Listing) -> BTreeMap<Pa
 }
 
 fn digests_within(root: &Path, listing: &Listing, mut budget: usize) -> BTreeMap<PathBuf, String> {
-    let is_listed = |real: &Path| real.strip_prefix(root).is_ok_and(|path| path == "" || listing.contains_key(path));
+    let is_bulk = |path: &Path| matches!(listing.get(path), Some(Entry::Bulk { .. }));
+    let is_listed = |real: &Path| {
+        real.strip_prefix(root)
+            .is_ok_and(|path| path == "" || listing.contains_key(path) || path.ancestors().any(is_bulk))
+    };
     let mut digests = BTreeMap::new();
     for (path, _) in listing.iter().filter(|(_, entry)| matches!(entry, Entry::Link(_))) {
         match stamps_behind(root.join(path), is_listed, &mut budget) {
             Some(stamps) if stamps.is_empty() => None,
             Some(stamps) => digests.insert(path.clone(), digest(&stamps)),
-            None => digests.insert(path.clone(), format!("unbounded {} {:?}", std::process::id(), SystemTime::now())),
+            None => digests.insert(path.clone(), format!("random {}", RandomState::new().hash_one(path))),
         };
     }
     digests
@@ -52,4 +57,19 @@ fn stamps_behind(link: PathBuf, is_listed: impl Fn(&Path) -> bool, budget: &mut 
         }
     }
     Some(stamps)
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_to_more_than_can_be_looked_at_never_matches() {
+    let temp = tempfile::tempdir().unwrap();
+    let (root, data) = (temp.path().join("root"), temp.path().join("data"));
+    for folder in [&root, &data.join("one"), &data.join("two")] {
+        fs::create_dir_all(folder).unwrap();
+    }
+    std::os::unix::fs::symlink("../data", root.join("link")).unwrap();
+    std::os::unix::fs::symlink("..", data.join("one/loop")).unwrap();
+    let listing = Listing::from([("link".into(), Entry::Link("../data".into()))]);
+    assert_eq!(digests_within(&root, &listing, 3), digests_within(&root, &listing, 3));
+    assert_ne!(digests_within(&root, &listing, 2), digests_within(&root, &listing, 2));
 }

@@ -1,17 +1,19 @@
-//! Takes stock of a tree: every file with the digest of its content. Ignore rules play no part.
+//! Takes stock of a tree: every file with the digest of its content. Ignore rules leave nothing out.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File, Metadata};
+use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
+use super::bulk;
 use super::cache::is_sandbox;
+use super::walk::{self, Kind, Node};
 use crate::base::files::is_cargo_output;
 use crate::system::git;
 use crate::system::process;
@@ -28,8 +30,17 @@ pub(super) type Stamps = BTreeMap<String, (String, String)>;
 #[derive(Clone, Debug)]
 pub(super) enum Entry {
     Folder,
-    File { digest: String, content: Content },
+    File {
+        digest: String,
+        content: Content,
+    },
     Link(PathBuf),
+    /// A large ignored file or folder at `source`. Its stamp changes whenever anything in it does.
+    Bulk {
+        stamp: String,
+        source: PathBuf,
+        is_folder: bool,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -38,18 +49,13 @@ pub(super) enum Content {
     Bytes(Arc<[u8]>),
 }
 
-/// Changes whenever the file does, even if its modification time is put back.
-pub fn stamp_of(metadata: &Metadata) -> String {
-    #[cfg(unix)]
-    let changed = {
-        use std::os::unix::fs::MetadataExt;
-        (metadata.ino(), metadata.ctime(), metadata.ctime_nsec())
-    };
-    #[cfg(not(unix))]
-    let changed = (metadata.created().ok(), metadata.modified().ok());
-    format!("{} {changed:?}", metadata.len())
+/// A path from the root as saved state names it: with `/` on every system, as the rest of the program gives paths.
+pub(super) fn key(path: &Path) -> String {
+    let path = path.to_string_lossy();
+    if cfg!(windows) { path.replace('\\', "/") } else { path.into_owned() }
 }
 
+/// Lists `root` with `overlay` on it. Files whose stamps are `known` are not read again.
 pub(super) fn survey(
     root: &Utf8Path,
     cache: &Utf8Path,
@@ -57,52 +63,25 @@ pub(super) fn survey(
     known: &Stamps,
 ) -> Result<(Listing, Stamps)> {
     let cache = dunce::canonicalize(cache)?;
+    let nodes = walk::walk(root.as_std_path(), &|path| path == cache || is_left_out(path))?;
     let mut listing = Listing::new();
-    let mut files: Vec<(PathBuf, PathBuf)> = Vec::new();
-    let mut folders: Vec<(PathBuf, PathBuf)> = vec![(PathBuf::new(), root.into())];
-    while let Some((relative, folder)) = folders.pop() {
-        process::check_interrupt()?;
-        let entries = match fs::read_dir(&folder) {
-            // Tests could not read it either.
-            Err(error) if matches!(error.kind(), io::ErrorKind::PermissionDenied | io::ErrorKind::NotFound) => continue,
-            entries => entries.with_context(|| format!("cannot read {}", folder.display()))?,
-        };
-        for entry in entries {
-            let entry = entry?;
-            let (path, source, kind) = (relative.join(entry.file_name()), entry.path(), entry.file_type()?);
-            if entry.file_name() == ".git" {
-                for (name, bytes) in git::private_files(&folder) {
-                    add_bytes(&mut listing, &path.join(name), &bytes);
-                }
-            } else if kind.is_symlink() {
-                // Through a link to the user's build output, tests would start stale binaries and write beside them.
-                if !is_cargo_output(&source) {
-                    listing.insert(path, Entry::Link(fs::read_link(&source)?));
-                }
-            } else if kind.is_file() {
-                files.push((path, source));
-            } else if kind.is_dir() && source != cache && !is_cargo_output(&source) && !is_sandbox(&source) {
-                listing.insert(path.clone(), Entry::Folder);
-                folders.push((path, source));
-            }
-        }
-    }
+    add_nodes(&mut listing, Path::new(""), root.as_std_path(), nodes, &bulk::rule(root, overlay));
 
-    let stock = |(path, source): (PathBuf, PathBuf)| -> Option<(PathBuf, PathBuf, String, String)> {
+    let read = |(path, entry): (PathBuf, Entry)| {
+        let Entry::File { digest: stamp, content: Content::CopyOf(source) } = entry else {
+            return Some((path, entry, None));
+        };
         process::check_interrupt().ok()?;
-        let stamp = stamp_of(&source.metadata().ok()?);
-        let digest = match known.get(&*path.to_string_lossy()) {
+        let digest = match known.get(&key(&path)) {
             Some((known_stamp, digest)) if *known_stamp == stamp => digest.clone(),
             _ => digest_file(&source).ok()?,
         };
-        Some((path, source, stamp, digest))
+        Some((path, Entry::File { digest: digest.clone(), content: Content::CopyOf(source) }, Some((stamp, digest))))
     };
-    let mut stamps = Stamps::new();
-    for (path, source, stamp, digest) in files.into_par_iter().filter_map(stock).collect::<Vec<_>>() {
-        stamps.insert(path.to_string_lossy().into_owned(), (stamp, digest.clone()));
-        listing.insert(path, Entry::File { digest, content: Content::CopyOf(source) });
-    }
+    let read: Vec<_> = listing.into_par_iter().filter_map(read).collect();
     process::check_interrupt()?;
+    let stamps = read.iter().filter_map(|(path, _, stamp)| Some((key(path), stamp.clone()?))).collect();
+    let mut listing: Listing = read.into_iter().map(|(path, entry, _)| (path, entry)).collect();
     for (path, bytes) in overlay {
         listing.remove(path.as_std_path());
         if let Some(bytes) = bytes {
@@ -112,7 +91,53 @@ pub(super) fn survey(
     Ok((listing, stamps))
 }
 
-fn add_bytes(listing: &mut Listing, path: &Path, bytes: &[u8]) {
+/// Lists a folder that is bulk. Stamps stand for the digests of its files.
+pub(super) fn of_bulk(folder: &Path) -> Result<Listing> {
+    let mut listing = Listing::new();
+    add_nodes(&mut listing, Path::new(""), folder, walk::walk(folder, &is_left_out)?, &|_, _| false);
+    Ok(listing)
+}
+
+/// Through a copy of the user's build output, or a link to it, tests would start stale binaries.
+fn is_left_out(folder: &Path) -> bool {
+    folder.ends_with(".git") || is_cargo_output(folder) || is_sandbox(folder)
+}
+
+/// Adds what the folder at `source` holds under the path `folder`. Files get their stamps for digests.
+fn add_nodes(
+    listing: &mut Listing,
+    folder: &Path,
+    source: &Path,
+    nodes: Vec<Node>,
+    is_bulk: &dyn Fn(&Path, &Kind) -> bool,
+) {
+    for Node { name, kind } in nodes {
+        let path = folder.join(&name);
+        if name == ".git" {
+            for (inner, bytes) in git::private_files(source) {
+                add_bytes(listing, &path.join(inner), &bytes);
+            }
+            continue;
+        }
+        let source = source.join(name);
+        let entry = match (is_bulk(&path, &kind), kind) {
+            (true, Kind::File { stamp, .. }) => Entry::Bulk { stamp, source, is_folder: false },
+            (true, Kind::Folder { nodes, .. }) => {
+                Entry::Bulk { stamp: walk::stamp_of_nodes(&nodes), source, is_folder: true }
+            }
+            (false, Kind::File { stamp, .. }) => Entry::File { digest: stamp, content: Content::CopyOf(source) },
+            (false, Kind::Folder { nodes, .. }) => {
+                add_nodes(listing, &path, &source, nodes, is_bulk);
+                Entry::Folder
+            }
+            (_, Kind::Link(target)) => Entry::Link(target),
+            (_, Kind::Other) => continue,
+        };
+        listing.insert(path, entry);
+    }
+}
+
+pub(super) fn add_bytes(listing: &mut Listing, path: &Path, bytes: &[u8]) {
     // A link on the way would lead the write out of the copy.
     for folder in path.ancestors().skip(1).filter(|folder| *folder != Path::new("")) {
         listing.insert(folder.to_owned(), Entry::Folder);

@@ -4,11 +4,13 @@
 //!
 //! ```text
 //! build/    the tree that Cargo builds          target/   Cargo's output
-//! w0/ ...   each worker's tree and temp folder  scratch/  this run's files, removed when it ends
+//! w0/ ...   each worker's tree and target       scratch/  this run's files, removed when it ends
 //! ```
 
 mod access;
+mod bulk;
 mod cache;
+mod cargo_config;
 mod home;
 mod linked_data;
 mod listing;
@@ -16,11 +18,16 @@ mod removal;
 mod replica;
 mod surroundings;
 mod temp;
+#[cfg(test)]
+mod tests;
+mod walk;
 mod watch;
 mod worker_dir;
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -28,26 +35,30 @@ use camino::{Utf8Path, Utf8PathBuf};
 #[allow(unused_imports)]
 pub use access::Access;
 pub use cache::{clean, ensure_room, load, save};
-pub use listing::{Overlay, stamp_of};
+pub use listing::Overlay;
 pub use removal::remove;
 pub use replica::set_time;
+pub use walk::stamp_of;
 pub use worker_dir::{WorkerDir, isolate, tool_caches};
 
 use crate::base::model::{Event, Progress};
 use listing::{Content, Entry, Listing, Stamps};
 use removal::empty_target_tmp;
 use replica::Replica;
+use watch::Watch;
 
 pub struct Sandbox<'a> {
     folder: Utf8PathBuf,
     root: Utf8PathBuf,
     /// What the build tree holds, apart from files that build scripts made in it.
     listing: Listing,
-    build: std::sync::Mutex<Replica>,
+    build: Mutex<Replica>,
+    /// Spares `restore_shared` a look at a build tree that no test wrote to.
+    build_watch: Mutex<Watch>,
     /// For each link that leaves the root, a digest of what it leads to.
-    linked: BTreeMap<std::path::PathBuf, String>,
+    linked: BTreeMap<PathBuf, String>,
     /// Holds the workers' temp folders and homes. It is made for the first worker.
-    temp: std::sync::Mutex<Option<Utf8PathBuf>>,
+    temp: Mutex<Option<Utf8PathBuf>>,
     progress: Progress<'a>,
     _lock: File,
 }
@@ -72,20 +83,33 @@ impl<'a> Sandbox<'a> {
 
         let stamps_file = folder.join("stamps.json");
         let known: Stamps = load(&stamps_file);
-        let (listing, stamps) = listing::survey(root, cache_dir, overlay, &known)?;
+        let (mut listing, stamps) = listing::survey(root, cache_dir, overlay, &known)?;
         if stamps != known {
             save(&stamps_file, &stamps)?;
         }
+        cargo_config::drop_doubled_arrays(&mut listing, root, &folder);
         let build = Replica::open(&folder.join("build"), root).into();
         let linked = linked_data::outside_digests(root, &listing);
-        Ok(Sandbox { folder, root: root.to_owned(), listing, build, linked, temp: None.into(), progress, _lock: lock })
+        Ok(Sandbox {
+            folder,
+            root: root.to_owned(),
+            listing,
+            build,
+            build_watch: Mutex::default(),
+            linked,
+            temp: Mutex::default(),
+            progress,
+            _lock: lock,
+        })
     }
 
     /// Gives every copy a `target/debug` that leads to our build, for tests that look for binaries there.
     pub fn link_target(&mut self, users_target: &Utf8Path) {
         let Ok(inside) = users_target.as_std_path().strip_prefix(&self.root) else { return };
-        let is_folder = |path: &std::path::Path| path == "" || matches!(self.listing.get(path), Some(Entry::Folder));
+        let is_folder = |path: &Path| path == "" || matches!(self.listing.get(path), Some(Entry::Folder));
         if inside.parent().is_some_and(is_folder) && (is_folder(inside) || !self.listing.contains_key(inside)) {
+            // Windows makes another kind of link to what is not yet a folder. If this fails, so does the build.
+            fs::create_dir_all(self.target_dir().join("debug")).ok();
             self.listing.insert(inside.to_owned(), Entry::Folder);
             self.listing.insert(inside.join("debug"), Entry::Link(self.target_dir().join("debug").into()));
         }
@@ -100,7 +124,7 @@ impl<'a> Sandbox<'a> {
 
     /// Makes the build tree equal to the user's. Files that have not changed keep their times.
     pub fn sync(&self) -> Result<()> {
-        let mut build = self.build();
+        let mut build = lock(&self.build);
         surroundings::link(&self.root, &self.folder.join("build"))?;
         build.sync(&self.listing)?;
         build.save()
@@ -119,7 +143,12 @@ impl<'a> Sandbox<'a> {
     #[allow(dead_code)]
     pub fn restore_shared(&self) -> Result<()> {
         empty_target_tmp(&self.target_dir())?;
-        self.sync()
+        let mut watch = lock(&self.build_watch);
+        if watch.changed() {
+            self.sync()?;
+            watch.cover(vec![self.tree().into()])?;
+        }
+        Ok(())
     }
 
     /// For state that should last as long as the sandbox does.
@@ -146,9 +175,9 @@ impl<'a> Sandbox<'a> {
     }
 
     /// The digest of each file and link, by path from the root. That of a link out of the root covers what it leads to.
-    pub fn digests(&self) -> impl Iterator<Item = (&std::path::Path, String)> {
+    pub fn digests(&self) -> impl Iterator<Item = (&Path, String)> {
         self.listing.iter().filter_map(|(path, entry)| match entry {
-            Entry::File { digest, .. } => Some((path.as_path(), digest.clone())),
+            Entry::File { digest, .. } | Entry::Bulk { stamp: digest, .. } => Some((path.as_path(), digest.clone())),
             Entry::Link(target) => {
                 let outside = self.linked.get(path).map_or("", String::as_str);
                 Some((path.as_path(), format!("{}{outside}", target.display())))
@@ -167,9 +196,9 @@ impl<'a> Sandbox<'a> {
         unbuilt: impl Fn(&str) -> bool,
         build: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        let mut replica = self.build();
-        let built = replica.show(texts, unbuilt).and_then(|()| build());
-        replica.withdraw(texts.keys(), &self.listing)?;
+        let mut replica = lock(&self.build);
+        let built = replica.replace_files(texts, unbuilt).and_then(|()| build());
+        replica.restore_files(texts.keys(), &self.listing)?;
         replica.save()?;
         built
     }
@@ -184,7 +213,9 @@ impl<'a> Sandbox<'a> {
         let mut listing = self.listing.clone();
         for entry in listing.values_mut() {
             if matches!(entry, Entry::Link(target) if *target == self.target_dir().join("debug")) {
-                *entry = Entry::Link(self.folder.join(format!("w{index}/target/debug")).into());
+                let own = self.folder.join(format!("w{index}")).join("target").join("debug");
+                fs::create_dir_all(&own).with_context(|| format!("cannot create {own}"))?;
+                *entry = Entry::Link(own.into());
             }
         }
         self.copy(index, listing)
@@ -192,27 +223,34 @@ impl<'a> Sandbox<'a> {
 
     fn copy(&self, index: usize, mut listing: Listing) -> Result<WorkerDir> {
         let tree = self.tree();
-        listing.extend(self.build().generated()?);
+        let build = lock(&self.build);
+        listing.extend(build.generated()?);
+        // The user may go on editing; the build tree holds still.
         for (path, entry) in &mut listing {
-            // The user may go on editing; the build tree holds still.
-            if let Entry::File { content, .. } = entry {
-                *content = Content::CopyOf(tree.as_std_path().join(path));
+            match entry {
+                Entry::File { content, .. } => *content = Content::CopyOf(tree.as_std_path().join(path)),
+                Entry::Bulk { stamp, source, .. } => {
+                    *source = tree.as_std_path().join(path);
+                    *stamp = build.stamp(path).unwrap_or_default().to_owned();
+                }
+                Entry::Folder | Entry::Link(_) => {}
             }
         }
+        drop(build);
         WorkerDir::open(&self.folder, &self.temp()?, index, &self.root, listing)
     }
 
     fn temp(&self) -> Result<Utf8PathBuf> {
-        let mut temp = self.temp.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        let mut temp = lock(&self.temp);
         match &*temp {
             Some(folder) => Ok(folder.clone()),
             None => Ok(temp.insert(temp::create(&self.folder)?).clone()),
         }
     }
+}
 
-    fn build(&self) -> std::sync::MutexGuard<'_, Replica> {
-        self.build.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-    }
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Drop for Sandbox<'_> {

@@ -13,7 +13,9 @@ pub fn remove(place: &Path) -> Result<()> {
     };
     let failed = || format!("cannot remove {}", place.display());
     if !present.is_dir() {
-        return fs::remove_file(place).with_context(failed);
+        // On Windows, a link to a folder is removed as a folder is.
+        let as_folder = |error| if cfg!(windows) && present.is_symlink() { fs::remove_dir(place) } else { Err(error) };
+        return fs::remove_file(place).or_else(as_folder).with_context(failed);
     }
     if fs::remove_dir_all(place).is_err() {
         unlock(place).with_context(failed)?;
@@ -48,6 +50,7 @@ pub(super) fn empty_target_tmp(target: &Utf8Path) -> Result<()> {
 }
 
 /// Gives back the owner's rights on a folder, which a test may have taken away.
+#[cfg_attr(not(unix), expect(unused_variables))]
 pub(super) fn unlock(folder: &Path) -> io::Result<()> {
     #[cfg(unix)]
     {

@@ -10,15 +10,16 @@ use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-use super::listing::{Content, Entry, Listing, digest_file, stamp_of};
+use super::listing::{self, Content, Entry, Listing, digest_file, key};
 use super::removal::{remove, unlock};
+use super::walk::{stamp_of, stamp_of_folder};
 use super::{cache, surroundings};
 use crate::base::model::digest;
 use crate::system::links;
 use crate::system::process;
 
 pub(super) struct Replica {
-    mirror: Utf8PathBuf,
+    inventory_file: Utf8PathBuf,
     root: Utf8PathBuf,
     tree: Utf8PathBuf,
     inventory: Inventory,
@@ -39,19 +40,27 @@ struct Written {
     shown: Option<String>,
 }
 
-fn key(path: &Path) -> String {
-    path.to_string_lossy().into_owned()
-}
-
 impl Replica {
+    /// The copy of `root` in `mirror`.
     pub(super) fn open(mirror: &Utf8Path, root: &Utf8Path) -> Replica {
-        let inventory: Inventory = cache::load(&mirror.with_extension("json"));
-        Replica {
-            mirror: mirror.to_owned(),
-            root: root.to_owned(),
-            tree: surroundings::mirror(mirror, root),
-            inventory,
-        }
+        Replica::at(surroundings::mirror(mirror, root), root, mirror.with_extension("json"))
+    }
+
+    fn at(tree: Utf8PathBuf, root: &Utf8Path, inventory_file: Utf8PathBuf) -> Replica {
+        Replica { inventory: cache::load(&inventory_file), inventory_file, root: root.to_owned(), tree }
+    }
+
+    /// A folder that is bulk has an inventory of its own, which is read only when something in the folder has changed.
+    fn of_bulk(&self, path: &Path) -> Result<Replica> {
+        let path = Utf8Path::from_path(path).context("the folder's name is not UTF-8")?;
+        let inventory_file =
+            self.inventory_file.with_extension(format!("{}.json", &digest([key(path.as_std_path())])[..12]));
+        Ok(Replica::at(self.tree.join(path), &self.root.join(path), inventory_file))
+    }
+
+    /// The stamp of this copy of the file or bulk at `path`, if it was made and not replaced by a link since.
+    pub(super) fn stamp(&self, path: &Path) -> Option<&str> {
+        self.inventory.files.get(&key(path)).map(|written| written.stamp.as_str())
     }
 
     pub(super) fn tree(&self) -> &Utf8Path {
@@ -59,7 +68,7 @@ impl Replica {
     }
 
     pub(super) fn save(&self) -> Result<()> {
-        cache::save(&self.mirror.with_extension("json"), &self.inventory)
+        cache::save(&self.inventory_file, &self.inventory)
     }
 
     pub(super) fn sync(&mut self, listing: &Listing) -> Result<()> {
@@ -70,6 +79,10 @@ impl Replica {
                 remove(&self.tree.as_std_path().join(path))?;
             }
         }
+        self.put_all(listing)
+    }
+
+    pub(super) fn put_all(&mut self, listing: &Listing) -> Result<()> {
         for (path, entry) in listing {
             process::check_interrupt()?;
             self.inventory.generated.remove(&key(path));
@@ -88,7 +101,7 @@ impl Replica {
             for entry in fs::read_dir(&folder).with_context(|| format!("cannot read {}", folder.display()))? {
                 let entry = entry?;
                 let path = relative.join(entry.file_name());
-                if entry.file_type()?.is_dir() {
+                if entry.file_type()?.is_dir() && !matches!(listing.get(&path), Some(Entry::Bulk { .. })) {
                     folders.push(path.clone());
                 }
                 if !listing.contains_key(&path) {
@@ -114,28 +127,58 @@ impl Replica {
                 let resolved = || dunce::canonicalize(target).ok().filter(|_| target.is_absolute());
                 let target = copied(target).or_else(|| copied(&resolved()?)).unwrap_or_else(|| target.clone());
                 if fs::read_link(&place).ok().as_ref() != Some(&target) {
+                    self.inventory.files.remove(&key(path));
                     remove(&place)?;
                     links::symlink(&target, &place)?;
                 }
             }
-            Entry::File { digest, content } => {
-                let stamp = present.as_ref().map(stamp_of);
-                let written = self.inventory.files.get(&key(path));
-                if !written.is_some_and(|written| written.digest == *digest && Some(&written.stamp) == stamp.as_ref()) {
-                    let stamp = write(&place, content, None)?;
-                    self.inventory.files.insert(key(path), Written { digest: digest.clone(), stamp, shown: None });
+            Entry::File { digest, content } => self.put_file(path, digest, content, present)?,
+            Entry::Bulk { stamp, source, is_folder: false } => {
+                self.put_file(path, stamp, &Content::CopyOf(source.clone()), present)?
+            }
+            Entry::Bulk { stamp, source, is_folder: true } => {
+                self.put(path, &Entry::Folder)?;
+                if !self.holds(path, stamp, Some(stamp_of_folder(&place)?)) {
+                    let mut copy = self.of_bulk(path)?;
+                    copy.sync(&listing::of_bulk(source)?)?;
+                    copy.save()?;
+                    self.note(path, stamp, stamp_of_folder(&place)?);
                 }
             }
         }
         Ok(())
     }
 
-    /// Where a file waits while another text stands in for it.
-    fn shelf(&self, path: &Utf8Path) -> Utf8PathBuf {
-        self.mirror.with_file_name("scratch").join(digest([path.as_str()]))
+    fn put_file(&mut self, path: &Path, digest: &str, content: &Content, present: Option<fs::Metadata>) -> Result<()> {
+        if !self.holds(path, digest, present.as_ref().map(stamp_of)) {
+            let stamp = write(&self.tree.as_std_path().join(path), content, None)?;
+            self.note(path, digest, stamp);
+        }
+        Ok(())
     }
 
-    pub(super) fn show(&mut self, texts: &BTreeMap<Utf8PathBuf, String>, unbuilt: impl Fn(&str) -> bool) -> Result<()> {
+    /// Whether what has the stamp `present` is an untouched copy of the content with this digest.
+    fn holds(&self, path: &Path, digest: &str, present: Option<String>) -> bool {
+        self.inventory
+            .files
+            .get(&key(path))
+            .is_some_and(|written| written.digest == digest && Some(&written.stamp) == present.as_ref())
+    }
+
+    fn note(&mut self, path: &Path, digest: &str, stamp: String) {
+        self.inventory.files.insert(key(path), Written { digest: digest.to_owned(), stamp, shown: None });
+    }
+
+    /// Where a file waits while another text stands in for it.
+    fn backup_path(&self, path: &Utf8Path) -> Utf8PathBuf {
+        self.inventory_file.with_file_name("scratch").join(digest([path.as_str()]))
+    }
+
+    pub(super) fn replace_files(
+        &mut self,
+        texts: &BTreeMap<Utf8PathBuf, String>,
+        unbuilt: impl Fn(&str) -> bool,
+    ) -> Result<()> {
         for (path, written) in &mut self.inventory.files {
             let outdated = written.shown.is_some() && !texts.contains_key(Utf8Path::new(path)) && !unbuilt(path);
             if outdated {
@@ -144,13 +187,13 @@ impl Replica {
             }
         }
         for (path, text) in texts {
-            let (place, shelf) = (self.tree.join(path), self.shelf(path));
+            let (place, backup) = (self.tree.join(path), self.backup_path(path));
             let written = (self.inventory.files.get_mut(&key(path.as_std_path())))
                 .with_context(|| format!("{path} is not in the sandbox, since it lies in a folder of build output"))?;
             let shown = Some(digest([text]));
             let time = if written.shown == shown { place.metadata()?.modified().ok() } else { None };
             written.shown = shown;
-            fs::rename(&place, shelf)?;
+            fs::rename(&place, backup)?;
             write(place.as_std_path(), &Content::Bytes(text.as_bytes().into()), time)
                 .with_context(|| format!("cannot write {place}"))?;
         }
@@ -158,23 +201,37 @@ impl Replica {
     }
 
     /// Puts the files back with the times that their stand-ins had, and notes what the build made.
-    pub(super) fn withdraw<'a>(
+    pub(super) fn restore_files<'a>(
         &mut self,
         paths: impl Iterator<Item = &'a Utf8PathBuf>,
         listing: &Listing,
     ) -> Result<()> {
         for path in paths {
-            let (place, shelf) = (self.tree.join(path), self.shelf(path));
+            let (place, backup) = (self.tree.join(path), self.backup_path(path));
             if let Some(written) = self.inventory.files.get_mut(&key(path.as_std_path()))
-                && shelf.exists()
+                && backup.exists()
             {
                 let time = place.metadata().and_then(|shown| shown.modified()).unwrap_or(SystemTime::now());
                 remove(place.as_std_path())?;
-                fs::rename(shelf, &place)?;
+                fs::rename(backup, &place)?;
                 written.stamp = set_time(place.as_std_path(), time)?;
             }
         }
+        self.note_generated(listing)
+    }
+
+    fn note_generated(&mut self, listing: &Listing) -> Result<()> {
         self.inventory.generated = self.strays(listing)?.iter().map(|path| key(path)).collect();
+        for (path, entry) in listing {
+            let Entry::Bulk { stamp, source, is_folder: true } = entry else { continue };
+            let present = stamp_of_folder(&self.tree.as_std_path().join(path))?;
+            if self.stamp(path).is_some_and(|earlier| earlier != present) {
+                let mut copy = self.of_bulk(path)?;
+                copy.note_generated(&listing::of_bulk(source)?)?;
+                copy.save()?;
+                self.note(path, stamp, present);
+            }
+        }
         Ok(())
     }
 
@@ -213,7 +270,11 @@ fn write(place: &Path, content: &Content, time: Option<SystemTime>) -> Result<St
 
 /// Returns the file's new stamp.
 pub fn set_time(place: &Path, time: SystemTime) -> io::Result<String> {
-    let file = File::options().read(true).write(cfg!(windows)).open(place)?;
+    let mut options = File::options();
+    // Windows asks for `FILE_READ_ATTRIBUTES | FILE_WRITE_ATTRIBUTES`, which a read-only file grants too.
+    #[cfg(windows)]
+    std::os::windows::fs::OpenOptionsExt::access_mode(&mut options, 0x180);
+    let file = options.read(true).open(place)?;
     file.set_modified(time)?;
     Ok(stamp_of(&file.metadata()?))
 }

@@ -3,7 +3,7 @@
 //! `../util`, `include_str!("../../data")`, and a parent's `.cargo` or `rust-toolchain.toml` then mean what they did.
 
 use std::collections::BTreeSet;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs;
 
 use anyhow::{Context, Result};
@@ -12,6 +12,13 @@ use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 use super::removal::remove;
 use crate::base::paths;
 use crate::system::links;
+
+/// Cargo would write to the first through a link. Windows may let us link to folders only.
+const COPIED: &[&str] = if cfg!(windows) {
+    &["Cargo.lock", "Cargo.toml", "rust-toolchain", "rust-toolchain.toml"]
+} else {
+    &["Cargo.lock"]
+};
 
 /// Where the absolute `path` lies when the whole file system is laid out under `folder`.
 pub(super) fn mirror(folder: &Utf8Path, path: &Utf8Path) -> Utf8PathBuf {
@@ -38,9 +45,11 @@ pub(super) fn link(root: &Utf8Path, folder: &Utf8Path) -> Result<()> {
         for name in present.difference(&wanted) {
             remove(&copy.as_std_path().join(name))?;
         }
-        // The one file out here that Cargo would write.
-        if wanted.remove(std::ffi::OsStr::new("Cargo.lock")) {
-            fs::copy(outer.join("Cargo.lock"), copy.join("Cargo.lock")).ok();
+        for name in COPIED {
+            if wanted.remove(OsStr::new(name)) {
+                remove(copy.join(name).as_std_path())?;
+                fs::copy(outer.join(name), copy.join(name)).ok();
+            }
         }
         for name in wanted.difference(&present) {
             // Where links cannot be made, only projects that reach outside their root miss them, and Cargo says so.

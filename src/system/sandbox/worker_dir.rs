@@ -1,8 +1,9 @@
 //! A worker's own tree, temp folder and home, put right after whatever a test did to them.
 
 use std::fs;
+use std::sync::Mutex;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::access::{self, Access};
@@ -10,10 +11,10 @@ use super::home::Home;
 use super::listing::{Entry, Listing};
 use super::removal::{empty, empty_target_tmp, remove};
 use super::replica::Replica;
-use super::surroundings;
 use super::watch::Watch;
+use super::{lock, surroundings};
 use crate::base::paths;
-use crate::system::process::Job;
+use crate::system::process::{self, Job};
 
 /// Set to values that make a snapshot test compare and fail, where it might have rewritten its snapshot and passed.
 const SNAPSHOT_SETTINGS: [(&str, &str); 2] = [("INSTA_UPDATE", "no"), ("INSTA_FORCE_PASS", "0")];
@@ -38,12 +39,49 @@ const TOOL_CACHES: [&str; 4] = [".npm", ".m2", ".gradle", ".rustup"];
 
 pub struct WorkerDir {
     folder: Utf8PathBuf,
-    root: Utf8PathBuf,
+    tree: Utf8PathBuf,
     temp: Utf8PathBuf,
     home: Home,
-    listing: Listing,
-    replica: Replica,
+    throwaway_folders: Vec<Utf8PathBuf>,
+    copy: Mutex<TreeCopy>,
     watch: Watch,
+}
+
+struct TreeCopy {
+    listing: Listing,
+    /// Bulk for which `listing` has a link into the build tree. Confinement keeps tests from writing through it.
+    shared_bulk: Listing,
+    replica: Replica,
+    /// Why the worker could not get its own bulk. `restore` reports it, since a test may have failed for it.
+    failure: Option<anyhow::Error>,
+}
+
+impl TreeCopy {
+    fn new(mut listing: Listing, replica: Replica) -> TreeCopy {
+        let mut shared_bulk = Listing::new();
+        for (path, entry) in &mut listing {
+            // A worker that needed its own copy in an earlier run keeps it.
+            if let Entry::Bulk { source, .. } = entry
+                && replica.stamp(path).is_none()
+                && process::can_confine()
+            {
+                let link = Entry::Link(source.clone());
+                shared_bulk.insert(path.clone(), std::mem::replace(entry, link));
+            }
+        }
+        TreeCopy { listing, shared_bulk, replica, failure: None }
+    }
+
+    fn take_own_bulk(&mut self) -> Result<()> {
+        if self.shared_bulk.is_empty() {
+            return Ok(());
+        }
+        let own = std::mem::take(&mut self.shared_bulk);
+        self.listing.extend(own.clone());
+        // Not a whole sync, which would undo an edit.
+        self.replica.put_all(&own)?;
+        self.replica.save()
+    }
 }
 
 /// Keeps a job away from the user's repository and snapshots, and gives it `temp` as its temp folder.
@@ -87,25 +125,26 @@ impl WorkerDir {
         let folder = sandbox.join(format!("w{index}"));
         let mirror = folder.join("tree");
         surroundings::link(root, &mirror)?;
+        let replica = Replica::open(&mirror, root);
         let mut worker_dir = WorkerDir {
             folder,
-            root: root.to_owned(),
+            tree: replica.tree().to_owned(),
             temp: temps.join(index.to_string()),
             home: Home::new(temps.join(format!("h{index}"))),
-            listing,
-            replica: Replica::open(&mirror, root),
-            watch: Watch::new(),
+            throwaway_folders: access::throwaway_folders(root, sandbox),
+            copy: TreeCopy::new(listing, replica).into(),
+            watch: Watch::default(),
         };
         // This also makes the target folder, which a confined test may write in but could not create.
         empty_target_tmp(&worker_dir.target_dir())?;
         worker_dir.sync()?;
-        worker_dir.replica.save()?;
+        lock(&worker_dir.copy).replica.save()?;
         Ok(worker_dir)
     }
 
     /// This worker's copy of the root.
     pub fn tree(&self) -> &Utf8Path {
-        self.replica.tree()
+        &self.tree
     }
 
     /// Where an absolute path of the user's lies, seen from this copy.
@@ -129,7 +168,10 @@ impl WorkerDir {
 
     /// Replaces a file of the tree until the next `restore`. Both give it a new time, so Cargo sees each change.
     pub fn edit(&mut self, path: &Utf8Path, text: &str) -> Result<()> {
-        let place = self.tree().join(path);
+        let place = self.tree.join(path);
+        let stays_inside = |folder: &Utf8Path| paths::real(folder).is_ok_and(|real| real.starts_with(&self.tree));
+        let folder = place.ancestors().skip(1).find(|folder| folder.symlink_metadata().is_ok());
+        ensure!(folder.is_some_and(stays_inside), "cannot edit {path}, since a link leads it out of the sandbox");
         remove(place.as_std_path())?;
         fs::write(&place, text).with_context(|| format!("cannot write {place}"))?;
         super::replica::set_time(place.as_std_path(), std::time::SystemTime::now())?;
@@ -147,13 +189,18 @@ impl WorkerDir {
         job.limits.writable = Some([&own, also_writable].concat());
         match access {
             Access::Sandbox => {}
-            Access::OwnHome => self.home.move_in(job),
-            Access::Throwaway => job.throwaway = access::throwaway_folders(&self.root),
+            Access::OwnHome => {
+                self.home.move_in(job);
+                let mut copy = lock(&self.copy);
+                copy.failure = copy.take_own_bulk().err();
+            }
+            Access::Throwaway => job.throwaway = self.throwaway_folders.clone(),
         }
     }
 
     /// Undoes every write to the tree, the temp folder, the home and `target/tmp`.
     pub fn restore(&mut self) -> Result<()> {
+        lock(&self.copy).failure.take().map_or(Ok(()), Err)?;
         empty_target_tmp(&self.target_dir())?;
         if self.watch.changed() { self.sync() } else { Ok(()) }
     }
@@ -161,11 +208,8 @@ impl WorkerDir {
     fn sync(&mut self) -> Result<()> {
         empty(&self.temp)?;
         self.home.reset()?;
-        self.replica.sync(&self.listing)?;
-        let tree = self.replica.tree().as_std_path();
-        let folders = self.listing.iter().filter(|(_, entry)| matches!(entry, Entry::Folder));
-        let others = self.home.folders().chain([self.temp.clone()]).map(Into::into);
-        self.watch.cover(folders.map(|(path, _)| tree.join(path)).chain([tree.into()]).chain(others));
-        Ok(())
+        let TreeCopy { replica, listing, .. } = &mut *lock(&self.copy);
+        replica.sync(listing)?;
+        self.watch.cover([&self.tree, &self.temp, self.home.folder()].map(Into::into).into())
     }
 }

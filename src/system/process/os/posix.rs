@@ -28,10 +28,6 @@ pub(super) fn confine_thread(_: &Limits) -> io::Result<()> {
     Ok(())
 }
 
-pub(super) fn spawn(mut command: Command, _: &Job) -> io::Result<(Child, Option<AttributeGuard>)> {
-    Ok((command.spawn()?, None))
-}
-
 /// `Limits::memory_bytes` cannot be left to the kernel, so it counts as a limit on resident memory too.
 pub(super) fn resident_limit(limits: &Limits) -> Option<u64> {
     limits.resident_bytes.into_iter().chain(limits.memory_bytes).min()
@@ -41,15 +37,19 @@ pub(super) fn is_deadlocked(_: Pid, _: &mut ProcessTable) -> bool {
     false
 }
 
-/// There is none here.
-pub(super) enum AttributeGuard {}
+#[derive(Default)]
+pub(super) struct Launcher {}
 
-impl AttributeGuard {
-    pub(super) fn requests(&self) -> BorrowedFd<'_> {
-        match *self {}
+impl Launcher {
+    pub(super) fn spawn(&self, mut command: Command, _: &Job) -> io::Result<Child> {
+        command.spawn()
     }
 
-    pub(super) fn answer(&mut self) {}
+    pub(super) fn requests(&self) -> Option<BorrowedFd<'_>> {
+        None
+    }
+
+    pub(super) fn answer(&self, _: &Limits) {}
 }
 
 #[derive(Default)]

@@ -17,7 +17,7 @@ use rustix::process::{Pid, Signal, WaitOptions, WaitStatus, kill_process, kill_p
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGTERM, SIGXFSZ};
 
 use super::family::{self, KILL_TIMEOUT};
-use super::kernel::{self, AttributeGuard, BETWEEN_WEIGHINGS, ProcessTable};
+use super::kernel::{self, BETWEEN_WEIGHINGS, Launcher, ProcessTable};
 use super::resource_limits::ResourceLimits;
 use crate::system::process::job::{Ending, Finished, Job, Limits};
 use crate::system::process::output::Output;
@@ -28,6 +28,7 @@ const BETWEEN_DEADLOCK_CHECKS: Duration = Duration::from_millis(50);
 pub struct JobWatcher {
     /// Becomes readable when a child ends.
     child_ended: UnixStream,
+    launcher: Launcher,
     processes: ProcessTable,
     buffer: Vec<u8>,
 }
@@ -37,7 +38,6 @@ struct Running {
     leader: Pid,
     /// `None` once every process has closed its end.
     pipe: Option<PipeReader>,
-    guard: Option<AttributeGuard>,
     output: Output,
     peak_memory: u64,
 }
@@ -49,7 +49,12 @@ impl JobWatcher {
         kernel::adopt_orphans();
         let (child_ended, notifier) = UnixStream::pair()?;
         signal_hook::low_level::pipe::register(SIGCHLD, notifier)?;
-        Ok(JobWatcher { child_ended, processes: ProcessTable::default(), buffer: vec![0; 64 * 1024] })
+        Ok(JobWatcher {
+            child_ended,
+            launcher: Launcher::default(),
+            processes: ProcessTable::default(),
+            buffer: vec![0; 64 * 1024],
+        })
     }
 
     pub fn next_order(&mut self) -> io::Result<Option<String>> {
@@ -59,14 +64,12 @@ impl JobWatcher {
     /// `None` if our input closed meanwhile.
     pub fn run(&mut self, job: &Job, command: Command) -> io::Result<Option<Finished>> {
         let (started, cpu_time_before) = (Instant::now(), children_cpu_time()?);
-        let mut running = start(command, job)?;
+        let mut running = start(&self.launcher, command, job)?;
         let ending = self.watch(job, &mut running);
         let duration = started.elapsed();
         self.end_descendants(running.leader);
         let deadline = Instant::now() + KILL_TIMEOUT;
-        while Instant::now() < deadline
-            && !events([running.pipe.as_ref().map(AsFd::as_fd)], Some(Duration::ZERO))[0].is_empty()
-        {
+        while Instant::now() < deadline && readable([running.pipe.as_ref().map(AsFd::as_fd)], Some(Duration::ZERO))[0] {
             self.read_output(&mut running)?;
         }
         let cpu_time = children_cpu_time()?.saturating_sub(cpu_time_before);
@@ -89,31 +92,28 @@ impl JobWatcher {
                 Some(orders.as_fd()),
                 Some(self.child_ended.as_fd()),
                 running.pipe.as_ref().map(AsFd::as_fd),
-                running.guard.as_ref().map(AttributeGuard::requests),
+                self.launcher.requests(),
             ];
             let [dismissed, ended, printed, asked] =
-                events(sources, next.map(|next| next.saturating_duration_since(Instant::now())));
-            if !dismissed.is_empty() {
+                readable(sources, next.map(|next| next.saturating_duration_since(Instant::now())));
+            if dismissed {
                 return Ok(None);
             }
-            if !ended.is_empty() && self.child_ended.read(&mut self.buffer)? > 0 {
+            if ended && self.child_ended.read(&mut self.buffer)? > 0 {
                 while let Ok(Some((id, status))) = wait(WaitOptions::NOHANG) {
                     if id == running.leader {
                         return Ok(Some(ending_of(status)));
                     }
                 }
             }
-            if !printed.is_empty() {
+            if printed {
                 let count = self.read_output(running)?;
                 if job.stop_at.as_ref().is_some_and(|text| running.output.just_got(text, count)) {
                     return Ok(Some(Ending::Stopped));
                 }
             }
-            match &mut running.guard {
-                Some(guard) if asked.contains(PollFlags::IN) => guard.answer(),
-                // No process is left that could ask.
-                Some(_) if !asked.is_empty() => running.guard = None,
-                _ => {}
+            if asked {
+                self.launcher.answer(&job.limits);
             }
             if is_out_of_time {
                 return Ok(Some(Ending::TimedOut));
@@ -165,13 +165,13 @@ impl JobWatcher {
     }
 }
 
-/// What has happened on each source, after waiting at most `wait` for anything to.
-fn events<const N: usize>(sources: [Option<BorrowedFd>; N], wait: Option<Duration>) -> [PollFlags; N] {
+/// Which sources can be read or have closed, after waiting at most `wait` for one to.
+fn readable<const N: usize>(sources: [Option<BorrowedFd>; N], wait: Option<Duration>) -> [bool; N] {
     let mut polled: Vec<PollFd> = sources.iter().flatten().map(|source| PollFd::new(source, PollFlags::IN)).collect();
-    // If a signal cuts the call short, nothing has happened.
+    // If a signal cuts the call short, none can.
     poll(&mut polled, wait.and_then(|wait| Timespec::try_from(wait).ok()).as_ref()).ok();
-    let mut happened = polled.iter().map(PollFd::revents);
-    sources.map(|source| source.and_then(|_| happened.next()).unwrap_or(PollFlags::empty()))
+    let mut happened = polled.iter().map(|source| !source.revents().is_empty());
+    sources.map(|source| source.is_some() && happened.next() == Some(true))
 }
 
 fn ending_of(status: WaitStatus) -> Ending {
@@ -189,7 +189,7 @@ fn children_cpu_time() -> io::Result<Duration> {
 }
 
 /// The child inherits all that binds it. Code run between fork and exec would rule out the far cheaper `posix_spawn`.
-fn start(mut command: Command, job: &Job) -> io::Result<Running> {
+fn start(launcher: &Launcher, mut command: Command, job: &Job) -> io::Result<Running> {
     let (pipe, writer) = io::pipe()?;
     match &job.stdout_file {
         Some(path) => command.stdout(File::create(path)?),
@@ -198,8 +198,8 @@ fn start(mut command: Command, job: &Job) -> io::Result<Running> {
     command.stderr(writer).process_group(0);
     let _inherited = job.inherited_file.as_ref().map(|(path, descriptor)| open_as(path, *descriptor)).transpose()?;
     let _limits = ResourceLimits::impose(&job.limits);
-    let (child, guard) = kernel::spawn(command, job)?;
-    Ok(Running { leader: Pid::from_child(&child), pipe: Some(pipe), guard, output: Output::default(), peak_memory: 0 })
+    let child = launcher.spawn(command, job)?;
+    Ok(Running { leader: Pid::from_child(&child), pipe: Some(pipe), output: Output::default(), peak_memory: 0 })
 }
 
 /// `None` if the file cannot have that number. The environment then still names it.

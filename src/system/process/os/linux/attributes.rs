@@ -3,7 +3,6 @@
 //! Landlock does not see these calls. A seccomp filter cannot read a path, so it hands each call to the supervisor,
 //! which looks where the file is. That stops a mistake; a program that swaps the path meanwhile could get past it.
 
-use std::cell::OnceCell;
 use std::ffi::{CStr, OsStr};
 use std::fs::{self, File};
 use std::io;
@@ -11,6 +10,8 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, Sender};
+use std::thread;
 
 use camino::Utf8PathBuf;
 use libc::{c_long, seccomp_notif};
@@ -71,48 +72,68 @@ const CALLS: &[(c_long, Naming)] = &[
     (libc::SYS_truncate, Naming::Path),
 ];
 
-pub struct AttributeGuard {
+type Work = Box<dyn FnOnce() + Send>;
+
+/// A thread that is under the filter. Installing a filter costs half as much as starting a process, so one serves all jobs.
+pub(super) struct AttributeGuard {
     listener: Listener,
-    writable: Vec<Utf8PathBuf>,
-    /// `writable` with links resolved. Most jobs never ask.
-    real_writable: OnceCell<Vec<PathBuf>>,
+    work: Sender<Work>,
 }
 
 impl AttributeGuard {
-    /// Guards all that the calling thread starts. `None` where the kernel does not let us.
-    pub(super) fn bind_thread(writable: &[Utf8PathBuf]) -> Option<AttributeGuard> {
+    /// `None` where the kernel does not let us.
+    pub(super) fn start() -> Option<AttributeGuard> {
         // Without Landlock there is little to gain, and the kernel may be too old to let a call go on.
         super::can_confine().then_some(())?;
         let ioctls = IOCTLS.map(|value| Pattern::WithSecondArgument { call: libc::SYS_ioctl, mask: u32::MAX, value });
         let patterns: Vec<Pattern> = CALLS.iter().map(|(call, _)| Pattern::Call(*call)).chain(ioctls).collect();
-        let listener = Listener::bind_thread(&patterns).ok()?;
-        Some(AttributeGuard { listener, writable: writable.to_vec(), real_writable: OnceCell::new() })
+        let (work, orders) = mpsc::channel::<Work>();
+        thread::Builder::new().spawn(move || orders.into_iter().for_each(|work| work())).ok()?;
+        let listener = on_thread(&work, move || Listener::bind_thread(&patterns)).ok()?;
+        Some(AttributeGuard { listener, work })
+    }
+
+    /// Does `work` where the threads and processes that it starts are guarded.
+    pub(super) fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> io::Result<T> + Send + 'static,
+    ) -> io::Result<T> {
+        on_thread(&self.work, work)
     }
 
     /// Becomes readable when there is a call to `answer`.
-    pub fn requests(&self) -> BorrowedFd<'_> {
+    pub(super) fn requests(&self) -> BorrowedFd<'_> {
         self.listener.0.as_fd()
     }
 
-    pub fn answer(&mut self) {
-        self.listener.answer(|request| match self.allows(request) {
+    pub(super) fn answer(&self, writable: &[Utf8PathBuf]) {
+        self.listener.answer(|request| match allows(request, writable) {
             Ok(true) => Ok(()),
             Ok(false) => Err(libc::EACCES),
             // Most often there is no such file, and the call would have failed in the same way.
             Err(error) => Err(error.raw_os_error().unwrap_or(libc::EACCES)),
         });
     }
+}
 
-    fn allows(&self, request: &seccomp_notif) -> io::Result<bool> {
-        let (path, follows_link) = named_file(request)?;
-        let flags = if follows_link { OFlags::empty() } else { OFlags::NOFOLLOW };
-        let file = rustix::fs::open(path, flags | OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
-        let real = fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd()))?;
-        let resolve = || self.writable.iter().filter_map(|path| fs::canonicalize(path).ok()).collect();
-        // A pipe, a socket or a file in memory is nobody's file.
-        let is_nameless = real.is_relative() || rustix::fs::fstat(&file)?.st_nlink == 0;
-        Ok(is_nameless || self.real_writable.get_or_init(resolve).iter().any(|folder| real.starts_with(folder)))
-    }
+fn on_thread<T: Send + 'static>(
+    thread: &Sender<Work>,
+    work: impl FnOnce() -> io::Result<T> + Send + 'static,
+) -> io::Result<T> {
+    let (sender, result) = mpsc::channel();
+    thread.send(Box::new(move || drop(sender.send(work())))).ok();
+    result.recv().map_err(io::Error::other)?
+}
+
+fn allows(request: &seccomp_notif, writable: &[Utf8PathBuf]) -> io::Result<bool> {
+    let (path, follows_link) = named_file(request)?;
+    let flags = if follows_link { OFlags::empty() } else { OFlags::NOFOLLOW };
+    let file = rustix::fs::open(path, flags | OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
+    let real = fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd()))?;
+    // A pipe, a socket or a file in memory is nobody's file.
+    let is_nameless = real.is_relative() || rustix::fs::fstat(&file)?.st_nlink == 0;
+    let holds_it = |folder: &Utf8PathBuf| fs::canonicalize(folder).is_ok_and(|folder| real.starts_with(folder));
+    Ok(is_nameless || writable.iter().any(holds_it))
 }
 
 /// A path that leads us to the file which the call names, and whether a link at its end is followed.

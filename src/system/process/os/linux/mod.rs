@@ -8,8 +8,9 @@ mod overlay;
 mod process_table;
 mod seccomp;
 
+use std::cell::OnceCell;
 use std::io;
-use std::os::fd::OwnedFd;
+use std::os::fd::{BorrowedFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
 use std::sync::LazyLock;
@@ -21,7 +22,7 @@ use landlock::{
 };
 use rustix::process::{Pid, getpid, set_child_subreaper};
 
-pub(super) use attributes::AttributeGuard;
+use attributes::AttributeGuard;
 pub(super) use process_table::ProcessTable;
 
 use super::family;
@@ -71,19 +72,39 @@ fn on_own_thread<T: Send>(work: impl FnOnce() -> io::Result<T> + Send) -> io::Re
     })
 }
 
-/// Starts `command` confined as `job` says. The job waits for the guard's answer whenever it changes an attribute.
-pub(super) fn spawn(mut command: Command, job: &Job) -> io::Result<(Child, Option<AttributeGuard>)> {
-    if !job.throwaway.is_empty() {
-        return Ok((spawn_on_overlay(command, job.clone())?, None));
+/// Starts a supervisor's jobs, confined as they say.
+#[derive(Default)]
+pub(super) struct Launcher {
+    /// Made for the first job whose writes are confined.
+    guard: OnceCell<Option<AttributeGuard>>,
+}
+
+impl Launcher {
+    pub(super) fn spawn(&self, mut command: Command, job: &Job) -> io::Result<Child> {
+        if !job.throwaway.is_empty() {
+            return spawn_on_overlay(command, job.clone());
+        }
+        if job.limits.writable.is_none() && !job.limits.no_network {
+            return command.spawn();
+        }
+        let limits = job.limits.clone();
+        let confined = move || on_own_thread(|| confine_thread(&limits).and_then(|()| command.spawn()));
+        match job.limits.writable.as_ref().and_then(|_| self.guard.get_or_init(AttributeGuard::start).as_ref()) {
+            Some(guard) => guard.run(confined),
+            None => confined(),
+        }
     }
-    if job.limits.writable.is_none() && !job.limits.no_network {
-        return Ok((command.spawn()?, None));
+
+    /// Becomes readable when the job wants to change a file's attributes, and waits for an `answer`.
+    pub(super) fn requests(&self) -> Option<BorrowedFd<'_>> {
+        self.guard.get()?.as_ref().map(AttributeGuard::requests)
     }
-    on_own_thread(|| {
-        confine_thread(&job.limits)?;
-        let guard = job.limits.writable.as_deref().and_then(AttributeGuard::bind_thread);
-        Ok((command.spawn()?, guard))
-    })
+
+    pub(super) fn answer(&self, limits: &Limits) {
+        if let Some(Some(guard)) = self.guard.get() {
+            guard.answer(limits.writable.as_deref().unwrap_or_default());
+        }
+    }
 }
 
 /// Needs no guard, since every mount but the writable ones is read-only.
@@ -96,8 +117,8 @@ fn spawn_on_overlay(mut command: Command, mut job: Job) -> io::Result<Child> {
         std::env::set_current_dir(&job.folder)?;
         confine_thread(&job.limits)
     };
-    // SAFETY: `enter` allocates, which after a fork is sound if no other thread held a lock. A supervisor's only other
-    // threads are those of `on_own_thread`, which have been joined.
+    // SAFETY: after the fork, `enter` must need no lock that another thread held. A supervisor's only other thread is
+    // the guard's, which between jobs touches nothing but its channel and the allocator, and `fork` looks after that.
     unsafe { command.pre_exec(enter) }.spawn()
 }
 
