@@ -42,15 +42,10 @@ runs:
         path: ${{ runner.temp }}/deployproof-program
         key: deployproof-program-${{ steps.tool.outputs.key }}
 
-    - name: Build the program
+    - name: Download or build the program
       if: steps.program.outputs.cache-hit != 'true'
       shell: bash
-      # Apart from the project's toolchain and flags, which may be older or stricter.
-      run: |
-        cd "$RUNNER_TEMP"
-        rustup toolchain install stable --profile minimal --no-self-update
-        RUSTFLAGS='' cargo +stable install --locked --force --path "$GITHUB_ACTION_PATH" \
-          --root deployproof-program --target-dir deployproof-build
+      run: bash "$GITHUB_ACTION_PATH/scripts/github-install.sh" "$RUNNER_TEMP/deployproof-program"
 
     - name: Save the program
       if: steps.program.outputs.cache-hit != 'true'
@@ -88,6 +83,8 @@ runs:
         while IFS= read -r word; do
           [[ -z $word ]] || arguments+=("$word")
         done <<< "$words"
+        # Tests can read the environment, so a saved verdict holds only while that stays the same.
+        unset ARGUMENTS BASE DEFAULT_BRANCH PUSHED_OVER
         deployproof "${arguments[@]}"
 
     # Also after a failed gate: the next push, with the missing test, then starts warm.

@@ -15,9 +15,26 @@ fi
 base=${BASE:-}
 [[ -n $base ]] || exit 0
 
-# After a force push, the commit that was there before may be gone.
-if [[ $base =~ ^0+$ ]] || { [[ $base == "${PUSHED_OVER:-}" ]] && ! exists "$base" && ! fetch origin "$base"; }; then
-    if [[ ${GITHUB_REF:-} == "refs/heads/$DEFAULT_BRANCH" ]]; then
+is_ancestor() { git merge-base --is-ancestor "$1" "$2"; }
+on_default_branch() { [[ ${GITHUB_REF:-} == "refs/heads/$DEFAULT_BRANCH" ]]; }
+
+# Whether all that HEAD has and the commit before the push lacks is this push's own work.
+push_is_own_work() {
+    exists "$base" || fetch origin "$base" || return 1
+    if on_default_branch; then
+        git merge-base "$base" HEAD > /dev/null
+        return
+    fi
+    # A rebase onto the default branch, or a merge of it, brings in the work of others.
+    is_ancestor "$base" HEAD || return 1
+    fetch -- origin "$DEFAULT_BRANCH" || return 0
+    local shared
+    shared=$(git merge-base FETCH_HEAD HEAD) || return 0
+    is_ancestor "$shared" "$base"
+}
+
+if [[ $base =~ ^0+$ ]] || { [[ $base == "${PUSHED_OVER:-}" ]] && ! push_is_own_work; }; then
+    if on_default_branch; then
         echo --full-repo
         exit 0
     fi

@@ -15,9 +15,12 @@ concurrency:
 jobs:
   test:
     runs-on: ubuntu-latest
+    # Pinned, so that a new lint or a new Cargo fails no change that has nothing to do with it.
+    env:
+      RUSTUP_TOOLCHAIN: "1.95.0"
     steps:
       - uses: actions/checkout@v6
-      - run: rustup toolchain install stable --component clippy,rustfmt --no-self-update
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --component clippy,rustfmt --no-self-update
       - uses: actions/cache@v5
         with:
           path: |
@@ -26,7 +29,7 @@ jobs:
           key: cargo-${{ runner.os }}-${{ hashFiles('Cargo.lock') }}
       - run: .ci/run
 
-  # The packaged crate installs, and the program works with nothing beside it.
+  # The packaged crate installs, and the program works with nothing beside it, on the Cargo that users have today.
   install:
     strategy:
       fail-fast: false
@@ -46,10 +49,4 @@ jobs:
           cd "$RUNNER_TEMP"
           tar -xzf package.tar.gz
           cargo install --locked --path deployproof-*/
-      - name: Find the untested boundary
-        run: |
-          cp -R fixtures/untested_boundary "$RUNNER_TEMP/project"
-          cd "$RUNNER_TEMP/project"
-          status=0
-          GITHUB_ACTIONS='' GITHUB_STEP_SUMMARY='' deployproof check --files src/lib.rs --threshold 100 || status=$?
-          test "$status" -eq 1
+      - run: scripts/smoke-test.sh deployproof
