@@ -42,7 +42,7 @@ pub fn write(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> io::Result<()> 
 
 /// Like [`write`], but a new file is executable.
 pub fn write_script(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> io::Result<()> {
-    write_with_mode(path.as_ref(), bytes.as_ref(), 0o777)
+    write_with_mode(path.as_ref(), bytes.as_ref(), 0o755)
 }
 
 /// Whether `path` names a pipe, a device or an open descriptor: what is written there is added, and replaces nothing.

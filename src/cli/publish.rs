@@ -267,7 +267,7 @@ impl<'a> Publisher<'a> {
     fn supersede(&self, format: Format, path: &Utf8Path) -> Result<()> {
         let file = self.root.join(path);
         self.save(format, path).or_else(|error| match error.downcast_ref::<io::Error>().map(io::Error::kind) {
-            Some(ErrorKind::StorageFull | ErrorKind::QuotaExceeded)
+            Some(ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge)
                 if !file.is_symlink() || !self.is_tracked(path)? =>
             {
                 Ok(fs::File::create(&file).map(drop)?)

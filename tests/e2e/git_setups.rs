@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::checked::{Checked, KILLED, arithmetic, tested_sum};
+use crate::checked::{Checked, KILLED, arithmetic, sum, tested_sum};
 use crate::support::{BINARY, Fixture, Run};
 
 fn token() -> String {
@@ -154,7 +154,9 @@ fn the_hooks_checkout_has_refs_filtered_files_and_no_token() {
         assert!(git.stdout.starts_with(b"v1-1-"));
         assert_eq!(std::fs::read_to_string("words.vault").unwrap(), "committed");
         assert_eq!(std::fs::read_to_string("big.bin").unwrap(), "large");"#;
-    let project = with_filter(Fixture::library(""));
+    // The source is scrambled too, and its untested first line is no part of the push.
+    let project = with_filter(Fixture::library(&sum("earlier")));
+    project.write("src/.gitattributes", "lib.rs filter=scramble\n");
     // A git before 2.46 cannot change the format, and leaves the refs as files.
     Run::of(project.program("git").args(["refs", "migrate", "--ref-format=reftable"]));
     let login = "made-up-login";
@@ -167,7 +169,7 @@ fn the_hooks_checkout_has_refs_filtered_files_and_no_token() {
     project.write(".git/info/attributes", "*.bin filter=lfs\n");
     project.write(&format!(".git/lfs/objects/ab/ab/{digest}"), "large");
     project.write("big.bin", format!("version https://git-lfs.github.com/spec/v1\noid sha256:{digest}\nsize 5\n"));
-    project.write("src/lib.rs", tested_sum("add", reads));
+    project.write("src/lib.rs", sum("earlier") + &tested_sum("add", reads));
     project.write("words.vault", "committed");
     project.write("keys.vault", token());
     project.commit("Add");

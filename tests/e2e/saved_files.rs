@@ -83,3 +83,26 @@ fn a_report_on_redirected_stdout_follows_what_was_printed() {
         "{log}"
     );
 }
+
+#[test]
+fn without_room_a_file_keeps_its_content_and_an_earlier_pass_does_not_stand() {
+    let project = notes();
+    project.deployproof(&["check", "--no-mutation"]).exits(0);
+    // A limit on the size of files fails a write part-way, as a full disk does.
+    let cramped = |arguments: &[&str]| {
+        let script = r#"trap '' XFSZ; ulimit -f 1; exec "$0" "$@""#;
+        Run::of(project.program("sh").args(["-c", script, BINARY]).args(arguments))
+    };
+    for name in ["plain", "linked"] {
+        project.write(&format!("../pages/{name}"), "old");
+    }
+    fs::hard_link(project.root.join("../pages/linked"), project.root.join("../pages/twin")).unwrap();
+    for path in ["../pages/plain", "../pages/linked"] {
+        cramped(&["report", "--html", path]).exits(2);
+        assert_eq!(project.read(path), "old");
+    }
+    assert_eq!(fs::read_dir(project.root.join("../pages")).unwrap().count(), 3, "a draft was left");
+
+    cramped(&["check", "--no-mutation"]).exits(0);
+    project.deployproof(&["report"]).exits(2);
+}

@@ -7,7 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use git2::build::CheckoutBuilder;
 use git2::{FileFavor, FileMode, IndexEntryFlag, MergeOptions, Oid, Signature};
 
-use super::{Commit, Repository};
+use super::{Commit, Repository, filters};
 
 pub struct PrivateCopy {
     git: git2::Repository,
@@ -56,13 +56,17 @@ impl PrivateCopy {
             |entry: &git2::IndexEntry| [FileMode::Blob, FileMode::BlobExecutable].map(u32::from).contains(&entry.mode);
         for mut entry in index.iter().filter(is_file).collect::<Vec<_>>() {
             let Ok(path) = str::from_utf8(&entry.path).map(Utf8Path::new) else { continue };
-            let filter = super::filters::filter_of(&self.git, path.as_std_path());
+            let filter = filters::filter_of(&self.git, path.as_std_path());
             let Some(content) = filter.and_then(|filter| original.smudged(filter, path, entry.id)) else { continue };
             fs::write(self.root.join(path), content).with_context(|| format!("cannot write {path}"))?;
             // The copy lacks the filter's keys and objects, so it could not tell that the file is as committed.
             entry.flags |= IndexEntryFlag::VALID.bits();
             index.add(&entry)?;
         }
+        self.git
+            .config()?
+            .open_level(git2::ConfigLevel::Local)?
+            .set_str(filters::ORIGINAL, original.root().as_str())?;
         Ok(index.write()?)
     }
 

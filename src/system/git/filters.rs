@@ -13,6 +13,8 @@ use git2::{AttrCheckFlags, AttrValue, IndexEntryFlag};
 
 use super::{Commit, ContentId, Repository, command};
 
+/// In the config of the hook's checkout: the repository that it copies, which has the filters' keys and objects.
+pub(super) const ORIGINAL: &str = "deployproof.original";
 /// Few enough for any system's limit on the length of a command.
 const PATHS_PER_COMMAND: usize = 100;
 
@@ -76,7 +78,12 @@ impl Repository {
     /// The content of `path` as a checkout of `commit` would write it.
     pub fn checked_out_at(&self, commit: Commit, path: &Utf8Path) -> Result<Option<Vec<u8>>> {
         let smudged = match filter_of(&self.git, path.as_std_path()) {
-            Some(filter) => self.file_at(commit, path)?.and_then(|file| self.smudged(filter, path, file.id)),
+            Some(filter) => {
+                let original = self.git.config()?.get_string(ORIGINAL).ok();
+                let original = original.map(|root| Repository::discover(root.as_ref())).transpose()?.flatten();
+                self.file_at(commit, path)?
+                    .and_then(|file| original.as_ref().unwrap_or(self).smudged(filter, path, file.id))
+            }
             None => None,
         };
         smudged.map_or_else(|| self.read_at(commit, path), |content| Ok(Some(content)))
