@@ -11,7 +11,7 @@ use super::output;
 use crate::base::config::DEFAULT_THRESHOLD;
 use crate::base::model::Report;
 use crate::base::secret;
-use crate::report::{self, json};
+use crate::report::{self, json, jsonl};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Exit {
@@ -75,6 +75,11 @@ pub(super) fn failure_report(threshold: f64, message: &str) -> Report {
 fn print_error_document(message: &str) {
     // Read from the raw arguments, since it matters most when they do not parse.
     let arguments: Vec<OsString> = env::args_os().skip(1).take_while(|argument| argument != "--").collect();
+    if arguments.iter().any(|it| it == "--format=jsonl")
+        || arguments.windows(2).any(|pair| pair == ["--format", "jsonl"])
+    {
+        return output::print_raw(jsonl::render(&failure_report(DEFAULT_THRESHOLD, message)).unwrap_or_default());
+    }
     if !arguments.iter().any(|argument| argument == "--json") {
         return;
     }

@@ -3,8 +3,8 @@
 use camino::Utf8PathBuf;
 use clap::{Args, ValueEnum};
 
-use crate::base::config::{Given, Glob, Megabytes, Percent, Seconds, TestCommand};
-use crate::base::model::{Operator, Shard, Tier};
+use crate::base::config::{Given, Glob, Megabytes, NamePattern, Percent, Seconds, TestCommand};
+use crate::base::model::{FailOn, Operator, Shard, Tier};
 
 /// Flags that bear on `Settings`.
 pub trait Flags {
@@ -73,6 +73,9 @@ pub struct MutantFlags {
     /// Leave out files that match this glob, from the repository root; may be repeated
     #[arg(long, value_name = "GLOB")]
     pub exclude: Vec<Glob>,
+    /// Leave out mutants whose name, as cargo-mutants spells it, matches this regular expression; may be repeated
+    #[arg(short = 'E', long, value_name = "REGEX")]
+    pub exclude_re: Vec<NamePattern>,
     /// Use only these operator families, separated by commas
     #[arg(long, value_name = "FAMILY", value_delimiter = ',', num_args = 1.., ignore_case = true)]
     pub operators: Vec<Operator>,
@@ -91,6 +94,7 @@ impl ValueEnum for Operator {
 impl Flags for MutantFlags {
     fn give(&self, given: &mut Given) {
         given.keys.exclude = listed(&self.exclude);
+        given.keys.exclude_re = listed(&self.exclude_re);
         given.keys.operators = listed(&self.operators);
     }
 }
@@ -210,6 +214,9 @@ pub struct GateFlags {
     /// The lowest passing score [default: 80]
     #[arg(long, value_name = "PERCENT", allow_negative_numbers = true)]
     pub threshold: Option<Percent>,
+    /// Also fail on these, whatever the score; separated by commas
+    #[arg(long, value_name = "WHAT", value_delimiter = ',', ignore_case = true)]
+    pub fail_on: Vec<FailOn>,
     /// Fail on new mocks
     #[arg(long)]
     pub strict_mocks: bool,
@@ -228,6 +235,7 @@ impl Flags for GateFlags {
     fn give(&self, given: &mut Given) {
         given.accept_lost_kills = self.accept_lost_kills;
         given.keys.threshold = self.threshold;
+        given.keys.fail_on = listed(&self.fail_on);
         given.keys.strict_mocks = on(self.strict_mocks);
         given.keys.strict_error_handling = on(self.strict_error_handling);
         given.keys.strict_scans = on(self.strict_scans);

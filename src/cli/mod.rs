@@ -65,6 +65,8 @@ enum Command {
     List(list::Arguments),
     /// Print one mutant as a patch that `git apply` takes
     Show(show::Arguments),
+    /// Record why a survivor or a gap needs no test, and leave it out of the score
+    Accept(baseline::accept::Arguments),
     /// The ratchet: keep a baseline, so that what was killed stays killed
     Baseline(baseline::Arguments),
     /// Join the JSON reports of an audit's shards, and apply the gate
@@ -91,6 +93,7 @@ impl Command {
             Command::Clean(arguments) => clean::run(arguments),
             Command::List(arguments) => list::run(arguments),
             Command::Show(arguments) => show::run(arguments),
+            Command::Accept(arguments) => baseline::accept::run(arguments),
             Command::Baseline(arguments) => baseline::run(arguments),
             Command::Merge(arguments) => merge::run(arguments),
             Command::Report(arguments) => report::run(arguments),

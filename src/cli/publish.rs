@@ -17,7 +17,7 @@ use crate::base::model::{Report, ReportStatus};
 use crate::base::paths::{self, EVIDENCE_FOLDER, OWN_FOLDER};
 use crate::base::text::harmless_lines;
 use crate::report::sources::{self, Source};
-use crate::report::{github, html, json, junit, markdown, sarif, stryker, text};
+use crate::report::{github, html, json, jsonl, junit, markdown, sarif, short, stryker, text};
 use crate::system::git::Repository;
 
 /// Ledgers and evidence in the same folder are meant to be committed.
@@ -27,11 +27,17 @@ const JSON_COPY: &str = "report.json";
 const UNFINISHED: &str = "this run has not finished: it is still going, or it was stopped";
 
 #[derive(Args, Clone, Debug, Default)]
-#[command(next_help_heading = "Reports (paths are from the repository root)")]
+#[command(next_help_heading = "Reports (paths are from the repository root, and - is stdout)")]
 pub struct ReportFlags {
     /// Print one JSON document, and nothing else, on stdout
     #[arg(long)]
     pub json: bool,
+    /// What to print on stdout [default: text]
+    #[arg(long, value_name = "FORMAT", conflicts_with = "json")]
+    format: Option<Format>,
+    /// Print every gap and every list whole, as the saved report has them
+    #[arg(long)]
+    pub all: bool,
     /// Save the printed report here [default for check and merge: .deployproof/report.txt and report.json]
     #[arg(short, long, value_name = "FILE", value_parser = report_path)]
     pub output: Option<Utf8PathBuf>,
@@ -73,23 +79,53 @@ fn report_path(typed: &str) -> Result<Utf8PathBuf> {
     Ok(path)
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 enum Format {
+    /// The report for people
     Text,
+    /// One line for each gap, as path:line:column: message, then the verdict
+    Short,
+    /// One compact JSON object a line for each gap, then the verdict
+    Jsonl,
+    #[value(skip)]
     Json,
+    #[value(skip)]
     Markdown,
+    #[value(skip)]
     Sarif,
+    #[value(skip)]
     Junit,
+    #[value(skip)]
     Stryker,
+    #[value(skip)]
     Html,
 }
 
+const STDOUT: &str = "-";
+
 impl ReportFlags {
     fn printed(&self) -> Format {
-        if self.json { Format::Json } else { Format::Text }
+        if self.json { Format::Json } else { self.format.unwrap_or(Format::Text) }
+    }
+
+    /// The formats that claim stdout for themselves. With none, it gets the text report and our remarks.
+    fn on_stdout(&self) -> Vec<Format> {
+        let dashed = self.destinations().into_iter().filter(|(_, path)| *path == STDOUT).map(|(format, _)| format);
+        let mut formats: Vec<Format> =
+            Some(self.printed()).filter(|it| *it != Format::Text).into_iter().chain(dashed).collect();
+        formats.dedup();
+        formats
+    }
+
+    fn has_output_file(&self) -> bool {
+        self.output.as_ref().is_some_and(|path| path != STDOUT)
     }
 
     fn files(&self) -> Vec<(Format, &Utf8Path)> {
+        self.destinations().into_iter().filter(|(_, path)| *path != STDOUT).collect()
+    }
+
+    fn destinations(&self) -> Vec<(Format, &Utf8Path)> {
         let all = [
             (self.printed(), &self.output),
             (Format::Markdown, &self.markdown),
@@ -103,6 +139,7 @@ impl ReportFlags {
 
     /// Refuses to write two reports to one file, or one over a file that the command reads.
     pub fn check_paths(&self, root: &Utf8Path, inputs: &[Utf8PathBuf]) -> Result<()> {
+        ensure!(self.on_stdout().len() < 2, "two reports would go to stdout; give one of them a file");
         let mut taken: Vec<_> = inputs.iter().map(|input| resolved(input)).collect();
         for (_, path) in self.files() {
             let file = resolved(&root.join(path));
@@ -150,10 +187,10 @@ pub fn begin(root: &Utf8Path, flags: &ReportFlags, inputs: &[Utf8PathBuf]) -> Re
 
 /// Ends a run: prints and writes what the flags ask for, and without `-o` keeps a copy in `.deployproof/`.
 pub fn publish(root: &Utf8Path, flags: &ReportFlags, report: &Report) -> Result<Exit> {
-    if flags.output.is_some() {
+    if flags.has_output_file() {
         overwrite_earlier(root, &ReportFlags::default(), report);
     }
-    Publisher::new(root, flags, report).run(flags.output.is_none())
+    Publisher::new(root, flags, report).run(!flags.has_output_file())
 }
 
 /// The same for a report that is saved already.
@@ -190,15 +227,14 @@ impl<'a> Publisher<'a> {
 
     fn run(&self, keep_copy: bool) -> Result<Exit> {
         let Publisher { flags, report, .. } = self;
-        if flags.json {
-            output::print_raw(json::render(report)?);
-        } else {
-            output::print(&text::render(report, flags.timings));
+        match flags.on_stdout().first() {
+            Some(format) => output::print_raw(self.render(*format)?),
+            None => output::print(&text::render(report, text::Options { all: flags.all, timings: flags.timings })),
         }
         // A read-only checkout can still be checked; only a file that was asked for must be written.
         let name = if flags.json { JSON_COPY } else { TEXT_COPY };
         match keep_copy.then(|| self.keep_copy()) {
-            Some(Ok(())) => self.announce(flags.printed(), Utf8Path::new(&format!("{OWN_FOLDER}/{name}"))),
+            Some(Ok(())) => self.announce(Format::Text, Utf8Path::new(&format!("{OWN_FOLDER}/{name}"))),
             Some(Err(error)) => output::warn(&format!("cannot keep a copy of the report in {OWN_FOLDER}: {error:#}")),
             None => {}
         }
@@ -221,7 +257,12 @@ impl<'a> Publisher<'a> {
 
     fn render(&self, format: Format) -> Result<String> {
         Ok(match format {
-            Format::Text => strip_str(&text::render(self.report, self.flags.timings)).to_string(),
+            Format::Text => {
+                strip_str(&text::render(self.report, text::Options { all: true, timings: self.flags.timings }))
+                    .to_string()
+            }
+            Format::Short => short::render(self.report),
+            Format::Jsonl => jsonl::render(self.report)?,
             Format::Json => json::render(self.report)?,
             Format::Markdown => markdown::render(self.report, usize::MAX),
             Format::Sarif => sarif::render(self.report)?,
@@ -279,6 +320,7 @@ impl<'a> Publisher<'a> {
     fn announce(&self, format: Format, path: &Utf8Path) {
         let name = match format {
             Format::Text | Format::Json => "Full",
+            Format::Short | Format::Jsonl => "Short",
             Format::Markdown => "Markdown",
             Format::Sarif => "SARIF",
             Format::Junit => "JUnit",
@@ -286,13 +328,13 @@ impl<'a> Publisher<'a> {
             Format::Html => "HTML",
         };
         let line = format!("[+] {name} report saved to: {path}\n");
-        if self.flags.json { output::print_to_stderr(&line) } else { output::print(&line) }
+        if self.flags.on_stdout().is_empty() { output::print(&line) } else { output::print_to_stderr(&line) }
     }
 
     fn tell_github(&self) {
         let summary = env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty());
         let detected = summary.is_some() || env::var("GITHUB_ACTIONS").is_ok_and(|value| value == "true");
-        if (detected || self.flags.github_actions) && !self.flags.json {
+        if (detected || self.flags.github_actions) && self.flags.on_stdout().is_empty() {
             output::print_raw(github::annotations(self.report));
         }
         let append = |path| -> Result<()> {

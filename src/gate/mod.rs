@@ -1,11 +1,17 @@
 //! Pass or fail, in one place. The exit code and every format follow the `Report` that is judged here.
 
+mod gaps;
+mod left_out;
 mod mutation;
 mod scans;
 
-pub use mutation::{left_out, score};
+pub use gaps::gaps;
+pub use left_out::{LeftOut, left_out};
+pub use mutation::{is_partly_measured, score};
 
 use crate::base::model::{Gate, GateName, GateStatus, MutationTesting, REPORT_FORMAT, Report, ReportStatus, Summary};
+use crate::base::text::sentence;
+use mutation::Circumstances;
 
 pub const EMPTY_SCOPE: &str = "No modified files detected in current session.";
 
@@ -14,12 +20,23 @@ pub fn judge(mut report: Report) -> Report {
     report.version = env!("CARGO_PKG_VERSION").to_owned();
     report.format_version = REPORT_FORMAT;
     sort(&mut report.mutation_testing);
-    let lacks_dependency = report.scans.dependencies.as_ref().is_some_and(|scan| scan.blocks_build());
-    let ruling = mutation::judge(&mut report.mutation_testing, lacks_dependency);
+    let analyzer = &report.mutation_testing.measurement.analyzer;
+    let circumstances = Circumstances {
+        lacks_dependency: report.scans.dependencies.as_ref().is_some_and(|scan| scan.blocks_build()),
+        is_narrowed: !(report.scope.selected_mutants.is_empty()
+            && analyzer.operators.is_empty()
+            && analyzer.packages.is_empty()),
+    };
+    let mutation_gate = mutation::judge(&mut report.mutation_testing, circumstances);
     let testing = &report.mutation_testing;
-    let empty = report.scope.files_count == 0 && testing.total_mutants == 0 && testing.collection_error.is_none();
-    report.message = if empty { Some(EMPTY_SCOPE.to_owned()) } else { ruling.message };
-    report.gates = [ruling.gate].into_iter().chain(mutation::lost_kills(&testing.measurement)).collect();
+    let has_no_mutants = testing.total_mutants == 0 && testing.collection_error.is_none();
+    report.message = match mutation_gate.status {
+        _ if has_no_mutants && report.scope.files_count == 0 => Some(EMPTY_SCOPE.to_owned()),
+        GateStatus::NotChecked => Some(sentence(&mutation_gate.detail)),
+        GateStatus::Passed if has_no_mutants => Some(sentence(&mutation_gate.detail)),
+        _ => None,
+    };
+    report.gates = [mutation_gate].into_iter().chain(mutation::lost_kills(&testing.measurement)).collect();
     report.gates.extend(report.scans.sections().iter().map(scans::gate));
     report.summary = Summary {
         target_files_count: report.scope.target_files.len(),

@@ -2,36 +2,34 @@
 
 use std::collections::BTreeMap;
 
+use super::gaps::gaps;
+use super::left_out::{LeftOut, left_out, left_out_where};
 use crate::base::model::{
-    Gate, GateName, GateStatus, Judged, Measurement, MutationTesting, Outcome, Reason, Status, SurvivingMutant,
+    FailOn, Gate, GateName, GateStatus, Judged, Measurement, MutationTesting, Outcome, Reason, Status, SurvivingMutant,
 };
 use crate::base::text::counted;
 
-pub(super) struct Ruling {
-    pub gate: Gate,
-    /// Why nothing was measured.
-    pub message: Option<String>,
+/// What the mutation gate needs to know from the rest of the report.
+#[derive(Clone, Copy)]
+pub(super) struct Circumstances {
+    /// A new dependency does not exist, so nothing was built.
+    pub lacks_dependency: bool,
+    /// Flags chose some of the mutants in scope.
+    pub is_narrowed: bool,
 }
 
-/// Fills in the counts and the score, and rules on them.
-pub(super) fn judge(testing: &mut MutationTesting, lacks_dependency: bool) -> Ruling {
+/// Fills in the counts, the gaps and the score, and rules on them.
+pub(super) fn judge(testing: &mut MutationTesting, circumstances: Circumstances) -> Gate {
     count(testing);
     testing.collection_error = testing.collection_error.take().or_else(|| fault(testing));
-    testing.score = match (&testing.collection_error, testing.total_mutants) {
-        (Some(_), _) => None,
-        (None, 0) if testing.enabled && testing.measurement.shard.is_none() => Some(100.0),
-        (None, _) => score(testing.killed_mutants, testing.valid_mutants_count),
+    let is_whole_run = testing.enabled && testing.measurement.shard.is_none();
+    testing.score = match testing.collection_error {
+        Some(_) => None,
+        None if is_whole_run && testing.total_mutants == 0 && testing.skipped_constructs.is_empty() => Some(100.0),
+        None => score(testing.killed_mutants, testing.valid_mutants_count),
     };
-    let (status, detail) = match lacks_dependency && testing.collection_error.is_none() {
-        true => (GateStatus::NotChecked, "nothing was built, since a dependency does not exist".to_owned()),
-        false => rule(testing),
-    };
-    let message = match status {
-        GateStatus::NotChecked => Some(format!("N{}.", &detail[1..])),
-        GateStatus::Passed if testing.total_mutants == 0 => Some("No mutable code changed.".to_owned()),
-        _ => None,
-    };
-    Ruling { gate: Gate { name: GateName::Mutation, status, detail }, message }
+    let (status, detail) = rule(testing, circumstances);
+    Gate { name: GateName::Mutation, status, detail }
 }
 
 /// Percent, to one decimal.
@@ -58,6 +56,7 @@ fn count(testing: &mut MutationTesting) {
             id: mutant.id.clone(),
         })
         .collect();
+    testing.gaps = gaps(mutants);
     testing.survived_mutants_count = testing.surviving_mutants.len();
     testing.valid_mutants_count = testing.killed_mutants + testing.survived_mutants_count;
     testing.pruned_equivalent_count = testing.pruned_equivalent_mutants.len();
@@ -80,18 +79,79 @@ fn fault(testing: &MutationTesting) -> Option<String> {
             counted(mutants.len(), "mutant")
         ));
     }
-    if mutants.iter().any(|judged| judged.outcome.status.is_scored()) {
-        return None;
-    }
-    let first = mutants.iter().find(|judged| judged.outcome.status == Status::Error)?;
-    let cause = first.outcome.explanation.as_deref().unwrap_or("unknown");
-    Some(format!("Every mutant that was run ended in a runner error\nThe first: {cause}"))
+    let unjudged: Vec<&Judged> = left_out_where(mutants, LeftOut::is_failure).collect();
+    let old_kills = &testing.measurement.unjudged_old_kills;
+    let (first, headline) = if !unjudged.is_empty() && could_change_verdict(testing, unjudged.len()) {
+        let share = format!("{} of {}", unjudged.len(), counted(mutants.len(), "mutant"));
+        (unjudged[0], format!("{share} ended in a runner error, which could change the verdict"))
+    } else {
+        let some = counted(old_kills.len(), "mutant");
+        (old_kills.first()?, format!("{some} that the old tests killed ended in a runner error, so a kill may be lost"))
+    };
+    Some(format!(
+        "{headline}\nThe first, at {}:{}: {}\nPut that right and run the same command again. \
+         `deployproof check --mutant {}` tries this mutant alone.",
+        first.mutant.file,
+        first.mutant.line,
+        first.outcome.explanation.as_deref().unwrap_or("no cause is known"),
+        first.mutant.short_id()
+    ))
 }
 
-fn rule(testing: &MutationTesting) -> (GateStatus, String) {
+/// Whether the gate passes if `unjudged` more mutants are killed, and fails if they survive.
+fn could_change_verdict(testing: &MutationTesting, unjudged: usize) -> bool {
+    let (killed, valid) = (testing.killed_mutants, testing.valid_mutants_count);
+    if valid == 0 {
+        // Not one verdict was reached, which no threshold may turn into a pass.
+        return true;
+    }
+    let meets = |killed: usize| score(killed, valid + unjudged).is_some_and(|score| score >= testing.threshold);
+    let passes_at_best = meets(killed + unjudged) && forbidden(testing).is_empty() && !testing.measurement.no_tests;
+    let passes_at_worst = meets(killed) && testing.fail_on.is_empty();
+    // A shard's score decides nothing; `merge` asks again for the whole audit.
+    testing.measurement.shard.is_none() && passes_at_best && !passes_at_worst
+}
+
+/// A phrase for each rule of `--fail-on` that is broken.
+fn forbidden(testing: &MutationTesting) -> Vec<String> {
+    let mutants = &testing.measurement.mutants;
+    let broken = testing.fail_on.iter().filter_map(|rule| match rule {
+        FailOn::Uncovered => {
+            let is_uncovered = |it: &&Judged| it.outcome.is_survivor() && it.outcome.status == Status::NoCoverage;
+            let first = &mutants.iter().find(is_uncovered)?.mutant;
+            Some(format!("no test runs the code at {}:{} (--fail-on uncovered)", first.file, first.line))
+        }
+        FailOn::Gap => (!testing.gaps.is_empty())
+            .then(|| format!("the tests have {} (--fail-on gap)", counted(testing.gaps.len(), "gap"))),
+        FailOn::Unmeasured => {
+            // A failure to measure gives no verdict, rather than a failed one.
+            let what = unmeasured(testing, |why| why.is_unmeasured() && !why.is_failure())?;
+            Some(format!("{what} went unmeasured (--fail-on unmeasured)"))
+        }
+    });
+    broken.collect()
+}
+
+/// Such as `3 mutants and 1 skipped construct`.
+fn unmeasured(testing: &MutationTesting, counts: fn(LeftOut) -> bool) -> Option<String> {
+    let mutants = left_out_where(&testing.measurement.mutants, counts).count();
+    let parts = [(mutants, "mutant"), (testing.skipped_constructs.len(), "skipped construct")];
+    let parts = parts.into_iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(count, noun));
+    parts.reduce(|mutants, constructs| format!("{mutants} and {constructs}"))
+}
+
+/// Whether some code in scope was not measured, although nobody chose to leave it out.
+pub fn is_partly_measured(testing: &MutationTesting) -> bool {
+    unmeasured(testing, LeftOut::is_unmeasured).is_some()
+}
+
+fn rule(testing: &MutationTesting, circumstances: Circumstances) -> (GateStatus, String) {
     let MutationTesting { threshold, killed_mutants: killed, valid_mutants_count: valid, .. } = testing;
     if let Some(error) = &testing.collection_error {
         return (GateStatus::Error, error.lines().next().unwrap_or_default().trim_end_matches(['.', ':']).to_owned());
+    }
+    if circumstances.lacks_dependency {
+        return (GateStatus::NotChecked, "nothing was built, since a dependency does not exist".to_owned());
     }
     if !testing.enabled {
         return (GateStatus::NotChecked, "no mutant was measured; leave out --no-mutation to measure them".to_owned());
@@ -106,47 +166,48 @@ fn rule(testing: &MutationTesting) -> (GateStatus, String) {
     if testing.measurement.no_tests {
         return (GateStatus::Failed, "there are no tests that could notice a break in this code; add one".to_owned());
     }
-    let Some(score) = testing.score else {
-        return (GateStatus::NotChecked, format!("nothing was measured: {}", unmeasured(&testing.measurement.mutants)));
-    };
-    if testing.total_mutants == 0 {
-        return (GateStatus::Passed, "no mutable code changed".to_owned());
+    let mut failures = forbidden(testing);
+    if let Some(score) = testing.score.filter(|score| score < threshold) {
+        failures.insert(
+            0,
+            format!("mutation score {score:.1}% ({killed}/{valid}) is below the threshold of {threshold:?}%"),
+        );
     }
+    match testing.score {
+        _ if !failures.is_empty() => (GateStatus::Failed, failures.join("; ")),
+        None => (GateStatus::NotChecked, format!("nothing was measured: {}", why_nothing_counts(testing))),
+        Some(_) if testing.total_mutants == 0 => (GateStatus::Passed, "no mutable code changed".to_owned()),
+        Some(score) => passing(testing, score, circumstances.is_narrowed),
+    }
+}
+
+/// Claims no more for the tests than was measured.
+fn passing(testing: &MutationTesting, score: f64, is_narrowed: bool) -> (GateStatus, String) {
+    let MutationTesting { threshold, killed_mutants: killed, valid_mutants_count: valid, gaps, .. } = testing;
     let tally = format!("mutation score {score:.1}% ({killed}/{valid})");
-    if score < *threshold {
-        (GateStatus::Failed, format!("{tally} is below the threshold of {threshold:?}%"))
-    } else if killed == valid && testing.runner_errors_count == 0 {
-        (GateStatus::Passed, format!("{tally}; the tests noticed every change"))
-    } else {
-        (GateStatus::Warning, format!("{tally} meets the threshold of {threshold:?}%"))
+    let reservations = [
+        (!gaps.is_empty()).then(|| format!("the tests have {}", counted(gaps.len(), "gap"))),
+        unmeasured(testing, LeftOut::is_unmeasured).map(|what| format!("{what} went unmeasured")),
+    ];
+    if let Some(reservations) = reservations.into_iter().flatten().reduce(|one, other| format!("{one}, and {other}")) {
+        return (GateStatus::Warning, format!("{tally} meets the threshold of {threshold:?}%, but {reservations}"));
     }
+    let claim = match left_out_where(&testing.measurement.mutants, LeftOut::is_deliberate).count() {
+        0 if is_narrowed => "the tests killed the chosen mutants".to_owned(),
+        0 => "the tests noticed every change".to_owned(),
+        count => format!("{} left out on purpose", counted(count, "more mutant")),
+    };
+    (GateStatus::Passed, format!("{tally}; {claim}"))
 }
 
-fn unmeasured(mutants: &[Judged]) -> String {
-    let reasons: Vec<String> =
-        left_out(mutants).iter().map(|(why, mutants)| format!("{} {why}", counted(mutants.len(), "mutant"))).collect();
+fn why_nothing_counts(testing: &MutationTesting) -> String {
+    let groups = left_out(&testing.measurement.mutants);
+    let mut reasons: Vec<_> =
+        groups.iter().map(|(why, group)| format!("{} {why}", counted(group.len(), "mutant"))).collect();
+    if !testing.skipped_constructs.is_empty() {
+        reasons.push(format!("{} that cannot be mutated", counted(testing.skipped_constructs.len(), "construct")));
+    }
     reasons.join(", ")
-}
-
-/// The mutants that do not count in the score, by a phrase that says why and what would measure them.
-pub fn left_out(mutants: &[Judged]) -> BTreeMap<&'static str, Vec<&Judged>> {
-    let mut groups: BTreeMap<&str, Vec<&Judged>> = BTreeMap::new();
-    for judged in mutants.iter().filter(|judged| !judged.outcome.status.is_detected() && !judged.outcome.is_survivor())
-    {
-        let why = match (judged.outcome.status, judged.outcome.reason) {
-            (Status::Survived | Status::NoCoverage, _) => "admitted by the baseline",
-            (Status::Unviable, _) => "rejected by the compiler",
-            (Status::NotCompiled, _) => "switched off by `cfg` (try --features or --all-features)",
-            (Status::Error, _) => "lost to a runner error",
-            (_, Some(Reason::NeedsVerify)) => "out of reach of a run-time switch (measure with --verify)",
-            (_, Some(Reason::Marker)) => "skipped by a marker in the source",
-            (_, Some(Reason::Excluded)) => "skipped by --exclude",
-            (_, Some(Reason::Filter)) => "dropped by a filter as not worth a test",
-            _ => "not run",
-        };
-        groups.entry(why).or_default().push(judged);
-    }
-    groups
 }
 
 pub(super) fn lost_kills(measurement: &Measurement) -> Option<Gate> {

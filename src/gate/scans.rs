@@ -6,15 +6,16 @@ use crate::base::model::{
 use crate::base::text::counted;
 
 pub(super) fn gate(section: &Section) -> Gate {
-    let (finding, subject) = match section.scanner {
-        Scanner::Symlinks => ("escaping symlink", "symlinks"),
-        Scanner::Secrets => ("secret", "secrets"),
-        Scanner::History => ("committed secret", "history"),
-        Scanner::Sast => ("risky code pattern", "risky code"),
-        Scanner::Dependencies => ("suspicious dependency", "dependencies"),
-        Scanner::Advisories => ("advisory", "advisories"),
-        Scanner::Mocks => ("new mock", "mocks"),
-        Scanner::ControlFlow => ("control flow issue", "control flow"),
+    let subject = section.scanner.subject();
+    let finding = match section.scanner {
+        Scanner::Symlinks => "escaping symlink",
+        Scanner::Secrets => "secret",
+        Scanner::History => "committed secret",
+        Scanner::Sast => "risky code pattern",
+        Scanner::Dependencies => "suspicious dependency",
+        Scanner::Advisories => "advisory",
+        Scanner::Mocks => "new mock",
+        Scanner::ControlFlow => "control flow issue",
     };
     let mut found = counted(section.findings.len(), finding);
     // The verdict is the last line of a long report, so it says where to look.

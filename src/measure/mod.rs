@@ -39,7 +39,8 @@ pub fn analyzer(settings: &Settings) -> Analyzer {
         version: ANALYZER_VERSION,
         tier: settings.run.tier,
         operators: sorted(&settings.selection.operators),
-        exclude: sorted(&settings.selection.exclude),
+        exclude: sorted(&settings.selection.all_excludes()),
+        exclude_re: sorted(&settings.selection.exclude_re),
         packages: sorted(&settings.cargo.packages),
         features: sorted(&settings.cargo.feature_arguments()),
         tests: sorted(&settings.run.tests),
@@ -130,6 +131,11 @@ fn measure_project(
     let is_lost = |kill: &&OldKill| {
         outcomes.get(&kill.mutant.id).is_some_and(|outcome| outcome.status.is_missed()) && !is_left_out(&kill.mutant.id)
     };
+    for OldKill { mutant, .. } in old_kills.iter().filter(|_| !settings.run.accept_lost_kills) {
+        if let Some(outcome) = outcomes.get(&mutant.id).filter(|it| it.status == crate::base::model::Status::Error) {
+            measurement.unjudged_old_kills.push(Judged { mutant: mutant.clone(), outcome: outcome.clone() });
+        }
+    }
     measurement.lost_kills.extend(old_kills.iter().filter(is_lost).map(|kill| LostKill {
         mutant: kill.mutant.clone(),
         was_killed_by: kill.killed_by.clone(),

@@ -66,6 +66,7 @@ pub fn assemble(settings: &Settings, scope: &Scope, results: Results) -> Report 
             mutation_testing: MutationTesting {
                 collection_error: (!errors.is_empty()).then(|| errors.join("\n")),
                 threshold: settings.threshold,
+                fail_on: settings.fail_on.clone(),
                 duration_seconds: duration.as_millis() as f64 / 1000.0,
                 skipped_constructs: plan.skipped_constructs,
                 pruned_equivalent_mutants: plan.pruned,

@@ -2,8 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::survivors::{self, Entry};
-use super::wording;
+use super::{gap, wording};
 use crate::base::model::{Finding, GateName, GateStatus, Mutant, Report, Scanner};
 use crate::base::text::{counted, harmless_text};
 
@@ -61,17 +60,11 @@ fn ranked(report: &Report) -> Vec<Annotation> {
         place: place(&lost.mutant),
         message: wording::lost_kill(lost),
     }));
-
-    // Every function gets one annotation before any gets a second, and the weakest function goes first.
-    let mut functions = survivors::by_function(&testing.measurement.mutants);
-    functions.sort_by_cached_key(|function| Reverse(function.missed()));
-    let mut entries: Vec<(usize, &Entry)> = functions.iter().flat_map(|one| one.entries.iter().enumerate()).collect();
-    entries.sort_by_key(|(round, _)| *round);
-    all.extend(entries.into_iter().map(|(_, entry)| Annotation {
+    all.extend(gap::shown(testing).iter().map(|gap| Annotation {
         is_error: false,
         title: "Surviving Mutation Test Gap",
-        place: place(&entry.first.mutant),
-        message: wording::survivor(entry.first, &entry.headline(), &entry.advice()),
+        place: place(&gap.lead.mutant),
+        message: gap.text(),
     }));
     all.extend(minor.iter().map(of_finding));
     all

@@ -10,14 +10,19 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::base::model::{Judged, REPORT_FORMAT, Report};
+use crate::gate;
 
 /// Room for about half a million mutants.
 const MAX_BYTES: u64 = 1 << 30;
 
 /// A report, or any other document that a command prints.
 pub fn render(document: &impl serde::Serialize) -> Result<String> {
-    // GitHub's runner obeys `##[` anywhere in a line. It can only occur in a string, where this spells the same text.
-    Ok(serde_json::to_string_pretty(document)?.replace("##[", "##\\u005b") + "\n")
+    Ok(no_command(&serde_json::to_string_pretty(document)?) + "\n")
+}
+
+/// GitHub's runner obeys `##[` anywhere in a line. It can only occur in a string, where this spells the same text.
+pub(super) fn no_command(json: &str) -> String {
+    json.replace("##[", "##\\u005b")
 }
 
 pub fn read(path: &Utf8Path) -> Result<Report> {
@@ -26,7 +31,13 @@ pub fn read(path: &Utf8Path) -> Result<Report> {
         ensure!(file.metadata()?.len() <= MAX_BYTES, "it is larger than the limit of 1 GiB");
         let mut bytes: Vec<u8> = Vec::new();
         file.take(MAX_BYTES).read_to_end(&mut bytes)?;
-        parse(&bytes)
+        let mut report = parse(&bytes)?;
+        let testing = &mut report.mutation_testing;
+        // The first release wrote no gaps.
+        if testing.gaps.is_empty() {
+            testing.gaps = gate::gaps(&testing.measurement.mutants);
+        }
+        Ok(report)
     };
     load().with_context(|| format!("cannot read the report {path}"))
 }

@@ -2,7 +2,8 @@
 
 use std::cmp::Reverse;
 
-use super::survivors::{self, Entry, SuggestedTests};
+use super::gap::{self, DESCRIBED, ShownGap};
+use super::suggested_tests::SuggestedTests;
 use super::wording;
 use crate::base::model::{Finding, Gate, GateName, GateStatus, Judged, LostKill, Report};
 use crate::base::text::{counted, harmless, harmless_text, markup};
@@ -68,19 +69,15 @@ fn overview(report: &Report) -> String {
 /// Each item with the title of its section.
 fn items(report: &Report) -> Vec<(&'static str, String)> {
     let testing = &report.mutation_testing;
-    let mutants = &testing.measurement.mutants;
     let mut findings = report.scans.findings();
     findings.sort_by_key(|finding| Reverse(finding.severity));
     let (failing, other): (Vec<Finding>, Vec<Finding>) = findings.into_iter().partition(|finding| finding.fails_gate);
-    let mut functions = survivors::by_function(mutants);
-    functions.sort_by_cached_key(|function| Reverse(function.missed()));
     let suggested = SuggestedTests::of(testing);
 
     let mut items: Vec<(&str, String)> = Vec::new();
     items.extend(failing.iter().map(|one| ("Findings that fail the gate", finding(one))));
     items.extend(testing.measurement.lost_kills.iter().map(|lost| ("Lost kills", lost_kill(lost))));
-    let entries = functions.iter().flat_map(|function| &function.entries);
-    items.extend(entries.map(|entry| ("Surviving mutants", survivor(entry, &suggested))));
+    items.extend(gap::shown(testing).iter().map(|gap| ("Gaps in the tests", gap_block(gap, &suggested))));
     items.extend(other.iter().map(|one| ("Other findings", finding(one))));
 
     let mut notes = wording::notes(report);
@@ -109,26 +106,27 @@ fn lost_kill(lost: &LostKill) -> String {
     format!("{}: {}\n\n{change}\n{next}\n\n", code(&wording::place(&lost.mutant)), text(&wording::was_killed_by(lost)))
 }
 
-fn survivor(entry: &Entry, suggested: &SuggestedTests) -> String {
-    let Judged { mutant, outcome } = entry.first;
+fn gap_block(gap: &ShownGap, suggested: &SuggestedTests) -> String {
+    let Judged { mutant, outcome } = gap.lead;
+    let function = markup(&mutant.function);
     let mut block = format!(
-        "<details><summary><code>{}</code> in <code>{}</code>: {}</summary>\n\n{}\n\n{}\n",
+        "<details><summary><code>{}</code>: {}</summary>\n\n{}\n\n{}\n",
         markup(&wording::place(mutant)),
-        markup(&mutant.function),
-        markup(&entry.headline()),
+        markup(&gap.headline()).replace(&format!("`{function}`"), &format!("<code>{function}</code>")),
         text(&mutant.description),
         fenced("diff", &wording::change(mutant).join("\n"))
     );
-    let ids: Vec<&str> = entry.mutants().map(|judged| judged.mutant.short_id()).collect();
     let facts = [
         ("Why", outcome.explanation.clone()),
         ("Run by", wording::reached_by(outcome)),
-        ("To do", Some(entry.advice())),
-        ("No test", suggested.obstacle(entry.first).map(str::to_owned)),
-        ("Id", Some(format!("`{}`", ids.join("`, `")))),
+        ("Also", (!gap.others.is_empty()).then(|| gap.also(DESCRIBED).join("; "))),
+        ("To do", Some(gap.advice())),
+        ("No test", suggested.obstacle(gap.lead).map(str::to_owned)),
+        ("Patch", Some(format!("`deployproof show {}`", mutant.short_id()))),
+        ("Accept", Some(format!("`{}`", gap.accept_command()))),
     ];
     block.extend(facts.iter().filter_map(|(label, fact)| Some(format!("- {label}: {}\n", text(fact.as_ref()?)))));
-    for test in suggested.tests(entry) {
+    for test in suggested.tests(gap) {
         let (place, source) = (code(&test.destination), fenced("rust", &test.test_code));
         block += &format!("\nThis test, for {place}, {}.\n\n{source}", wording::PINS_BEHAVIOUR);
     }

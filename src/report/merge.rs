@@ -5,15 +5,15 @@ use std::collections::HashSet;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::base::model::{Judged, Measurement, Report, ScanStatus, Scanner, Scans, Shard};
+use crate::base::model::{FailOn, Judged, Measurement, Report, ScanStatus, Scanner, Scans, Shard};
 use crate::base::text::counted;
 use crate::gate;
 
 /// A shard's report, and what to call it in an error.
 pub type NamedReport = (String, Report);
 
-/// With no `threshold`, the one that the shards were run with applies.
-pub fn merge(parts: Vec<NamedReport>, threshold: Option<f64>) -> Result<Report> {
+/// Without a `threshold` or `fail_on`, those that the shards were run with apply.
+pub fn merge(parts: Vec<NamedReport>, threshold: Option<f64>, fail_on: Option<Vec<FailOn>>) -> Result<Report> {
     let mut numbered: Vec<(Shard, NamedReport)> =
         parts.into_iter().map(|part| Ok((finished_shard(&part)?, part))).collect::<Result<_>>()?;
     numbered.sort_by_key(|(shard, _)| shard.index);
@@ -31,6 +31,9 @@ pub fn merge(parts: Vec<NamedReport>, threshold: Option<f64>) -> Result<Report> 
     reports.for_each(|report| absorb(&mut merged, report));
     let testing = &mut merged.mutation_testing;
     testing.threshold = threshold.unwrap_or(testing.threshold);
+    if let Some(fail_on) = fail_on {
+        testing.fail_on = fail_on;
+    }
     testing.measurement.shard = None;
     check_no_overlap(&testing.measurement.mutants)?;
     Ok(gate::judge(merged))
@@ -91,6 +94,7 @@ fn absorb(merged: &mut Report, report: Report) {
     ours.duration_seconds = ((ours.duration_seconds + theirs.duration_seconds) * 1000.0).round() / 1000.0;
     ours.pruned_equivalent_mutants.extend(theirs.pruned_equivalent_mutants);
     ours.unhealed.extend(theirs.unhealed);
+    extend_new(&mut ours.fail_on, theirs.fail_on);
     extend_new(&mut ours.synthesized_tests, theirs.synthesized_tests);
 
     let (ours, theirs) = (&mut ours.measurement, theirs.measurement);

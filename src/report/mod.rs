@@ -3,18 +3,21 @@
 pub mod github;
 pub mod html;
 pub mod json;
+pub mod jsonl;
 pub mod junit;
 pub mod markdown;
 pub mod sarif;
+pub mod short;
 pub mod sources;
 pub mod stryker;
 pub mod text;
 
 mod assemble;
 mod excerpt;
+mod gap;
 mod merge;
 mod redact;
-mod survivors;
+mod suggested_tests;
 mod wording;
 
 #[cfg(test)]

@@ -17,12 +17,14 @@ pub(super) fn redact(report: &mut Report, root: Option<&Utf8Path>) {
     let testing = &mut report.mutation_testing;
     let mut redactor = learn(root, testing);
     let measurement = &mut testing.measurement;
-    measurement.mutants.par_iter_mut().for_each(|Judged { mutant, outcome }| {
-        hide_in_mutant(&redactor, mutant);
-        let names = outcome.killed_by.iter_mut().chain(&mut outcome.reached_by);
-        let operands = outcome.observed.iter_mut().flat_map(|operands| [&mut operands.left, &mut operands.right]);
-        hide(&redactor, names.chain(operands).chain(&mut outcome.explanation).chain(&mut outcome.admitted));
-    });
+    measurement.mutants.par_iter_mut().chain(&mut measurement.unjudged_old_kills).for_each(
+        |Judged { mutant, outcome }| {
+            hide_in_mutant(&redactor, mutant);
+            let names = outcome.killed_by.iter_mut().chain(&mut outcome.reached_by);
+            let operands = outcome.observed.iter_mut().flat_map(|operands| [&mut operands.left, &mut operands.right]);
+            hide(&redactor, names.chain(operands).chain(&mut outcome.explanation).chain(&mut outcome.admitted));
+        },
+    );
     for lost in &mut measurement.lost_kills {
         hide_in_mutant(&redactor, &mut lost.mutant);
         hide(&redactor, lost.was_killed_by.iter_mut().chain(&mut lost.accepted));
@@ -52,7 +54,8 @@ pub fn redact_mutants(root: &Utf8Path, mutants: Vec<&mut Mutant>) {
 
 /// A literal alone, or in a test's output, lacks the name that shows it to be a secret. Its source has it.
 fn learn(root: Option<&Utf8Path>, testing: &MutationTesting) -> Redactor {
-    let judged = testing.measurement.mutants.iter().map(|judged| &judged.mutant);
+    let judged =
+        testing.measurement.mutants.iter().chain(&testing.measurement.unjudged_old_kills).map(|judged| &judged.mutant);
     let lost = testing.measurement.lost_kills.iter().map(|lost| &lost.mutant);
     let pruned = testing.pruned_equivalent_mutants.iter().map(|pruned| (pruned.file.as_str(), &*pruned.original_code));
     learn_from(root, judged.chain(lost).map(|mutant| (mutant.file.as_str(), &*mutant.original_code)).chain(pruned))

@@ -1,30 +1,35 @@
-//! SARIF 2.1.0, for code scanning. A result's fingerprint is its mutant's id or its finding's fingerprint.
+//! SARIF 2.1.0, for code scanning. It has a result for each gap, lost kill and finding.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
+use super::gap::{self, ShownGap};
 use super::wording;
-use crate::base::model::{Finding, Judged, LostKill, Mutant, Report, ReportStatus, Scanner, Severity, Status};
+use crate::base::model::{Finding, LostKill, Mutant, Report, ReportStatus, Scanner, Severity, Status};
 use crate::base::text::{counted, harmless_text};
 
 const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 /// GitHub rejects a run that has more.
 const MAX_RESULTS: usize = 25_000;
+/// Of a run that it accepts, GitHub keeps only this many results, the most severe.
+const KEPT_BY_GITHUB: usize = 5_000;
+/// The help of a rule whose results call for different remedies.
+const SEE_EACH_RESULT: &str = "Each result's message says what to do.";
 
 #[derive(Serialize)]
 struct Log<'a> {
     #[serde(rename = "$schema")]
     schema: &'static str,
     version: &'static str,
-    runs: [Run<'a>; 1],
+    runs: [SarifRun<'a>; 1],
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Run<'a> {
+struct SarifRun<'a> {
     tool: Value,
     column_kind: &'static str,
     invocations: [Value; 1],
@@ -32,20 +37,21 @@ struct Run<'a> {
     results: Vec<Alert<'a>>,
 }
 
-struct Rule<'a> {
+#[derive(Clone)]
+struct SarifRule<'a> {
     id: String,
     title: &'a str,
     help: &'a str,
-    security_severity: Option<&'static str>,
+    severity: Severity,
 }
 
 struct Alert<'a> {
-    rule: Rule<'a>,
+    rule: SarifRule<'a>,
     is_error: bool,
     file: &'a str,
     region: Option<Value>,
     message: String,
-    fingerprint: &'a str,
+    fingerprint: String,
 }
 
 /// One at a time: as a tree of values, each result takes several kilobytes.
@@ -59,19 +65,23 @@ pub fn render(report: &Report) -> Result<String> {
     let measurement = &report.mutation_testing.measurement;
     let findings = report.scans.findings();
     let lost_kills = measurement.lost_kills.iter().filter(|lost| lost.accepted.is_none()).map(of_lost_kill);
-    let survivors = measurement.mutants.iter().filter(|judged| judged.outcome.is_survivor()).map(of_survivor);
-    let mut alerts = lost_kills.chain(findings.iter().map(of_finding)).chain(survivors);
+    let gaps = gap::shown(&report.mutation_testing);
+    let mut alerts = lost_kills.chain(findings.iter().map(of_finding)).chain(gaps.iter().map(of_gap));
 
-    let results: Vec<Alert> = alerts.by_ref().take(MAX_RESULTS).collect();
-    let rules: BTreeMap<&str, &Rule> = results.iter().map(|alert| (alert.rule.id.as_str(), &alert.rule)).collect();
-    let rules: Vec<Value> = rules.into_values().map(rule).collect();
+    let mut results: Vec<Alert> = alerts.by_ref().take(MAX_RESULTS).collect();
+    split_rules_by_severity(&mut results);
+    number_repeated_fingerprints(&mut results);
+    let rules = rules(&results);
     let mut notes = [wording::notes(report), wording::omissions(report)].concat();
     let dropped = alerts.count();
     notes.extend((dropped > 0).then(|| format!("No room for {}", counted(dropped, "more result"))));
+    notes.extend(
+        (results.len() > KEPT_BY_GITHUB).then(|| format!("GitHub keeps only {KEPT_BY_GITHUB} of these results")),
+    );
     let error =
         report.summary.collection_error.iter().map(|error| json!({"level": "error", "message": message(error)}));
     let notes = notes.iter().map(|note| json!({"level": "note", "message": message(note)}));
-    let run = Run {
+    let run = SarifRun {
         tool: json!({"driver": {"name": "deployproof", "version": report.version, "rules": rules}}),
         column_kind: "unicodeCodePoints",
         invocations: [json!({
@@ -86,48 +96,89 @@ pub fn render(report: &Report) -> Result<String> {
     Ok(serde_json::to_string(&Log { schema: SCHEMA, version: "2.1.0", runs: [run] })? + "\n")
 }
 
-fn of_survivor(judged: &Judged) -> Alert<'_> {
-    let (id, title, help) = match judged.outcome.status {
+/// GitHub reads a severity from the rule alone, so results milder than a rule's worst get a rule of their own.
+fn split_rules_by_severity(results: &mut [Alert]) {
+    let mut worst: HashMap<String, Severity> = HashMap::new();
+    for Alert { rule, .. } in results.iter() {
+        let known = worst.entry(rule.id.clone()).or_default();
+        *known = rule.severity.max(*known);
+    }
+    for Alert { rule, .. } in results.iter_mut().filter(|alert| alert.rule.severity < worst[&alert.rule.id]) {
+        rule.id += &format!("/{}", rule.severity.name().to_lowercase());
+    }
+}
+
+/// Equal code in one file has one fingerprint, so that it is accepted at once. Code scanning needs them told apart.
+fn number_repeated_fingerprints(results: &mut [Alert]) {
+    let mut seen: HashMap<(String, String, &str), usize> = HashMap::new();
+    for alert in results {
+        let count = seen.entry((alert.fingerprint.clone(), alert.rule.id.clone(), alert.file)).or_default();
+        *count += 1;
+        if *count > 1 {
+            alert.fingerprint += &format!(":{count}");
+        }
+    }
+}
+
+fn rules(results: &[Alert]) -> Vec<Value> {
+    let mut rules: BTreeMap<&str, SarifRule> = BTreeMap::new();
+    for Alert { rule, .. } in results {
+        let known = rules.entry(&rule.id).or_insert_with(|| rule.clone());
+        if known.help != rule.help {
+            known.help = SEE_EACH_RESULT;
+        }
+    }
+    rules.values().map(rule).collect()
+}
+
+fn of_gap<'a>(gap: &ShownGap<'a>) -> Alert<'a> {
+    let (id, title, help) = match gap.lead.outcome.status {
         Status::NoCoverage => ("mutation/no-coverage", "No test runs this code", "Add a test that reaches it."),
         _ => ("mutation/survived", "The tests pass when this code is changed", "Add a test that the change fails."),
     };
-    let message = wording::survivor(judged, wording::state(&judged.outcome), wording::advice(judged));
-    of_mutant(&judged.mutant, Rule { id: id.to_owned(), title, help, security_severity: None }, message)
+    of_mutant(&gap.lead.mutant, SarifRule { id: id.to_owned(), title, help, severity: Severity::Unknown }, gap.text())
 }
 
 fn of_lost_kill(lost: &LostKill) -> Alert<'_> {
     let (title, help) = ("A changed test no longer notices a change here", wording::LOST_KILL_ADVICE);
-    let rule = Rule { id: "mutation/lost-kill".to_owned(), title, help, security_severity: None };
+    let rule = SarifRule { id: "mutation/lost-kill".to_owned(), title, help, severity: Severity::Unknown };
     Alert { is_error: true, ..of_mutant(&lost.mutant, rule, wording::lost_kill(lost)) }
 }
 
-fn of_mutant<'a>(mutant: &'a Mutant, rule: Rule<'a>, message: String) -> Alert<'a> {
+fn of_mutant<'a>(mutant: &'a Mutant, rule: SarifRule<'a>, message: String) -> Alert<'a> {
     let Mutant { line, column, end_line, end_column, .. } = mutant;
     let region = json!({"startLine": line, "startColumn": column, "endLine": end_line, "endColumn": end_column});
-    Alert { rule, is_error: false, file: mutant.file.as_str(), region: Some(region), message, fingerprint: &mutant.id }
+    Alert {
+        rule,
+        is_error: false,
+        file: mutant.file.as_str(),
+        region: Some(region),
+        message,
+        fingerprint: mutant.id.clone(),
+    }
 }
 
 fn of_finding(finding: &Finding) -> Alert<'_> {
-    let security_severity = match finding.severity {
+    let prefix = if finding.scanner == Scanner::History { "history/" } else { "" };
+    let (title, help) = (finding.scanner.finding_title(), finding.advice.as_str());
+    Alert {
+        rule: SarifRule { id: format!("{prefix}{}", finding.rule), title, help, severity: finding.severity },
+        is_error: finding.fails_gate,
+        file: &finding.file,
+        region: finding.line.map(|line| json!({"startLine": line, "startColumn": finding.column.unwrap_or(1)})),
+        message: wording::finding(finding),
+        fingerprint: finding.fingerprint.clone(),
+    }
+}
+
+fn rule(SarifRule { id, title, help, severity }: &SarifRule) -> Value {
+    let security_severity = match severity {
         Severity::Critical => Some("9.5"),
         Severity::High => Some("8.0"),
         Severity::Medium => Some("5.5"),
         Severity::Low => Some("2.0"),
         Severity::Warning | Severity::Unknown => None,
     };
-    let prefix = if finding.scanner == Scanner::History { "history/" } else { "" };
-    let (title, help) = (finding.scanner.finding_title(), finding.advice.as_str());
-    Alert {
-        rule: Rule { id: format!("{prefix}{}", finding.rule), title, help, security_severity },
-        is_error: finding.fails_gate,
-        file: &finding.file,
-        region: finding.line.map(|line| json!({"startLine": line, "startColumn": finding.column.unwrap_or(1)})),
-        message: wording::finding(finding),
-        fingerprint: &finding.fingerprint,
-    }
-}
-
-fn rule(Rule { id, title, help, security_severity }: &Rule) -> Value {
     let mut rule =
         json!({"id": id, "shortDescription": message(title), "fullDescription": message(title), "help": message(help)});
     if let Some(severity) = security_severity {
@@ -146,7 +197,8 @@ fn result(alert: &Alert) -> Value {
         "level": if alert.is_error { "error" } else { "warning" },
         "message": message(&alert.message),
         "locations": [{"physicalLocation": location}],
-        "partialFingerprints": {"deployproof/v1": alert.fingerprint},
+        // GitHub reads only the second. Left out, it becomes a hash of the line, which a line's results would share.
+        "partialFingerprints": {"deployproof/v1": alert.fingerprint, "primaryLocationLineHash": alert.fingerprint},
     })
 }
 

@@ -5,12 +5,12 @@ use crate::base::model::{
     Finding, GateName, GateStatus, Judged, LostKill, Mutant, MutationTesting, Operator, Outcome, Reason, Report,
     ReportStatus, Scanner, ScopeOrigin, ScopeSummary, Status, TestNote, TestNoteKind, Tier,
 };
-use crate::base::text::counted;
+use crate::base::text::{counted, sentence};
 use crate::gate::left_out;
 
 pub(super) const PINS_BEHAVIOUR: &str = "pins today's behaviour; confirm that this behaviour is right";
 pub(super) const LOST_KILL_ADVICE: &str =
-    "restore the test or its assertion; if the loss is meant, pass --accept-lost-kills";
+    "restore the test or its assertion; if the loss is meant, pass --accept-lost-kills or run `deployproof accept`";
 
 pub(super) fn tier(report: &Report) -> &'static str {
     match report.mutation_testing.measurement.tier {
@@ -68,9 +68,15 @@ pub(super) fn scope(scope: &ScopeSummary) -> String {
     format!("{origin}{chosen} ({}, {} to mutate)", counted(scope.files_count, "file"), scope.target_files.len())
 }
 
-pub(super) fn score(testing: &MutationTesting) -> String {
+pub(super) fn score(report: &Report) -> String {
+    let testing = &report.mutation_testing;
     let MutationTesting { killed_mutants: killed, valid_mutants_count: valid, .. } = testing;
-    testing.score.map_or("none".to_owned(), |score| format!("{score:.1}% ({killed}/{valid} mutants killed)"))
+    match testing.score {
+        // With no mutants the score is 100 by convention, which would read as praise beside a failure.
+        Some(_) if *valid == 0 && report.status != ReportStatus::Passed => "none (no mutable code changed)".to_owned(),
+        Some(score) => format!("{score:.1}% ({killed}/{valid} mutants killed)"),
+        None => "none".to_owned(),
+    }
 }
 
 pub(super) fn state(outcome: &Outcome) -> &'static str {
@@ -101,7 +107,7 @@ pub(super) fn advice(Judged { mutant, outcome }: &Judged) -> &'static str {
     let uninfected = outcome.reason == Some(Reason::NotInfected);
     match mutant.operator {
         _ if outcome.status == Status::NoCoverage => "add a test that reaches this code and checks its result",
-        Operator::Comparison if moves_boundary(mutant) => "test with both sides equal, and check the result",
+        Operator::Comparison if mutant.moves_boundary() => "test with both sides equal, and check the result",
         Operator::Range => "test a value at the very end of this range",
         Operator::Logical => "test a case where only one side is true",
         Operator::Condition if uninfected => "test a case where this condition goes the other way",
@@ -113,11 +119,6 @@ pub(super) fn advice(Judged { mutant, outcome }: &Judged) -> &'static str {
         _ if uninfected => "test an input for which the two forms differ",
         _ => "assert on a result that depends on this value",
     }
-}
-
-fn moves_boundary(mutant: &Mutant) -> bool {
-    let (old, new) = (&mutant.identity.original, &mutant.identity.replacement);
-    ['<', '>'].into_iter().any(|sign| old.starts_with(sign) && new.starts_with(sign))
 }
 
 /// `a, b and 3 more`, where `total` counts those shown too.
@@ -147,36 +148,31 @@ pub(super) fn place(mutant: &Mutant) -> String {
     format!("{}:{}:{}", mutant.file, mutant.line, mutant.column)
 }
 
+pub(super) fn brief(mutant: &Mutant) -> String {
+    format!("{}  {}  (id {})", place(mutant), mutant.description, mutant.short_id())
+}
+
 pub(super) fn finding_place(finding: &Finding) -> String {
     let numbers = [finding.line, finding.column].into_iter().flatten();
     numbers.fold(finding.file.clone(), |place, number| format!("{place}:{number}"))
 }
 
-fn test_note(tests: &str, note: &TestNote) -> String {
+/// `None` for a test whose handling costs no kill and asks nothing of the reader.
+fn test_note(note: &TestNote) -> Option<String> {
     let kind = match note.kind {
         TestNoteKind::Flaky => "flaky",
-        TestNoteKind::Serial => "runs alone",
-        TestNoteKind::Unpredictable => "unpredictable",
         TestNoteKind::Widened => "less confined",
         TestNoteKind::SetAside => "set aside",
+        TestNoteKind::Serial | TestNoteKind::Unpredictable => return None,
     };
-    format!("{tests} ({}), {kind}: {}", note.package, note.message)
+    Some(format!("{} ({}), {kind}: {}", note.test, note.package, note.message))
 }
 
-/// Everything that qualifies the result and has no place in the source.
+/// What qualifies the result, has no place in the source, and can be acted on. The JSON has every note.
 pub(super) fn notes(report: &Report) -> Vec<String> {
     let measurement = &report.mutation_testing.measurement;
     let notices = report.scope.notices.iter().chain(&measurement.notices).cloned();
-    // Unpredictable tests can be most of a suite, ask nothing of the user, and would bury the notes that do.
-    let (mut many, few): (Vec<&TestNote>, Vec<&TestNote>) =
-        measurement.test_notes.iter().partition(|note| note.kind == TestNoteKind::Unpredictable);
-    many.sort_by_key(|note| (&note.package, &note.message));
-    let groups = many.chunk_by(|one, other| (&one.package, &one.message) == (&other.package, &other.message));
-    let together = groups.map(|group| {
-        let tests: Vec<String> = group.iter().map(|note| note.test.clone()).collect();
-        test_note(&some_of(&tests, tests.len()), group[0])
-    });
-    notices.chain(few.iter().map(|note| test_note(&note.test, note))).chain(together).collect()
+    notices.chain(measurement.test_notes.iter().filter_map(test_note)).collect()
 }
 
 /// A line for each kind of thing that was not judged.
@@ -202,7 +198,7 @@ pub(super) fn omissions(report: &Report) -> Vec<String> {
 /// A missed mutant in full, for formats that take plain text.
 pub(super) fn survivor(judged: &Judged, headline: &str, advice: &str) -> String {
     let Judged { mutant, outcome } = judged;
-    let mut lines = vec![format!("{} — {headline}", mutant.description)];
+    let mut lines = vec![sentence(headline), mutant.description.clone()];
     lines.extend(change(mutant));
     lines.extend(outcome.explanation.iter().map(|explanation| format!("Why: {explanation}")));
     lines.extend(reached_by(outcome).map(|tests| format!("Run by: {tests}")));

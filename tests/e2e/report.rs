@@ -24,7 +24,7 @@ fn one_run_writes_every_format_and_its_saved_report_gives_the_same_again() {
     let run = Run::of(command.args(CHECK).args(flags("first")).env("GITHUB_STEP_SUMMARY", &summary)).exits(1);
     assert!(run.stdout.contains("src/lib.rs:2:11") && run.stdout.contains("Pre-check FAILED"), "{run}");
     assert!(run.stdout.contains("\n::warning file=src/lib.rs,line=2,col=11,endColumn=12,"), "{run}");
-    assert!(run.stdout.starts_with(&project.read(".deployproof/report.txt")), "{run}");
+    assert!(project.read(".deployproof/report.txt").lines().take(12).eq(run.stdout.lines().take(12)), "{run}");
     assert!(std::fs::read_to_string(&summary).unwrap().contains("DeployProof Verification: FAILED"));
     assert!(!project.git(&["status", "--short"]).contains(".deployproof"));
 
@@ -124,4 +124,43 @@ fn the_report_of_a_run_that_could_not_start_hides_secrets_too() {
     Run::of(project.program(BINARY).args(arguments).env("API_KEY", "correct horse")).exits(2);
     let saved = project.read("saved.txt");
     assert!(saved.contains("[redacted]") && !saved.contains("horse"), "{saved}");
+}
+
+#[test]
+fn a_gap_fails_the_gate_when_asked_to_until_it_is_accepted() {
+    let project = Fixture::copy("untested_boundary");
+    project.commit("Start");
+    let check = |more: &[&str]| project.deployproof(&[&["check", "--threshold=10"], more].concat());
+    check(&["--fail-on=uncovered,unmeasured"]).exits(0);
+    let short = check(&["--fail-on=gap", "--format=short"]).exits(1);
+    let lines: Vec<&str> = short.stdout.lines().collect();
+    assert!(lines.len() == 2 && lines[0].starts_with("src/lib.rs:2:11: ") && lines[1].contains("1 gap"), "{short}");
+
+    let sarif = project.deployproof(&["report", "--sarif", "-", "--ci"]).exits(1).json();
+    let message = sarif["runs"][0]["results"][0]["message"]["text"].as_str().unwrap();
+    let offered = message.split_once("Accept: deployproof ").unwrap().1;
+    project.deployproof(&["report", "--sarif=-", "--json"]).exits(2);
+    assert!(!project.root.join("-").exists());
+
+    project.deployproof(&offered.split(' ').collect::<Vec<_>>()).exits(0);
+    let testing = &check(&["--fail-on=gap", "--json"]).exits(0).json()["mutation_testing"];
+    assert_eq!((&testing["admitted_mutants_count"], &testing["gaps"]), (&2.into(), &Value::Array(Vec::new())));
+    let killed = testing["mutants"].as_array().unwrap().iter().find(|mutant| mutant["status"] == "killed").unwrap();
+    let refused = project.deployproof(&["accept", killed["id"].as_str().unwrap(), "--reason=why"]).exits(2);
+    assert!(refused.stderr.contains("did not survive"), "{refused}");
+}
+
+#[test]
+fn names_and_files_that_cargo_mutants_would_exclude_are_skipped() {
+    let project = Fixture::library("mod made;\npub fn sum(a: u8) -> u8 { a + a }\n");
+    project.write("src/made.rs", "pub fn twice(a: u8) -> u8 { a * a }\n");
+    project.write(".cargo/mutants.toml", "exclude_globs = ['made.rs']\nexclude_re = ['replace sum -> u8 with']\n");
+    let listed = |more: &[&str]| {
+        let run = project.deployproof(&[&["list", "--json", "--operators=arithmetic,function_body"], more].concat());
+        let mutants = run.exits(0).json()["mutants"].as_array().unwrap().clone();
+        let kept = mutants.iter().filter(|mutant| mutant["status"].is_null());
+        kept.map(|mutant| mutant["replacement"].as_str().unwrap().to_owned()).collect::<Vec<_>>()
+    };
+    assert_eq!(listed(&[]), ["*", "-"]);
+    assert_eq!(listed(&["--exclude-re", r"^src/lib.rs:2:\d+: replace \+ with \* in sum$"]), ["{ 0 }", "{ 1 }", "-"]);
 }

@@ -7,7 +7,7 @@ use std::{fmt, fs, io};
 use anyhow::{Context, Result, anyhow, bail};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
-use serde::de::{Deserializer, MapAccess, Visitor};
+use serde::de::{DeserializeOwned, Deserializer, MapAccess, Visitor};
 use serde_json::Value;
 use toml::Spanned;
 
@@ -59,7 +59,7 @@ pub(super) fn tables(root: &Utf8Path, folders: &[Utf8PathBuf]) -> Result<Vec<Tab
     Ok(tables)
 }
 
-fn read(path: &Utf8Path) -> Result<Option<String>> {
+pub(super) fn read(path: &Utf8Path) -> Result<Option<String>> {
     match fs::metadata(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         Ok(metadata) if !metadata.is_file() => bail!("it is not a regular file"),
@@ -98,10 +98,7 @@ impl File<'_> {
         if !self.text.contains("deployproof") {
             return Ok(Vec::new());
         }
-        let manifest: Manifest = toml::from_str(self.text).map_err(|error| {
-            let line: usize = 1 + newlines(&self.text[..error.span().map_or(0, |span| span.start)]);
-            anyhow!("{}:{line}: {}", self.name, error.message())
-        })?;
+        let manifest: Manifest = self.toml()?;
         let sections = [manifest.package, manifest.workspace].into_iter();
         let tables = sections.filter_map(|section| section?.metadata?.deployproof).map(|table| {
             let mut members: Vec<(usize, String, Value)> =
@@ -110,6 +107,16 @@ impl File<'_> {
             self.table(members.into_iter())
         });
         Ok(tables.collect())
+    }
+
+    pub fn toml<T: DeserializeOwned>(&self) -> Result<T> {
+        toml::from_str(self.text)
+            .map_err(|error| anyhow!("{}: {}", self.place(error.span().map_or(0, |span| span.start)), error.message()))
+    }
+
+    /// `file:line` of a byte.
+    pub fn place(&self, offset: usize) -> String {
+        format!("{}:{}", self.name, 1 + newlines(self.text.get(..offset).unwrap_or_default()))
     }
 
     fn table(&self, members: impl Iterator<Item = (usize, String, Value)>) -> Table {

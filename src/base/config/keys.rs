@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::settings::Settings;
-use super::values::{Glob, Megabytes, Percent, Seconds, TestCommand};
-use crate::base::model::Operator;
+use super::values::{Glob, Megabytes, NamePattern, Percent, Seconds, TestCommand};
+use crate::base::model::{FailOn, Operator};
 
 /// Settings for deployproof: `.deployproof.json`, or `[package.metadata.deployproof]` in `Cargo.toml`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -18,6 +18,8 @@ use crate::base::model::Operator;
 pub struct Keys {
     /// The lowest passing mutation score, in percent.
     pub threshold: Option<Percent>,
+    /// What fails the gate whatever the score.
+    pub fail_on: Option<Vec<FailOn>>,
     /// The least time, in seconds, that a mutant's tests are given.
     pub timeout: Option<Seconds>,
     /// How many mutants to test at once. Below 1 means 1.
@@ -26,6 +28,8 @@ pub struct Keys {
     pub memory_limit_mb: Option<Megabytes>,
     /// Globs, from the repository root, of files that are neither mutated nor scanned.
     pub exclude: Option<Vec<Glob>>,
+    /// Regular expressions for mutants to leave out, by their names as cargo-mutants spells them.
+    pub exclude_re: Option<Vec<NamePattern>>,
     /// The operator families to use. Empty means all.
     pub operators: Option<Vec<Operator>>,
     /// Cargo features to turn on.
@@ -100,7 +104,9 @@ impl Keys {
             timeout: Some(Seconds(run.timeout.as_secs_f64())),
             workers: i64::try_from(run.workers).ok(),
             memory_limit_mb: Some(Megabytes(run.memory_limit_mb)),
-            exclude: globs(selection.exclude),
+            fail_on: Some(settings.fail_on.clone()),
+            exclude: globs(selection.all_excludes()),
+            exclude_re: Some(selection.exclude_re.into_iter().map(NamePattern).collect()),
             operators: Some(selection.operators),
             features: Some(cargo.features),
             all_features: Some(cargo.all_features),
@@ -142,10 +148,12 @@ impl Keys {
             }
         }
         let patterns = |globs: Vec<Glob>| globs.into_iter().map(|glob| glob.0).collect();
+        set(&mut settings.fail_on, self.fail_on.map(|rules| BTreeSet::from_iter(rules).into_iter().collect()));
         let Settings { root, selection, cargo, run, scans, heal, review, threshold, offline, .. } = settings;
         set(threshold, self.threshold.map(|percent| percent.0));
         set(offline, self.offline);
         set(&mut selection.exclude, self.exclude.map(patterns));
+        set(&mut selection.exclude_re, self.exclude_re.map(|patterns| patterns.into_iter().map(|it| it.0).collect()));
         set(&mut selection.operators, self.operators);
         set(&mut cargo.features, self.features.as_deref().map(feature_names));
         set(&mut cargo.all_features, self.all_features);
@@ -204,6 +212,7 @@ mod tests {
                 Value::Bool(on) => json!(!on),
                 Value::Number(number) if number.is_f64() => json!(33.5),
                 Value::Number(_) => json!(33),
+                Value::Array(_) if key == "fail_on" => json!(["gap"]),
                 Value::Array(_) => json!(["range"]),
                 _ => json!("/elsewhere"),
             };

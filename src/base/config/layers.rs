@@ -72,7 +72,7 @@ fn check(key: &str, value: &Value) -> serde_json::Result<Keys> {
 
 fn in_one_form(key: &str, value: Value) -> Value {
     match value {
-        Value::Array(names) if key == "operators" => {
+        Value::Array(names) if key == "operators" || key == "fail_on" => {
             names.into_iter().map(|name| name.as_str().map(snake_case).map_or(name, Value::from)).collect()
         }
         // To JSON Schema, and to most programs that write JSON, `50.0` is a whole number.

@@ -1,5 +1,6 @@
 //! One read-only `Settings` value, resolved from flags, config files and defaults.
 
+mod cargo_mutants;
 mod files;
 mod keys;
 mod layers;
@@ -11,4 +12,4 @@ pub use files::CONFIG_FILE;
 pub use keys::Keys;
 pub use resolve::{Given, Resolved, resolve};
 pub use settings::*;
-pub use values::{Glob, Megabytes, Percent, Seconds, TestCommand};
+pub use values::{Glob, Megabytes, NamePattern, Percent, Seconds, TestCommand};

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::files;
 use super::keys::Keys;
 use super::layers::Layers;
 use super::settings::Settings;
+use super::{cargo_mutants, files};
 use crate::base::model::{Shard, Tier};
 
 /// What the command line and the environment say.
@@ -56,9 +56,17 @@ pub fn resolve(root: Utf8PathBuf, current_dir: Utf8PathBuf, mut given: Given) ->
     for table in files::tables(&root, &config_folders)? {
         layers.add_table(table)?;
     }
+    let has_own_excludes = layers.origins.contains_key("exclude");
+    for table in cargo_mutants::tables(&root, &config_folders)? {
+        layers.add_table(table)?;
+    }
 
     let mut settings = Settings { current_dir, config_folders, ..Settings::new(root, cache_dir) };
     layers.keys()?.apply_to(&mut settings);
+    if !has_own_excludes {
+        // Whoever wrote those for cargo-mutants did not mean to hide a secret from the scanners.
+        settings.selection.exclude_from_mutation = std::mem::take(&mut settings.selection.exclude);
+    }
     apply_flags(&mut settings, given);
     Ok(Resolved { settings, origins: layers.origins, warnings: layers.warnings })
 }

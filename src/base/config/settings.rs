@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use camino::Utf8PathBuf;
 
-use crate::base::model::{Operator, Shard, Tier};
+use crate::base::model::{FailOn, Operator, Shard, Tier};
 
 pub const DEFAULT_THRESHOLD: f64 = 80.0;
 
@@ -24,6 +24,7 @@ pub struct Settings {
     pub heal: HealOptions,
     pub review: ReviewOptions,
     pub threshold: f64,
+    pub fail_on: Vec<FailOn>,
     pub offline: bool,
 }
 
@@ -36,6 +37,10 @@ pub struct Selection {
     pub full_repo: bool,
     /// Globs, matched against paths from the root.
     pub exclude: Vec<String>,
+    /// The globs of cargo-mutants' config. Their files are not mutated, but are still scanned.
+    pub exclude_from_mutation: Vec<String>,
+    /// Regular expressions, matched against the names of mutants.
+    pub exclude_re: Vec<String>,
     /// Empty means every family.
     pub operators: Vec<Operator>,
     /// Id prefixes. These are looked for in the whole repository.
@@ -176,8 +181,16 @@ impl Settings {
             heal: HealOptions::default(),
             review: ReviewOptions::default(),
             threshold: DEFAULT_THRESHOLD,
+            fail_on: Vec::new(),
             offline: false,
         }
+    }
+}
+
+impl Selection {
+    /// The globs of all files that are not mutated.
+    pub fn all_excludes(&self) -> Vec<String> {
+        [&self.exclude[..], &self.exclude_from_mutation].concat()
     }
 }
 

@@ -102,3 +102,28 @@ impl FromStr for Glob {
         pattern.to_owned().try_into()
     }
 }
+
+/// A regular expression for the names of mutants.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+#[schemars(inline)]
+pub struct NamePattern(pub(super) String);
+
+impl TryFrom<String> for NamePattern {
+    type Error = String;
+
+    fn try_from(pattern: String) -> Result<NamePattern, String> {
+        // The error's earlier lines repeat the pattern.
+        let cause = |error: regex::Error| error.to_string().lines().last().unwrap_or_default().replace("error: ", "");
+        regex::Regex::new(&pattern).map_err(|error| format!("expected a regular expression: {}", cause(error)))?;
+        Ok(NamePattern(pattern))
+    }
+}
+
+impl FromStr for NamePattern {
+    type Err = String;
+
+    fn from_str(pattern: &str) -> Result<NamePattern, String> {
+        pattern.to_owned().try_into()
+    }
+}

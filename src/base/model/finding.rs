@@ -96,6 +96,20 @@ impl Scanner {
         }
     }
 
+    /// What it looks at, for the middle of a sentence.
+    pub fn subject(self) -> &'static str {
+        match self {
+            Scanner::Symlinks => "symlinks",
+            Scanner::Secrets => "secrets",
+            Scanner::History => "history",
+            Scanner::Sast => "risky code",
+            Scanner::Dependencies => "dependencies",
+            Scanner::Advisories => "advisories",
+            Scanner::Mocks => "mocks",
+            Scanner::ControlFlow => "control flow",
+        }
+    }
+
     /// What one of its findings is called, as in an annotation's title.
     pub fn finding_title(self) -> &'static str {
         match self {

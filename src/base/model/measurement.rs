@@ -27,6 +27,9 @@ pub struct Measurement {
     /// Anything else that qualifies the verdicts.
     pub notices: Vec<String>,
     pub lost_kills: Vec<LostKill>,
+    /// Mutants that the old form of a changed test killed, and that ended in a runner error with today's suite.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unjudged_old_kills: Vec<Judged>,
     pub disagreements: Vec<Disagreement>,
     pub timings: Vec<Timing>,
     pub mutants: Vec<Judged>,
@@ -56,6 +59,8 @@ pub struct Analyzer {
     pub tier: Tier,
     pub operators: Vec<Operator>,
     pub exclude: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub exclude_re: Vec<String>,
     pub packages: Vec<String>,
     /// Cargo's feature flags.
     pub features: Vec<String>,

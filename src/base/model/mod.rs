@@ -3,6 +3,7 @@
 mod event;
 mod finding;
 mod finding_json;
+mod gap;
 mod measurement;
 mod mutant;
 mod outcome;
@@ -11,6 +12,7 @@ mod scans;
 
 pub use event::*;
 pub use finding::*;
+pub use gap::*;
 pub use measurement::*;
 pub use mutant::*;
 pub use outcome::*;

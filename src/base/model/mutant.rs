@@ -111,6 +111,9 @@ pub struct Mutant {
     /// Path of the enclosing module, starting with the crate's name.
     pub module: String,
     pub identity: Identity,
+    /// For a forced condition, the last line of the branch that it guards.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branch_end_line: Option<usize>,
     /// The edit's place in the file as it is on disk, byte order mark included.
     #[serde(skip)]
     pub bytes: Range<usize>,
@@ -159,6 +162,14 @@ impl Mutant {
     pub fn order(&self) -> impl Ord + '_ {
         let end = std::cmp::Reverse((self.end_line, self.end_column));
         (&self.file, self.line, self.column, end, self.operator, &self.replacement, &self.id)
+    }
+
+    /// Whether only a value at the boundary tells the mutant from the original, as with `<` and `<=`.
+    pub fn moves_boundary(&self) -> bool {
+        let Identity { original, replacement, .. } = &self.identity;
+        let keeps_direction =
+            ['<', '>'].into_iter().any(|sign| original.starts_with(sign) && replacement.starts_with(sign));
+        self.operator == Operator::Range || (self.operator == Operator::Comparison && keeps_direction)
     }
 
     /// The mutant's whole file, given the text it was found in.

@@ -5,7 +5,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Measurement, PrunedMutant, Scanner, Scans, SkippedConstruct, TargetFile};
+use super::{Gap, Measurement, PrunedMutant, Scanner, Scans, SkippedConstruct, TargetFile};
 
 /// Rises when a key is removed or changes its meaning. Adding a key leaves it alone.
 pub const REPORT_FORMAT: u32 = 1;
@@ -205,9 +205,27 @@ pub struct MutationTesting {
     /// Survivors that the ratchet admits. They are left out of the score.
     pub admitted_mutants_count: usize,
     pub unhealed: Vec<Unhealed>,
+    /// The survivors in groups, the most serious first. Each of `surviving_mutants` is in exactly one.
+    #[serde(default)]
+    pub gaps: Vec<Gap>,
+    /// What fails the gate whatever the score.
+    #[serde(default)]
+    pub fail_on: Vec<FailOn>,
     /// Its `error` is always `None` here; read `collection_error`.
     #[serde(flatten)]
     pub measurement: Measurement,
+}
+
+/// Something that fails the gate whatever the score.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum FailOn {
+    /// Changed code that no test runs
+    Uncovered,
+    /// Any survivor that is not accepted
+    Gap,
+    /// Changed code that could not be mutated or was not compiled
+    Unmeasured,
 }
 
 /// The short form of a missed mutant. `mutants` has the rest, under the same id.

@@ -24,3 +24,9 @@ pub fn listed(names: &[&str]) -> String {
         _ => format!("{} and {} more", names[..3].join(", "), names.len() - 3),
     }
 }
+
+/// A phrase as a sentence: with a capital and a full stop.
+pub fn sentence(phrase: &str) -> String {
+    let mut characters = phrase.chars();
+    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).chain(['.']).collect()
+}

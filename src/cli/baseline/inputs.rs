@@ -20,9 +20,9 @@ const SAVE_ONE: &str = "save one with `deployproof check --full-repo --json -o F
 
 #[derive(clap::Args)]
 pub struct MeasureFlags {
-    /// Take the measurement from this JSON report of `check --full-repo` or `merge`
+    /// Take the measurement from this JSON report of `check` or `merge`
     #[arg(long, value_name = "REPORT")]
-    from: Option<Utf8PathBuf>,
+    pub from: Option<Utf8PathBuf>,
     #[command(flatten)]
     mutants: MutantFlags,
     #[command(flatten)]

@@ -1,5 +1,6 @@
 //! `deployproof baseline`: the ratchet's commands. Each loads, calls one pure function of `ratchet`, saves and tells.
 
+pub mod accept;
 mod counts;
 mod inputs;
 mod show;
@@ -132,7 +133,7 @@ struct Answer {
 }
 
 pub fn run(Arguments { command, json }: Arguments) -> Result<Exit> {
-    let mut answer = match command {
+    let answer = match command {
         Command::Update(arguments) => update(arguments),
         Command::Check(arguments) => check(arguments),
         Command::Admit(arguments) => admit(arguments),
@@ -140,6 +141,10 @@ pub fn run(Arguments { command, json }: Arguments) -> Result<Exit> {
         Command::Revoke(arguments) => revoke(arguments),
         Command::Show(arguments) => show::run(arguments),
     }?;
+    Ok(print(answer, json))
+}
+
+fn print(mut answer: Answer, json: bool) -> Exit {
     if json {
         answer.json["version"] = json!(env!("CARGO_PKG_VERSION"));
         answer.json["status"] = json!(if answer.exit == Exit::Passed { "passed" } else { "failed" });
@@ -147,7 +152,7 @@ pub fn run(Arguments { command, json }: Arguments) -> Result<Exit> {
     } else {
         output::print(&(harmless_lines(&answer.text) + "\n"));
     }
-    Ok(answer.exit)
+    answer.exit
 }
 
 /// Saves the ledgers, and adds to the answer which files that wrote.
@@ -156,7 +161,7 @@ fn saved(settings: &Settings, before: &Ledgers, after: &Ledgers, text: String, m
     let repository = Repository::discover(&settings.root)?;
     if let Some(path) = written.iter().find(|path| repository.as_ref().is_some_and(|it| it.ignores(path.as_std_path())))
     {
-        output::warn(&format!("git ignores {path}, and the ratchet works only once it is committed; narrow that rule"));
+        output::warn(&format!("git ignores {path}, and others see it only once it is committed; narrow that rule"));
     }
     json["written"] = json!(written);
     Ok(Answer { exit: Exit::Passed, text: format!("{text}\n{}", text::written(&written)), json })

@@ -37,6 +37,7 @@ pub(super) fn run(Arguments { base, cargo }: Arguments) -> Result<Answer> {
         format!("Baseline in {mode} mode: {}", text::population(&recorded)),
         text::table("Module", &modules),
         text::table("Family", &families),
+        text::digests(&recorded),
         text::admissions("Open admissions", &admissions),
     ];
     parts.extend(certificate.as_ref().map(text::certificate));

@@ -1,11 +1,11 @@
 //! How the ratchet's results read on a terminal.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use camino::Utf8PathBuf;
 
 use super::counts::Counts;
-use crate::base::text::counted;
+use crate::base::text::{counted, sentence};
 use crate::gate;
 use crate::ratchet::{
     Admission, Algorithm, Base, Certificate, Direction, Fresh, Movement, Revocation, Row, Rule, Ruling, Violation,
@@ -28,9 +28,13 @@ fn listed(entries: impl ExactSizeIterator<Item = String>, limit: usize, what: &s
 pub fn population(fresh: &Fresh) -> String {
     let Counts { rows, killed, non_killed } = Counts::of(&fresh.rows);
     let share = gate::score(killed, rows).map_or_else(String::new, |share| format!(" ({share:.1}%)"));
+    format!("{}, {killed} killed{share}, {non_killed} not killed.", counted(rows, "mutant"))
+}
+
+pub fn digests(fresh: &Fresh) -> String {
     let [authority, raw] =
         [Algorithm::AuthorityV2, Algorithm::RawV1].map(|it| format!("{:12}  {}", it.name(), fresh.digest(it)));
-    format!("{}, {killed} killed{share}, {non_killed} not killed.\n  {authority}\n  {raw}", counted(rows, "row"))
+    format!("Digests\n  {authority}\n  {raw}")
 }
 
 pub fn table(title: &str, groups: &BTreeMap<&str, Counts>) -> String {
@@ -112,23 +116,60 @@ pub fn ruling(ruling: &Ruling, base: &Base, fresh: &Fresh) -> String {
     let mut parts =
         vec![format!("Ratchet in {} mode, against {reference} ({commit:.10}): {}", ruling.mode, population(fresh))];
     parts.extend(ruling.notices.iter().cloned());
+    // A row that breaks another rule is usually out of date as well. That is one thing to put right, not two.
+    let is_stale = |violation: &Violation| violation.rule == Rule::UntrueRecord;
+    let broken: HashSet<_> =
+        ruling.violations.iter().filter(|it| !is_stale(it)).filter_map(|it| it.id.as_ref()).collect();
+    let repeats =
+        |violation: &Violation| is_stale(violation) && violation.id.as_ref().is_some_and(|id| broken.contains(id));
+    let told: Vec<&Violation> = ruling.violations.iter().filter(|violation| !repeats(violation)).collect();
     let mut tally: Vec<String> = Vec::new();
-    for group in ruling.violations.chunk_by(|left, right| left.rule == right.rule) {
+    for group in told.chunk_by(|left, right| left.rule == right.rule) {
         let rule = group[0].rule;
         let limit = if rule == Rule::UntrueRecord { LISTED_STALE_ROWS } else { LISTED };
-        parts.extend(listed(group.iter().map(violation), limit, &format!("of {rule}")));
-        tally.push(format!("{} of {rule}", group.len()));
+        parts.extend(listed(group.iter().map(|it| violation(it)), limit, "like this"));
+        tally.push(format!("{} ({rule})", counted(group.len(), noun(rule))));
     }
-    parts.push(match ruling.violations.len() {
-        0 => "Ratchet PASSED: no rule is broken.".to_owned(),
-        count => format!("Ratchet FAILED: {} ({}).", counted(count, "violation"), tally.join(", ")),
+    parts.push(match tally.is_empty() {
+        true => "Ratchet PASSED: no rule is broken.".to_owned(),
+        false => format!("Ratchet FAILED: {}.", tally.join(", ")),
     });
     parts.join("\n\n")
 }
 
+/// What one violation of the rule is called.
+fn noun(rule: Rule) -> &'static str {
+    use Rule::*;
+    match rule {
+        LostKill => "lost kill",
+        NewSurvivor => "new survivor",
+        MalformedId | MalformedStatus => "malformed row",
+        RowRelocated => "relocated mutant",
+        AnalyzerChangedWithCode => "mixed change",
+        RowLeftOut => "newly skipped mutant",
+        UntrueRecord => "outdated record",
+        SelfAdmission
+        | AdmittedRowDiffers
+        | AdmittedAnalyzerDiffers
+        | AdmittedPopulationDiffers
+        | AdmissionOffBase
+        | AdmissionEdited
+        | AdmissionErased
+        | ConsumedAdmissionKept => "admission fault",
+        CertificateTargetDiffers
+        | CertificateSourceDiffers
+        | CertificateCoverageDiffers
+        | SelfCertification
+        | ConsumedCertificateKept
+        | CertificateOffBase
+        | CertificateEdited
+        | CertificateErased => "certificate fault",
+    }
+}
+
 fn violation(violation: &Violation) -> String {
     let Violation { rule, file, message, fix, .. } = violation;
-    let mut text = format!("{rule}: {message}\n  {file}");
+    let mut text = format!("{} ({rule})\n  {file}", sentence(message));
     if let (Some(line), Some(column)) = (violation.line, violation.column) {
         text += &format!(":{line}:{column}");
     }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::sources::{Position, Source};
-use super::survivors::SuggestedTests;
+use super::suggested_tests::SuggestedTests;
 use super::wording;
 use crate::base::model::{Judged, Report, Status};
 use crate::base::text::{harmless_text, is_unsafe};

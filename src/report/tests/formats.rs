@@ -13,12 +13,14 @@ use crate::report::excerpt::Excerpt;
 const HOSTILE: &str =
     "</script></details><img src=x onerror=alert(1)> ``` | [a](b) @all %0A\n::error::x\r##[error]\x1b[2J\0]]>";
 
-fn plain_text(report: &Report) -> String {
-    strip_str(&text::render(report, true)).to_string()
+const EVERYTHING: text::Options = text::Options { all: true, timings: true };
+
+pub(super) fn plain_text(report: &Report) -> String {
+    strip_str(&text::render(report, EVERYTHING)).to_string()
 }
 
 /// A run in which all that comes from a user's code, tests or file names tries to be more than text.
-fn hostile() -> Report {
+pub(super) fn hostile() -> Report {
     let mut results = changed(eventful(), |run| {
         for Judged { mutant, outcome } in &mut run.mutants {
             mutant.file = HOSTILE.into();
@@ -36,11 +38,13 @@ fn hostile() -> Report {
 }
 
 fn many_survivors(count: usize) -> Report {
-    report(run_with(&vec![Survived; count]))
+    report(changed(run_with(&vec![Survived; count]), |run| {
+        run.mutants.iter_mut().enumerate().for_each(|(index, judged)| judged.mutant.function = format!("f{index}"));
+    }))
 }
 
 /// Renders with `source` as the working tree's file.
-fn with_source(
+pub(super) fn with_source(
     report: &Report,
     source: &str,
     render: fn(&Report, &[sources::Source]) -> anyhow::Result<String>,
@@ -81,14 +85,22 @@ fn markdown_and_annotations_of_an_eventful_run() {
 }
 
 #[test]
-fn unpredictable_tests_share_a_line_and_a_flaky_one_has_its_own() {
+fn only_notes_that_can_be_acted_on_are_shown() {
     let text = plain_text(&report(changed(run_with(&[Killed]), |run| {
-        for (index, test) in "abcdef".chars().map(String::from).enumerate() {
-            let kind = if index == 2 { TestNoteKind::Flaky } else { TestNoteKind::Unpredictable };
-            run.test_notes.push(TestNote { package: "shop".to_owned(), test, kind, message: "why".to_owned() });
+        for (test, kind) in
+            [("a", TestNoteKind::Unpredictable), ("b", TestNoteKind::Flaky), ("c", TestNoteKind::Serial)]
+        {
+            let [package, test, message] = ["shop", test, "why"].map(str::to_owned);
+            run.test_notes.push(TestNote { package, test, kind, message });
         }
     })));
-    assert!(text.contains("  c (shop), flaky: why\n  a, b, d and 2 more (shop), unpredictable: why\n"), "{text}");
+    assert!(text.contains("Notes\n  b (shop), flaky: why\n\n"), "{text}");
+}
+
+#[test]
+fn short_and_jsonl_of_an_eventful_run() {
+    let report = report(eventful());
+    insta::assert_snapshot!(short::render(&report) + "=====\n" + &jsonl::render(&report).unwrap());
 }
 
 #[test]
@@ -103,26 +115,24 @@ fn carets_mark_the_exact_columns() {
 }
 
 #[test]
-fn only_neighbouring_unreached_mutants_share_an_entry() {
-    let report = report(run_with(&[NoCoverage, Unviable, NoCoverage, Killed, NoCoverage, Survived, Survived]));
-    let functions = survivors::by_function(&report.mutation_testing.measurement.mutants);
-    assert_eq!(Vec::from_iter(functions[0].entries.iter().map(|entry| entry.mutants().count())), [2, 1, 1, 1]);
-    assert_eq!((functions[0].missed(), functions[0].scored), (5, 6));
-}
-
-#[test]
-fn text_names_every_survivor_of_a_long_unreached_stretch() {
-    let report = report(run_with(&[NoCoverage; 30]));
-    let text = plain_text(&report);
-    assert!(report.mutation_testing.measurement.mutants.iter().all(|judged| text.contains(judged.mutant.short_id())));
-    assert!(!text.contains("[2]"));
+fn a_terminal_gets_ten_gaps_and_the_saved_report_every_survivor() {
+    let report = many_survivors(12);
+    let short = strip_str(&text::render(&report, text::Options::default())).to_string();
+    assert!(short.contains("[10] ") && !short.contains("[11] ") && short.contains("2 more gaps"), "{short}");
+    assert_eq!([short.lines().nth(1), short.lines().last()], [Some(&*report.verdict); 2]);
+    for report in [report, sample::report(run_with(&[NoCoverage; 30]))] {
+        let text = plain_text(&report);
+        assert!(report.mutation_testing.measurement.mutants.iter().all(|it| text.contains(it.mutant.short_id())));
+    }
 }
 
 #[test]
 fn nothing_printed_can_steer_a_terminal_or_a_runner() {
     let report = hostile();
-    assert!(!text::render(&report, true).contains("\x1b[2J"));
-    for output in [plain_text(&report), json::render(&report).unwrap()] {
+    assert!(!text::render(&report, EVERYTHING).contains("\x1b[2J"));
+    for output in
+        [plain_text(&report), json::render(&report).unwrap(), short::render(&report), jsonl::render(&report).unwrap()]
+    {
         for line in output.split('\n') {
             assert!(
                 !line.trim_start().starts_with("::") && !line.contains("##[") && !line.contains(char::is_control),
@@ -132,8 +142,8 @@ fn nothing_printed_can_steer_a_terminal_or_a_runner() {
     }
     let shape = regex::Regex::new(r"^::(error|warning) (\w+=[^:,]+,)*title=[\w ]+::\P{Cc}+$").unwrap();
     let annotations = github::annotations(&report);
-    assert_eq!(annotations.lines().filter(|line| shape.is_match(line)).count(), 6, "{annotations}");
-    assert_eq!(annotations.lines().count(), 6);
+    assert_eq!(annotations.lines().filter(|line| shape.is_match(line)).count(), 5, "{annotations}");
+    assert_eq!(annotations.lines().count(), 5);
     assert!(annotations.contains("%250A"));
 }
 
@@ -150,7 +160,7 @@ fn users_text_stays_text_in_markdown() {
         }
     }
     assert!(!markup.contains("<img") && !markup.contains("</script"), "{markup}");
-    assert_eq!((markup.matches("<details>").count(), markup.matches("</details>").count(), cells), (3, 3, 15));
+    assert_eq!((markup.matches("<details>").count(), markup.matches("</details>").count(), cells), (2, 2, 15));
 }
 
 #[test]
@@ -184,16 +194,59 @@ fn sarif_has_a_located_fingerprinted_result_for_each_thing_to_fix() {
     let run = &parsed(&sarif::render(&report).unwrap())["runs"][0];
     let (results, rules) = (run["results"].as_array().unwrap(), run["tool"]["driver"]["rules"].as_array().unwrap());
     let levels: Vec<&str> = results.iter().map(|result| result["level"].as_str().unwrap()).collect();
-    assert_eq!(levels, [&["error"; 2][..], &["warning"; 5]].concat());
+    assert_eq!(levels, [&["error"; 2][..], &["warning"; 2]].concat());
     assert!(results.iter().all(|result| rules.iter().any(|rule| rule["id"] == result["ruleId"])));
-    let region = &results[2]["locations"][0]["physicalLocation"]["region"];
+    let region = &results[3]["locations"][0]["physicalLocation"]["region"];
     assert_eq!(*region, json!({"startLine": 2, "startColumn": 31, "endLine": 2, "endColumn": 33}));
-    assert_eq!(results[2]["partialFingerprints"]["deployproof/v1"], report.mutation_testing.surviving_mutants[0].id);
+    assert_eq!(results[3]["partialFingerprints"]["deployproof/v1"], report.mutation_testing.surviving_mutants[0].id);
 
     let broken = &parsed(&sarif::render(&hostile()).unwrap())["runs"][0];
     assert_eq!(broken["invocations"][0]["executionSuccessful"], false);
     let uri = broken["results"][2]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"].as_str().unwrap();
     assert!(uri.starts_with("%3C/script%3E") && !uri.contains(' '));
+}
+
+#[test]
+fn sarif_gives_each_result_its_own_severity_and_fingerprint() {
+    let other_advice = Finding { advice: "other".to_owned(), ..risky_code(Severity::Critical) };
+    let sast = file_scan(vec![risky_code(Severity::Critical), other_advice, risky_code(Severity::Medium)]);
+    let report = report(Results { scans: Scans { sast, ..Scans::default() }, ..run_with(&[Killed]) });
+    let run = &parsed(&sarif::render(&report).unwrap())["runs"][0];
+    let rules = run["tool"]["driver"]["rules"].as_array().unwrap();
+    let seen = run["results"].as_array().unwrap().iter().map(|result| {
+        let rule = rules.iter().find(|rule| rule["id"] == result["ruleId"]).unwrap();
+        let has_own_help = rule["help"]["text"] == risky_code(Severity::Low).advice;
+        json!([
+            rule["id"],
+            rule["properties"]["security-severity"],
+            has_own_help,
+            result["partialFingerprints"]["primaryLocationLineHash"]
+        ])
+    });
+    let expected = json!([
+        ["DP-SAST-010", "9.5", false, "0123456789abcdef"],
+        ["DP-SAST-010", "9.5", false, "0123456789abcdef:2"],
+        ["DP-SAST-010/medium", "5.5", true, "0123456789abcdef"],
+    ]);
+    assert_eq!(seen.collect::<Value>(), expected);
+}
+
+#[test]
+fn junit_names_classes_as_jenkins_splits_them_and_files_as_gitlab_links_them() {
+    let xml = junit::render(&report(eventful()));
+    let document = roxmltree::Document::parse(&xml).unwrap();
+    let cases = document.descendants().filter(|node| node.has_tag_name("testcase"));
+    let mut seen: Vec<_> =
+        cases.map(|case| ["classname", "file", "time"].map(|name| case.attribute(name).unwrap_or(""))).collect();
+    seen.dedup();
+    let expected = [
+        ["deployproof.gates", "", "1.500"],
+        ["deployproof.gates", "", ""],
+        ["deployproof.findings", "src/fetch.rs", ""],
+        ["deployproof.lost kills", FILE, ""],
+        ["src.cart", FILE, ""],
+    ];
+    assert_eq!(seen, expected);
 }
 
 #[test]
@@ -262,6 +315,24 @@ fn a_saved_report_reads_back_as_it_was() {
 }
 
 #[test]
+fn a_report_of_analyzer_1_opens_whole_and_gains_its_gaps() {
+    let stored = include_str!("../../../tests/data/analyzer_1/report.json").replace("\r\n", "\n");
+    let report = read(&stored).unwrap();
+    let mut scanners: Vec<Scanner> = report.scans.findings().iter().map(|finding| finding.scanner).collect();
+    scanners.dedup();
+    assert_eq!((scanners.len(), report.summary.dependency_findings.unknown), (7, 1), "{scanners:?}");
+    let gaps = Vec::from_iter(report.mutation_testing.gaps.iter().map(|gap| gap.function.as_str()));
+    assert_eq!(gaps, ["refund", "touch", "shell", "ships_free"]);
+
+    // Every line comes out again, in its order. Keys may have been added between them.
+    let written = json::render(&report).unwrap();
+    let mut lines = written.lines().map(|line| line.trim_end_matches(','));
+    for line in stored.lines() {
+        assert!(lines.any(|written| written == line.trim_end_matches(',')), "{line}");
+    }
+}
+
+#[test]
 fn damage_is_reported_where_it_is() {
     let saved = json::render(&report(eventful())).unwrap();
     for damaged in ["\"timed_out\"", "\"passed\"", "\"failed\""].iter().filter_map(|word| saved.rfind(word)) {
@@ -307,6 +378,7 @@ fn no_format_panics_on_positions_that_make_no_sense() {
             numbers.into_iter().for_each(|number| *number = random.choice([0, 1, 2, 40, usize::MAX]).unwrap());
         }
         let id = &report.mutation_testing.surviving_mutants[0].id[..10];
+        assert!(!crate::gate::gaps(&report.mutation_testing.measurement.mutants).is_empty());
         let sourced = [stryker::render, html::render].map(|render| with_source(&report, CART, render));
         let plain = [
             plain_text(&report),

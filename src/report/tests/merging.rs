@@ -28,9 +28,9 @@ fn merged_shards_equal_a_single_run_in_any_order() {
     for count in [1, 2, 3, 5] {
         let mut parts: Vec<NamedReport> = (1..=count).map(|index| shard(index, count)).collect();
         fastrand::Rng::with_seed(count as u64).shuffle(&mut parts);
-        assert_eq!(merge(parts, None).unwrap(), report(eventful()));
+        assert_eq!(merge(parts, None, None).unwrap(), report(eventful()));
     }
-    let lenient = merge(vec![shard(1, 1)], Some(10.0)).unwrap();
+    let lenient = merge(vec![shard(1, 1)], Some(10.0), None).unwrap();
     assert_eq!(lenient.gate(GateName::Mutation).unwrap().status, GateStatus::Warning);
 }
 
@@ -38,12 +38,12 @@ fn merged_shards_equal_a_single_run_in_any_order() {
 fn a_finding_that_only_one_shard_could_look_up_is_kept() {
     let mut blind = shard(1, 2);
     blind.1.scans.sast = Some(FileScan { coverage: Coverage::not_checked("off"), ..file_scan(Vec::new()).unwrap() });
-    assert_eq!(merge(vec![blind, shard(2, 2)], None).unwrap().summary.sast_findings, 1);
+    assert_eq!(merge(vec![blind, shard(2, 2)], None, None).unwrap().summary.sast_findings, 1);
 }
 
 #[test]
 fn merge_refuses_shards_that_are_not_one_whole_audit() {
-    let refusal = |parts: Vec<NamedReport>| merge(parts, None).unwrap_err().to_string();
+    let refusal = |parts: Vec<NamedReport>| merge(parts, None, None).unwrap_err().to_string();
     assert!(refusal(vec![shard(2, 3)]).contains("2 shards missing: 1/3, 3/3"));
     assert!(refusal(vec![shard(1, 2), shard(1, 2), shard(2, 2)]).contains("shard 1/2 is repeated"));
     assert!(refusal(vec![shard(1, 2), shard(2, 3)]).contains("the number of shards"));
@@ -96,7 +96,7 @@ fn what_only_a_later_shard_saw_is_in_the_merged_report() {
     expected.pruned_equivalent_mutants = testing.pruned_equivalent_mutants.clone();
     (expected.pruned_equivalent_count, expected.duration_seconds) = (1, 3.0);
     (expected.measurement.reused_verdicts, expected.measurement.timings[0].seconds) = (4, 2.5);
-    assert_eq!(merge(vec![blank(), second], None).unwrap().mutation_testing, expected);
+    assert_eq!(merge(vec![blank(), second], None, None).unwrap().mutation_testing, expected);
 }
 
 #[test]
@@ -107,7 +107,7 @@ fn there_are_no_tests_only_if_no_shard_found_one() {
             let run = &mut part.1.mutation_testing.measurement;
             (run.no_tests, run.tests_count) = seen;
         }
-        assert_eq!(merge(parts, None).unwrap().mutation_testing.measurement.no_tests, expected, "{second:?}");
+        assert_eq!(merge(parts, None, None).unwrap().mutation_testing.measurement.no_tests, expected, "{second:?}");
     }
 }
 
@@ -117,8 +117,26 @@ fn a_shard_that_could_not_look_up_hides_nothing_whichever_comes_first() {
         let mut parts = vec![shard(1, 2), shard(2, 2)];
         parts[blind].1.scans.sast = file_scan(Vec::new());
         parts[1 - blind].1.scans.cve_vulnerabilities = Some(AdvisoryScan::default());
-        let merged = merge(parts, None).unwrap();
+        let merged = merge(parts, None, None).unwrap();
         assert_eq!(merged.summary.sast_findings, 1);
         assert_eq!(merged.scans.cve_vulnerabilities, Some(AdvisoryScan::default()));
     }
+}
+
+#[test]
+fn merge_weighs_the_runner_errors_and_fail_on_of_the_whole_audit() {
+    let merged = |last: [Status; 2], fail_on: Option<Vec<FailOn>>| {
+        let parts = [1, 2].map(|index| {
+            let part = report(changed(run_with(&[&[Killed; 6][..], &last].concat()), |run| {
+                run.shard = Some(Shard { index, count: 2 });
+                run.mutants = run.mutants.iter().skip(index - 1).step_by(2).cloned().collect();
+            }));
+            assert_eq!(part.status, ReportStatus::Passed);
+            (index.to_string(), part)
+        });
+        merge(parts.into(), None, fail_on).unwrap().status
+    };
+    assert_eq!(merged([Killed, Error], None), ReportStatus::Passed);
+    assert_eq!(merged([Error, Error], None), ReportStatus::Error);
+    assert_eq!(merged([Killed, Survived], Some(vec![FailOn::Gap])), ReportStatus::Failed);
 }

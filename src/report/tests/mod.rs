@@ -1,6 +1,7 @@
 //! The gate and the formats, on made-up runs.
 
 mod formats;
+mod gaps;
 mod merging;
 mod verdicts;
 

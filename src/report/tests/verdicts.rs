@@ -1,5 +1,6 @@
 //! The gate's rules.
 
+use super::formats::plain_text;
 use super::*;
 use crate::base::config::Settings;
 use crate::engine::scope::Scope;
@@ -15,9 +16,8 @@ fn the_score_is_rounded_and_then_held_to_the_threshold() {
     assert_ruling(run_scoring(4, 1), 0, Some(80.0), "Pre-check PASSED");
     assert_ruling(run_scoring(403, 101), 0, Some(80.0), "Pre-check PASSED");
     assert_ruling(run_scoring(267, 67), 1, Some(79.9), "Pre-check FAILED");
-    assert_ruling(run_with(&[Killed, TimedOut, Unviable, NotCompiled, Skipped]), 0, Some(100.0), "Pre-check clean:");
-    assert_ruling(run_with(&[Killed, NoCoverage, Error]), 1, Some(50.0), "(1/2)");
-    assert_ruling(run_with(&[Killed, Error]), 0, Some(100.0), "Pre-check PASSED");
+    assert_ruling(run_with(&[Killed, TimedOut, Unviable]), 0, Some(100.0), "Pre-check clean:");
+    assert_ruling(run_with(&[Killed, NotCompiled]), 0, Some(100.0), "but 1 mutant went unmeasured");
 }
 
 #[test]
@@ -134,9 +134,9 @@ fn a_dependency_that_does_not_exist_fails_the_gate_and_hides_no_error() {
     let absent = Finding { severity: Severity::High, ..Finding::of(Scanner::Dependencies) };
     let dependencies = Some(DependencyScan { findings: vec![absent], ..Default::default() });
     let with = |results| Results { scans: Scans { dependencies: dependencies.clone(), ..Scans::default() }, ..results };
-    assert_ruling(with(run_with(&[Skipped])), 1, None, "1 suspicious dependency");
+    assert_ruling(with(Results::default()), 1, None, "1 suspicious dependency");
     assert_eq!(
-        report(with(run_with(&[Skipped]))).message.unwrap(),
+        report(with(Results::default())).message.unwrap(),
         "Nothing was built, since a dependency does not exist."
     );
     assert_ruling(with(changed(run_with(&[]), |run| run.error = Some("red:".to_owned()))), 2, None, "ERROR: red; 1");
@@ -179,4 +179,121 @@ fn only_a_scope_without_any_file_is_called_empty() {
     assert!(is_empty(&[], run_with(&[])));
     assert!(!is_empty(&["tests/gone.rs"], run_with(&[])));
     assert!(!is_empty(&[], changed(run_with(&[]), |run| run.error = Some("red".to_owned()))));
+}
+
+fn report_failing_on(fail_on: &[FailOn], results: Results) -> Report {
+    assemble(&Settings { fail_on: fail_on.to_vec(), ..Settings::new("/".into(), "/".into()) }, &scope(), results)
+}
+
+fn with_skipped_construct(mut results: Results) -> Results {
+    let [file, construct, reason] = [FILE, "quote!", "it is no expression"].map(str::to_owned);
+    results.plan.skipped_constructs.push(SkippedConstruct { file, line: 1, construct, reason });
+    results
+}
+
+#[test]
+fn runner_errors_give_no_verdict_exactly_when_their_own_verdicts_could_change_it() {
+    use FailOn::*;
+    let mut undecided = 0;
+    for fail_on in [&[][..], &[Uncovered], &[Gap]] {
+        for (killed, survived, errors) in (1..10).flat_map(|k| (0..3).flat_map(move |s| (1..4).map(move |e| (k, s, e))))
+        {
+            let ending = |status: Status| {
+                let statuses = [vec![Killed; killed], vec![Survived; survived], vec![status; errors]].concat();
+                report_failing_on(fail_on, run_with(&statuses))
+            };
+            let possible = [Killed, Survived, NoCoverage, Unviable].map(|status| ending(status).status);
+            let is_settled = possible.iter().all(|status| *status == possible[0]);
+            let report = ending(Error);
+            assert_eq!(report.status, if is_settled { possible[0] } else { ReportStatus::Error }, "{}", report.verdict);
+            assert_eq!(report.summary.mutation_score.is_some(), is_settled);
+            undecided += usize::from(!is_settled);
+        }
+    }
+    assert!(undecided > 50, "{undecided}");
+}
+
+#[test]
+fn a_runner_error_is_told_with_its_cause_and_never_passes_for_a_kept_kill() {
+    let full = |run: &mut Measurement| run.mutants[1].outcome.explanation = Some("the disk is full".to_owned());
+    let error = report(changed(run_with(&[Killed, Error]), full)).summary.collection_error.unwrap();
+    assert!(
+        error.contains("src/cart.rs:2: the disk is full") && error.contains("run the same command again"),
+        "{error}"
+    );
+
+    let old_kill = judged(mutant(CART, "clear", Operator::Statement, "items.clear();", ""), Error);
+    assert_ruling(changed(run_with(&[]), |run| run.unjudged_old_kills.push(old_kill)), 2, None, "a kill may be lost");
+}
+
+#[test]
+fn fail_on_fails_what_a_score_lets_through() {
+    use FailOn::*;
+    let mostly_killed = |last: Status| run_with(&[Killed, Killed, Killed, Killed, last]);
+    let skipped = |reason: Reason| changed(mostly_killed(Skipped), |run| run.mutants[4].outcome.reason = Some(reason));
+    let accepted =
+        || changed(mostly_killed(NoCoverage), |run| run.mutants[4].outcome.admitted = Some("why".to_owned()));
+    let cases: [(&dyn Fn() -> Results, &[FailOn]); 9] = [
+        (&|| mostly_killed(NoCoverage), &[Uncovered, Gap]),
+        (&|| mostly_killed(Survived), &[Gap]),
+        (&|| mostly_killed(NotCompiled), &[Unmeasured]),
+        (&|| skipped(Reason::NeedsVerify), &[Unmeasured]),
+        (&|| with_skipped_construct(run_with(&[])), &[Unmeasured]),
+        (&|| skipped(Reason::Marker), &[]),
+        (&|| mostly_killed(Unviable), &[]),
+        (&accepted, &[]),
+        (&Results::default, &[]),
+    ];
+    for (index, (results, expected)) in cases.into_iter().enumerate() {
+        assert_eq!(report(results()).status, ReportStatus::Passed, "{index}");
+        let fails = |rule: &FailOn| report_failing_on(&[*rule], results()).status == ReportStatus::Failed;
+        assert_eq!(Vec::from_iter([Uncovered, Gap, Unmeasured].into_iter().filter(fails)), expected, "{index}");
+    }
+}
+
+#[test]
+fn no_line_of_the_text_contradicts_another_whatever_the_run_found() {
+    type Ingredient = fn(&mut Results);
+    fn add(results: &mut Results, status: Status, reason: Option<Reason>, count: usize) {
+        let mutants = &mut results.measurement.as_mut().unwrap().mutants;
+        for _ in 0..count {
+            let mutant = mutant(CART, "f", Operator::NumberLiteral, "50", &mutants.len().to_string());
+            mutants.push(Judged { mutant, outcome: Outcome::new(status, reason) });
+        }
+    }
+    let ingredients: [Ingredient; 11] = [
+        |run| add(run, Killed, None, 9),
+        |run| add(run, Unviable, None, 1),
+        // Each from here on rules out that the tests noticed every change.
+        |run| add(run, Survived, None, 1),
+        |run| add(run, NotCompiled, None, 1),
+        |run| add(run, Error, None, 1),
+        |run| add(run, Skipped, Some(Reason::Marker), 1),
+        |run| add(run, Skipped, Some(Reason::Filter), 1),
+        |run| add(run, Skipped, Some(Reason::NeedsVerify), 1),
+        |run| *run = with_skipped_construct(std::mem::take(run)),
+        |run| run.measurement.as_mut().unwrap().shard = Some(Shard { index: 1, count: 2 }),
+        |run| {
+            let lost = LostKill { mutant: Mutant::default(), was_killed_by: Vec::new(), accepted: None };
+            run.measurement.as_mut().unwrap().lost_kills.push(lost);
+        },
+    ];
+    for chosen in 0..1 << ingredients.len() {
+        let mut results = run_with(&[]);
+        let present = ingredients.iter().enumerate().filter(|(index, _)| chosen & 1 << index != 0);
+        present.for_each(|(_, ingredient)| ingredient(&mut results));
+        let report = report_failing_on(if chosen % 3 == 0 { &[FailOn::Unmeasured] } else { &[] }, results);
+        let text = plain_text(&report);
+        let says = |words: &str| text.contains(words);
+        let score = report.summary.mutation_score;
+        assert_eq!(says("noticed every change"), [0b01, 0b11].contains(&chosen), "{text}");
+        assert_eq!(says("FAILED (threshold"), says("is below the threshold"), "{text}");
+        assert_eq!(says("Status: FAILED"), report.status == ReportStatus::Failed, "{text}");
+        assert_eq!(says("Status: ERROR"), report.status == ReportStatus::Error, "{text}");
+        assert!(!(says("PARTIALLY VERIFIED") && says("nothing was measured")), "{text}");
+        assert!(!(says("100.0% (0/0") && says("FAILED")), "{text}");
+        assert!(!(says("nothing was measured") && score.is_some()), "{text}");
+        assert!(!(says("no mutable code changed") && says("Skipped Constructs")), "{text}");
+        assert!(!(says("Status: PASSED (threshold") && says("unmeasured")), "{text}");
+    }
 }

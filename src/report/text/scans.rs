@@ -1,29 +1,38 @@
-//! The scanners' part of the text report: a line for each, and a diagnostic for each finding.
+//! The scanners' part of the text report: a diagnostic for each finding, and one line for all clean scanners.
 
-use super::page::{BOLD, DIM, PLAIN, Printer, RED, YELLOW, colour};
+use std::cmp::Reverse;
+
+use super::printer::{BOLD, DIM, GREEN, PLAIN, Printer, RED, YELLOW, colour};
 use crate::base::model::{Finding, GateStatus, Report, Scanner, Section};
-use crate::base::text::counted;
 use crate::report::wording;
 
-pub(super) fn write(page: &mut Printer, report: &Report) {
+pub(super) fn summary(printer: &mut Printer, report: &Report) {
     let sections = report.scans.sections();
-    if !sections.is_empty() {
-        page.heading("Scanners");
+    if sections.is_empty() {
+        return;
     }
-    for section in &sections {
-        let Some(gate) = report.gate(section.scanner.into()) else { continue };
+    let gated = sections.iter().filter_map(|section| Some((section, report.gate(section.scanner.into())?)));
+    let (clean, other): (Vec<_>, Vec<_>) = gated.partition(|(_, gate)| gate.status == GateStatus::Passed);
+    let names: Vec<&str> = clean.iter().map(|(section, _)| section.scanner.subject()).collect();
+    let state = if clean.is_empty() { String::new() } else { format!(" clean: {}", names.join(", ")) };
+    printer.blank();
+    printer.line(0, &[(BOLD, "Scanners"), (GREEN, &state)]);
+    for (section, gate) in other {
         let coverage = section.coverage;
-        let state = match gate.status {
-            GateStatus::Passed => format!("clean ({})", counted(section.scanned, section.scanner.unit())),
-            GateStatus::NotChecked => coverage.status.name().to_owned(),
-            _ => gate.detail.clone(),
-        };
-        let reasons: String = coverage.not_checked.iter().take(1).map(|reason| format!(": {reason}")).collect();
+        let state = if gate.status == GateStatus::NotChecked { coverage.status.name() } else { &gate.detail };
+        let reason: String = coverage.not_checked.iter().take(1).map(|reason| format!(": {reason}")).collect();
         let title = format!("{:20}", format!("{}:", section.scanner.title()));
-        page.line(2, &[(PLAIN, &title), (colour(gate.status), &state), (PLAIN, &reasons)]);
-        page.list(22, remarks(report, section).into_iter());
+        printer.line(2, &[(PLAIN, &title), (colour(gate.status), state), (PLAIN, &reason)]);
+        printer.list(22, remarks(report, section).into_iter());
     }
-    sections.iter().flat_map(|section| &section.findings).for_each(|finding| diagnostic(page, finding));
+    if printer.shows_all {
+        for (section, _) in clean {
+            printer.list(
+                2,
+                remarks(report, section).iter().map(|remark| format!("{}: {remark}", section.scanner.title())),
+            );
+        }
+    }
 }
 
 /// What the scanner passed over, or wants known.
@@ -41,16 +50,19 @@ fn remarks(report: &Report, section: &Section) -> Vec<String> {
     coverage.not_checked.iter().skip(1).chain(&coverage.notes).cloned().chain(lists).collect()
 }
 
-fn diagnostic(page: &mut Printer, finding: &Finding) {
-    let style = if finding.fails_gate { RED } else { YELLOW };
-    let severity = format!("[{}] ", finding.severity.name());
-    page.blank();
-    page.line(
-        2,
-        &[(style, &severity), (BOLD, &wording::finding_place(finding)), (PLAIN, "  "), (PLAIN, &finding.rule)],
-    );
-    page.field("Found:", PLAIN, &finding.sentence());
-    page.field("Code:", PLAIN, finding.snippet.as_deref().unwrap_or_default());
-    page.field("To do:", PLAIN, &finding.advice);
-    page.field("Accept:", DIM, &format!("list {} under accepted_findings", finding.fingerprint));
+pub(super) fn findings(printer: &mut Printer, title: &str, mut findings: Vec<Finding>) {
+    if findings.is_empty() {
+        return;
+    }
+    findings.sort_by_key(|finding| Reverse(finding.severity));
+    printer.heading(&format!("{title} ({})", findings.len()));
+    printer.diagnostics(&findings, "finding", |printer, _, finding| {
+        let style = if finding.fails_gate { RED } else { YELLOW };
+        let (severity, place) = (format!("[{}] ", finding.severity.name()), wording::finding_place(finding));
+        let (sentence, rule) = (format!("  {}", finding.sentence()), format!("  ({})", finding.rule));
+        printer.line(2, &[(style, &severity), (BOLD, &place), (PLAIN, &sentence), (DIM, &rule)]);
+        printer.field("Code:", PLAIN, finding.snippet.as_deref().unwrap_or_default());
+        printer.field("To do:", PLAIN, &finding.advice);
+        printer.field("Accept:", DIM, &format!("list {} under accepted_findings", finding.fingerprint));
+    });
 }

@@ -163,6 +163,8 @@ impl Finder<'_> {
         let excerpt = excerpt(&source.text, &edit.bytes, &replacement, column);
         Mutant {
             id,
+            branch_end_line: (edit.operator == Operator::Condition)
+                .then(|| end_line + super::branch::lines_after(&source.text, &edit.bytes)),
             file: source.path.clone(),
             function: item.path.clone(),
             operator: edit.operator,

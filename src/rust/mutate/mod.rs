@@ -1,8 +1,10 @@
 //! What to change. This module starts no process and knows nothing of switches.
 
+mod branch;
 mod context;
 mod discover;
 mod excerpt;
+mod exclude_names;
 mod filters;
 mod fingerprint;
 mod items;

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 
 use super::Plan;
 use super::discover::{Target, discover};
+use super::exclude_names::NameExclusions;
 use super::filters::Filter;
 use super::markers::marked_modules;
 use super::omission::whole_file;
@@ -25,7 +26,8 @@ const LARGE_FILE_LINES: usize = 300;
 pub fn plan(settings: &Settings, scope: &Scope, projects: &[Project]) -> Result<Plan> {
     let selection = &settings.selection;
     let exclusions = Exclusions::new(settings)?;
-    let is_excluded = |path: &Utf8Path| exclusions.excludes(path);
+    let by_name = NameExclusions::new(selection)?;
+    let is_excluded = |path: &Utf8Path| exclusions.excludes(path) || by_name.excludes_file(path);
     let indexes: Vec<Index> =
         projects.iter().map(|project| Index::new(&project.sources, dependencies(project))).collect();
     let targets = targets(settings, scope, projects, &indexes)?;
@@ -56,6 +58,10 @@ pub fn plan(settings: &Settings, scope: &Scope, projects: &[Project]) -> Result<
         };
         for (mutant, filter) in discovery.mutants {
             let outcome = excluded.then(|| Outcome::skipped(Reason::Excluded, "an exclude pattern matches its file"));
+            let is_named = by_name.excludes(&mutant, &source.text);
+            let outcome =
+                outcome.or(is_named.then(|| Outcome::skipped(Reason::Excluded, "exclude_re matches its name")));
+            let excluded = outcome.is_some();
             match outcome.or(filter.map(Filter::outcome)) {
                 Some(outcome) => skipped
                     .push((Judged { mutant, outcome }, filter.filter(|_| !excluded).and_then(Filter::equivalence))),

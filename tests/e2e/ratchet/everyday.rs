@@ -40,7 +40,13 @@ fn a_violation_gives_its_rule_place_change_and_remedy() {
     history.consume(&coming());
     let run = history.baseline(&["check", "--base=main"], &coming()).exits(1);
     let remedy = format!("deployproof baseline admit {} --class", &id("new")[..10]);
-    for expected in ["M06: ", "src/lib.rs:16:9 in new", "+ big || heavy", &remedy] {
+    for expected in [
+        "has no admission. (M06)",
+        "FAILED: 1 new survivor (M06).",
+        "src/lib.rs:16:9 in new",
+        "+ big || heavy",
+        &remedy,
+    ] {
         assert!(run.stdout.contains(expected), "{expected}: {run}");
     }
 }

@@ -5,6 +5,7 @@
 
 mod everyday;
 mod rules;
+mod upgrade;
 
 use std::sync::LazyLock;
 

@@ -3,7 +3,7 @@
 use anstyle::{AnsiColor, Style};
 
 use crate::base::model::GateStatus;
-use crate::base::text::{harmless, harmless_text, no_command};
+use crate::base::text::{counted, harmless, harmless_text, no_command};
 
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
@@ -12,8 +12,10 @@ pub const RED: Style = AnsiColor::Red.on_default();
 pub const GREEN: Style = AnsiColor::Green.on_default();
 pub const YELLOW: Style = AnsiColor::Yellow.on_default();
 
-/// How many items of a list that needs no action are shown. The JSON has them all.
-const LIST_LIMIT: usize = 10;
+/// How many gaps, lost kills or findings the short form shows.
+const MOST_DIAGNOSTICS: usize = 10;
+/// How many items the short form shows of a list that needs no action.
+const MOST_LISTED: usize = 3;
 const FIELD_INDENT: usize = 6;
 const LABEL_WIDTH: usize = 10;
 
@@ -28,6 +30,8 @@ pub fn colour(status: GateStatus) -> Style {
 #[derive(Default)]
 pub struct Printer {
     pub text: String,
+    /// No list is cut short.
+    pub shows_all: bool,
 }
 
 impl Printer {
@@ -69,11 +73,33 @@ impl Printer {
         }
     }
 
+    /// How many items to show of a list whose short form has `most`.
+    pub fn limit(&self, most: usize) -> usize {
+        if self.shows_all { usize::MAX } else { most }
+    }
+
     pub fn list(&mut self, indent: usize, items: impl ExactSizeIterator<Item = String>) {
-        let more = items.len().saturating_sub(LIST_LIMIT);
-        items.take(LIST_LIMIT).for_each(|item| self.paragraph(indent, PLAIN, &item));
+        let more = items.len().saturating_sub(self.limit(MOST_LISTED));
+        items.take(self.limit(MOST_LISTED)).for_each(|item| self.paragraph(indent, PLAIN, &item));
         if more > 0 {
-            self.line(indent, &[(DIM, &format!("… and {more} more, in the JSON report"))]);
+            self.line(indent, &[(DIM, &format!("… and {more} more"))]);
+        }
+    }
+
+    /// Writes the first few of `items`, with their numbers from 1, and says how to see the rest.
+    pub fn diagnostics<T>(&mut self, items: &[T], noun: &str, mut write: impl FnMut(&mut Printer, usize, &T)) {
+        let limit = self.limit(MOST_DIAGNOSTICS);
+        for (number, item) in (1..).zip(items).take(limit) {
+            self.blank();
+            write(self, number, item);
+        }
+        if items.len() > limit {
+            let more = counted(items.len() - limit, &format!("more {noun}"));
+            self.blank();
+            self.line(
+                2,
+                &[(BOLD, &format!("… and {more}.")), (PLAIN, " The saved report has all, and --all prints them.")],
+            );
         }
     }
 

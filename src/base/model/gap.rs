@@ -1,0 +1,44 @@
+//! A gap is a group of survivors that one new test would kill.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Gap {
+    /// Where the first of `mutants` is.
+    pub file: String,
+    pub line: usize,
+    pub function: String,
+    pub kind: GapKind,
+    /// Ids of the survivors: first the one that shows the gap best, then the others in source order.
+    pub mutants: Vec<String>,
+    /// Names all of `mutants` to `deployproof accept`. A gap of one mutant has that mutant's id.
+    pub id: String,
+}
+
+/// What the tests leave open, the most serious first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum GapKind {
+    /// No test calls the function.
+    UncalledFunction,
+    /// The function's whole body can be replaced.
+    UncheckedFunction,
+    /// A condition went the same way in every test.
+    UntakenBranch,
+    /// No test reaches these lines.
+    UnreachedCode,
+    /// No test has a value at the boundary.
+    UntriedBoundary,
+    /// No test's input tells the mutant from the original.
+    UntriedInput,
+    /// The tests run the code and check nothing that depends on it.
+    UncheckedResult,
+}
+
+impl Gap {
+    /// The prefix of the id that reports show.
+    pub fn short_id(&self) -> &str {
+        self.id.get(..10).unwrap_or(&self.id)
+    }
+}

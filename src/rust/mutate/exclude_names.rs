@@ -1,0 +1,137 @@
+//! `--exclude-re` and the globs of `.cargo/mutants.toml`, which leave out what cargo-mutants would with them.
+
+use anyhow::Result;
+use camino::Utf8Path;
+use globset::{GlobBuilder, GlobSet};
+use regex::RegexSet;
+
+use crate::base::config::Selection;
+use crate::base::model::{Mutant, Operator};
+
+pub(super) struct NameExclusions {
+    files: GlobSet,
+    names: RegexSet,
+}
+
+impl NameExclusions {
+    pub fn new(selection: &Selection) -> Result<NameExclusions> {
+        let globs =
+            selection.exclude_from_mutation.iter().map(|glob| GlobBuilder::new(glob).literal_separator(true).build());
+        let files = GlobSet::new(globs.collect::<Result<Vec<_>, _>>()?)?;
+        Ok(NameExclusions { files, names: RegexSet::new(&selection.exclude_re)? })
+    }
+
+    pub fn excludes_file(&self, path: &Utf8Path) -> bool {
+        path.ancestors().any(|ancestor| self.files.is_match(ancestor))
+    }
+
+    /// `text` is the mutant's file.
+    pub fn excludes(&self, mutant: &Mutant, text: &str) -> bool {
+        !self.names.is_empty() && self.names.is_match(&name(mutant, text))
+    }
+}
+
+/// Such as `src/lib.rs:2:11: replace >= with > in ships_free`.
+fn name(mutant: &Mutant, text: &str) -> String {
+    let Mutant { file, replacement, bytes, .. } = mutant;
+    let (function, original) = (function_name(&mutant.function), one_line(&text[bytes.clone()]));
+    let (mut line, mut column) = (mutant.line, mutant.column);
+    let change = match mutant.operator {
+        Operator::FunctionBody => {
+            // The name has the place of the first statement, not of the brace.
+            for character in
+                text[bytes.clone()].chars().enumerate().take_while(|(at, it)| *at == 0 || it.is_whitespace())
+            {
+                (line, column) = if character.1 == '\n' { (line + 1, 1) } else { (line, column + 1) };
+            }
+            let value = replacement.strip_prefix("{ ").and_then(|rest| rest.strip_suffix(" }")).unwrap_or("()");
+            format!("replace {function}{} with {value}", return_type(&mutant.function, &text[..bytes.start]))
+        }
+        Operator::MatchArm => {
+            format!("delete match arm {} in {function}", original.split(" =>").next().unwrap_or_default())
+        }
+        Operator::Condition if text[bytes.end..].trim_start().starts_with("=>") => {
+            format!("replace match guard {original} with {replacement} in {function}")
+        }
+        _ if replacement.is_empty() => format!("delete {original} in {function}"),
+        _ => format!("replace {original} with {replacement} in {function}"),
+    };
+    format!("{file}:{line}:{column}: {change}")
+}
+
+/// `<Cart as Display>::fmt` becomes `<impl Display for Cart>::fmt`.
+fn function_name(path: &str) -> String {
+    let parts = path.split_once('<').and_then(|(modules, rest)| {
+        let (subject, rest) = rest.split_once(" as ")?;
+        let (implemented, item) = rest.rsplit_once(">::")?;
+        Some(format!("{modules}<impl {implemented} for {subject}>::{item}"))
+    });
+    parts.unwrap_or_else(|| path.to_owned())
+}
+
+/// ` -> Type`, or nothing, for the function whose body starts right after `before`.
+fn return_type(function: &str, before: &str) -> String {
+    let name = function.rsplit("::").next().unwrap_or_default();
+    let signature = before.rfind(&format!("fn {name}")).map_or("", |start| &before[start..]);
+    // The first arrow outside all brackets: those inside belong to the types of parameters and bounds.
+    let mut depth = 0;
+    for (at, character) in signature.char_indices() {
+        match character {
+            '-' if depth == 0 && signature[at..].starts_with("->") => {
+                let rest = one_line(&signature[at..]);
+                return format!(" {}", rest.split(" where").next().unwrap_or_default());
+            }
+            'w' if depth == 0
+                && signature[..at].ends_with(char::is_whitespace)
+                && signature[at..].starts_with("where") =>
+            {
+                break;
+            }
+            '(' | '[' | '<' => depth += 1,
+            ')' | ']' | '>' if !signature[..at].ends_with('-') => depth -= 1,
+            _ => {}
+        }
+    }
+    String::new()
+}
+
+fn one_line(code: &str) -> String {
+    code.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn mutants_have_the_names_that_cargo_mutants_gives_them() {
+    use Operator::*;
+    let text = "fn pick<F: Fn() -> u8>(f: F) -> Option<u8>\nwhere F: Copy {\n    match !on { A | B => 1, n if n > 2 => 3 }\n}\n\
+        fn run<F>(f: F) where F: Fn() -> u8 { f(); }";
+    let cases = [
+        ("pick", FunctionBody, "{\n    match", "{ None }", "a.rs:2:5: replace pick -> Option<u8> with None"),
+        ("run", FunctionBody, "{ f", "{}", "a.rs:1:3: replace run with ()"),
+        (
+            "m::<Cart as From<Order>>::from",
+            Comparison,
+            ">",
+            "<",
+            "a.rs:1:1: replace > with < in m::<impl From<Order> for Cart>::from",
+        ),
+        ("Cart::pick", Unary, "!", "", "a.rs:1:1: delete ! in Cart::pick"),
+        ("pick", MatchArm, "A | B => 1,", "", "a.rs:1:1: delete match arm A | B in pick"),
+        ("pick", Condition, "n > 2", "true", "a.rs:1:1: replace match guard n > 2 with true in pick"),
+    ];
+    for (function, operator, original, replacement, expected) in cases {
+        let start = text.find(original).unwrap();
+        let (function, replacement, bytes) =
+            (function.to_owned(), replacement.to_owned(), start..start + original.len());
+        let mutant = Mutant {
+            file: "a.rs".into(),
+            line: 1,
+            column: 1,
+            function,
+            operator,
+            replacement,
+            bytes,
+            ..Mutant::default()
+        };
+        assert_eq!(name(&mutant, text), expected);
+    }
+}
