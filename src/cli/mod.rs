@@ -72,6 +72,8 @@ enum Command {
     Show(show::Arguments),
     /// Tell how one mutant got its verdict, and how to repeat that by hand
     Explain(explain::Arguments),
+    /// Record why a survivor or a gap needs no test, and leave it out of the score
+    Accept(baseline::accept::Arguments),
     /// The ratchet: keep a baseline, so that what was killed stays killed
     Baseline(baseline::Arguments),
     /// Join the JSON reports of an audit's shards, and apply the gate
@@ -99,6 +101,7 @@ impl Command {
             Command::List(arguments) => list::run(arguments),
             Command::Show(arguments) => show::run(arguments),
             Command::Explain(arguments) => explain::run(arguments),
+            Command::Accept(arguments) => baseline::accept::run(arguments),
             Command::Baseline(arguments) => baseline::run(arguments),
             Command::Merge(arguments) => merge::run(arguments),
             Command::Report(arguments) => report::run(arguments),

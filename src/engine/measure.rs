@@ -35,7 +35,8 @@ pub fn analyzer(settings: &Settings) -> Analyzer {
         version: ANALYZER_VERSION,
         tier: settings.run.tier,
         operators: sorted(&settings.selection.operators),
-        exclude: sorted(&settings.selection.exclude),
+        exclude: sorted(&settings.selection.all_excludes()),
+        exclude_re: sorted(&settings.selection.exclude_re),
         packages: sorted(&settings.cargo.packages),
         features: sorted(&settings.cargo.feature_arguments()),
         tests: sorted(&settings.run.tests),
@@ -120,7 +121,7 @@ impl Measuring<'_> {
         self.measurement.disagreements.extend(results.disagreements);
         self.add_notices(results.notes.notices);
         self.outcomes.extend(results.outcomes);
-        ended.and_then(|()| self.add_lost_kills(&old.kills))
+        ended.map(|()| self.add_lost_kills(&old.kills))
     }
 
     fn add_notices(&mut self, notices: impl IntoIterator<Item = String>) {
@@ -131,17 +132,13 @@ impl Measuring<'_> {
         }
     }
 
-    fn add_lost_kills(&mut self, old_kills: &[OldKill]) -> Result<()> {
+    fn add_lost_kills(&mut self, old_kills: &[OldKill]) {
         let options = &self.settings.run;
         for OldKill { mutant, killed_by } in old_kills {
             let Some(outcome) = self.outcomes.get(&mutant.id) else { continue };
-            anyhow::ensure!(
-                outcome.status != Status::Error,
-                "Tests changed, and a mutant that they used to kill ({}:{}) could not be judged\n{}",
-                mutant.file,
-                mutant.line,
-                outcome.explanation.as_deref().unwrap_or_default()
-            );
+            if outcome.status == Status::Error && !options.accept_lost_kills {
+                self.measurement.unjudged_old_kills.push(Judged { mutant: mutant.clone(), outcome: outcome.clone() });
+            }
             // A configured command may leave a test out, as nextest does doctests. That is not a loss.
             let is_left_out =
                 options.has_own_command() && self.measurement.disagreements.iter().any(|tiers| tiers.id == mutant.id);
@@ -153,7 +150,6 @@ impl Measuring<'_> {
                 });
             }
         }
-        Ok(())
     }
 }
 
