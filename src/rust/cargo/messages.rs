@@ -46,9 +46,12 @@ pub fn places_of(error: &Diagnostic) -> Vec<(&str, Range<usize>)> {
     spans.extend(
         error.children.iter().filter(|child| child.level == DiagnosticLevel::Note).flat_map(|child| &child.spans),
     );
-    spans
-        .into_iter()
-        .map(outermost)
+    // Last come the places in the templates of macros, which may hold switches too.
+    let templates =
+        spans.iter().flat_map(|span| std::iter::successors(Some(*span), |it| Some(&it.expansion.as_ref()?.span)));
+    let templates = templates.filter(|span| !std::ptr::eq(*span, outermost(span)));
+    (spans.iter().copied().map(outermost))
+        .chain(templates)
         .map(|span| (span.file_name.as_str(), span.byte_start as usize..span.byte_end as usize))
         .collect()
 }

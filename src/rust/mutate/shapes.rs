@@ -6,7 +6,7 @@ use syn::visit::{self, Visit};
 use syn::{Block, Expr, Macro, Pat, Stmt};
 
 use crate::rust::syntax::macro_name;
-pub(super) use crate::rust::syntax::{is_conditional, statement_attributes};
+pub(super) use crate::rust::syntax::{bindings, is_conditional, statement_attributes};
 
 pub(super) const PANICS: &[&str] = &["panic", "unreachable", "todo", "unimplemented"];
 
@@ -133,20 +133,6 @@ pub(super) fn handed_over(statements: &[Stmt]) -> HashSet<String> {
     }
     let mut search = Search(HashSet::new());
     statements.iter().for_each(|statement| search.visit_stmt(statement));
-    search.0
-}
-
-/// The names that a pattern binds. By convention, a capitalised name is a constant or a variant.
-pub(super) fn bindings(pattern: &Pat) -> Vec<String> {
-    struct Search(Vec<String>);
-    impl Visit<'_> for Search {
-        fn visit_pat_ident(&mut self, binding: &syn::PatIdent) {
-            self.0.extend(Some(binding.ident.to_string()).filter(|name| !name.starts_with(char::is_uppercase)));
-            visit::visit_pat_ident(self, binding);
-        }
-    }
-    let mut search = Search(Vec::new());
-    search.visit_pat(pattern);
     search.0
 }
 

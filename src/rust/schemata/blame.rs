@@ -1,23 +1,31 @@
 //! Decides what to give up when the instrumented code does not compile.
 //!
 //! A switch that fails is not yet an unviable mutant: the fault may lie in the switch. So it first retreats to a copy
-//! of the whole function body, which compiles exactly when the literal edit does.
+//! of the whole function body, which compiles when the literal edit does. A mutant is unviable only on an error that the
+//! literal edit is sure to earn too; after any other it is left to a literal edit.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use camino::Utf8PathBuf;
 
-use super::place::{Form, Position};
+use super::constness::NOT_CONST;
+use super::place::Form;
 use super::splice::Owner;
-use super::{Placement, Schemata};
-use crate::base::model::{Outcome, Reason, Status};
+use super::{Placement, Schemata, unswitchable};
+use crate::base::model::{Outcome, Status};
 
-/// Errors that mutated code earns wherever it stands: no such operator, method, trait or name, or a misplaced `break`.
-const OWN_FAULTS: [&str; 9] = ["E0277", "E0368", "E0369", "E0412", "E0425", "E0433", "E0571", "E0599", "E0600"];
-const MISMATCHED_TYPES: &str = "E0308";
-/// Errors that a second copy of a body earns by repeating the items in it, or its inner attributes.
-const COPY_FAULTS: [&str; 4] = ["E0119", "E0592", "E0034", "E0658"];
+/// Errors that mutated code earns wherever it stands: its operand has no such operator or method, or a `break` is
+/// misplaced.
+const OWN_FAULTS: &[&str] = &["E0368", "E0369", "E0571", "E0599", "E0600"];
+/// Errors about names, types, patterns and borrows, which the compiler finds within one body. A copy of the body that
+/// ends in `return` has them exactly if the edited body has.
+const BODY_FAULTS: &[&str] = &[
+    "E0004", "E0061", "E0063", "E0267", "E0268", "E0271", "E0277", "E0282", "E0283", "E0284", "E0308", "E0317",
+    "E0373", "E0381", "E0382", "E0384", "E0412", "E0423", "E0425", "E0433", "E0499", "E0502", "E0503", "E0505",
+    "E0506", "E0507", "E0515", "E0594", "E0596", "E0597", "E0604", "E0605", "E0606", "E0608", "E0609", "E0614",
+    "E0689", "E0716",
+];
 /// The most text that copies of one body may add.
 const COPIES_LIMIT: usize = 4 << 20;
 
@@ -32,6 +40,14 @@ pub struct CompileError {
 impl Schemata<'_> {
     /// Acts on all of one build's errors. False if none of them points at anything that we inserted.
     pub fn handle_errors(&mut self, errors: &[CompileError]) -> bool {
+        // These faults raise errors in code that is not to blame, so the other errors wait for the next build.
+        let not_const: Vec<&CompileError> =
+            errors.iter().filter(|error| error.code.as_deref() == Some(NOT_CONST)).collect();
+        let has_restored = !not_const.is_empty() && self.restore_const(&not_const);
+        if self.clear_templates(errors) || has_restored {
+            return true;
+        }
+        let mut markers: BTreeSet<usize> = BTreeSet::new();
         let mut verdicts: BTreeMap<usize, Outcome> = BTreeMap::new();
         let mut retreating: BTreeSet<usize> = BTreeSet::new();
         let mut functions: BTreeSet<usize> = BTreeSet::new();
@@ -51,13 +67,14 @@ impl Schemata<'_> {
             } else if switches.clone().next().is_some() {
                 retreating.extend(switches);
             } else {
-                functions.extend(
-                    owners
-                        .iter()
-                        .find_map(|owner| if let Some(Owner::Function(index)) = owner { Some(*index) } else { None }),
-                );
+                match owners.iter().flatten().next() {
+                    Some(Owner::Function(function)) => functions.insert(*function),
+                    Some(Owner::Marker(marker)) => markers.insert(*marker),
+                    _ => false,
+                };
             }
         }
+        self.files.iter_mut().for_each(|file| file.marked.retain(|marker, _| !markers.contains(marker)));
         // A switch that gives a value two types may have made the compiler infer the wrong one for its neighbours.
         let misled: BTreeSet<Option<usize>> = (retreating.iter().filter(|mutant| !verdicts.contains_key(mutant)))
             .filter(|mutant| self.may_mislead(**mutant))
@@ -69,7 +86,7 @@ impl Schemata<'_> {
             if matches!(switch.placement, Placement::At(_)) && misled.contains(&switch.function) {
                 retreating.insert(mutant);
             } else {
-                switch.placement = Placement::Dropped(Box::new(outcome));
+                switch.give_up(outcome);
                 settled.insert(mutant);
             }
         }
@@ -82,7 +99,29 @@ impl Schemata<'_> {
             self.fall_back_to_body_copy(mutant);
         }
         let degraded = functions.into_iter().filter(|function| self.reduce_instrumentation(*function)).count();
-        degraded + settled.len() + retreating.len() > 0
+        degraded + settled.len() + retreating.len() + markers.len() > 0
+    }
+
+    /// Takes out the switches in templates that an error points at. An error in one expansion says nothing sure about
+    /// the literal edit, and a copy of more code would fail in the same way. False if there were none.
+    fn clear_templates(&mut self, errors: &[CompileError]) -> bool {
+        let spans = errors.iter().flat_map(|error| &error.spans);
+        let (mut mutants, mut functions) = (BTreeSet::new(), BTreeSet::new());
+        for owner in spans.filter_map(|(file, bytes)| self.owner_of(file, bytes)) {
+            match owner {
+                Owner::Mutated(mutant) => drop(mutants.insert(mutant)),
+                Owner::Switch(switched) => mutants.extend(switched),
+                Owner::Function(function) => drop(functions.insert(function)),
+                Owner::Marker(_) => {}
+            }
+        }
+        mutants.retain(|mutant| self.switches[*mutant].function.is_some_and(|it| self.functions[it].is_template));
+        functions.retain(|function| self.functions[*function].is_template && self.units[*function].probed);
+        mutants.iter().for_each(|mutant| self.switches[*mutant].give_up(unswitchable()));
+        if mutants.is_empty() {
+            functions.iter().for_each(|function| drop(self.reduce_instrumentation(*function)));
+        }
+        !mutants.is_empty() || !functions.is_empty()
     }
 
     fn may_mislead(&self, mutant: usize) -> bool {
@@ -91,7 +130,12 @@ impl Schemata<'_> {
 
     /// Whether some error lies in a function that has switches.
     pub fn could_cause(&self, errors: &[CompileError]) -> bool {
+        let needs_const = errors.iter().any(|error| error.code.as_deref() == Some(NOT_CONST));
+        if needs_const && self.without_const().next().is_some() {
+            return true;
+        }
         errors.iter().flat_map(|error| &error.spans).any(|(file, bytes)| match self.owner_of(file, bytes) {
+            Some(Owner::Marker(_)) => false,
             Some(Owner::Function(function)) => {
                 self.units[function].mutants.iter().any(|mutant| self.dropped(*mutant).is_none())
             }
@@ -108,30 +152,33 @@ impl Schemata<'_> {
     /// What an error in a mutant's own code proves, if anything yet.
     fn verdict(&self, mutant: usize, error: &CompileError, is_main_span: bool) -> Option<Outcome> {
         let switch = &self.switches[mutant];
-        let code = error.code.as_deref().unwrap_or_default();
-        let own_fault = is_main_span && OWN_FAULTS.contains(&code);
-        let unviable = Outcome::new(Status::Unviable, None).explained(&error.message);
-        match &switch.placement {
-            Placement::At(site) => {
-                let type_is_fixed = matches!(site.form, Form::Either(Position::Statement | Position::Condition));
-                (own_fault || (is_main_span && type_is_fixed && code == MISMATCHED_TYPES)).then_some(unviable)
-            }
-            _ if COPY_FAULTS.contains(&code) => Some(unswitchable()),
-            _ if !own_fault && switch.function.is_some_and(|function| self.functions[function].opaque) => {
-                Some(unswitchable())
-            }
-            _ => Some(unviable),
-        }
+        let function = &self.functions[switch.function?];
+        let is_among = |codes: &[&str]| is_main_span && error.code.as_deref().is_some_and(|code| codes.contains(&code));
+        // A macro that refuses its input gives no code. The call in a copy is the literal edit's, token for token.
+        let is_refused_input =
+            is_main_span && switch.copies_macro_call && error.code.is_none() && !function.declares_names;
+        let is_whole_body = switch.mutant.bytes == function.body;
+        let is_unviable = match &switch.placement {
+            Placement::At(_) if !is_among(OWN_FAULTS) => return None,
+            Placement::At(_) => true,
+            // The value stands among the names of the body that it replaces.
+            _ if is_whole_body && function.declares_names => false,
+            _ => is_among(OWN_FAULTS) || is_refused_input || (is_among(BODY_FAULTS) && !function.opaque),
+        };
+        Some(if is_unviable { Outcome::new(Status::Unviable, None).explained(&error.message) } else { unswitchable() })
     }
 
     fn fall_back_to_body_copy(&mut self, mutant: usize) {
         let switch = &mut self.switches[mutant];
-        switch.placement = match &switch.placement {
-            Placement::At(site) if !switch.marks_itself => Placement::Body { statement: site.statement },
-            Placement::Dropped(_) => return,
-            _ => Placement::Dropped(Box::new(unswitchable())),
-        };
-        switch.marks_itself = false;
+        let file = self.files.iter().find(|file| file.source.path == switch.mutant.file);
+        match (&switch.placement, file, switch.function.map(|function| &self.functions[function])) {
+            (Placement::Dropped(_), ..) => {}
+            (Placement::At(site), Some(file), Some(function)) if site.form != Form::EmptyIterator => {
+                let statement = site.statement.filter(|start| *start > function.body.start);
+                switch.copy_body(&file.source.text, function, statement);
+            }
+            _ => switch.give_up(unswitchable()),
+        }
     }
 
     /// Takes a function one step nearer to its original text. False if it is there already.
@@ -149,7 +196,7 @@ impl Schemata<'_> {
         // The likeliest cause of an error far from any switch is a second type for `impl Trait`, then a deletion.
         let second_types = if self.functions[function].opaque { copied.clone() } else { Vec::new() };
         let Some(next) = [second_types, deletions, fine, copied].into_iter().find(|step| !step.is_empty()) else {
-            return std::mem::replace(&mut self.units[function].probed, false);
+            return std::mem::replace(&mut self.units[function].probed, false) || self.restore_const(&[]);
         };
         for mutant in next {
             self.fall_back_to_body_copy(mutant);
@@ -159,8 +206,4 @@ impl Schemata<'_> {
         }
         true
     }
-}
-
-pub(super) fn unswitchable() -> Outcome {
-    Outcome::skipped(Reason::NeedsVerify, "no run-time switch fits here")
 }

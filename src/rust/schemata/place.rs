@@ -1,42 +1,52 @@
 //! Finds the smallest piece of code around an edit that a switch can stand in for.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use syn::visit::{self, Visit};
-use syn::{BinOp, Block, Expr, Pat, Stmt};
+use syn::{BinOp, Block, Expr, Macro, Pat, Stmt};
 
-use super::shape::{COMPARISON, can_borrow_both, is_constant, is_quiet, precedence, symbol};
+use super::purity::{self, TypeCheck};
+use super::shape::{COMPARISON, can_borrow_both, is_constant, is_simple, precedence, symbol};
+use super::transparency::Transparency;
 use crate::base::model::Mutant;
-use crate::rust::syntax::{self, Parsed, holds_let};
+use crate::rust::syntax::{self, Fragment, MacroKind, Parsed, holds_let, is_conditional, macro_kind};
 
 /// A constant is copied once for each of its mutants, so a larger one gets its switches inside and takes its chance.
 const LARGEST_COPIED_CONSTANT: usize = 600;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct SwitchSite {
     pub range: Range<usize>,
     pub form: Form,
     /// The start of the statement that holds it.
     pub statement: Option<usize>,
+    /// Whether it lies in a macro's input or template, which may never be expanded.
+    pub is_in_macro: bool,
+    /// Whether the edit lies in a macro's input, in a place where no switch may go.
+    pub copies_macro_call: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Form {
     /// The operands are evaluated once, as before, and the switch picks the operator.
     Operands { operator: Range<usize>, compares: bool },
     /// The switch picks between the expression and an edited copy of it.
     Either(Position),
-    /// A condition that is forced. If it is `quiet`, its value tells whether forcing it changes anything.
-    Forced { quiet: bool },
+    /// A condition that is forced. If it passes these checks, its value tells whether forcing it changes anything.
+    Forced { purity: Option<Vec<TypeCheck>> },
     /// A statement that is left out.
     Statement,
     /// A match arm that is passed over. The range is its guard, or the empty place for one.
     Arm { guard_binds: bool },
+    /// The body of a function that returns `impl Iterator`, which gives no items instead.
+    EmptyIterator,
+    /// A macro call that may declare names for the statements after it, so that it cannot move into an `if`.
+    Declaration,
 }
 
 /// What an expression is to its surroundings.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Position {
     Statement,
     /// The value of a block or of a match arm.
@@ -50,25 +60,29 @@ pub(super) enum Position {
 }
 
 /// Sites by index in `mutants`. An edit that fits none is left out.
-pub(super) fn sites(parsed: &Parsed, mutants: &[&Mutant]) -> HashMap<usize, SwitchSite> {
-    let mut edits: HashMap<Range<usize>, Vec<usize>> = HashMap::new();
-    for (index, mutant) in mutants.iter().enumerate() {
-        edits.entry(mutant.bytes.clone()).or_default().push(index);
-    }
-    let mut starts: Vec<usize> = mutants.iter().map(|mutant| mutant.bytes.start).collect();
-    starts.sort_unstable();
-    let mut search = Search { parsed, mutants, edits, starts, in_unsafe: false, found: HashMap::new() };
+pub(super) fn sites(parsed: &Parsed, mutants: &[&Mutant], transparency: &Transparency) -> HashMap<usize, SwitchSite> {
+    let unplaced = mutants.iter().enumerate().map(|(index, mutant)| ((mutant.bytes.start, index), *mutant)).collect();
+    let mut search = Search { parsed, transparency, unplaced, around: Around::default(), found: HashMap::new() };
     Walk { search: &mut search, parent: None, statement: None }.visit_file(&parsed.file);
     search.found
 }
 
 struct Search<'a> {
     parsed: &'a Parsed,
-    mutants: &'a [&'a Mutant],
-    edits: HashMap<Range<usize>, Vec<usize>>,
-    starts: Vec<usize>,
-    in_unsafe: bool,
+    transparency: &'a Transparency<'a>,
+    /// By their first byte and their index.
+    unplaced: BTreeMap<(usize, usize), &'a Mutant>,
+    around: Around,
     found: HashMap<usize, SwitchSite>,
+}
+
+#[derive(Clone, Default)]
+struct Around {
+    is_unsafe: bool,
+    is_macro: bool,
+    is_template: bool,
+    /// Of the innermost closure or `async` block.
+    closure_parameters: Option<Vec<String>>,
 }
 
 struct Frame<'a> {
@@ -86,17 +100,79 @@ struct Walk<'a, 's> {
 }
 
 impl Walk<'_, '_> {
+    /// Offers `site` each unplaced edit that starts in `range`.
+    fn claim_within(
+        &mut self,
+        range: &Range<usize>,
+        site: impl Fn(&Mutant) -> Option<(Range<usize>, Form)>,
+    ) -> Vec<usize> {
+        let search = &mut *self.search;
+        let candidates = search.unplaced.range((range.start, 0)..(range.end.max(range.start), 0));
+        let claimed: Vec<_> = candidates.filter_map(|(key, mutant)| Some((*key, site(mutant)?))).collect();
+        let mut indices = Vec::new();
+        for (key, (range, form)) in claimed {
+            search.unplaced.remove(&key);
+            let (statement, is_in_macro) = (self.statement, search.around.is_macro);
+            search.found.insert(key.1, SwitchSite { range, form, statement, is_in_macro, copies_macro_call: false });
+            indices.push(key.1);
+        }
+        indices
+    }
+
+    /// Offers `site` the replacement of each edit of exactly these bytes.
     fn claim(&mut self, edit: &Range<usize>, site: impl Fn(&str) -> Option<(Range<usize>, Form)>) {
-        for &index in self.search.edits.get(edit).into_iter().flatten() {
-            if let Some((range, form)) = site(self.search.mutants[index].replacement.trim()) {
-                self.search.found.entry(index).or_insert(SwitchSite { range, form, statement: self.statement });
-            }
+        let exact = |mutant: &Mutant| (mutant.bytes == *edit).then(|| site(mutant.replacement.trim())).flatten();
+        self.claim_within(&(edit.start..edit.start + 1), exact);
+    }
+
+    /// Gives one site to all the edits in `whole` that have found no closer one.
+    fn claim_rest(&mut self, whole: &Range<usize>, is_macro_call: bool, site: impl Fn() -> (Range<usize>, Form)) {
+        for index in self.claim_within(whole, |mutant| (mutant.bytes.end <= whole.end).then(&site)) {
+            self.search.found.entry(index).and_modify(|site| site.copies_macro_call = is_macro_call);
         }
     }
 
     fn holds_edit(&self, range: &Range<usize>) -> bool {
-        let starts = &self.search.starts;
-        starts.get(starts.partition_point(|start| *start < range.start)).is_some_and(|start| *start < range.end)
+        self.search.unplaced.range((range.start, 0)..).next().is_some_and(|((start, _), _)| *start < range.end)
+    }
+
+    fn within(&mut self, change: impl FnOnce(&mut Around), walk: impl FnOnce(&mut Self)) {
+        let outer = self.search.around.clone();
+        change(&mut self.search.around);
+        walk(self);
+        self.search.around = outer;
+    }
+
+    /// Places the edits in a macro's input that can have a switch right there.
+    fn macro_input(&mut self, invocation: &Macro) {
+        let (parsed, kind) = (self.search.parsed, macro_kind(invocation));
+        let brackets = parsed.range(invocation.delimiter.span().join());
+        if !self.holds_edit(&brackets) {
+            return;
+        }
+        let arguments = syntax::macro_arguments(invocation);
+        if !syntax::quotes_its_condition(invocation, &arguments) {
+            arguments.iter().for_each(|argument| self.visit_expr(argument));
+        }
+        if kind == MacroKind::Expressions || !self.search.transparency.holds_for(invocation) {
+            return;
+        }
+        let enter = |around: &mut Around| {
+            (around.is_macro, around.is_unsafe) = (true, true);
+            around.is_template |= kind == MacroKind::Definition;
+        };
+        self.within(enter, |walk| {
+            for fragment in parsed.fragments(invocation) {
+                let mut inner = Walk { search: walk.search, parent: None, statement: None };
+                match (kind, fragment) {
+                    // It may stand for a pattern, a format string or a promoted constant.
+                    (MacroKind::Definition, Fragment::Block(block))
+                        if matches!(&block.stmts[..], [Stmt::Expr(only, None)] if is_constant(only)) => {}
+                    (MacroKind::Definition, _) | (MacroKind::Transparent, Fragment::Block(_)) => fragment.visit(&mut inner),
+                    _ => inner_blocks(fragment, parsed, &brackets).into_iter().for_each(|block| inner.visit_block(block)),
+                }
+            }
+        });
     }
 
     /// Where an expression starts once the attributes on it, or on its leftmost operand, are passed.
@@ -124,7 +200,7 @@ impl Walk<'_, '_> {
             // A `let` must stay where its bindings are seen.
             _ if holds_let(expression) => Position::Inner,
             // A switch around it would be compiled even where its `cfg` is false.
-            Position::Inner if has_cfg(syntax::expression_attributes(expression)) => Position::Whole,
+            Position::Inner if is_conditional(syntax::expression_attributes(expression)) => Position::Whole,
             _ => position,
         };
         let frame = Frame {
@@ -149,50 +225,51 @@ impl Walk<'_, '_> {
                 inner.expression(&node.left, Position::Condition);
                 inner.expression(&node.right, Position::Condition);
             }
-            Expr::Closure(node) => inner.expression(&node.body, Position::Whole),
+            Expr::Closure(node) => inner.within(
+                |around| around.closure_parameters = Some(node.inputs.iter().flat_map(syntax::bindings).collect()),
+                |inner| inner.expression(&node.body, Position::Whole),
+            ),
+            Expr::Async(node) => inner
+                .within(|around| around.closure_parameters = Some(Vec::new()), |inner| inner.visit_block(&node.block)),
             Expr::Unsafe(node) => {
-                let outer = std::mem::replace(&mut inner.search.in_unsafe, true);
-                inner.visit_block(&node.block);
-                inner.search.in_unsafe = outer;
-            }
-            Expr::Macro(node) => {
-                syntax::macro_arguments(&node.mac).iter().for_each(|argument| inner.visit_expr(argument))
+                inner.within(|around| around.is_unsafe = true, |inner| inner.visit_block(&node.block))
             }
             _ => visit::visit_expr(&mut inner, expression),
         }
+        self.claim_rest(&whole, matches!(expression, Expr::Macro(_)), || either(&frame, false));
     }
 
     fn claim_for(&mut self, frame: &Frame, whole: &Range<usize>) {
         let parsed = self.search.parsed;
         let expression = frame.expression;
+        let around = self.search.around.clone();
+        let purity = || {
+            // A template's `$name` may be any code.
+            purity::checks(parsed, expression, around.closure_parameters.as_deref()).filter(|_| !around.is_template)
+        };
         self.claim(whole, |replacement| match (replacement, expression) {
             ("", _) => None,
             // Byte strings of two lengths have two types.
             (_, Expr::Lit(literal)) => Some(either(frame, !matches!(literal.lit, syn::Lit::ByteStr(_)))),
-            ("true" | "false", _) => Some((frame.range.clone(), Form::Forced { quiet: is_quiet(expression) })),
+            ("true" | "false", _) => Some((frame.range.clone(), Form::Forced { purity: purity() })),
             _ => Some(either(frame, matches!(expression, Expr::Break(_) | Expr::Continue(_)))),
         });
         match expression {
             Expr::Binary(node) => {
                 let operator = parsed.range(node.op);
-                let in_unsafe = self.search.in_unsafe;
-                self.claim(&operator, |replacement| binary(frame, node, &operator, replacement, in_unsafe));
+                self.claim(&operator, |replacement| binary(frame, node, &operator, replacement, around.is_unsafe));
             }
-            Expr::Unary(node) => self.claim(&parsed.range(node.op), |_| Some(either(frame, is_quiet(expression)))),
+            Expr::Unary(node) => self.claim(&parsed.range(node.op), |_| Some(either(frame, is_simple(expression)))),
             Expr::Range(node) => self.claim(&parsed.range(node.limits), |_| Some(either(frame, false))),
             Expr::Break(node) => self.claim(&parsed.range(node.break_token), |_| Some(either(frame, true))),
             Expr::Continue(node) => self.claim(&parsed.range(node.continue_token), |_| Some(either(frame, true))),
             Expr::MethodCall(node) => self.claim(&parsed.range(&node.method), |_| {
-                let quiet = is_quiet(&node.receiver) && node.args.iter().all(is_quiet);
-                Some(either(frame, quiet && !is_borrowed(frame)))
+                let simple = is_simple(&node.receiver) && node.args.iter().all(is_simple);
+                Some(either(frame, simple && !is_borrowed(frame)))
             }),
             _ => {}
         }
     }
-}
-
-fn has_cfg(attributes: &[syn::Attribute]) -> bool {
-    attributes.iter().any(|attribute| attribute.path().is_ident("cfg"))
 }
 
 /// Whether its surroundings may use the expression in place, or for as long as they last.
@@ -226,7 +303,7 @@ fn binary(
         }) {
             top = parent;
         }
-        return Some(either(top, old < COMPARISON || is_quiet(top.expression)));
+        return Some(either(top, old < COMPARISON || is_simple(top.expression)));
     }
     let compares = old == COMPARISON;
     if old < COMPARISON {
@@ -287,19 +364,37 @@ fn either(mut frame: &Frame, mut self_contained: bool) -> (Range<usize>, Form) {
     (frame.range.clone(), Form::Either(frame.position))
 }
 
+/// The outermost blocks within a macro's `brackets`. The macro takes a block whole, while its rules may pick any
+/// tokens outside of one apart.
+fn inner_blocks<'a>(fragment: &'a Fragment, parsed: &Parsed, brackets: &Range<usize>) -> Vec<&'a Block> {
+    struct Blocks<'a, F>(Vec<&'a Block>, F);
+    impl<'a, F: Fn(&Block) -> bool> Visit<'a> for Blocks<'a, F> {
+        fn visit_block(&mut self, block: &'a Block) {
+            if self.1(block) { self.0.push(block) } else { visit::visit_block(self, block) }
+        }
+    }
+    let mut blocks = Blocks(Vec::new(), |block: &Block| parsed.range(block.brace_token.span.join()) != *brackets);
+    fragment.visit(&mut blocks);
+    blocks.0
+}
+
 impl Visit<'_> for Walk<'_, '_> {
     fn visit_item(&mut self, item: &syn::Item) {
-        let outer = self.search.in_unsafe;
-        visit::visit_item(&mut Walk { search: self.search, parent: None, statement: None }, item);
-        self.search.in_unsafe = outer;
+        let mut inner = Walk { search: self.search, parent: None, statement: None };
+        inner.within(|around| around.closure_parameters = None, |inner| visit::visit_item(inner, item));
     }
 
     fn visit_signature(&mut self, signature: &syn::Signature) {
-        self.search.in_unsafe = matches!(signature.safety, syn::Safety::Unsafe(_));
+        let around = &mut self.search.around;
+        around.is_unsafe = around.is_macro || matches!(signature.safety, syn::Safety::Unsafe(_));
+    }
+
+    fn visit_macro(&mut self, invocation: &Macro) {
+        self.macro_input(invocation);
     }
 
     fn visit_field_value(&mut self, field: &syn::FieldValue) {
-        self.expression(&field.expr, if has_cfg(&field.attrs) { Position::Whole } else { Position::Inner });
+        self.expression(&field.expr, if is_conditional(&field.attrs) { Position::Whole } else { Position::Inner });
     }
 
     fn visit_expr(&mut self, expression: &Expr) {
@@ -334,6 +429,14 @@ impl Visit<'_> for Walk<'_, '_> {
             let range = inner.start_of(expression, whole.start)..whole.end;
             inner.claim(&whole, |replacement| replacement.is_empty().then(|| (range.clone(), Form::Statement)));
             let is_tail = !semicolon && index + 1 == block.stmts.len();
+            if let Stmt::Macro(node) = statement
+                && index + 1 < block.stmts.len()
+                && macro_kind(&node.mac) != MacroKind::Expressions
+            {
+                inner.macro_input(&node.mac);
+                inner.claim_rest(&whole, true, || (range.clone(), Form::Declaration));
+                continue;
+            }
             inner.expression(expression, if is_tail { Position::Tail } else { Position::Statement });
         }
     }

@@ -3,23 +3,33 @@
 use syn::visit::{self, Visit};
 use syn::{BinOp, Expr, UnOp};
 
-/// Methods that, by all convention, only look.
+use crate::rust::syntax::is_placeholder;
+
+/// Methods that, by convention, give a plain value.
 const QUERIES: [&str; 8] = ["len", "is_empty", "is_some", "is_none", "is_ok", "is_err", "starts_with", "ends_with"];
 
-/// Whether evaluating it has no effect and leaves no temporary that matters.
-pub(super) fn is_quiet(expression: &Expr) -> bool {
+/// Whether it leaves no temporary behind, and changes no variable. It may still run the user's code.
+pub(super) fn is_simple(expression: &Expr) -> bool {
+    // To borrow anything but a place or a literal makes a temporary.
+    let is_borrowable = |borrowed: &Expr| {
+        (matches!(borrowed, Expr::Lit(_)) || variable_of(borrowed).is_some() || is_constant(borrowed))
+            && is_simple(borrowed)
+    };
     match expression {
-        Expr::Lit(_) | Expr::Path(_) => true,
-        Expr::Binary(node) => precedence(symbol(&node.op)) > 0 && is_quiet(&node.right) && is_quiet(&node.left),
-        Expr::Unary(node) => is_quiet(&node.expr),
-        Expr::Paren(node) => is_quiet(&node.expr),
-        Expr::Cast(node) => is_quiet(&node.expr),
-        Expr::Reference(node) => is_quiet(&node.expr),
-        Expr::Field(node) => is_quiet(&node.base),
-        Expr::Index(node) => is_quiet(&node.index) && is_quiet(&node.expr),
-        Expr::Range(node) => node.start.iter().chain(&node.end).all(|bound| is_quiet(bound)),
+        Expr::Lit(_) => true,
+        Expr::Path(node) => !node.path.get_ident().is_some_and(is_placeholder),
+        Expr::Binary(node) => precedence(symbol(&node.op)) > 0 && is_simple(&node.right) && is_simple(&node.left),
+        Expr::Unary(node) => is_simple(&node.expr),
+        Expr::Paren(node) => is_simple(&node.expr),
+        Expr::Cast(node) => is_simple(&node.expr),
+        Expr::Reference(node) => is_borrowable(&node.expr),
+        Expr::Field(node) => is_borrowable(&node.base),
+        Expr::Index(node) => is_simple(&node.index) && is_borrowable(&node.expr),
+        Expr::Range(node) => node.start.iter().chain(&node.end).all(|bound| is_simple(bound)),
         Expr::MethodCall(node) => {
-            QUERIES.iter().any(|name| node.method == name) && node.args.iter().all(is_quiet) && is_quiet(&node.receiver)
+            QUERIES.iter().any(|name| node.method == name)
+                && node.args.iter().all(is_simple)
+                && is_borrowable(&node.receiver)
         }
         _ => false,
     }
@@ -67,11 +77,11 @@ pub(super) fn can_borrow_both(left: &Expr, right: &Expr, in_unsafe: bool) -> boo
         mentions.visit_expr(right);
         !mentions.1
     };
-    is_quiet(right) || (!in_unsafe && variable_of(left).is_none_or(is_unmentioned))
+    is_simple(right) || (!in_unsafe && variable_of(left).is_none_or(is_unmentioned))
 }
 
 /// The variable that a place such as `*self.items[0]` lies in.
-fn variable_of(place: &Expr) -> Option<&syn::Ident> {
+pub(super) fn variable_of(place: &Expr) -> Option<&syn::Ident> {
     match place {
         Expr::Path(node) => node.path.get_ident(),
         Expr::Field(node) => variable_of(&node.base),

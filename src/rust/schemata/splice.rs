@@ -13,6 +13,8 @@ pub(super) enum Owner {
     /// A switch for these mutants, with the original code in it.
     Switch(Vec<usize>),
     Function(usize),
+    /// The marker of this number, around code that is no function.
+    Marker(usize),
 }
 
 /// Text to insert, with the parts that are mutated code marked.

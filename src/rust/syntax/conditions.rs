@@ -1,6 +1,7 @@
-//! Conditions that bind names.
+//! The names that conditions and patterns bind.
 
-use syn::{BinOp, Expr};
+use syn::visit::{self, Visit};
+use syn::{BinOp, Expr, Pat};
 
 /// Whether a condition is a `let`, or a chain with one.
 pub fn holds_let(mut condition: &Expr) -> bool {
@@ -13,4 +14,18 @@ pub fn holds_let(mut condition: &Expr) -> bool {
         condition = &chain.left;
     }
     matches!(condition, Expr::Let(_))
+}
+
+/// The names that a pattern binds. By convention, a capitalised name is a constant or a variant.
+pub fn bindings(pattern: &Pat) -> Vec<String> {
+    struct Search(Vec<String>);
+    impl Visit<'_> for Search {
+        fn visit_pat_ident(&mut self, binding: &syn::PatIdent) {
+            self.0.extend(Some(binding.ident.to_string()).filter(|name| !name.starts_with(char::is_uppercase)));
+            visit::visit_pat_ident(self, binding);
+        }
+    }
+    let mut search = Search(Vec::new());
+    search.visit_pat(pattern);
+    search.0
 }

@@ -5,7 +5,7 @@ use quote::ToTokens;
 use syn::visit::{self, Visit};
 use syn::{Attribute, Block, Expr, Generics, Ident, ImplItem, ItemImpl, Macro, Signature, TraitItem, Type};
 
-use super::{Parsed, is_test_code, spelled, statement_attributes};
+use super::{MacroKind, Parsed, is_test_code, macro_kind, spelled, statement_attributes};
 
 /// An item at any depth: in a module, an `impl`, a trait, an enum or another item's code.
 pub struct Item<'a> {
@@ -58,6 +58,8 @@ pub struct ItemContext<'a> {
     pub is_test_code: bool,
     /// Whether it is declared in a function's body or a constant's value, where no path can name it.
     pub is_local: bool,
+    /// The macros in whose input or template it stands, outermost first.
+    pub macros: Vec<&'a Macro>,
     /// The item itself as syn has it, unless it is a member of an `impl`, a trait or an enum.
     pub node: Option<&'a syn::Item>,
 }
@@ -71,20 +73,24 @@ impl Item<'_> {
 
 /// Every item of the file in source order, so that an inner item follows the one around it.
 pub fn items(parsed: &Parsed) -> Vec<Item<'_>> {
-    let mut walker = Walker::default();
+    walk(parsed, None)
+}
+
+/// Also the items in the input of macros and in templates. Those in `macro_rules! twice` have `twice!` as a parent.
+pub fn items_and_those_in_macros(parsed: &Parsed) -> Vec<Item<'_>> {
+    walk(parsed, Some(parsed))
+}
+
+fn walk<'a>(parsed: &'a Parsed, macros: Option<&'a Parsed>) -> Vec<Item<'a>> {
+    let context = ItemContext::default();
+    let mut walker = Walker { macros, context, owner: None, outer_generics: None, items: Vec::new() };
     walker.under(&parsed.file.attrs, |walker| parsed.file.items.iter().for_each(|item| walker.visit_item(item)));
     walker.items
 }
 
-/// The items in the blocks of an expression that is no part of a file's tree, such as a macro's argument.
-pub fn items_in(expression: &Expr) -> Vec<Item<'_>> {
-    let mut walker = Walker::default();
-    walker.visit_expr(expression);
-    walker.items
-}
-
-#[derive(Default)]
 struct Walker<'a> {
+    /// Has the code in macros, if that is to be walked.
+    macros: Option<&'a Parsed>,
     context: ItemContext<'a>,
     owner: Option<&'a ItemImpl>,
     outer_generics: Option<&'a Generics>,
@@ -144,6 +150,14 @@ impl<'a> Walker<'a> {
 
     fn invocation(&mut self, attributes: &'a [Attribute], invocation: &'a Macro, tokens: &'a dyn ToTokens) {
         self.leaf(unnamed(invocation.bang_token.span, attributes, tokens), ItemKind::Macro(invocation));
+        self.under(attributes, |walker| walker.visit_macro(invocation));
+    }
+
+    fn definition(&mut self, header: Header<'a>, rules: &'a Macro) {
+        self.add(header, ItemKind::Macro(rules), |walker| {
+            walker.context.parents.last_mut().into_iter().for_each(|name| name.push('!'));
+            walker.visit_macro(rules);
+        });
     }
 
     fn unparsed(&mut self, tokens: &'a proc_macro2::TokenStream) {
@@ -164,7 +178,7 @@ impl<'a> Visit<'a> for Walker<'a> {
             Const(node) => self.constant(named(&node.ident, &node.attrs, item), &node.expr),
             Static(node) => self.constant(named(&node.ident, &node.attrs, item), &node.expr),
             Macro(node) => match &node.ident {
-                Some(name) => self.leaf(named(name, &node.attrs, item), ItemKind::Macro(&node.mac)),
+                Some(name) => self.definition(named(name, &node.attrs, item), &node.mac),
                 None => self.invocation(&node.attrs, &node.mac, item),
             },
             Mod(node) => self.add(named(&node.ident, &node.attrs, item), ItemKind::Other, |walker| {
@@ -226,6 +240,16 @@ impl<'a> Visit<'a> for Walker<'a> {
 
     fn visit_stmt(&mut self, statement: &'a syn::Stmt) {
         self.under(statement_attributes(statement), |walker| visit::visit_stmt(walker, statement));
+    }
+
+    fn visit_macro(&mut self, invocation: &'a Macro) {
+        let Some(parsed) = self.macros else { return };
+        let was_test_code = self.context.is_test_code;
+        self.context.is_test_code |= macro_kind(invocation) == MacroKind::PropertyTests;
+        self.context.macros.push(invocation);
+        parsed.fragments(invocation).iter().for_each(|fragment| fragment.visit(self));
+        self.context.macros.pop();
+        self.context.is_test_code = was_test_code;
     }
 
     fn visit_type(&mut self, _: &'a Type) {}

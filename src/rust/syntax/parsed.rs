@@ -1,5 +1,6 @@
 //! A parsed file, and the way from its spans back to bytes, lines and columns.
 
+use std::cell::OnceCell;
 use std::fmt;
 use std::ops::Range;
 
@@ -7,6 +8,7 @@ use proc_macro2::TokenStream;
 use syn::spanned::Spanned;
 
 use super::editions;
+use super::fragments::Fragments;
 use super::limits::{MAX_BYTES, check_depth};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
@@ -14,6 +16,7 @@ const BYTE_ORDER_MARK: &str = "\u{feff}";
 /// Spans belong to the thread that parsed them, so this stays on it.
 pub struct Parsed {
     pub file: syn::File,
+    pub(super) fragments: OnceCell<Fragments>,
     line_starts: Vec<usize>,
     /// For each character wider than a byte: where it ends, and the extra bytes in the file up to there.
     wide_characters: Vec<(usize, usize)>,
@@ -64,7 +67,7 @@ pub fn parse(text: &str) -> Result<Parsed, ParseError> {
         extra += character.len_utf8() - 1;
         (at + character.len_utf8(), extra)
     });
-    Ok(Parsed { file, line_starts, wide_characters: wide_characters.collect() })
+    Ok(Parsed { file, fragments: OnceCell::new(), line_starts, wide_characters: wide_characters.collect() })
 }
 
 fn parse_file(code: &str) -> syn::Result<syn::File> {

@@ -55,6 +55,19 @@ pub const SIGNED: u64 = 2;
 pub const FLOAT: u64 = 3;
 pub const CHARACTER: u64 = 4;
 
+/// Kinds of the standard library's types, whose operators and queries run none of the user's code.
+pub const PRIMITIVE: u32 = 1;
+pub const TEXT: u32 = 2;
+pub const SEQUENCE: u32 = 4;
+pub const COLLECTION: u32 = 8;
+pub const OPTION: u32 = 16;
+pub const RESULT: u32 = 32;
+pub const REFERENCE: u32 = 64;
+
+/// The pairs of bits for which a bitwise operator gives 1.
+pub const ONE_BIT_SET: u64 = 1;
+pub const BOTH_BITS_SET: u64 = 2;
+
 /// How far apart two values of a kind are.
 pub fn distance(kind: u64, left: u64, right: u64) -> f64 {
     let gap: f64 = match kind {

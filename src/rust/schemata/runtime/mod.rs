@@ -3,11 +3,17 @@
 pub(super) mod layout;
 // Compiled here as well, so that lints and tests see them.
 #[cfg(test)]
+#[allow(dead_code)]
+mod iterator;
+#[cfg(test)]
 pub mod steering;
 #[cfg(test)]
 mod switches;
 #[cfg(test)]
 mod system;
+#[cfg(test)]
+#[allow(dead_code)] // Only instrumented code calls these two.
+mod types;
 
 pub const CRATE_NAME: &str = "__deployproof";
 
@@ -15,9 +21,11 @@ pub const CRATE_NAME: &str = "__deployproof";
 pub fn source() -> String {
     let (layout, system) = (include_str!("layout.rs"), include_str!("system.rs"));
     let (switches, steering) = (include_str!("switches.rs"), include_str!("steering.rs"));
+    let (types, iterator) = (include_str!("types.rs"), include_str!("iterator.rs"));
     format!(
         "#![no_std]\nmod layout {{{layout}}}\nmod system {{{system}}}\nmod switches {{{switches}}}\n\
-         mod steering {{{steering}}}\npub use steering::*;\npub use switches::*;\n"
+         mod steering {{{steering}}}\nmod types {{{types}}}\nmod iterator {{{iterator}}}\n\
+         pub use {{iterator::*, steering::*, switches::*, types::*}};\n"
     )
     .replace("unsafe extern", "extern")
 }
@@ -28,5 +36,6 @@ fn with_no_mutant_active_every_switch_is_off() {
     switches::tick();
     switches::reach(1);
     assert!(!switches::on(1) && !switches::is(1) && !switches::compare(1, layout::EQUAL, &1u8, &1u8));
-    assert!(switches::seen(1, false, true) && !switches::seen(1, true, false));
+    assert!(switches::seen(1, false, true, true) && !switches::seen(1, true, false, true));
+    assert!(!switches::bitwise(1, layout::BOTH_BITS_SET, &true, &true));
 }

@@ -146,10 +146,16 @@ pub fn reach(mutant: u32) {
     Record::get().count(mutant, HITS);
 }
 
-/// Passes on a condition's `value`, and notes whether the mutant would have `forced` the same.
+/// Whether this is a control run.
 #[inline(never)]
-pub fn seen(mutant: u32, forced: bool, value: bool) -> bool {
-    if forced == value {
+pub fn is_recording() -> bool {
+    Record::get().read(RECORDING) != 0
+}
+
+/// Passes on a condition's `value`, and notes whether the mutant would have `forced` the same and so changed nothing.
+#[inline(never)]
+pub fn seen(mutant: u32, forced: bool, value: bool, has_no_effect: bool) -> bool {
+    if forced == value && has_no_effect {
         Record::get().count(mutant, HARMLESS);
     }
     value
@@ -173,6 +179,27 @@ unsafe fn compare_named(mutant: u32, differs: u64, l_type: &str, l: *const u8, r
             record.count(mutant, HARMLESS);
         }
         observe(record, slot, kind, ordering, left, right);
+    }
+    on(mutant)
+}
+
+/// The switch for a bitwise operator whose result the mutant changes for the pairs of bits in `differs`.
+pub fn bitwise<L, R>(mutant: u32, differs: u64, left: &L, right: &R) -> bool {
+    let (left, right) = (left as *const L as *const u8, right as *const R as *const u8);
+    // SAFETY: each pointer comes from a live reference to a value of the type that is named with it.
+    unsafe { bitwise_named(mutant, differs, core::any::type_name::<L>(), left, core::any::type_name::<R>(), right) }
+}
+
+#[inline(never)]
+unsafe fn bitwise_named(mutant: u32, differs: u64, l_type: &str, l: *const u8, r_type: &str, r: *const u8) -> bool {
+    // SAFETY: the caller vouches for the types, and a `bool` is one byte that holds 0 or 1.
+    let bits = |name: &str, place: *const u8| unsafe { primitive(if name == "bool" { "u8" } else { name }, place) };
+    if let Some(((_, left), (_, right))) = is_recording().then(|| bits(l_type, l).zip(bits(r_type, r))).flatten() {
+        let one: u64 = if left != right { ONE_BIT_SET } else { 0 };
+        let both: u64 = if left & right != 0 { BOTH_BITS_SET } else { 0 };
+        if (one | both) & differs == 0 {
+            Record::get().count(mutant, HARMLESS);
+        }
     }
     on(mutant)
 }
