@@ -9,7 +9,7 @@ use syn::{Block, Expr, Macro};
 use super::fingerprint::fingerprint;
 use super::items::Function;
 use super::locals::Locals;
-use super::types::Types;
+use super::types::{TypeOrigin, Types};
 use crate::base::model::Operator;
 use crate::rust::syntax::Parsed;
 
@@ -81,6 +81,10 @@ impl<'a> NodeContext<'a> {
             Node::Expression(expression) => Some(expression),
             _ => None,
         }
+    }
+
+    pub fn type_of(&self, expression: &Expr) -> TypeOrigin {
+        self.file.types.type_of(expression, &self.locals.variables)
     }
 
     pub fn range(&self, token: impl Spanned) -> Range<usize> {

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use syn::{BinOp, Expr, Lit, Pat, Type};
 
 use super::shapes::{bindings, variable};
+use super::types::Variables;
 use crate::rust::syntax::macro_name;
 
 /// How far into an expression to look. Long chains would otherwise be walked once for each link.
@@ -14,6 +15,7 @@ const DEPTH: usize = 8;
 pub(super) struct Locals {
     /// Declared without a value, as in `let x;`.
     pub deferred: HashSet<String>,
+    pub variables: Variables,
     kinds: HashMap<String, Kind>,
 }
 

@@ -36,6 +36,7 @@ pub(super) fn walk(file: &File, code: &Code) -> Found {
     match code {
         Code::Value(value) => walker.expression(value, Place::Declared),
         Code::Function(function) => {
+            walker.locals.variables = file.types.variables(function);
             for input in &function.signature.inputs {
                 if let FnArg::Typed(input) = input {
                     walker.locals.declare(&input.pat, Some(&input.ty), None);

@@ -11,6 +11,7 @@ use regex::Regex;
 
 use super::blame::CompileError;
 use super::{Placement, Schemata, evaluated_early};
+use crate::base::text::words;
 
 /// The compiler's code for a call of a function that is not `const`, from a place that needs one.
 pub(super) const NOT_CONST: &str = "E0015";
@@ -107,9 +108,8 @@ impl Schemata<'_> {
 
     /// Gives `const` back to the functions that these errors name; with no errors, to all. False if none had lost it.
     pub(super) fn restore_const(&mut self, errors: &[&CompileError]) -> bool {
-        let words = errors.iter().flat_map(|error| error.message.split('`').skip(1).step_by(2));
-        let words: BTreeSet<&str> =
-            words.flat_map(|quoted| quoted.split(|mark: char| !mark.is_alphanumeric() && mark != '_')).collect();
+        let quoted = errors.iter().flat_map(|error| error.message.split('`').skip(1).step_by(2));
+        let words: BTreeSet<&str> = quoted.flat_map(words).collect();
         let stripped: Vec<usize> = self.without_const().collect();
         let is_named = |index: &usize| {
             self.functions[*index].constant.as_ref().is_some_and(|function| words.contains(&*function.name))

@@ -12,6 +12,7 @@ use syn::{Expr, FnArg, Pat, Stmt, Type};
 
 use super::shape::{COMPARISON, precedence, symbol};
 use crate::base::model::Mutant;
+use crate::base::text::words;
 use crate::rust::syntax::{self, Function, Parsed, macro_name, spelled};
 
 /// These take an `FnMut`, and such a closure owns nothing unless it says `move`.
@@ -138,10 +139,6 @@ impl Uses {
         };
         erased.iter().any(loses_its_type).then_some(Need::BodyCopy { statement: None })
     }
-}
-
-fn words(code: &str) -> impl Iterator<Item = &str> {
-    code.split(|mark: char| !mark.is_alphanumeric() && mark != '_')
 }
 
 fn is_plain_type(declared: &Type) -> bool {

@@ -14,6 +14,7 @@ use super::erasure::{Need, Uses};
 use super::habits::Habits;
 use super::transparency::Transparency;
 use crate::base::model::{Mutant, digest};
+use crate::base::text::words;
 use crate::rust::project::{Role, SourceFile};
 use crate::rust::syntax::{self, Item, ItemKind, MacroKind, Parsed, macro_kind};
 
@@ -250,7 +251,7 @@ impl<'a> Walk<'a> {
         let entry = Entry::Statement(self.first_statement(block));
         let function = self.add(&item.name, start..body.end, own, body);
         function.habits = Habits { random: habits.random || has_attribute(PROPERTY_TESTS), ..habits };
-        function.opaque = returned.split(|mark: char| !mark.is_alphanumeric()).any(|word| word == "impl");
+        function.opaque = words(returned).any(|word| word == "impl");
         function.declares_names = block.stmts.iter().any(|statement| matches!(statement, Stmt::Item(_)))
             || item.attributes.iter().any(|attribute| matches!(attribute.style, syn::AttrStyle::Inner(_)));
         (function.entry, function.constant) = (entry, constant);

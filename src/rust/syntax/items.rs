@@ -81,13 +81,20 @@ pub fn items_and_those_in_macros(parsed: &Parsed) -> Vec<Item<'_>> {
     walk(parsed, Some(parsed))
 }
 
+/// The items in the blocks of an expression that is no part of a file's tree, such as a macro's argument.
+pub fn items_in(expression: &Expr) -> Vec<Item<'_>> {
+    let mut walker = Walker::default();
+    walker.visit_expr(expression);
+    walker.items
+}
+
 fn walk<'a>(parsed: &'a Parsed, macros: Option<&'a Parsed>) -> Vec<Item<'a>> {
-    let context = ItemContext::default();
-    let mut walker = Walker { macros, context, owner: None, outer_generics: None, items: Vec::new() };
+    let mut walker = Walker { macros, ..Walker::default() };
     walker.under(&parsed.file.attrs, |walker| parsed.file.items.iter().for_each(|item| walker.visit_item(item)));
     walker.items
 }
 
+#[derive(Default)]
 struct Walker<'a> {
     /// Has the code in macros, if that is to be walked.
     macros: Option<&'a Parsed>,

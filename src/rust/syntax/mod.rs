@@ -17,12 +17,11 @@ mod tests;
 pub use attributes::{expression_attributes, is_conditional, is_test_code, item_attributes, statement_attributes};
 pub use conditions::{bindings, holds_let};
 pub use fragments::Fragment;
-pub use items::{Function, Item, ItemKind, items, items_in};
+pub use items::{Function, Item, ItemKind, items, items_and_those_in_macros, items_in};
 pub use macros::{MacroKind, macro_arguments, macro_kind, macro_kind_of, macro_name, quotes_its_condition};
 pub use parsed::{ParseError, Parsed, parse};
 pub use spelling::spelled;
+pub use templates::{is_balanced, is_placeholder};
 
 /// The stack that a thread needs to parse, visit or drop any file that is within the limits.
 pub const STACK_SIZE: usize = 64 << 20;
-pub use items::items_and_those_in_macros;
-pub use templates::{is_balanced, is_placeholder};

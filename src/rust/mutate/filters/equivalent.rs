@@ -6,6 +6,7 @@ use syn::{BinOp, Block, Expr, ExprLit, Lit, Stmt, UnOp};
 use super::{Dropped, Filter};
 use crate::rust::mutate::context::{Node, NodeContext, Place};
 use crate::rust::mutate::shapes::{self, bare, is_catch_all};
+use crate::rust::mutate::types::TypeOrigin;
 
 /// An operator, a right operand, and the replacement that gives the same result with it.
 const IDENTITIES: &[(&str, f64, &str)] = &[
@@ -19,15 +20,19 @@ const IDENTITIES: &[(&str, f64, &str)] = &[
     ("^", 0.0, "|"),
 ];
 
+/// Types of which two equal values cannot be told apart. Floats are not among them: `0.0 == -0.0`.
+const EXACT_TYPES: &str = "u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize char bool Duration Instant";
+
 /// `x * 1` to `x / 1`, `-0` to `0`, and their like.
 pub(super) fn identities(context: &NodeContext) -> Vec<Dropped> {
     match context.expression() {
-        Some(Expr::Binary(binary)) => {
+        // The operators of the workspace's own types may do anything.
+        Some(Expr::Binary(binary)) if context.type_of(&binary.left) != TypeOrigin::Workspace => {
             let written = context.text(binary.op);
             let (operator, assigns) = written.strip_suffix('=').map_or((written, ""), |operator| (operator, "="));
-            let same = IDENTITIES
-                .iter()
-                .filter(|identity| identity.0 == operator && Some(identity.1) == number(&binary.right));
+            // `-0.0 + 0.0` is `0.0`, but `-0.0 - 0.0` is `-0.0`.
+            let operand = number(&binary.right).filter(|value| *value != 0.0 || is_integer_zero(bare(&binary.right)));
+            let same = IDENTITIES.iter().filter(|identity| identity.0 == operator && Some(identity.1) == operand);
             same.map(|same| {
                 Dropped::exactly(context.range(binary.op), &format!("{}{assigns}", same.2), Filter::Identity)
             })
@@ -49,7 +54,8 @@ fn number(expression: &Expr) -> Option<f64> {
 }
 
 fn is_integer_zero(expression: &Expr) -> bool {
-    matches!(expression, Expr::Lit(ExprLit { lit: Lit::Int(number), .. }) if number.base10_digits() == "0")
+    matches!(expression, Expr::Lit(ExprLit { lit: Lit::Int(number), .. }) 
+        if number.base10_digits() == "0" && !number.suffix().starts_with('f'))
 }
 
 /// The boundary in `if a < b { a } else { b }` and `if a > most { most = a; }`: at a tie, both ways give one value.
@@ -62,7 +68,9 @@ pub(super) fn ties(context: &NodeContext) -> Vec<Dropped> {
         (Some(value), Some((_, otherwise))) => (value, bare(otherwise)),
         _ => return Vec::new(),
     };
-    let is_tie = is_same_pair([one, other], [&comparison.left, &comparison.right]);
+    let is_exact = |value: &Expr| matches!(context.type_of(value), TypeOrigin::Library(name) if EXACT_TYPES.split(' ').any(|exact| exact == name));
+    let is_tie =
+        is_same_pair([one, other], [&comparison.left, &comparison.right]) && (is_exact(one) || is_exact(other));
     is_tie.then(|| Dropped::exactly(context.range(comparison.op), boundary, Filter::Tie)).into_iter().collect()
 }
 

@@ -18,7 +18,12 @@ fn each_filter_drops_its_own_kind_and_no_more() {
         ("1 * x + y * 2", &[]),
         ("x / 1.0", &["identity: / → *"]),
         ("g(-0, -0.0, -1, !0)", &["identity: - →"]),
-        ("if *a <= b { b } else { *a }", &["tie: <= → <"]),
+        ("g(x + 0.0, x - 0f32, -0f64)", &[]),
+        ("let x = Own::new(); x * 1", &[]),
+        ("let b: u8; if *a <= b { b } else { *a }", &["tie: <= → <"]),
+        ("let b: f64; if *a <= b { b } else { *a }", &[]),
+        ("let b = 0; for b in c { if a < b { a } else { b } }", &[]),
+        ("if a < b { a } else { b }", &[]),
         ("if a() < b { a() } else { b }", &[]),
         ("if a < b { b } else { c }", &[]),
         ("match a { A => c, c => c }", &[]),
@@ -33,8 +38,8 @@ fn each_filter_drops_its_own_kind_and_no_more() {
         ("if let A = g(!a) { debug!(\"x\") }", &[]),
         ("if a { debug_assert_eq!(b, c) }", &["debug assertion: a → true", "debug assertion: a → false"]),
         ("match a { A => unreachable!(), B => panic!(), _ => c }", &["placeholder: A => unreachable!(), →"]),
-        ("if a < b { a } else { b }", &["tie: < → <="]),
-        ("if a.n >= most { most = a.n; }", &["tie: >= → >"]),
+        ("let b = c.len(); if a < b { a } else { b }", &["tie: < → <="]),
+        ("let a: &Own; if a.n >= most { most = a.n; }", &["tie: >= → >"]),
         ("if a < b { a } else { c }", &[]),
         ("if a.n != b { return b > a.n; }", &["tie: > → >="]),
         ("if a != b { return a > c; }", &[]),
@@ -57,7 +62,7 @@ fn each_filter_drops_its_own_kind_and_no_more() {
         ("if cfg!(unix) {}", &["build condition: cfg!(unix) → true", "build condition: cfg!(unix) → false"]),
     ];
     for (body, expected) in cases {
-        assert_eq!(skipped(&format!("struct Own(u8); fn f() {{ let _ = (); {body} }}")), *expected, "{body}");
+        assert_eq!(skipped(&format!("struct Own {{ n: u8 }} fn f() {{ let _ = (); {body} }}")), *expected, "{body}");
     }
 }
 
@@ -80,7 +85,7 @@ fn only_equivalent_mutants_are_reported_as_pruned() {
     let pruned: Vec<(&str, &str)> =
         plan.pruned.iter().map(|pruned| (&*pruned.category, &*pruned.description)).collect();
     assert_eq!(pruned, [("Algebraic Identity", "Replace binary operator '/' with '*'")]);
-    let plan = Case::of("fn f() { if a < b { a } else { b }; match a { A => c, _ => c }; return; !a }").plan();
+    let plan = Case::of("fn f(a: u8) { if a < b { a } else { b }; match a { A => c, _ => c }; return; !a }").plan();
     let categories: Vec<&str> = plan.pruned.iter().map(|pruned| &*pruned.category).collect();
     assert_eq!(categories, ["Redundant Range Boundary", "Defensive Redundancy", "Dead Code / Unreachable"]);
 }

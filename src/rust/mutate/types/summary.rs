@@ -26,6 +26,8 @@ pub(super) enum Definition {
     Data {
         unit_variants: Vec<String>,
         derives_default: bool,
+        /// A struct's named fields.
+        fields: HashMap<String, Shape>,
     },
     /// It has a single value, or the file has several types of this name.
     Unusable,
@@ -42,7 +44,11 @@ impl Summary {
         for item in items {
             match item {
                 Item::Struct(item) if item.fields.is_empty() => self.define(&item.ident, Definition::Unusable),
-                Item::Struct(item) => self.define(&item.ident, data(&item.attrs, &item.generics, Vec::new())),
+                Item::Struct(item) => {
+                    let field = |it: &syn::Field| Some((it.ident.as_ref()?.to_string(), Shape::of(&it.ty, file)));
+                    let fields = item.fields.iter().filter_map(field).collect();
+                    self.define(&item.ident, data(&item.attrs, &item.generics, Vec::new(), fields));
+                }
                 Item::Enum(item) if item.variants.len() < 2 => self.define(&item.ident, Definition::Unusable),
                 Item::Enum(item) => {
                     let units = item
@@ -50,7 +56,7 @@ impl Summary {
                         .iter()
                         .filter(|variant| matches!(variant.fields, Fields::Unit) && !is_conditional(&variant.attrs));
                     let names: Vec<String> = units.map(|variant| variant.ident.to_string()).collect();
-                    self.define(&item.ident, data(&item.attrs, &item.generics, names));
+                    self.define(&item.ident, data(&item.attrs, &item.generics, names, HashMap::new()));
                 }
                 Item::Type(item) => {
                     let parameters = item.generics.type_params().map(|parameter| {
@@ -85,10 +91,15 @@ impl Summary {
     }
 }
 
-fn data(attributes: &[Attribute], generics: &Generics, unit_variants: Vec<String>) -> Definition {
+fn data(
+    attributes: &[Attribute],
+    generics: &Generics,
+    unit_variants: Vec<String>,
+    fields: HashMap<String, Shape>,
+) -> Definition {
     // A derive asks `Default` of every type parameter too.
     let derives_default = generics.type_params().next().is_none() && derived(attributes).any(|name| name == "Default");
-    Definition::Data { unit_variants, derives_default }
+    Definition::Data { unit_variants, derives_default, fields }
 }
 
 /// Whether an `impl` is for every choice of the type's arguments.

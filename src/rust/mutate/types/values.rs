@@ -159,7 +159,7 @@ impl Writer<'_> {
                 };
                 self.values(&bounded(target.clone().with(&parameters.iter().enumerate().map(argument).collect())))
             }
-            Origin::Local(Definition::Data { unit_variants, derives_default }, handwritten) => match path {
+            Origin::Local(Definition::Data { unit_variants, derives_default, .. }, handwritten) => match path {
                 Some(path) if !unit_variants.is_empty() => {
                     let variant = |name: &String| Value { code: format!("{path}::{name}"), level: Level::Constant };
                     unit_variants.iter().take(MOST_VARIANTS).map(variant).collect()

@@ -3,7 +3,7 @@
 pub(super) mod layout;
 // Compiled here as well, so that lints and tests see them.
 #[cfg(test)]
-#[allow(dead_code)]
+#[allow(dead_code)] // Only instrumented code calls it.
 mod iterator;
 #[cfg(test)]
 pub mod steering;
@@ -12,7 +12,7 @@ mod switches;
 #[cfg(test)]
 mod system;
 #[cfg(test)]
-#[allow(dead_code)] // Only instrumented code calls these two.
+#[allow(dead_code)] // Only instrumented code calls it.
 mod types;
 
 pub const CRATE_NAME: &str = "__deployproof";
@@ -38,4 +38,12 @@ fn with_no_mutant_active_every_switch_is_off() {
     assert!(!switches::on(1) && !switches::is(1) && !switches::compare(1, layout::EQUAL, &1u8, &1u8));
     assert!(switches::seen(1, false, true, true) && !switches::seen(1, true, false, true));
     assert!(!switches::bitwise(1, layout::BOTH_BITS_SET, &true, &true));
+}
+
+#[test]
+fn a_declared_type_never_has_the_name_of_a_primitive() {
+    #[allow(non_camel_case_types)]
+    struct u64;
+    assert!(std::any::type_name::<u64>().ends_with("::u64"));
+    assert_eq!(std::any::type_name::<&&mut core::primitive::u64>(), "&&mut u64");
 }

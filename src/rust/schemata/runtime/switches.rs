@@ -1,7 +1,7 @@
 // What instrumented code calls. It is compiled by the user's compiler, so it keeps to old, stable Rust.
 
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use core::sync::atomic::{AtomicPtr, AtomicU8, AtomicU64};
+use core::sync::atomic::{AtomicPtr, AtomicU64};
 
 use super::layout::*;
 use super::system;
@@ -24,6 +24,7 @@ impl Record {
     fn open() -> Record {
         let mapped = system::map_record().map(Record).filter(|record| record.read(MAGIC) == SIGNATURE);
         let record: Record = mapped.unwrap_or_else(|| {
+            // SAFETY: only the address is taken, and every access through it is atomic.
             #[allow(unused_unsafe)] // Older compilers need it.
             let spare = Record(unsafe { core::ptr::addr_of_mut!(SPARE) }.cast());
             spare.write(ACTIVE, system::number_in(MUTANT_VARIABLE));
@@ -34,6 +35,8 @@ impl Record {
     }
 
     fn word(self, index: usize) -> &'static AtomicU64 {
+        // SAFETY: the record is aligned and never unmapped. Every index lies in the header, or in a table whose length
+        // the header gives; in the spare record those lengths are 0. All access is by whole atomic words.
         unsafe { &*(self.0.add(index) as *const AtomicU64) }
     }
 
@@ -49,7 +52,12 @@ impl Record {
     fn flag(self, first: usize, words: usize, index: u32) -> bool {
         let fits: bool = (index as usize) < words * 8;
         if fits {
-            unsafe { &*(self.0.add(first) as *const AtomicU8).add(index as usize) }.store(1, Relaxed);
+            let (word, mut bytes) = (self.word(first + index as usize / 8), [0; 8]);
+            bytes[index as usize % 8] = 1;
+            let bit = u64::from_ne_bytes(bytes);
+            if word.load(Relaxed) & bit == 0 {
+                word.fetch_or(bit, Relaxed);
+            }
         }
         fits
     }
@@ -166,12 +174,14 @@ pub fn seen(mutant: u32, forced: bool, value: bool, has_no_effect: bool) -> bool
 /// A trait bound here would disturb type inference, so primitives are recognised by name.
 pub fn compare<L: ?Sized, R: ?Sized>(mutant: u32, differs: u64, left: &L, right: &R) -> bool {
     let (left, right) = (left as *const L as *const u8, right as *const R as *const u8);
+    // SAFETY: each pointer comes from a live reference to a value of the type that is named with it.
     unsafe { compare_named(mutant, differs, core::any::type_name::<L>(), left, core::any::type_name::<R>(), right) }
 }
 
 #[inline(never)]
 unsafe fn compare_named(mutant: u32, differs: u64, l_type: &str, l: *const u8, r_type: &str, r: *const u8) -> bool {
     let record = Record::get();
+    // SAFETY: the caller vouches for the types.
     let operands = |slot: usize| unsafe { Some((slot, primitive(l_type, l)?, primitive(r_type, r)?)) };
     if let Some((slot, (kind, left), (_, right))) = record.slot(mutant).and_then(operands) {
         let ordering: u64 = ordering(kind, left, right);
@@ -205,7 +215,13 @@ unsafe fn bitwise_named(mutant: u32, differs: u64, l_type: &str, l: *const u8, r
 }
 
 /// The kind and bits of the value at `place`, if it is a primitive or a reference to one.
+///
+/// # Safety
+///
+/// `place` points at a live value of the type that `type_name` calls `name`.
 unsafe fn primitive(mut name: &str, mut place: *const u8) -> Option<(u64, u64)> {
+    // SAFETY: `type_name` writes a declared type with its crate's path, so only a primitive has one of these bare
+    // names, and only a reference starts with `&`. The standard library does not promise that; a test pins it.
     unsafe {
         while let Some(inner) = name.strip_prefix('&') {
             name = inner.strip_prefix("mut ").unwrap_or(inner);
