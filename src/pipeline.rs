@@ -28,8 +28,11 @@ pub struct Checked {
 
 pub fn check(settings: &Settings, rust: &Rust, stages: Stages, progress: Progress) -> Result<Checked> {
     let started = Instant::now();
-    let (scope, plan) =
-        if stages.mutation { plan(settings, rust)? } else { (scope::resolve_for_scanners(settings, rust.source_map())?, Plan::default()) };
+    let (scope, plan) = if stages.mutation {
+        plan(settings, rust)?
+    } else {
+        (scope::resolve_for_scanners(settings, rust.source_map())?, Plan::default())
+    };
 
     let scanning = scan::start(settings, &scope, progress)?;
     let builds = stages.mutation && !scanning.blocks_build();
@@ -44,7 +47,8 @@ pub fn check(settings: &Settings, rust: &Rust, stages: Stages, progress: Progres
         }
     }
     let Healing { tests, unhealed } = healing;
-    let results = Results { plan, measurement, scans, synthesized_tests: tests.clone(), unhealed, duration: started.elapsed() };
+    let results =
+        Results { plan, measurement, scans, synthesized_tests: tests.clone(), unhealed, duration: started.elapsed() };
     Ok(Checked { report: report::assemble(settings, &scope, results), tests })
 }
 

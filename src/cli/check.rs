@@ -77,7 +77,8 @@ fn check(arguments: &Arguments, settings: &Settings) -> Result<Exit> {
     publish::begin(home, &arguments.report, &[])?;
     let rust = Rust::new(settings);
     let stages = Stages { mutation: !arguments.no_mutation, healing: healing::is_wanted(settings) };
-    let checked = heal::chosen_file(settings).and_then(|_| progress::watch(|it| pipeline::check(settings, &rust, stages, it)));
+    let checked =
+        heal::chosen_file(settings).and_then(|_| progress::watch(|it| pipeline::check(settings, &rust, stages, it)));
     let projects = rust.loaded_projects();
     setup::warn_of_unread_config(settings, &projects);
     match checked {

@@ -36,7 +36,8 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { id, again, files, run, cargo }: Arguments) -> Result<Exit> {
-    let mut settings = setup::settings(&[&ScopeFlags { mutants: vec![id], files, ..ScopeFlags::default() }, &run, &cargo])?;
+    let mut settings =
+        setup::settings(&[&ScopeFlags { mutants: vec![id], files, ..ScopeFlags::default() }, &run, &cargo])?;
     // A saved verdict would leave no history.
     settings.run.cache = false;
     let rust = Rust::new(&settings);
@@ -85,7 +86,8 @@ fn page(mutant: &Mutant, history: &History, command: &str) -> String {
     section("Which tests were chosen", history.reach.iter().map(String::as_str).collect());
     section("What was run", history.events.iter().map(String::as_str).collect());
     section("What the failing test printed", history.output.iter().flat_map(|output| output.lines()).collect());
-    let (apply, undo) = (format!("deployproof show {id} > mutant.patch && git apply mutant.patch"), "git apply -R mutant.patch");
+    let (apply, undo) =
+        (format!("deployproof show {id} > mutant.patch && git apply mutant.patch"), "git apply -R mutant.patch");
     section("To repeat it by hand", vec![&apply, command, undo]);
     page
 }

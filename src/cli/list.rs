@@ -10,13 +10,13 @@ use super::exit::Exit;
 use super::flags::{CargoFlags, MutantFlags, ScopeFlags};
 use super::output;
 use super::setup;
-use crate::rust::Rust;
 use crate::base::config::Settings;
+use crate::base::model::Plan;
 use crate::base::model::{Judged, Mutant, Outcome, Reason, SkippedConstruct, Status};
 use crate::base::secret::redact;
 use crate::base::text::harmless_lines;
 use crate::report;
-use crate::base::model::Plan;
+use crate::rust::Rust;
 
 /// More would push the mutants off the screen.
 const MOST_CONSTRUCTS: usize = 10;

@@ -10,11 +10,11 @@ use super::flags::{CacheFlags, CargoFlags, Flags};
 use super::{output, progress, setup};
 use crate::base::config::{Given, Megabytes, Seconds, Settings};
 use crate::base::model::Mutant;
-use crate::rust::Rust;
 use crate::review::command::TestCommand;
 use crate::review::probe::{self, Probed, Verdict};
 use crate::review::record::{Claim, Record};
 use crate::review::{Mutation, independence, render, requirements};
+use crate::rust::Rust;
 use crate::system::git::Repository;
 
 #[derive(Args)]

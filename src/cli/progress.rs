@@ -14,7 +14,8 @@ const LINE_INTERVAL: Duration = Duration::from_secs(10);
 
 /// Runs `work` with a sink for its events. The bar is gone by the time this returns.
 pub fn watch<T>(work: impl FnOnce(Progress) -> T) -> T {
-    if io::stderr().is_terminal() && !ProgressBar::no_length().is_hidden() && !tracing::enabled!(tracing::Level::DEBUG) {
+    if io::stderr().is_terminal() && !ProgressBar::no_length().is_hidden() && !tracing::enabled!(tracing::Level::DEBUG)
+    {
         let bar = ProgressBar::no_length().with_style(style("{spinner} {msg}"));
         let result = work(&|event| draw(&bar, event));
         bar.finish_and_clear();

@@ -76,7 +76,10 @@ impl InputDigests {
     /// The same with these files beyond the root among the inputs.
     pub fn with_files(&self, files: &BTreeSet<Utf8PathBuf>) -> InputDigests {
         let files = files_digest(files.iter().map(|path| path.as_std_path()));
-        InputDigests { environment: digest([&self.environment, &files]), everything: digest([&self.everything, &files]) }
+        InputDigests {
+            environment: digest([&self.environment, &files]),
+            everything: digest([&self.everything, &files]),
+        }
     }
 }
 

@@ -88,7 +88,11 @@ impl Journal {
         }
         let output = failure.map(|run| {
             let redacted = self.redactor.redact(&run.tail(OUTPUT_LINES)).into_owned();
-            redacted.lines().map(|line| &line[..line.floor_char_boundary(LINE_LENGTH)]).collect::<Vec<&str>>().join("\n")
+            redacted
+                .lines()
+                .map(|line| &line[..line.floor_char_boundary(LINE_LENGTH)])
+                .collect::<Vec<&str>>()
+                .join("\n")
         });
         self.write(mutant, History { events: self.redacted(&events), output, ..History::default() });
     }

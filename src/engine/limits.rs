@@ -91,7 +91,8 @@ impl Conditions {
     }
 
     pub fn time_limit(&self, kind: JobKind, timeout: Duration) -> Option<Duration> {
-        let timeouts = |count: u32, least_seconds: u64| timeout.saturating_mul(count).max(Duration::from_secs(least_seconds));
+        let timeouts =
+            |count: u32, least_seconds: u64| timeout.saturating_mul(count).max(Duration::from_secs(least_seconds));
         self.time.or(match (kind, self.usual) {
             (JobKind::Test, None) => Some(timeouts(30, 20)),
             (JobKind::Command, None) => Some(timeouts(360, 0)),

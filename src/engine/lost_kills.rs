@@ -60,20 +60,25 @@ fn measure(settings: &Settings, scope: &Scope, project: &dyn Project, watch: &St
     let excused = old.iter().filter(|old| marked.contains(id_today(old).as_str())).count();
     if excused > 0 {
         let mutants = counted(excused, "mutant");
-        found.notices.push(format!("Tests changed, and new skip markers leave out {mutants} that they may have caught."));
+        found
+            .notices
+            .push(format!("Tests changed, and new skip markers leave out {mutants} that they may have caught."));
     }
 
     let pairs = pair_up(&old, &plan.mutants, id_today);
     if pairs.is_empty() {
         return Ok(found);
     }
-    let (mutants, mut results): (Vec<&Mutant>, _) = (pairs.iter().map(|(old, _)| *old).collect(), TierResults::default());
+    let (mutants, mut results): (Vec<&Mutant>, _) =
+        (pairs.iter().map(|(old, _)| *old).collect(), TierResults::default());
     bench.judge("base-verdicts", &*old_project, &mutants, Purpose::OldTests, &mut results)?;
     let outcomes = || results.outcomes.values();
     let unjudged = outcomes().filter(|it| it.reason == Some(Reason::NeedsVerify) || it.status == Status::Error).count();
     if unjudged > 0 {
         let mutants = counted(unjudged, "mutant");
-        found.notices.push(format!("Tests changed, and a lost kill would go unseen for {mutants} that only --verify can judge."));
+        found.notices.push(format!(
+            "Tests changed, and a lost kill would go unseen for {mutants} that only --verify can judge."
+        ));
     }
     for (old, today) in pairs {
         if let Some(outcome) = results.outcomes.remove(&old.id).filter(|outcome| outcome.status.is_detected()) {
@@ -90,7 +95,11 @@ fn is_in_shard(mutant: &Mutant, shard: Option<Shard>) -> bool {
 }
 
 /// Each old mutant with today's form of it. One whose function was renamed or moved has the same edit in the same body.
-fn pair_up<'a>(old: &'a [Mutant], today: &'a [Mutant], id_today: impl Fn(&Mutant) -> String) -> Vec<(&'a Mutant, &'a Mutant)> {
+fn pair_up<'a>(
+    old: &'a [Mutant],
+    today: &'a [Mutant],
+    id_today: impl Fn(&Mutant) -> String,
+) -> Vec<(&'a Mutant, &'a Mutant)> {
     fn edit_in_body(mutant: &Mutant) -> (&str, Operator, &str, usize) {
         (&mutant.identity.body, mutant.operator, &mutant.identity.edit, mutant.identity.ordinal)
     }
@@ -98,6 +107,8 @@ fn pair_up<'a>(old: &'a [Mutant], today: &'a [Mutant], id_today: impl Fn(&Mutant
     let kept: Vec<Option<&Mutant>> = old.iter().map(|old| by_id.remove(id_today(old).as_str())).collect();
     let new = today.iter().filter(|mutant| by_id.contains_key(mutant.id.as_str()));
     let mut by_body: HashMap<_, &Mutant> = new.map(|mutant| (edit_in_body(mutant), mutant)).collect();
-    let pair = |(old, kept): (&'a Mutant, Option<&'a Mutant>)| Some((old, kept.or_else(|| by_body.remove(&edit_in_body(old)))?));
+    let pair = |(old, kept): (&'a Mutant, Option<&'a Mutant>)| {
+        Some((old, kept.or_else(|| by_body.remove(&edit_in_body(old)))?))
+    };
     old.iter().zip(kept).filter_map(pair).collect()
 }

@@ -74,8 +74,10 @@ pub fn measure(
     measurement.complete = ended.is_ok();
     measurement.error = process::check_interrupt().and(ended).err().map(|error| format!("{error:#}"));
     let not_run = || Outcome::skipped(Reason::NotRun, "the run ended before its turn");
-    let judged =
-        |mutant: &Mutant| Judged { outcome: outcomes.remove(&mutant.id).unwrap_or_else(not_run), mutant: mutant.clone() };
+    let judged = |mutant: &Mutant| Judged {
+        outcome: outcomes.remove(&mutant.id).unwrap_or_else(not_run),
+        mutant: mutant.clone(),
+    };
     measurement.mutants = plan.mutants.iter().map(judged).chain(plan.skipped.iter().cloned()).collect();
     measurement.mutants.sort_by(|left, right| left.mutant.order().cmp(&right.mutant.order()));
     measurement.timings = watch.finish();
@@ -93,7 +95,8 @@ struct Measuring<'a> {
 
 impl Measuring<'_> {
     fn measure_project(&mut self, project: &dyn Project, plan: &Plan) -> Result<()> {
-        let is_own = |mutant: &&Mutant| project.source(&mutant.file).is_some() && !self.outcomes.contains_key(&mutant.id);
+        let is_own =
+            |mutant: &&Mutant| project.source(&mutant.file).is_some() && !self.outcomes.contains_key(&mutant.id);
         let planned: Vec<&Mutant> = plan.mutants.iter().filter(is_own).collect();
         let old = lost_kills::old_tests(self.settings, self.scope, project, self.watch)?;
         self.add_notices(old.notices);

@@ -112,7 +112,11 @@ impl Worker<'_> {
             sandbox::isolate(&mut job, self.dir.temp());
         } else {
             let shared = if uses_build_tree { self.sandbox.shared_folders() } else { Vec::new() };
-            self.dir.confine(&mut job, needs.access, &[&self.options.writable[..], &self.also_writable, &shared].concat());
+            self.dir.confine(
+                &mut job,
+                needs.access,
+                &[&self.options.writable[..], &self.also_writable, &shared].concat(),
+            );
         }
 
         let finished = if needs.alone && kind != JobKind::Build {
@@ -147,7 +151,7 @@ impl Worker<'_> {
             self.last_edits = (edits.to_vec(), SystemTime::now());
         }
         for edit in edits {
-            write(&self.dir.tree().join(&edit.path), edit, self.last_edits.1)
+            write(&self.dir.place_to_edit(&edit.path)?, edit, self.last_edits.1)
                 .with_context(|| format!("cannot change {} in the copy of the tree", edit.path))?;
         }
         Ok(())

@@ -91,7 +91,13 @@ pub enum Mode {
 pub enum SwitchVerdict {
     Final(Outcome),
     /// The tests that work with switches missed it. Others may not.
-    Unproved { missed: Outcome, cause: String },
+    Unproved {
+        missed: Outcome,
+        cause: String,
+    },
     /// Only a literal edit can judge it. An audit leaves it out if the compiler is what evaluates it.
-    NoSwitch { cause: String, is_constant: bool },
+    NoSwitch {
+        cause: String,
+        is_constant: bool,
+    },
 }

@@ -50,15 +50,23 @@ struct Tiers<'a> {
     literal: LiteralTier<'a>,
 }
 
-pub fn judge(task: Task, project: &dyn Project, sandbox: &Sandbox, purpose: Purpose, results: &mut TierResults) -> Result<()> {
+pub fn judge(
+    task: Task,
+    project: &dyn Project,
+    sandbox: &Sandbox,
+    purpose: Purpose,
+    results: &mut TierResults,
+) -> Result<()> {
     let source = |mutant: &&Mutant| project.source(&mutant.file).context("a mutant lies outside the project");
-    let sources = task.mutants.iter().map(|it| Ok((it.file.as_path(), source(it)?))).collect::<Result<BTreeMap<_, _>>>()?;
+    let sources =
+        task.mutants.iter().map(|it| Ok((it.file.as_path(), source(it)?))).collect::<Result<BTreeMap<_, _>>>()?;
     let literal = LiteralTier { task, sources: &sources, outcomes: Mutex::default() };
     let tiers = Tiers { project, sandbox, task, purpose, literal };
 
     let mut fast = SwitchResults::default();
     let ended = tiers.run_switches(&mut fast);
-    let due: Vec<Due> = task.indices().filter_map(|mutant| tiers.due(mutant, fast.verdicts[mutant.0].as_ref())).collect();
+    let due: Vec<Due> =
+        task.indices().filter_map(|mutant| tiers.due(mutant, fast.verdicts[mutant.0].as_ref())).collect();
     let ended = ended.and_then(|()| tiers.run_literal_edits(&due, &mut fast));
     tiers.combine(fast, &due, results);
     ended
@@ -80,7 +88,8 @@ impl Tiers<'_> {
         }
         let cause = failure::headline(&error);
         tracing::debug!("switches do not work: {error:#}");
-        let notice = format!("Switches do not work here, so mutants were judged by literal edits, which is slower: {cause}");
+        let notice =
+            format!("Switches do not work here, so mutants were judged by literal edits, which is slower: {cause}");
         fast.notes.notices.insert(notice);
         Ok(())
     }
@@ -172,7 +181,11 @@ impl Tiers<'_> {
                 Some(SwitchVerdict::Final(Outcome { status: Status::Error, explanation: Some(cause), .. })) => cause,
                 _ => continue,
             };
-            self.task.journal.add(self.task.mutant(due.mutant), vec![format!("it needs a literal edit: {cause}")], None);
+            self.task.journal.add(
+                self.task.mutant(due.mutant),
+                vec![format!("it needs a literal edit: {cause}")],
+                None,
+            );
             *causes.entry(cause).or_default() += 1;
         }
         for (cause, count) in causes.into_iter().filter(|_| self.task.options.tier == Tier::Fast) {
@@ -201,8 +214,15 @@ impl Tiers<'_> {
                     missed
                 }
                 (Some(SwitchVerdict::Final(Outcome { status: fast, .. })), Some(verified)) => {
-                    if fast.is_scored() && verified.status.is_scored() && fast.is_missed() != verified.status.is_missed() {
-                        results.disagreements.push(Disagreement { id: mutant.id.clone(), fast, verified: verified.status });
+                    if fast.is_scored()
+                        && verified.status.is_scored()
+                        && fast.is_missed() != verified.status.is_missed()
+                    {
+                        results.disagreements.push(Disagreement {
+                            id: mutant.id.clone(),
+                            fast,
+                            verified: verified.status,
+                        });
                     }
                     verified
                 }

@@ -136,10 +136,15 @@ impl Confirmation {
     pub fn describe(&self, proof: Proof) -> String {
         match self {
             Confirmation::Confirmed => {
-                let repeats = (proof.repeats > 0).then(|| format!("failed again in {}", counted(proof.repeats as usize, "run")));
+                let repeats =
+                    (proof.repeats > 0).then(|| format!("failed again in {}", counted(proof.repeats as usize, "run")));
                 let clean = proof.clean_run.then(|| "passed without the mutant".to_owned());
                 let checks: Vec<String> = repeats.into_iter().chain(clean).collect();
-                if checks.is_empty() { "that counts".to_owned() } else { format!("that counts: it {}", checks.join(" and ")) }
+                if checks.is_empty() {
+                    "that counts".to_owned()
+                } else {
+                    format!("that counts: it {}", checks.join(" and "))
+                }
             }
             Confirmation::PassedWithMutant => "that does not count: it passed when it was run again".to_owned(),
             Confirmation::FailedWithout(_) => "that does not count: it failed without the mutant too".to_owned(),

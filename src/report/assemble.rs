@@ -6,12 +6,12 @@ use camino::Utf8Path;
 
 use super::redact;
 use crate::base::config::Settings;
+use crate::base::model::Plan;
 use crate::base::model::{
     Measurement, MutationTesting, Report, Scans, ScopeOrigin, ScopeSummary, Summary, SynthesizedTest, Unhealed,
 };
 use crate::engine::scope::{Origin, Scope};
 use crate::gate;
-use crate::base::model::Plan;
 
 /// All that one run found.
 #[derive(Debug, Default)]

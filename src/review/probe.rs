@@ -14,9 +14,9 @@ use super::test_code::{Finder, TestCode};
 use super::{files, marker, redact};
 use crate::base::config::Settings;
 use crate::base::model::{Event, Progress};
+use crate::base::paths;
 use crate::base::secret::Redactor;
 use crate::base::text::{harmless_lines, listed};
-use crate::base::paths;
 use crate::engine::literal::{Attempt, Control, Judgement, Tester};
 use crate::engine::pool::Pool;
 use crate::engine::run::RunResult;
@@ -125,7 +125,9 @@ fn observe(
     let started = Tester::start(&probe, &Pool::new(1)?, &probe.rewritten()?, &BTreeSet::new());
     let tester = match started.map_err(|error| anyhow::anyhow!(excerpts.head(&format!("{error:#}"), OUTPUT_LINES)))? {
         Control::Green(tester) => tester,
-        Control::Red(_, Attempt::Refused(errors)) => bail!("no verdict: the code does not build\n{}", excerpts.tail(&errors)),
+        Control::Red(_, Attempt::Refused(errors)) => {
+            bail!("no verdict: the code does not build\n{}", excerpts.tail(&errors))
+        }
         Control::Red(_, Attempt::Ran(run)) => {
             let FailedRun { status, failures, .. } = probe.last_failure();
             let names: Vec<&str> = failures.iter().map(|failure| failure.name.as_str()).collect();
@@ -149,7 +151,9 @@ fn observe(
     let mut notes: Vec<String> = tester.notice().into_iter().chain(doubts).map(|note| redact::secrets(&note)).collect();
     let mutated = match judgement {
         Judgement::Failed(run) => run,
-        Judgement::Unsteady => bail!("no verdict: `{shown}` fails now and then on the unchanged code too; choose steady tests"),
+        Judgement::Unsteady => {
+            bail!("no verdict: `{shown}` fails now and then on the unchanged code too; choose steady tests")
+        }
         Judgement::Refused(error) => bail!(
             "no verdict: the mutation only broke the build, so no test judged it; choose one that builds\n{}",
             excerpts.head(&error, OUTPUT_LINES)
@@ -160,7 +164,9 @@ fn observe(
                 notes.push("The command ran no test at all.".to_owned());
             }
             if runner_output::failures(&run.output).len() > failed_anyway.len() {
-                notes.push("The command printed a failure and still exited with status 0, which passes in CI too.".to_owned());
+                notes.push(
+                    "The command printed a failure and still exited with status 0, which passes in CI too.".to_owned(),
+                );
             }
             seen.ran = reach(&probe, &tester, mutation, &seen.mutation, &phase)?;
             return Ok((seen, notes));
@@ -203,8 +209,7 @@ fn reach(
     if !edits.iter().any(is_rust) {
         return Ok(Vec::new());
     }
-    let signs: Vec<Utf8PathBuf> =
-        (0..edits.len()).map(|index| probe.signs().join(index.to_string())).collect();
+    let signs: Vec<Utf8PathBuf> = (0..edits.len()).map(|index| probe.signs().join(index.to_string())).collect();
     let mut is_marked = vec![false; edits.len()];
     let mut changes: Vec<FileChange> = Vec::new();
     for change in &mutation.changes {

@@ -82,14 +82,19 @@ impl<'a> ProbeCommand<'a> {
     pub fn edits(&self, changes: &[FileChange]) -> Result<Vec<FileEdit>> {
         let tree = paths::real(self.sandbox.tree())?;
         let edit = |change: &FileChange| {
-            Ok(FileEdit { path: files::inside(&tree, &change.path)?, text: change.new.clone(), executable: change.executable })
+            Ok(FileEdit {
+                path: files::inside(&tree, &change.path)?,
+                text: change.new.clone(),
+                executable: change.executable,
+            })
         };
         changes.iter().map(edit).collect()
     }
 
     /// The files that the mutation changes, as they are now.
     pub fn rewritten(&self) -> Result<Vec<FileEdit>> {
-        let unchanged = |change: &FileChange| FileChange { new: change.old.clone(), executable: None, ..change.clone() };
+        let unchanged =
+            |change: &FileChange| FileChange { new: change.old.clone(), executable: None, ..change.clone() };
         self.edits(&self.mutation.changes.iter().map(unchanged).collect::<Vec<FileChange>>())
     }
 
@@ -134,7 +139,9 @@ impl<'a> ProbeCommand<'a> {
         process::check_interrupt()?;
         let finished = match finished {
             // The mutation removed the script that the command starts. A shell would say the same.
-            Err(error) if self.removes_program(request.edits) => Finished::new(Ending::Exited(127), format!("{error:#}")),
+            Err(error) if self.removes_program(request.edits) => {
+                Finished::new(Ending::Exited(127), format!("{error:#}"))
+            }
             finished => finished?,
         };
         let tree = worker.dir.tree();
@@ -147,7 +154,8 @@ impl<'a> ProbeCommand<'a> {
         }
         let mut failures = runner_output::failures(&output);
         if failures.is_empty() {
-            let reports = self.new_reports(&worker.dir, &job, start).into_iter().filter_map(|it| files::read_text(&it).ok());
+            let reports =
+                self.new_reports(&worker.dir, &job, start).into_iter().filter_map(|it| files::read_text(&it).ok());
             failures.extend(reports.chain([output.clone()]).flat_map(|it| runner_output::junit::read(&relative(&it))));
         }
         let limits = request.conditions.limits(kind, &self.settings.run);
@@ -155,11 +163,18 @@ impl<'a> ProbeCommand<'a> {
         let status = match finished.ending {
             Ending::Exited(code) => format!("exited with status {code}"),
             Ending::Signalled(signal) => format!("died of signal {signal}"),
-            Ending::FileTooLarge => format!("was stopped at the file size limit of {} MB", megabytes(limits.file_bytes)),
-            Ending::OutOfMemory => format!("was stopped at the memory limit of {} MB", megabytes(limits.resident_bytes)),
-            Ending::TimedOut | Ending::Stopped => format!("timed out after {:.1} s", limits.time.unwrap_or_default().as_secs_f64()),
+            Ending::FileTooLarge => {
+                format!("was stopped at the file size limit of {} MB", megabytes(limits.file_bytes))
+            }
+            Ending::OutOfMemory => {
+                format!("was stopped at the memory limit of {} MB", megabytes(limits.resident_bytes))
+            }
+            Ending::TimedOut | Ending::Stopped => {
+                format!("timed out after {:.1} s", limits.time.unwrap_or_default().as_secs_f64())
+            }
         };
-        let failed_tests = failures.iter().map(|it| TestName { package: String::new(), name: it.name.clone() }).collect();
+        let failed_tests =
+            failures.iter().map(|it| TestName { package: String::new(), name: it.name.clone() }).collect();
         let exited = matches!(finished.ending, Ending::Exited(_));
         *self.last_failure.lock().unwrap_or_else(PoisonError::into_inner) = FailedRun { status, exited, failures };
         Ok(Run { failed_tests, ..Run::of(Finished { output, ..finished }) })

@@ -19,14 +19,17 @@ pub fn needed_by(project: &Project, mutants: &[&Mutant]) -> Vec<(Features, BTree
     let mut sets: BTreeMap<Features, BTreeSet<String>> = BTreeMap::new();
     for of_file in mutants.chunk_by(|one, other| one.file == other.file) {
         let Some(source) = project.source(&of_file[0].file) else { continue };
-        let (Some(package), Ok(parsed)) = (project.workspace.member(&of_file[0].package), syntax::parse(&source.text)) else {
+        let (Some(package), Ok(parsed)) = (project.workspace.member(&of_file[0].package), syntax::parse(&source.text))
+        else {
             continue;
         };
         let of_module = module_features(project, package, source);
         for mutant in of_file {
             let mut features = &of_module | &features_at(&parsed, package, mutant.bytes.start);
             features.retain(|name| package.features.contains_key(name) && !is_default(package, name));
-            let in_full = |name: String| if project.workspace.members.len() > 1 { format!("{}/{name}", package.name) } else { name };
+            let in_full = |name: String| {
+                if project.workspace.members.len() > 1 { format!("{}/{name}", package.name) } else { name }
+            };
             if !features.is_empty() {
                 sets.entry(features.into_iter().map(in_full).collect()).or_default().insert(mutant.id.clone());
             }
@@ -56,7 +59,9 @@ fn module_features(project: &Project, package: &Package, source: &SourceFile) ->
         false => own_targets.next().into_iter().flat_map(|target| target.required_features.clone()).collect(),
     };
     for outer in project.sources.iter().filter(|outer| outer.packages == source.packages) {
-        let Some(below) = source.module.strip_prefix(&outer.module).and_then(|rest| rest.strip_prefix("::")) else { continue };
+        let Some(below) = source.module.strip_prefix(&outer.module).and_then(|rest| rest.strip_prefix("::")) else {
+            continue;
+        };
         let Ok(parsed) = syntax::parse(&outer.text) else { continue };
         let names: Vec<&str> = below.split("::").collect();
         for item in syntax::items(&parsed) {
@@ -130,7 +135,11 @@ fn least_features(condition: &Meta) -> Features {
         Meta::List(list) if !list.path.is_ident("not") => {
             let inner = list.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated).unwrap_or_default();
             let sets = inner.iter().map(least_features).filter(|set| !set.is_empty());
-            if list.path.is_ident("any") { sets.min_by_key(Features::len).unwrap_or_default() } else { sets.flatten().collect() }
+            if list.path.is_ident("any") {
+                sets.min_by_key(Features::len).unwrap_or_default()
+            } else {
+                sets.flatten().collect()
+            }
         }
         _ => Features::new(),
     }

@@ -135,7 +135,11 @@ impl language::Project for Build<'_> {
 
     fn test_group(&self, mutant: &Mutant) -> String {
         // A test that the user names may belong to any of the packages.
-        if self.settings.run.tests.is_empty() { format!("{:?}", self.tested_packages(&[mutant])) } else { String::new() }
+        if self.settings.run.tests.is_empty() {
+            format!("{:?}", self.tested_packages(&[mutant]))
+        } else {
+            String::new()
+        }
     }
 
     fn test_command<'s>(&'s self, sandbox: &'s Sandbox, mutants: &[&Mutant]) -> Result<Box<dyn TestCommand + 's>> {
@@ -152,7 +156,9 @@ impl language::Project for Build<'_> {
         match test.map(|test| (test.name.as_str(), doctest_filter(&test.name))) {
             Some((_, Some(filter))) => words.extend(["--doc", "--", filter].map(String::from)),
             // A whole program goes by its target's name.
-            Some((name, _)) if !targets.any(|it| it.name == name) => words.extend(["--", "--exact", name].map(String::from)),
+            Some((name, _)) if !targets.any(|it| it.name == name) => {
+                words.extend(["--", "--exact", name].map(String::from))
+            }
             _ => {}
         }
         let words = if self.settings.run.has_own_command() { &self.settings.run.test_command } else { &words };
@@ -167,7 +173,11 @@ impl language::Project for Build<'_> {
         let configuration = |(features, mutant_ids): (BTreeSet<String>, BTreeSet<String>)| {
             let features = CargoOptions { features: features.into_iter().collect(), ..self.features.clone() };
             let name = format!("--features {}", features.features.join(","));
-            Configuration { name, mutant_ids, project: Build::boxed(self.settings, self.project.clone(), features, None) }
+            Configuration {
+                name,
+                mutant_ids,
+                project: Build::boxed(self.settings, self.project.clone(), features, None),
+            }
         };
         features::needed_by(&self.project, mutants).into_iter().map(configuration).collect()
     }

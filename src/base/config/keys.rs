@@ -242,7 +242,10 @@ mod tests {
     fn values_are_put_in_one_form() {
         assert_eq!(applied("workers", &json!(0))["workers"], 1);
         assert_eq!(applied("workers", &json!(-3))["workers"], 1);
-        assert_eq!(applied("writable", &json!(["a", "~/b"]))["writable"], json!(["/root/a", dirs::home_dir().unwrap().join("b")]));
+        assert_eq!(
+            applied("writable", &json!(["a", "~/b"]))["writable"],
+            json!(["/root/a", dirs::home_dir().unwrap().join("b")])
+        );
         assert_eq!(applied("features", &json!(["b, a", "c a"]))["features"], json!(["a", "b", "c"]));
     }
 }

@@ -3,9 +3,9 @@
 mod event;
 mod finding;
 mod finding_json;
+mod gap;
 mod hints;
 mod index;
-mod gap;
 mod measurement;
 mod mutant;
 mod outcome;
@@ -15,9 +15,9 @@ mod scans;
 
 pub use event::*;
 pub use finding::*;
+pub use gap::*;
 pub use hints::*;
 pub use index::*;
-pub use gap::*;
 pub use measurement::*;
 pub use mutant::*;
 pub use outcome::*;

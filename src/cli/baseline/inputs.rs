@@ -11,12 +11,12 @@ use crate::cli::setup;
 use crate::cli::{output, progress};
 use crate::engine::scope::{self};
 use crate::gate;
-use crate::{engine, pipeline};
-use crate::rust::Rust;
-use crate::rust::project::Workspaces;
 use crate::ratchet::{self, Base, Fresh};
 use crate::report::{self, Results};
+use crate::rust::Rust;
+use crate::rust::project::Workspaces;
 use crate::system::git::Repository;
+use crate::{engine, pipeline};
 
 const SAVE_ONE: &str = "save one with `deployproof check --full-repo --json -o FILE`";
 
@@ -69,7 +69,10 @@ impl MeasureFlags {
 fn audit(settings: &Settings) -> Result<Report> {
     let rust = Rust::new(settings);
     let (scope, plan) = setup::plan(settings, &rust)?;
-    ensure!(!rust.loaded_projects().is_empty(), "found no Cargo project to measure; run in one, or give --manifest-path");
+    ensure!(
+        !rust.loaded_projects().is_empty(),
+        "found no Cargo project to measure; run in one, or give --manifest-path"
+    );
     let measurement = progress::watch(|progress| pipeline::measure(settings, &rust, &scope, &plan, progress))?;
     Ok(report::assemble(settings, &scope, Results { plan, measurement: Some(measurement), ..Results::default() }))
 }

@@ -59,7 +59,8 @@ impl LiteralTier<'_> {
     ) -> Result<Tester<'c>> {
         self.task.watch.phase("Running the test command", None);
         let files: BTreeSet<&Utf8Path> = mutants.map(|mutant| self.task.mutant(mutant).file.as_path()).collect();
-        let rewritten: Vec<FileEdit> = files.into_iter().map(|file| edit(file, self.sources[file].to_owned())).collect();
+        let rewritten: Vec<FileEdit> =
+            files.into_iter().map(|file| edit(file, self.sources[file].to_owned())).collect();
         match Tester::start(command, pool, &rewritten, known)? {
             Control::Green(tester) => Ok(tester),
             Control::Red(_, Attempt::Refused(errors)) => bail!(NoVerdict::RedSuite(errors)),
@@ -89,7 +90,8 @@ impl LiteralTier<'_> {
             let outcomes = self.outcomes.lock().unwrap_or_else(PoisonError::into_inner);
             let is_doubted = |due: &&Due| {
                 let (outcome, then) = &outcomes[&due.mutant];
-                due.caught_by.is_none() && TestName::killer(outcome).is_some_and(|it| tester.reliability_of(&it) > *then)
+                due.caught_by.is_none()
+                    && TestName::killer(outcome).is_some_and(|it| tester.reliability_of(&it) > *then)
             };
             groups = due.iter().filter(is_doubted).map(|due| vec![due]).collect();
         }
@@ -143,16 +145,17 @@ impl LiteralTier<'_> {
             Judgement::Failed(run) => {
                 // A run ends at whichever test fails first, so the switch's killer is named if it may be among them.
                 let caught_by = due.caught_by.as_ref();
-                let is_named = |test: &&TestName| run.failed_tests.contains(test) || !matches!(run.result, RunResult::Failed(Reason::TestFailed));
+                let is_named = |test: &&TestName| {
+                    run.failed_tests.contains(test) || !matches!(run.result, RunResult::Failed(Reason::TestFailed))
+                };
                 run.kill_by(caught_by.filter(is_named).or(run.failed_tests.first()).or(caught_by))
             }
             Judgement::Refused(errors) => {
                 let first = errors.lines().next().unwrap_or_default();
                 Outcome::new(Status::Unviable, None).explained(first.split_once(": ").map_or(first, |(_, text)| text))
             }
-            Judgement::Unsteady => {
-                Outcome::new(Status::Error, None).explained("the test command fails now and then without the mutant too")
-            }
+            Judgement::Unsteady => Outcome::new(Status::Error, None)
+                .explained("the test command fails now and then without the mutant too"),
             // A pass says nothing if the compiler never saw the edit.
             Judgement::Passed(_) => match tester.command.poisoned(mutant).filter(|_| !due.is_compiled) {
                 Some(text) if tester.passes(worker, &[edit(&mutant.file, text.clone())])? => {

@@ -178,7 +178,13 @@ impl<'a> Tester<'a> {
         Ok(Judgement::Unsteady)
     }
 
-    fn confirm(&self, worker: WorkerIndex, failure: &Run, request: Request, events: &mut Vec<String>) -> Result<Confirmation> {
+    fn confirm(
+        &self,
+        worker: WorkerIndex,
+        failure: &Run,
+        request: Request,
+        events: &mut Vec<String>,
+    ) -> Result<Confirmation> {
         // One sound test among those that failed is enough.
         let trust_in = |test: &TestName| self.trust().get(test).copied().unwrap_or_default();
         let killer = failure.failed_tests.iter().min_by_key(|test| trust_in(test).reliability);
@@ -202,7 +208,13 @@ impl<'a> Tester<'a> {
     }
 
     fn request<'r>(&self, edits: &'r [FileEdit], part: usize, excused: &'r BTreeSet<TestName>) -> Request<'r> {
-        Request { edits, part, only: None, excused, conditions: Conditions::following(self.control[part].cost, self.needs) }
+        Request {
+            edits,
+            part,
+            only: None,
+            excused,
+            conditions: Conditions::following(self.control[part].cost, self.needs),
+        }
     }
 
     fn trust(&self) -> MutexGuard<'_, BTreeMap<TestName, Trust>> {
@@ -215,7 +227,11 @@ impl<'a> Tester<'a> {
 
     fn flaky_tests(&self) -> BTreeSet<TestName> {
         let trust = self.trust();
-        trust.iter().filter(|(_, trust)| trust.reliability == Reliability::Flaky).map(|(test, _)| test.clone()).collect()
+        trust
+            .iter()
+            .filter(|(_, trust)| trust.reliability == Reliability::Flaky)
+            .map(|(test, _)| test.clone())
+            .collect()
     }
 
     pub fn reliability_of(&self, test: &TestName) -> Reliability {
@@ -245,7 +261,10 @@ fn trust_from(note: &TestNote) -> Option<(TestName, Trust)> {
         TestNoteKind::Flaky => Reliability::Flaky,
         _ => return None,
     };
-    Some((TestName { package: note.package.clone(), name: note.test.clone() }, Trust { reliability, ..Trust::default() }))
+    Some((
+        TestName { package: note.package.clone(), name: note.test.clone() },
+        Trust { reliability, ..Trust::default() },
+    ))
 }
 
 /// For tests that pass only where they may write anywhere.

@@ -46,8 +46,8 @@ fn seal(name: &str, inputs: &str, value: &RawValue) -> String {
 
 impl Store {
     pub fn open(path: &Utf8Path, redactor: Arc<Redactor>) -> Result<Store> {
- let mut store = Store { path: path.to_owned(), saved: HashMap::new(), file: None, redactor };
- let bytes = fs::read(path).unwrap_or_default();
+        let mut store = Store { path: path.to_owned(), saved: HashMap::new(), file: None, redactor };
+        let bytes = fs::read(path).unwrap_or_default();
         let lines: Vec<&[u8]> = bytes.split(|byte| *byte == b'\n').collect();
         let mut kept: Vec<&[u8]> = Vec::new();
         for text in lines.iter().rev().take(if lines.len() > MOST_LINES { MOST_LINES / 2 } else { MOST_LINES }) {

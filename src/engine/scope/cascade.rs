@@ -90,7 +90,8 @@ fn latest_change(checkout: &Checkout, sources: &dyn SourceMap) -> Result<Scope> 
 fn whole_repository(settings: &Settings, sources: &dyn SourceMap) -> Result<Scope> {
     let (checkout, extent, mut notices) = (Checkout::open(settings)?, sources.extent(), Vec::new());
     let folders = extent.folders.iter().chain([&settings.current_dir]);
-    let folders: Vec<Utf8PathBuf> = folders.map(|it| paths::from_root(&settings.root, it).unwrap_or_default()).collect();
+    let folders: Vec<Utf8PathBuf> =
+        folders.map(|it| paths::from_root(&settings.root, it).unwrap_or_default()).collect();
     let mut files = checkout::list(settings, checkout.as_ref(), &folders, &mut notices)?;
     for path in extent.sources {
         let is_ignored = |checkout: &Checkout| checkout.repository.ignores(path.as_std_path());

@@ -16,7 +16,8 @@ use crate::engine::trust::Reliability;
 impl FastTier<'_> {
     pub(super) fn conclude(&mut self) -> Result<()> {
         for mutant in self.task.indices() {
-            if self.suite.without_switch(mutant).is_none() && !matches!(self.states[mutant.0], MutantState::Settled(_)) {
+            if self.suite.without_switch(mutant).is_none() && !matches!(self.states[mutant.0], MutantState::Settled(_))
+            {
                 self.task.journal.add_reach(self.task.mutant(mutant), self.describe_coverage(mutant));
             }
             if matches!(self.states[mutant.0], MutantState::Open { .. }) {
@@ -82,7 +83,8 @@ impl FastTier<'_> {
         let lines = [
             line(&coverage.infecting, "in the control run, it would have changed a value in"),
             line(&coverage.harmless, "not needed, since it would have given the same value every time in"),
-            (others > 0).then(|| format!("not needed, since the control run never got there: {}", counted(others, "test"))),
+            (others > 0)
+                .then(|| format!("not needed, since the control run never got there: {}", counted(others, "test"))),
         ];
         lines.into_iter().flatten().collect()
     }

@@ -119,7 +119,12 @@ impl FastTier<'_> {
 
     /// The mutant's last killer first, and then the cheapest. Among cheap tests that goes by steps, not time, so that
     /// each run names the same killer.
-    fn ordered(&self, tests: &[TestIndex], last_killer: Option<String>, neighbours: Option<TestIndex>) -> Vec<TestIndex> {
+    fn ordered(
+        &self,
+        tests: &[TestIndex],
+        last_killer: Option<String>,
+        neighbours: Option<TestIndex>,
+    ) -> Vec<TestIndex> {
         let mut ordered = tests.to_vec();
         ordered.sort_by_cached_key(|index| {
             let test = &self.tests[index];
@@ -139,7 +144,8 @@ impl FastTier<'_> {
             !open.is_empty() && !test.recorded_again && matters && (could_vary || test.is_cheap())
         };
         let due: Vec<&ControlledTest> = self.tests.values().filter(is_due).collect();
-        let record = |worker, test: &&ControlledTest| Ok((test.test.index, control::record_again(&*self.suite, worker, test)?));
+        let record =
+            |worker, test: &&ControlledTest| Ok((test.test.index, control::record_again(&*self.suite, worker, test)?));
         for (index, entered) in self.pool.map(&due, record)? {
             let Some(test) = self.tests.get_mut(&index) else { continue };
             test.recorded_again = true;

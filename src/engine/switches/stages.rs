@@ -47,8 +47,9 @@ impl FastTier<'_> {
     fn split_by_last_reach(&self, tests: Vec<Test>) -> (Vec<Test>, Vec<Test>) {
         let open = self.open_functions();
         let stays_away = |reach: &[FunctionId]| !reach.iter().any(|function| open.contains(function));
-        let is_unlikely =
-            |test: &Test| self.task.options.prune && self.task.cache.reach_of(&*self.suite, test).is_some_and(stays_away);
+        let is_unlikely = |test: &Test| {
+            self.task.options.prune && self.task.cache.reach_of(&*self.suite, test).is_some_and(stays_away)
+        };
         tests.into_iter().partition(is_unlikely)
     }
 
@@ -118,7 +119,8 @@ impl FastTier<'_> {
             |test: &ControlledTest| test.cost.time > SLOWEST_IN_PROGRAM || test.reliability() != Reliability::Sound;
         let mut whole = Vec::new();
         for (program, tests) in programs {
-            let left_out: Vec<TestIndex> = tests.iter().filter(|test| stays_out(test)).map(|it| it.test.index).collect();
+            let left_out: Vec<TestIndex> =
+                tests.iter().filter(|test| stays_out(test)).map(|it| it.test.index).collect();
             // Among old tests, only the changed ones count.
             if tests.len() - left_out.len() > 1 && self.require_green.is_some() {
                 whole.push(self.suite.whole_program(program, &left_out));

@@ -60,7 +60,8 @@ impl BuildLog {
     /// Whether a damaged file among Cargo's output would explain the errors.
     pub fn suggests_damage(&self) -> bool {
         self.errors.iter().map(|error| &error.message).any(|error| {
-            let names_bad_crate = code_of(error).is_some_and(|code| ["E0460", "E0463", "E0464", "E0786"].contains(&code));
+            let names_bad_crate =
+                code_of(error).is_some_and(|code| ["E0460", "E0463", "E0464", "E0786"].contains(&code));
             names_bad_crate || error.level == DiagnosticLevel::Ice || error.message.starts_with("linking with ")
         })
     }
@@ -68,7 +69,8 @@ impl BuildLog {
     pub fn fails_by_lints_alone(&self) -> bool {
         // That lint is all that stops an endless loop in a constant.
         let is_lint = |code: &str| !code.starts_with('E') && code != "long_running_const_eval";
-        self.errors_in_code().next().is_some() && self.errors_in_code().all(|it| code_of(&it.message).is_some_and(is_lint))
+        self.errors_in_code().next().is_some()
+            && self.errors_in_code().all(|it| code_of(&it.message).is_some_and(is_lint))
     }
 }
 
@@ -113,7 +115,8 @@ pub struct Inputs {
 impl Inputs {
     pub fn of(artifact: &Artifact) -> Result<Inputs> {
         let text = dependency_file(artifact).and_then(|path| fs::read_to_string(path).ok());
-        let text = text.with_context(|| format!("cannot find the list of what `{}` was built from", artifact.target.name))?;
+        let text =
+            text.with_context(|| format!("cannot find the list of what `{}` was built from", artifact.target.name))?;
         let mut inputs = Inputs::default();
         for line in text.lines() {
             if let Some(variable) = line.strip_prefix("# env-dep:") {
@@ -144,7 +147,8 @@ fn dependency_file(artifact: &Artifact) -> Option<Utf8PathBuf> {
     let lifted = artifact.filenames.first()?;
     let likeness = |path: &Utf8Path| path.metadata().ok().map(|file| (file.len(), file.modified().ok()));
     let name = artifact.target.name.replace('-', "_");
-    let children = |folder: Utf8PathBuf| folder.read_dir_utf8().into_iter().flatten().flatten().map(|it| it.into_path());
+    let children =
+        |folder: Utf8PathBuf| folder.read_dir_utf8().into_iter().flatten().flatten().map(|it| it.into_path());
     // Since Cargo 1.100, each unit has a folder of its own in place of `deps`.
     let own_folders = children(lifted.with_file_name("build")).flat_map(children).map(|unit| unit.join("out"));
     let outputs = [lifted.with_file_name("deps")].into_iter().chain(own_folders).flat_map(children);

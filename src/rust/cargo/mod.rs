@@ -19,7 +19,8 @@ pub fn build_only(command: &[String]) -> Option<Vec<String>> {
     let can_build = !own().any(|word| word == "--doc" || word == "--no-run");
     // nextest refuses these beside `--no-run`.
     let is_refused = |word: &String| word.ends_with("fail-fast") || word.starts_with("--max-fail");
-    let kept = own().zip(&command[start.len() - 1..]).filter(|(word, before)| !is_refused(word) && *before != "--max-fail");
+    let kept =
+        own().zip(&command[start.len() - 1..]).filter(|(word, before)| !is_refused(word) && *before != "--max-fail");
     let kept = kept.map(|(word, _)| word.clone());
     can_build.then(|| start.iter().cloned().chain(["--no-run".to_owned()]).chain(kept).collect())
 }

@@ -19,11 +19,13 @@ impl Toolchain {
     /// `rustc` is the compiler that Cargo is configured to use, if any.
     pub fn of(folder: &Utf8Path, rustc: Option<&str>) -> Result<Toolchain> {
         let ask = |program: &str, argument: &str| -> Result<String> {
-            let output = Command::new(program).arg(argument).current_dir(folder).output().context("cannot run rustc")?;
+            let output =
+                Command::new(program).arg(argument).current_dir(folder).output().context("cannot run rustc")?;
             ensure!(output.status.success(), "rustc does not run: {}", String::from_utf8_lossy(&output.stderr).trim());
             Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
         };
-        let (version, sysroot) = rayon::join(|| ask(rustc.unwrap_or("rustc"), "-vV"), || ask("rustc", "--print=sysroot"));
+        let (version, sysroot) =
+            rayon::join(|| ask(rustc.unwrap_or("rustc"), "-vV"), || ask("rustc", "--print=sysroot"));
         let version = version?;
         let host = version.lines().find_map(|line| line.strip_prefix("host: ")).context("rustc names no host")?;
         Ok(Toolchain { host: host.to_owned(), sysroot: sysroot.unwrap_or_default().into(), version })

@@ -62,11 +62,24 @@ struct Attempt {
 impl<'a> Builder<'a> {
     pub fn new(cargo: &'a CargoSetup, sandbox: &'a Sandbox, project: &'a Project) -> Result<Builder<'a>> {
         let (has_started_afresh, compiled, outside_files) = Default::default();
-        Ok(Builder { cargo, sandbox, project, supervisor: Supervisor::start()?, has_started_afresh, compiled, outside_files })
+        Ok(Builder {
+            cargo,
+            sandbox,
+            project,
+            supervisor: Supervisor::start()?,
+            has_started_afresh,
+            compiled,
+            outside_files,
+        })
     }
 
     /// An error does not say whose fault it is: the project's own command has to show that.
-    pub fn build(&mut self, schemata: &mut Schemata, packages: &BTreeSet<String>, targets: Targets) -> Result<Vec<TestBinary>> {
+    pub fn build(
+        &mut self,
+        schemata: &mut Schemata,
+        packages: &BTreeSet<String>,
+        targets: Targets,
+    ) -> Result<Vec<TestBinary>> {
         let mut builds_without_switches = false;
         loop {
             let attempt = self.attempt(&schemata.render(), packages, targets)?;
@@ -82,7 +95,8 @@ impl<'a> Builder<'a> {
             ensure!(attempt.log.errors_in_code().next().is_some(), "{}", self.cause(&attempt));
             let errors: Vec<CompileError> = attempt.log.errors.iter().map(|it| self.translate(&it.message)).collect();
             // Mutated code is expected to fail now and then. An error elsewhere is more likely the user's own.
-            let is_handled = (builds_without_switches || schemata.could_cause(&errors)) && schemata.handle_errors(&errors);
+            let is_handled =
+                (builds_without_switches || schemata.could_cause(&errors)) && schemata.handle_errors(&errors);
             if is_handled {
                 continue;
             }
@@ -121,12 +135,21 @@ impl<'a> Builder<'a> {
             let built = self.attempt_up_to(middle, schemata, packages, targets)?.log.built;
             *if built { &mut builds_below } else { &mut fails_below } = middle;
         }
-        ensure!(fails_below > 0 && schemata.reduce_instrumentation(builds_below), "the code does not build with switches in it");
+        ensure!(
+            fails_below > 0 && schemata.reduce_instrumentation(builds_below),
+            "the code does not build with switches in it"
+        );
         Ok(())
     }
 
     /// With only the first `count` functions instrumented.
-    fn attempt_up_to(&mut self, count: usize, schemata: &mut Schemata, packages: &BTreeSet<String>, targets: Targets) -> Result<Attempt> {
+    fn attempt_up_to(
+        &mut self,
+        count: usize,
+        schemata: &mut Schemata,
+        packages: &BTreeSet<String>,
+        targets: Targets,
+    ) -> Result<Attempt> {
         schemata.disable_from(count);
         let texts = schemata.render();
         schemata.disable_from(usize::MAX);
@@ -148,7 +171,9 @@ impl<'a> Builder<'a> {
         job.stdout_file = Some(messages.clone());
         match targets {
             Targets::Tests => job.unset(DOCTESTS_VARIABLE),
-            Targets::Doctests(documented) => job.set(DOCTESTS_VARIABLE, Vec::from_iter(documented.iter().cloned()).join(" ")),
+            Targets::Doctests(documented) => {
+                job.set(DOCTESTS_VARIABLE, Vec::from_iter(documented.iter().cloned()).join(" "))
+            }
             Targets::Chosen(chosen) => {
                 job.set(LINTS_VARIABLE, "1");
                 job = job.with(chosen);
@@ -177,7 +202,8 @@ impl<'a> Builder<'a> {
             return test_binaries(workspace, self.sandbox, &attempt.log.artifacts, attempt.calls);
         };
         attempt.calls.retain(|call| call.is_doctest);
-        let has_report = attempt.finished.succeeded() || !attempt.calls.is_empty() || attempt.log.text.contains("\n---- ");
+        let has_report =
+            attempt.finished.succeeded() || !attempt.calls.is_empty() || attempt.log.text.contains("\n---- ");
         ensure!(has_report, "{}", self.cause(&attempt));
         doctest_binaries(workspace, &attempt.log.text, &attempt.finished.output, attempt.calls)
     }
@@ -193,7 +219,8 @@ impl<'a> Builder<'a> {
     }
 
     fn translate(&self, error: &Diagnostic) -> CompileError {
-        let from_root = |file: &str| paths::from_root(&self.cargo.root, &self.users_path(file.into())).unwrap_or_default();
+        let from_root =
+            |file: &str| paths::from_root(&self.cargo.root, &self.users_path(file.into())).unwrap_or_default();
         let spans = cargo::places_of(error).into_iter().map(|(file, bytes)| (from_root(file), bytes)).collect();
         CompileError { code: error.code.as_ref().map(|code| code.code.clone()), message: error.message.clone(), spans }
     }
@@ -201,7 +228,8 @@ impl<'a> Builder<'a> {
     fn note_inputs(&mut self, log: &BuildLog) -> Result<()> {
         for artifact in log.artifacts.iter().filter(|artifact| artifact.package_id.repr.contains("path+file:")) {
             let inputs = Inputs::of(artifact)?;
-            let markers = inputs.variables.iter().filter_map(|name| name.strip_prefix(MARKER_PREFIX)?.parse::<usize>().ok());
+            let markers =
+                inputs.variables.iter().filter_map(|name| name.strip_prefix(MARKER_PREFIX)?.parse::<usize>().ok());
             self.compiled.markers.extend(markers);
             for file in inputs.files.iter().chain([&artifact.manifest_path]) {
                 let path = self.users_path(file);

@@ -33,7 +33,11 @@ pub(super) fn built(home: &Path, compiler: &OsStr, target: Option<&str>) -> Resu
     command.args(target.into_iter().flat_map(|target| ["--target", target]));
     // The compiler writes its folder into the library, which has to come out the same each time.
     let output = command.current_dir(home).arg(&source).arg("-o").arg(&unfinished).output()?;
-    ensure!(output.status.success(), "cannot compile the switches' runtime: {}", String::from_utf8_lossy(&output.stderr));
+    ensure!(
+        output.status.success(),
+        "cannot compile the switches' runtime: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     fs::write(digest_file, digest([fs::read(&unfinished)?]))?;
     fs::rename(unfinished, &library)?;
     Ok(library)

@@ -8,8 +8,8 @@ use anyhow::Result;
 use super::driver::{PLAN_VARIABLE, TAG};
 use super::operation::MARK;
 use super::trial::{Explored, Explorer};
-use crate::rust::testing::{Launcher, RustTest};
 use crate::rust::compile::TestBinary;
+use crate::rust::testing::{Launcher, RustTest};
 
 /// Time beyond the budget, in which the search finishes shrinking its last input.
 const GRACE: Duration = Duration::from_secs(5);

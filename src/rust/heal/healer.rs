@@ -21,11 +21,11 @@ use super::types::Sizes;
 use super::{Healing, driver, expected, format, naming, obstacles, place, trial};
 use crate::base::config::Settings;
 use crate::base::model::{Event, Mutant, Progress, SynthesizedTest, Unhealed};
-use crate::rust::testing::{Launcher, RustTest};
 use crate::rust::compile::Builder;
 use crate::rust::project::{self, Project, SourceFile};
 use crate::rust::schemata::{Function, Schemata};
 use crate::rust::syntax;
+use crate::rust::testing::{Launcher, RustTest};
 use crate::system::sandbox::Sandbox;
 
 /// More than this would make the search slow to compile. Those in files with survivors come first.
@@ -148,7 +148,8 @@ impl<'a, 'l> Healer<'a, 'l> {
             *texts.entry(files[0].clone()).or_default() += &driver::source(files.len());
             Ok(())
         };
-        let built = harness_build::build(builder, schemata, &self.krate.package.name, &self.selection(), operations, extend)?;
+        let built =
+            harness_build::build(builder, schemata, &self.krate.package.name, &self.selection(), operations, extend)?;
         let binary = built.binaries.into_iter().next().context("Cargo built no tests for this crate")?;
         let test = RustTest { binary: Arc::new(binary), name: Some(format!("{}::run", driver::MODULE)) };
 
@@ -234,7 +235,8 @@ impl<'a, 'l> Healer<'a, 'l> {
             }
             Ok(())
         };
-        let Built { binaries, warned } = harness_build::build(builder, schemata, &self.krate.package.name, &targets, &mut candidates, extend)?;
+        let Built { binaries, warned } =
+            harness_build::build(builder, schemata, &self.krate.package.name, &targets, &mut candidates, extend)?;
         let mut tests = explore::marked_tests(self.context.launcher, binaries)?;
         let mut drafted: BTreeSet<usize> = BTreeSet::new();
         candidates

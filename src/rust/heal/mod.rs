@@ -32,10 +32,10 @@ pub use place::{Written, append, chosen_file};
 use crate::base::config::Settings;
 use crate::base::model::{Event, Judged, Measurement, Mutant, Operator, Progress, SynthesizedTest, Unhealed, digest};
 use crate::engine;
-use crate::rust::testing::{Launcher, numbered_schemata};
 use crate::rust::compile::{Builder, CargoSetup};
 use crate::rust::project::{Project, Role, SourceFile};
 use crate::rust::syntax;
+use crate::rust::testing::{Launcher, numbered_schemata};
 use crate::system::process;
 use crate::system::sandbox::{self, Overlay};
 use healer::{Crate, HealContext, Healer};
@@ -125,7 +125,8 @@ fn heal_project(
     let gaps = || judged.iter().filter(|it| it.outcome.is_survivor()).map(|it| &it.mutant);
     let packages: BTreeSet<String> = gaps().map(|mutant| mutant.package.clone()).collect();
     let needed = workspace.needed_to_test(&packages);
-    let is_built = |source: &&SourceFile| source.role == Role::Product && source.packages.iter().any(|it| needed.contains(it));
+    let is_built =
+        |source: &&SourceFile| source.role == Role::Product && source.packages.iter().any(|it| needed.contains(it));
     let sources: Vec<&SourceFile> = project.sources.iter().filter(is_built).collect();
     let files: Vec<File> =
         sources.iter().filter_map(|&source| Some(File { source, parsed: syntax::parse(&source.text).ok()? })).collect();

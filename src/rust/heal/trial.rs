@@ -39,13 +39,21 @@ impl Explorer<'_, '_> {
             let finished = worker.run(job, JobKind::Test, Conditions { time: Some(time), ..Conditions::default() })?;
             let last_call = record.last_call();
             record.take();
-            Ok(Explored { finished, printed: String::from_utf8_lossy(&std::fs::read(printed)?).into_owned(), last_call })
+            Ok(Explored {
+                finished,
+                printed: String::from_utf8_lossy(&std::fs::read(printed)?).into_owned(),
+                last_call,
+            })
         })
     }
 }
 
 /// For each test, the switches of its claim on which it fails. A test that fails with no switch on kills none.
-pub fn confirmed_kills(launcher: &Launcher, claims: &[(RustTest, Vec<u32>)], timeout: Duration) -> Result<Vec<Vec<u32>>> {
+pub fn confirmed_kills(
+    launcher: &Launcher,
+    claims: &[(RustTest, Vec<u32>)],
+    timeout: Duration,
+) -> Result<Vec<Vec<u32>>> {
     launcher.pool.map(claims, |worker, (test, switches)| {
         let arguments = RustTest::arguments([test]);
         let run = |mode: Mode, conditions| launcher.run(worker, (&test.binary, &arguments, false), mode, conditions);

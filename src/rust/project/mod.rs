@@ -35,8 +35,10 @@ impl Project {
 
     /// The form of `today` that the sandbox holds, under the user's paths.
     pub fn in_sandbox(sandbox: &Sandbox, today: &Workspace) -> Result<Project> {
-        let mut old = Project::read(&sandbox.tree(), Workspace::load(&sandbox.locate(&today.root).join("Cargo.toml"))?)?;
-        (old.workspace.root, old.workspace.target_dir) = (sandbox.original(&old.workspace.root), today.target_dir.clone());
+        let mut old =
+            Project::read(&sandbox.tree(), Workspace::load(&sandbox.locate(&today.root).join("Cargo.toml"))?)?;
+        (old.workspace.root, old.workspace.target_dir) =
+            (sandbox.original(&old.workspace.root), today.target_dir.clone());
         for member in &mut old.workspace.members {
             member.manifest_path = sandbox.original(&member.manifest_path);
             member.targets.iter_mut().for_each(|target| target.src_path = sandbox.original(&target.src_path));

@@ -35,7 +35,8 @@ impl SourceMap for Workspaces<'_> {
         let is_ours = |file: &&ChangedFile| file.old_path.is_none() && file.path.ends_with(HEALED_TESTS);
         let changed = || scope.files.iter().filter(|file| !is_ours(file)).map(|file| &file.path);
         let is_touched = |project: &Project| {
-            changed().any(|path| project.source(path).is_some()) || deleted().any(|path| self.is_in_member(project, path))
+            changed().any(|path| project.source(path).is_some())
+                || deleted().any(|path| self.is_in_member(project, path))
         };
         // Without Cargo's answer the wider scope is the safe one.
         changed().chain(deleted()).any(|path| self.is_source(path))
@@ -126,7 +127,9 @@ impl Workspaces<'_> {
             self.require_submodules(|submodule| missing.starts_with(submodule))?;
         }
         // What the user has built seeds the sandbox, wherever the sources lie.
-        if let (Some(home), Ok(inside)) = (&self.settings.users_root, workspace.target_dir.strip_prefix(&self.settings.root)) {
+        if let (Some(home), Ok(inside)) =
+            (&self.settings.users_root, workspace.target_dir.strip_prefix(&self.settings.root))
+        {
             workspace.target_dir = home.join(inside);
         }
         let project = Project::read(&self.settings.root, workspace)?;

@@ -111,7 +111,7 @@ impl Schemata<'_> {
             match owner {
                 Owner::Mutated(mutant) => drop(mutants.insert(mutant)),
                 Owner::Switch(switched) => mutants.extend(switched),
-                Owner::Function(function) => drop(functions.insert(function)),
+                Owner::Function(function) => _ = functions.insert(function),
                 Owner::Marker(_) => {}
             }
         }
@@ -119,7 +119,7 @@ impl Schemata<'_> {
         functions.retain(|function| self.functions[*function].is_template && self.units[*function].probed);
         mutants.iter().for_each(|mutant| self.switches[*mutant].give_up(unswitchable()));
         if mutants.is_empty() {
-            functions.iter().for_each(|function| drop(self.reduce_instrumentation(*function)));
+            functions.iter().for_each(|function| _ = self.reduce_instrumentation(*function));
         }
         !mutants.is_empty() || !functions.is_empty()
     }

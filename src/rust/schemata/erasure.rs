@@ -296,7 +296,7 @@ impl Visit<'_> for Walk<'_> {
         // The value comes first: in `let a = a;` it is the outer `a`.
         local.init.iter().for_each(|init| self.visit_local_init(init));
         self.visit_pat(&local.pat);
-        newly_plain.iter().for_each(|name| drop(self.uses.droppable.remove(name)));
+        newly_plain.iter().for_each(|name| _ = self.uses.droppable.remove(name));
         self.uses.open.extend(names.into_iter().filter(|_| has_open_type));
     }
 

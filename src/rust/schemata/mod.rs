@@ -362,7 +362,6 @@ impl<'a> Schemata<'a> {
 
     /// Whether a mutant has no switch because its code does its work during the build, as a constant's does. An audit
     /// leaves these out by design. False for a mutant whose switch merely failed.
-    #[allow(dead_code)]
     pub fn is_evaluated_early(&self, mutant: usize) -> bool {
         self.switches[mutant].is_early && self.dropped(mutant).is_some()
     }
@@ -375,11 +374,6 @@ impl<'a> Schemata<'a> {
             return None;
         };
         Some(&self.files.iter().find(|file| file.source.path == switch.mutant.file)?.source.text[range.clone()])
-    }
-
-    /// Gives up a mutant's switch, for a reason that is already known.
-    pub fn drop_switch(&mut self, mutant: usize, outcome: Outcome) {
-        self.switches[mutant].give_up(outcome);
     }
 
     pub fn mutant(&self, mutant: usize) -> &'a Mutant {

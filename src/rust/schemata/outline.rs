@@ -247,10 +247,10 @@ impl<'a> Walk<'a> {
             calls: calls_in(&text[body.clone()]).collect(),
         });
         // The cases of `rstest` are in its attributes. A signature or a doc comment runs nothing.
-        let habits = Habits::of(&text[start_with(code)..keyword]).join(Habits::of(&text[body.clone()]));
+        let hints = hints_in(&text[start_with(code)..keyword]).join(hints_in(&text[body.clone()]));
         let entry = Entry::Statement(self.first_statement(block));
         let function = self.add(&item.name, start..body.end, own, body);
-        function.hints = Habits { random: habits.random || has_attribute(PROPERTY_TESTS), ..hints };
+        function.hints = NondeterminismHints { random: hints.random || has_attribute(PROPERTY_TESTS), ..hints };
         function.opaque = words(returned).any(|word| word == "impl");
         function.declares_names = block.stmts.iter().any(|statement| matches!(statement, Stmt::Item(_)))
             || item.attributes.iter().any(|attribute| matches!(attribute.style, syn::AttrStyle::Inner(_)));

@@ -103,7 +103,8 @@ impl Record {
         let word = |offset: usize| self.read(slot + offset);
         let kind = word(SEEN) >> 8;
         let pair = |ordering: u64, left: u64, right: u64| {
-            let pair = Pair { distance: distance(kind, left, right), left: value(kind, left)?, right: value(kind, right)? };
+            let pair =
+                Pair { distance: distance(kind, left, right), left: value(kind, left)?, right: value(kind, right)? };
             (word(SEEN) & ordering != 0).then_some(pair)
         };
         let nearest = Nearest([

@@ -14,7 +14,10 @@ pub fn inputs(subject: &Subject) -> ProjectInputs {
     let instrumented = sources.iter().filter(|source| source.packages.iter().any(|name| needed.contains(name)));
     let selection = cargo.selection(&subject.tested);
     ProjectInputs {
-        settings: format!("{:?}", (&cargo.toolchain.version, &cargo.config.text, &cargo.start, selection, subject.focus)),
+        settings: format!(
+            "{:?}",
+            (&cargo.toolchain.version, &cargo.config.text, &cargo.start, selection, subject.focus)
+        ),
         outside_files: sources.iter().flat_map(|source| named_outside(subject, source)).map(Into::into).collect(),
         sources: instrumented.map(|source| source.path.clone()).collect(),
         reads_git: sources.iter().any(|source| SIGNS_OF_GIT.iter().any(|sign| source.text.contains(sign))),

@@ -123,7 +123,8 @@ impl<'a> Launcher<'a> {
             let finished = worker.run(job, JobKind::Test, conditions);
             let (trace, is_out_of_steps) = record.take();
             let mut run = Run { trace, ..Run::of(finished?) };
-            run.result = if is_out_of_steps { RunResult::OutOfSteps } else { result_of(binary.harness, &run, holds_many) };
+            run.result =
+                if is_out_of_steps { RunResult::OutOfSteps } else { result_of(binary.harness, &run, holds_many) };
             if holds_many && !run.passed() {
                 let name = |name: &str| TestName { package: binary.package.clone(), name: name.to_owned() };
                 run.failed_tests.extend(libtest::culprit(&run.output).map(name));
@@ -136,7 +137,11 @@ impl<'a> Launcher<'a> {
         })
     }
 
-    pub fn with_record<T>(&self, index: WorkerIndex, work: impl FnOnce(&mut Worker, &mut Record) -> Result<T>) -> Result<T> {
+    pub fn with_record<T>(
+        &self,
+        index: WorkerIndex,
+        work: impl FnOnce(&mut Worker, &mut Record) -> Result<T>,
+    ) -> Result<T> {
         self.runner.with_worker(index, |worker| {
             let mut slot = self.records[index.0].lock().unwrap_or_else(PoisonError::into_inner);
             if slot.is_none() {
@@ -161,8 +166,10 @@ impl<'a> Launcher<'a> {
             _ => word.clone(),
         };
         let mut words = self.cargo.config.runner.iter().map(in_copy).chain([binary.program.to_string()]);
-        let mut job = Job::new(words.next().unwrap_or_default(), relocate(binary.folder.as_str()).as_str().into()).with(words);
-        job.environment.extend(binary.environment.iter().map(|(name, value)| (name.clone(), value.as_deref().map(relocate))));
+        let mut job =
+            Job::new(words.next().unwrap_or_default(), relocate(binary.folder.as_str()).as_str().into()).with(words);
+        job.environment
+            .extend(binary.environment.iter().map(|(name, value)| (name.clone(), value.as_deref().map(relocate))));
         // A Cargo that the test starts keeps what it builds from one run to the next.
         self.cargo.config.redirect_output(&mut job, &worker.dir.target_dir(), false);
         job.unset("RUST_TEST_NOCAPTURE");
@@ -171,7 +178,12 @@ impl<'a> Launcher<'a> {
             job.set("RUSTDOC_DOCTEST_BIN_PATH", &binary.program);
             job.set("RUST_TEST_THREADS", "1");
         }
-        let asked = binary.environment.get("RUST_MIN_STACK").cloned().flatten().or_else(|| std::env::var("RUST_MIN_STACK").ok());
+        let asked = binary
+            .environment
+            .get("RUST_MIN_STACK")
+            .cloned()
+            .flatten()
+            .or_else(|| std::env::var("RUST_MIN_STACK").ok());
         let stack = asked.and_then(|bytes| bytes.parse().ok()).unwrap_or(THREAD_STACK);
         job.set("RUST_MIN_STACK", needs.scaled(stack.saturating_mul(4)));
         job
@@ -186,7 +198,9 @@ fn builds_file(record: &Utf8Path) -> Utf8PathBuf {
 fn result_of(harness: Harness, run: &Run, holds_many: bool) -> RunResult {
     let should_panic = harness == Harness::Doctest { should_panic: true };
     match run.result {
-        RunResult::Failed(Reason::Crashed) if run.output.contains("memory allocation of ") => RunResult::Failed(Reason::Runaway),
+        RunResult::Failed(Reason::Crashed) if run.output.contains("memory allocation of ") => {
+            RunResult::Failed(Reason::Runaway)
+        }
         RunResult::Failed(Reason::Crashed | Reason::TestFailed) if should_panic => RunResult::Passed,
         RunResult::Passed if should_panic => RunResult::Failed(Reason::TestFailed),
         RunResult::Passed if harness == Harness::Libtest && !holds_many && libtest::ran_only_ignored(&run.output) => {

@@ -12,7 +12,8 @@ use super::choice::Choice;
 use super::launcher::{Launcher, RustTest};
 use super::packages::{self, Packages};
 use crate::base::model::{
-    FunctionId, Mutant, MutantIndex, NondeterminismHints, Reason, TestIndex, TestNote, TestNoteKind, WorkerIndex, digest,
+    FunctionId, Mutant, MutantIndex, NondeterminismHints, Reason, TestIndex, TestNote, TestNoteKind, WorkerIndex,
+    digest,
 };
 use crate::engine::failure;
 use crate::engine::limits::Conditions;
@@ -56,7 +57,11 @@ enum StageKind {
 }
 
 /// Schemata whose functions keep their ids from run to run, so that editing one changes no other's text.
-pub fn numbered_schemata<'a>(sandbox: &Sandbox, sources: &[&'a SourceFile], mutants: &[&'a Mutant]) -> Result<Schemata<'a>> {
+pub fn numbered_schemata<'a>(
+    sandbox: &Sandbox,
+    sources: &[&'a SourceFile],
+    mutants: &[&'a Mutant],
+) -> Result<Schemata<'a>> {
     let file = sandbox.folder().join("functions.json");
     let mut numbers: ProbeNumbers = sandbox::load(&file);
     let schemata = Schemata::new(sources, mutants, &mut numbers);
@@ -140,7 +145,9 @@ impl<'a> SwitchedSuite<'a> {
             return Ok(Vec::new());
         }
         if !self.choice.wants_doctests() {
-            stage.notices.push("Doctests were not run, since --tests does not name them; add `doctests` to it.".to_owned());
+            stage
+                .notices
+                .push("Doctests were not run, since --tests does not name them; add `doctests` to it.".to_owned());
             return Ok(Vec::new());
         }
         self.watch.phase("Building doctests", None);
@@ -191,7 +198,8 @@ impl<'a> SwitchedSuite<'a> {
     }
 
     fn runs_at_build_time(&self, file: &Utf8Path, packages: &[String]) -> bool {
-        packages.iter().any(|name| self.build_time_members.contains(name)) || self.builder.compiled.script_files.contains(file)
+        packages.iter().any(|name| self.build_time_members.contains(name))
+            || self.builder.compiled.script_files.contains(file)
     }
 
     /// Whether a test that entered `functions` runs test code that has changed since.
@@ -207,7 +215,8 @@ impl<'a> SwitchedSuite<'a> {
         // A test that a macro wrote does not report its entry, so it may be any of the changed ones.
         let is_unplaced = test_code.peek().is_none();
         let is_changed = |lines: &RangeInclusive<usize>| {
-            changed.whole_file || changed.lines.iter().any(|old| old.start() <= lines.end() && lines.start() <= old.end())
+            changed.whole_file
+                || changed.lines.iter().any(|old| old.start() <= lines.end() && lines.start() <= old.end())
         };
         (is_unplaced && (changed.whole_file || !changed.lines.is_empty()))
             || test_code.any(|function| function.file == changed.path && is_changed(&function.lines))
@@ -236,7 +245,8 @@ impl Suite for SwitchedSuite<'_> {
         let is_wanted = |(index, (test, _)): &(usize, &(RustTest, _))| {
             Arc::ptr_eq(&test.binary, &binary) && !left_out.contains(&TestIndex(*index))
         };
-        let wanted: BTreeSet<&str> = self.tests.iter().enumerate().filter(is_wanted).map(|(_, (it, _))| it.label()).collect();
+        let wanted: BTreeSet<&str> =
+            self.tests.iter().enumerate().filter(is_wanted).map(|(_, (it, _))| it.label()).collect();
         // A command line has a limit, so it gets the shorter list.
         let skipped = listed.iter().map(RustTest::label).filter(|name| !wanted.contains(name));
         let names: Vec<String> = match wanted.len() * 2 < listed.len() {
@@ -253,7 +263,8 @@ impl Suite for SwitchedSuite<'_> {
             let arguments = RustTest::arguments(tests.iter().map(|test| &self.tests[test.0].0));
             return self.launcher.run(worker, (&first.binary, &arguments, true), mode, conditions);
         }
-        let holds_many = first.name.is_none() && matches!(first.binary.harness, Harness::Libtest | Harness::MergedDoctests);
+        let holds_many =
+            first.name.is_none() && matches!(first.binary.harness, Harness::Libtest | Harness::MergedDoctests);
         self.launcher.run(worker, (&first.binary, arguments, holds_many), mode, conditions)
     }
 
@@ -280,7 +291,8 @@ impl Suite for SwitchedSuite<'_> {
 
     fn can_reach(&self, test: TestIndex, mutant: MutantIndex) -> bool {
         let package = &self.tests[test.0].0.binary.package;
-        self.dependents[self.schemata.mutant(mutant.0).file.as_path()].contains(package) || self.packages.outsiders.contains(package)
+        self.dependents[self.schemata.mutant(mutant.0).file.as_path()].contains(package)
+            || self.packages.outsiders.contains(package)
     }
 
     fn comparison(&self, mutant: MutantIndex) -> Option<&str> {
@@ -292,7 +304,11 @@ impl Suite for SwitchedSuite<'_> {
     }
 
     fn code_digest(&self, functions: &[FunctionId]) -> String {
-        digest(self.entered(functions).flat_map(|function| [&function.key, &function.digest]).chain([&self.non_body_digest]))
+        digest(
+            self.entered(functions)
+                .flat_map(|function| [&function.key, &function.digest])
+                .chain([&self.non_body_digest]),
+        )
     }
 
     fn test_code_digest(&self, functions: &[FunctionId]) -> String {

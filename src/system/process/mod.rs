@@ -9,7 +9,6 @@ mod supervisor;
 pub mod tests;
 
 pub use job::{Ending, Finished, Job, Limits};
-#[allow(unused_imports)]
 pub use os::{can_confine, can_cut_network, hand_over};
 pub use signals::{check_interrupt, interrupted, watch_signals};
 pub use supervisor::{SUPERVISOR_ARGUMENT, Supervisor, can_overlay, serve};

@@ -23,7 +23,6 @@ pub enum Access {
 
 impl Access {
     /// The levels that work on this machine, the strictest first.
-    #[allow(dead_code)]
     pub fn available() -> Vec<Access> {
         static CAN_OVERLAY: LazyLock<bool> = LazyLock::new(process::can_overlay);
         [Access::Sandbox, Access::OwnHome].into_iter().chain(CAN_OVERLAY.then_some(Access::Throwaway)).collect()

@@ -32,14 +32,13 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
-#[allow(unused_imports)]
 pub use access::Access;
 pub use cache::{clean, ensure_room, load, save};
 pub use listing::Overlay;
 pub use removal::remove;
 pub use replica::set_time;
 pub use walk::stamp_of;
-pub use worker_dir::{WorkerDir, isolate, tool_caches};
+pub use worker_dir::{WorkerDir, isolate};
 
 use crate::base::model::{Event, Progress};
 use listing::{Content, Entry, Listing, Stamps};
@@ -132,7 +131,6 @@ impl<'a> Sandbox<'a> {
 
     /// What tests may be allowed to write outside their worker's folders: the build tree, and `CARGO_TARGET_TMPDIR`.
     /// Their paths are compiled into the tests, so all workers share them.
-    #[allow(dead_code)]
     pub fn shared_folders(&self) -> Vec<Utf8PathBuf> {
         [vec![self.tree()], removal::target_tmp_folders(&self.target_dir())].concat()
     }
@@ -140,7 +138,6 @@ impl<'a> Sandbox<'a> {
     /// Undoes every write to `shared_folders`. No test that uses them may be running.
     ///
     /// After a killed run, `open` empties `CARGO_TARGET_TMPDIR` and the first `sync` puts the tree right.
-    #[allow(dead_code)]
     pub fn restore_shared(&self) -> Result<()> {
         empty_target_tmp(&self.target_dir())?;
         let mut watch = lock(&self.build_watch);

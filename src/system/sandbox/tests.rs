@@ -80,7 +80,7 @@ fn restoring_puts_right_every_place_that_a_test_can_write() {
         worker.restore().and_then(|()| sandbox.restore_shared()).unwrap();
         assert!(folder.is_dir() && !folder.join("left").exists(), "{folder}");
     }
-    worker.edit("src/lib.rs".into(), "edited").unwrap();
+    fs::write(worker.place_to_edit("src/lib.rs".into()).unwrap(), "edited").unwrap();
     worker.restore().unwrap();
     assert_eq!(read(worker.tree().join("src/lib.rs")).unwrap(), "original");
 }

@@ -1,15 +1,14 @@
 //! A worker's own tree, temp folder and home, put right after whatever a test did to them.
 
-use std::fs;
 use std::sync::Mutex;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::access::{self, Access};
 use super::home::Home;
 use super::listing::{Entry, Listing};
-use super::removal::{empty, empty_target_tmp, remove};
+use super::removal::{empty, empty_target_tmp};
 use super::replica::Replica;
 use super::watch::Watch;
 use super::{lock, surroundings};
@@ -33,9 +32,6 @@ const SNAPSHOT_SWITCHES: [&str; 10] = [
 /// A git hook sets these. They would lead a test's git commands to the user's repository.
 const GIT_POINTERS: [&str; 6] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"];
-
-/// Folders in the home folder that test runners write to.
-const TOOL_CACHES: [&str; 4] = [".npm", ".m2", ".gradle", ".rustup"];
 
 pub struct WorkerDir {
     folder: Utf8PathBuf,
@@ -105,14 +101,6 @@ pub fn isolate(job: &mut Job, temp: &Utf8Path) {
     }
 }
 
-/// Where build tools keep their caches, apart from any folder that would open the user's tree at `root`.
-pub fn tool_caches(root: &Utf8Path) -> Vec<Utf8PathBuf> {
-    let in_home = TOOL_CACHES.map(|name| Some(dirs::home_dir()?.join(name)));
-    let caches = in_home.into_iter().chain([dirs::cache_dir(), paths::cargo_home(), Some("/dev/shm".into())]).flatten();
-    let caches = caches.filter_map(|folder| paths::real(folder).ok());
-    caches.filter(|folder| !root.starts_with(folder) && !folder.starts_with(root)).collect()
-}
-
 impl WorkerDir {
     /// `temps` holds the temp folders and homes of all the workers of `sandbox`.
     pub(super) fn open(
@@ -166,23 +154,19 @@ impl WorkerDir {
         self.folder.join("target")
     }
 
-    /// Replaces a file of the tree until the next `restore`. Both give it a new time, so Cargo sees each change.
-    pub fn edit(&mut self, path: &Utf8Path, text: &str) -> Result<()> {
+    /// Where the file at `path` from the root can be written, until the next `restore`.
+    pub fn place_to_edit(&self, path: &Utf8Path) -> Result<Utf8PathBuf> {
         let place = self.tree.join(path);
         let stays_inside = |folder: &Utf8Path| paths::real(folder).is_ok_and(|real| real.starts_with(&self.tree));
         let folder = place.ancestors().skip(1).find(|folder| folder.symlink_metadata().is_ok());
         ensure!(folder.is_some_and(stays_inside), "cannot edit {path}, since a link leads it out of the sandbox");
-        remove(place.as_std_path())?;
-        fs::write(&place, text).with_context(|| format!("cannot write {place}"))?;
-        super::replica::set_time(place.as_std_path(), std::time::SystemTime::now())?;
-        Ok(())
+        Ok(place)
     }
 
     /// Isolates `job`, and lets it write only as `access` says and in `also_writable`.
     ///
     /// Call it after the job's other limits are set, since it fills in `Limits::writable`. That binds every process of
     /// the job, so a runner within the job needs no list of its own.
-    #[allow(dead_code)]
     pub fn confine(&self, job: &mut Job, access: Access, also_writable: &[Utf8PathBuf]) {
         isolate(job, &self.temp);
         let own = [self.tree().to_owned(), self.temp.clone(), self.target_dir(), self.home.folder().to_owned()];

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use anyhow::Result;
 use camino::Utf8PathBuf;
 
+use super::CargoCommand;
 use super::reading::{self, Section};
 use super::steps::{self, Step, words};
-use super::CargoCommand;
 use crate::base::model::WorkerIndex;
 use crate::engine::limits::{Conditions, JobKind};
 use crate::rust::cargo;
@@ -26,7 +26,8 @@ impl CargoCommand<'_> {
             return Ok(());
         }
         if self.subject.options.has_own_command() {
-            self.notices.push("--tests does not apply to a configured test command, which ran all that it selects.".to_owned());
+            self.notices
+                .push("--tests does not apply to a configured test command, which ran all that it selects.".to_owned());
             return Ok(());
         }
         let (mut choice, whole) = (Choice::new(&self.subject), self.steps[0].clone());
@@ -51,9 +52,12 @@ impl CargoCommand<'_> {
         let command = step.of_targets(&words(&[targets]), &words(&["--list", "--format=terse"])).to_the_end().run;
         self.with_worker(WorkerIndex(0), &[], |worker| {
             let job = self.job(worker, &command, false);
-            let output = runner_output::plain(&worker.run(job.clone(), JobKind::Command, Conditions::as_the_user_runs_it())?.output);
+            let output = runner_output::plain(
+                &worker.run(job.clone(), JobKind::Command, Conditions::as_the_user_runs_it())?.output,
+            );
             let sections = reading::sections(&output, &self.subject.cargo.workspace, &job.folder);
-            let arguments = |it: &Section| (Some(it.target.src_path.clone()), steps::target_arguments(it.target, false));
+            let arguments =
+                |it: &Section| (Some(it.target.src_path.clone()), steps::target_arguments(it.target, false));
             Ok((sections.iter().flat_map(tests_of).collect(), sections.iter().map(arguments).collect()))
         })
     }
@@ -74,7 +78,9 @@ fn tests_of(section: &Section) -> Vec<RustTest> {
     };
     let names = libtest::listed(section.text);
     if section.is_doctests {
-        names.map(|name| RustTest { binary: binary(name, Harness::Doctest { should_panic: false }), name: None }).collect()
+        names
+            .map(|name| RustTest { binary: binary(name, Harness::Doctest { should_panic: false }), name: None })
+            .collect()
     } else if cargo::uses_libtest(section.package, section.target) {
         let binary = binary(&section.target.name, Harness::Libtest);
         names.map(|name| RustTest { binary: binary.clone(), name: Some(name.to_owned()) }).collect()

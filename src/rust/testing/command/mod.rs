@@ -104,7 +104,12 @@ impl<'a> CargoCommand<'a> {
         })
     }
 
-    fn with_worker<T>(&self, index: WorkerIndex, edits: &[FileEdit], work: impl FnOnce(&mut Worker) -> Result<T>) -> Result<T> {
+    fn with_worker<T>(
+        &self,
+        index: WorkerIndex,
+        edits: &[FileEdit],
+        work: impl FnOnce(&mut Worker) -> Result<T>,
+    ) -> Result<T> {
         self.runner.with_worker(index, |worker| {
             let is_new = self.learnt().seeded.insert(index);
             if is_new {
@@ -167,7 +172,8 @@ impl<'a> CargoCommand<'a> {
             let inside = error.target.src_path.strip_prefix(worker.dir.tree()).unwrap_or(&error.target.src_path);
             let package = project.workspace.owner(&self.subject.cargo.root.join(inside));
             let package = package.map(|package| package.name.to_string()).unwrap_or_default();
-            let is_edited = !error.target.is_test() && !error.target.is_example() && edited().any(|name| *name == package);
+            let is_edited =
+                !error.target.is_test() && !error.target.is_example() && edited().any(|name| *name == package);
             (TestName { package, name: error.target.name.clone() }, is_edited)
         };
         let broken: Vec<(TestName, bool)> = build.log.errors_in_code().map(name_of).collect();
@@ -215,7 +221,8 @@ impl<'a> CargoCommand<'a> {
             let packages = failures.iter().map(|test| &test.package).filter(|name| !name.is_empty());
             learnt.red_outsiders.extend(packages.filter(|name| !self.subject.tested.contains(*name)).cloned());
         }
-        let counts = |test: &&TestName| !request.excused.contains(test) && !learnt.red_outsiders.contains(&test.package);
+        let counts =
+            |test: &&TestName| !request.excused.contains(test) && !learnt.red_outsiders.contains(&test.package);
         let failed_tests: Vec<TestName> = failures.iter().filter(counts).cloned().collect();
         run.result = match run.result {
             RunResult::Failed(_) if failed_tests.is_empty() && !failures.is_empty() => RunResult::Passed,

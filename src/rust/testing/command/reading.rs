@@ -35,11 +35,7 @@ impl Section<'_, '_> {
 }
 
 /// `folder` is where Cargo was started.
-pub(super) fn sections<'w, 't>(
-    output: &'t str,
-    workspace: &'w Workspace,
-    folder: &Utf8Path,
-) -> Vec<Section<'w, 't>> {
+pub(super) fn sections<'w, 't>(output: &'t str, workspace: &'w Workspace, folder: &Utf8Path) -> Vec<Section<'w, 't>> {
     let mut sections: Vec<Section> = Vec::new();
     let (mut start, mut end): (usize, usize) = (0, 0);
     for line in output.split_inclusive('\n') {
@@ -119,7 +115,9 @@ pub(super) fn reason(output: &str, by_exit: Reason) -> Reason {
     let says = |signs: &[&str]| signs.iter().any(|sign| output.contains(sign));
     match by_exit {
         _ if says(&["memory allocation of ", "SIGXFSZ"]) => Reason::Runaway,
-        Reason::TestFailed if says(&["(signal: ", "has overflowed its stack", "(test aborted with signal"]) => Reason::Crashed,
+        Reason::TestFailed if says(&["(signal: ", "has overflowed its stack", "(test aborted with signal"]) => {
+            Reason::Crashed
+        }
         reason => reason,
     }
 }

@@ -76,7 +76,8 @@ impl Step {
         let has = |flags: &[&str]| own().any(|word| flags.contains(&word.split('=').next().unwrap_or(word)));
         let chooses_packages =
             has(&["--package", "--workspace", "--all", "--manifest-path"]) || own().any(|word| word.starts_with("-p"));
-        let is_wanted = |word: &&String| if word.starts_with("--package=") { !chooses_packages } else { !rest.contains(word) };
+        let is_wanted =
+            |word: &&String| if word.starts_with("--package=") { !chooses_packages } else { !rest.contains(word) };
         let run: Vec<String> = start.iter().chain(selection.iter().filter(is_wanted)).chain(rest).cloned().collect();
         // nextest has another flag for JSON, and may try a failed test again.
         let is_cargo_test = command[length - 1] == "test";
@@ -98,13 +99,19 @@ impl Step {
     /// The same, if this step can be cut down. Cargo cannot choose the doctests of one package among several.
     pub fn narrowed(&self, targets: &[String], doctest: Option<&str>) -> Step {
         let is_other_step = targets == ["--doc"] && self.run.last().is_none_or(|word| word != "--doc");
-        if self.can_narrow && !is_other_step { self.of_targets(targets, &words(doctest.as_slice())) } else { self.clone() }
+        if self.can_narrow && !is_other_step {
+            self.of_targets(targets, &words(doctest.as_slice()))
+        } else {
+            self.clone()
+        }
     }
 
     /// The same, going on past a test whose failure will not count.
     pub fn to_the_end(&self) -> Step {
         let mut run = self.run.clone();
-        if let Some(length) = cargo::test_command_length(&run).filter(|_| !run.iter().any(|it| it.ends_with("fail-fast"))) {
+        if let Some(length) =
+            cargo::test_command_length(&run).filter(|_| !run.iter().any(|it| it.ends_with("fail-fast")))
+        {
             run.insert(length, "--no-fail-fast".to_owned());
         }
         Step { run, stops_early: false, ..self.clone() }

@@ -19,7 +19,7 @@ use signal_hook::consts::{SIGCHLD, SIGHUP, SIGTERM, SIGXFSZ};
 use super::family::{self, KILL_TIMEOUT};
 use super::kernel::{self, BETWEEN_WEIGHINGS, Launcher, ProcessTable};
 use super::resource_limits::ResourceLimits;
-use crate::system::process::job::{Ending, Finished, Job, Limits};
+use crate::system::process::job::{Ending, Finished, Job};
 use crate::system::process::output::Output;
 
 const BETWEEN_DEADLOCK_CHECKS: Duration = Duration::from_millis(50);

@@ -88,7 +88,7 @@ impl Launcher {
             return command.spawn();
         }
         let limits = job.limits.clone();
-        let confined = move || on_own_thread(|| confine_thread(&limits).and_then(|()| command.spawn()));
+        let mut confined = move || on_own_thread(|| confine_thread(&limits).and_then(|()| command.spawn()));
         match job.limits.writable.as_ref().and_then(|_| self.guard.get_or_init(AttributeGuard::start).as_ref()) {
             Some(guard) => guard.run(confined),
             None => confined(),
