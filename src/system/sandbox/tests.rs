@@ -170,7 +170,7 @@ fn links_that_leave_the_root_are_digested_and_never_edited_through() {
         let earlier = std::mem::replace(&mut digests, home.digests());
         assert_eq!(digests != earlier, matters, "{path}");
     }
-    assert!(home.synced().worker_dir(0).unwrap().edit("link/data".into(), "mutated").is_err());
+    assert!(home.synced().worker_dir(0).unwrap().place_to_edit("link/data".into()).is_err());
     assert_eq!(read(home.root.join("link/data")).unwrap(), "other");
 }
 
