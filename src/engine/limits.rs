@@ -39,6 +39,8 @@ pub struct Conditions {
     /// In place of the time limit that follows from `usual`.
     pub time: Option<Duration>,
     pub steps: Option<u64>,
+    /// A failure may be reported without a stack trace, which can take longer to print than the test takes to run.
+    pub terse: bool,
     /// Nothing holds the run back but time, as when the user starts it. Never for a run with a mutant.
     pub unconfined: bool,
 }

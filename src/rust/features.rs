@@ -31,13 +31,25 @@ pub fn needed_by(project: &Project, mutants: &[&Mutant]) -> Vec<(Features, BTree
                 if project.workspace.members.len() > 1 { format!("{}/{name}", package.name) } else { name }
             };
             if !features.is_empty() {
-                sets.entry(features.into_iter().map(in_full).collect()).or_default().insert(mutant.id.clone());
+                let mut features: Features = features.into_iter().map(in_full).collect();
+                features.extend(passing_on(project, &features));
+                sets.entry(features).or_default().insert(mutant.id.clone());
             }
         }
     }
     let together = (sets.keys().flatten().cloned().collect(), sets.values().flatten().cloned().collect());
     let apart = sets.into_iter().filter(|(features, _)| *features != together.0);
     [together.clone()].into_iter().filter(|(features, _): &(Features, _)| !features.is_empty()).chain(apart).collect()
+}
+
+/// For each other member, its least feature that turns on one of `features`. Its tests of that code lie behind it.
+fn passing_on(project: &Project, features: &Features) -> Features {
+    let least = |member: &Package| {
+        let passes_on = |turned_on: &[String]| turned_on.iter().any(|it| features.contains(&it.replace("?/", "/")));
+        let own = member.features.iter().filter(|(_, turned_on)| passes_on(turned_on));
+        own.min_by_key(|(_, turned_on)| turned_on.len()).map(|(name, _)| format!("{}/{name}", member.name))
+    };
+    project.workspace.members.iter().filter_map(least).collect()
 }
 
 fn is_default(package: &Package, feature: &str) -> bool {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::flags::{CHECK, check, project, verdict};
+use crate::flags::{CHECK, allow_writing_outside, check, project, verdict};
 use crate::support::{BINARY, Run};
 
 fn reused(report: &Value) -> u64 {
@@ -27,7 +27,7 @@ fn saved_verdicts_are_dropped_when_anything_behind_them_changes() {
 
     fixture.replace("tests/suite.rs", "assert!(!body());", "body();");
     let report = check(&fixture, &[]).json();
-    assert_eq!((verdict(&report, "body").as_str(), reused(&report)), ("survived:not_asserted", 3));
+    assert_eq!((verdict(&report, "body").as_str(), reused(&report)), ("survived:not_asserted", 0));
 
     fixture.write("data.txt", "lax");
     assert_eq!(verdict(&check(&fixture, &[]).json(), "data"), "survived:not_asserted");
@@ -53,6 +53,7 @@ fn a_test_that_does_not_reach_the_change_is_not_run_again() {
     let fixture = project(&["edited", "other"], tests);
     let log = fixture.root.with_file_name("beside").join("runs");
     std::fs::write(&log, "").unwrap();
+    allow_writing_outside(&fixture);
     fixture.commit("start");
     let runs_after = |old: &str, new: &str| {
         fixture.replace("src/lib.rs", old, new);

@@ -46,3 +46,9 @@ pub fn note<'a>(report: &'a Value, test: &str, kind: &str) -> Option<&'a str> {
     let mut notes = report["mutation_testing"]["test_notes"].as_array().unwrap().iter();
     notes.find(|note| note["test"] == test && note["kind"] == kind)?["message"].as_str()
 }
+
+/// Lets tests keep state in the folder that `OUTSIDE` names.
+pub fn allow_writing_outside(fixture: &Fixture) {
+    let config = serde_json::json!({ "writable": [fixture.root.with_file_name("beside")] });
+    fixture.write(".deployproof.json", config.to_string());
+}

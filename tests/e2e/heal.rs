@@ -107,7 +107,7 @@ fn the_search_touches_no_file_or_socket_by_any_road_and_outlives_a_crash() {
     assert!(listener.accept().is_err(), "the search connected to the listener");
     let testing = &report["mutation_testing"];
     let tests = testing["synthesized_tests"].as_array().unwrap();
-    assert!(tests.iter().any(|test| test["function_name"] == "spin"), "{tests:?}");
+    assert!(tests.iter().any(|test| test["function_name"] == "spin"), "{}", testing["unhealed"]);
     assert!(tests.iter().all(|test| test["function_name"] == "spin" || test["function_name"] == "deep"), "{tests:?}");
     assert!(testing["unhealed"].to_string().contains("not known to be harmless"), "{}", testing["unhealed"]);
 }

@@ -41,10 +41,14 @@ fn scratch_folders(fixture: &Fixture) -> Vec<PathBuf> {
     sandboxes.map(|sandbox| sandbox.path().join("scratch")).filter(|scratch| scratch.exists()).collect()
 }
 
+fn temp_folder(fixture: &Fixture) -> Option<PathBuf> {
+    fs::read_to_string(scratch_folders(fixture).first()?.join("temp-folder")).ok().map(PathBuf::from)
+}
+
 /// The `/proc` entry of the test that is waiting.
 fn waiting_test(fixture: &Fixture) -> Option<PathBuf> {
-    let id =
-        fs::read_to_string(scratch_folders(fixture).first()?.join("t0/waiting")).ok().filter(|id| !id.is_empty())?;
+    let temp = temp_folder(fixture)?;
+    let id = fs::read_to_string(temp.join("0/waiting")).ok().filter(|id| !id.is_empty())?;
     Some(PathBuf::from("/proc").join(id)).filter(|process| process.exists())
 }
 
@@ -59,7 +63,7 @@ fn a_signal_ends_the_tests_and_the_next_run_goes_on_from_there() {
     fs::write(&hold, "").unwrap();
 
     let run = start(&fixture);
-    wait_for(|| scratch_folders(&fixture).first()?.join("build1").exists().then_some(()));
+    wait_for(|| scratch_folders(&fixture).pop());
     send(&run, libc::SIGTERM);
     Run::from(run.wait_with_output().unwrap()).exits(143);
     assert_eq!(scratch_folders(&fixture), [] as [PathBuf; 0]);
@@ -78,13 +82,13 @@ fn a_signal_ends_the_tests_and_the_next_run_goes_on_from_there() {
     send(&run, libc::SIGKILL);
     run.wait().unwrap();
     wait_for(|| (!test.exists()).then_some(()));
-    assert_eq!(scratch_folders(&fixture).len(), 1);
+    let left_behind = temp_folder(&fixture).unwrap();
 
     fs::remove_file(hold).unwrap();
     let report = Run::from(start(&fixture).wait_with_output().unwrap()).exits(1).json();
     assert_eq!(verdict(&report, "second"), "survived:not_asserted");
     assert_eq!(report["mutation_testing"]["reused_verdicts"], 1);
-    assert!(scratch_folders(&fixture).is_empty());
+    assert!(scratch_folders(&fixture).is_empty() && !left_behind.exists());
 }
 
 #[test]

@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 
-use crate::flags::{check, note, project, verdict};
+use crate::flags::{CHECK, allow_writing_outside, check, note, project, verdict};
+use crate::support::{BINARY, Run};
 
 const TESTS: &str = r#"
 #[test] fn looping() { while loops() {} }
@@ -35,7 +36,6 @@ const TESTS: &str = r#"
 #[test] fn deleting_outside() {
     if escapes() { let _ = fs::remove_dir_all(OUTSIDE); let _ = fs::remove_dir_all(format!("{OUTSIDE}/../project/src")); }
 }
-#[test] fn writing_outside() { assert!(!logs()); fs::write(format!("{OUTSIDE}/logs/out"), "").unwrap(); }
 "#;
 
 struct Outcome {
@@ -46,10 +46,9 @@ struct Outcome {
 }
 
 static RUN: LazyLock<Outcome> = LazyLock::new(|| {
-    let flags = "loops allocates recurses fills_disk prints reads leaves_child deletes deletes_too escapes logs";
+    let flags = "loops allocates recurses fills_disk prints reads leaves_child deletes deletes_too escapes";
     let fixture = project(&flags.split(' ').collect::<Vec<_>>(), TESTS);
     let outside = fixture.root.with_file_name("beside");
-    fs::create_dir(outside.join("logs")).unwrap();
     fs::write(outside.join("precious"), "").unwrap();
     fixture.commit("all");
     let report = check(&fixture, &["--timeout=1", "--memory-limit=200"]).json();
@@ -118,10 +117,50 @@ fn a_mutant_cannot_delete_outside_its_sandbox_where_the_kernel_can_confine() {
 }
 
 #[test]
-fn a_test_that_writes_outside_gets_that_folder_alone() {
-    assert_eq!(verdict(&RUN.report, "logs"), "killed:test_failed");
-    let widened = note(&RUN.report, "writing_outside", "widened");
-    assert_eq!(widened.is_some_and(|message| message.contains("/beside/logs")), is_confined(), "{widened:?}");
+fn a_test_that_writes_outside_changes_nothing_there_until_the_config_names_the_folder() {
+    let tests = r#"#[test] fn logging() {
+        if wipes() { fs::remove_file(format!("{OUTSIDE}/precious")).unwrap(); }
+        fs::write(format!("{OUTSIDE}/log"), "").unwrap();
+        assert!(!logs());
+    }"#;
+    let fixture = project(&["logs", "wipes"], tests);
+    let outside = fixture.root.with_file_name("beside");
+    fs::write(outside.join("precious"), "").unwrap();
+    for tier in [&[][..], &["--verify"]] {
+        let report = check(&fixture, tier).json();
+        assert_eq!(outside.join("precious").exists(), is_confined());
+        // Without user namespaces there is no throwaway view to give it.
+        match report["mutation_testing"]["collection_error"].as_str() {
+            Some(error) => assert!(error.contains("`logging`") && error.contains("`writable`"), "{error}"),
+            None => assert_eq!(verdict(&report, "logs"), "killed:test_failed"),
+        }
+    }
+    allow_writing_outside(&fixture);
+    fs::write(outside.join("precious"), "").unwrap();
+    assert_eq!(verdict(&check(&fixture, &[]).json(), "logs"), "killed:test_failed");
+    assert!(outside.join("log").exists() && !outside.join("precious").exists());
+}
+
+#[test]
+fn a_test_that_needs_a_home_gets_one_of_its_own() {
+    let tests = r#"#[test] fn settings() {
+        let home = env::home_dir().unwrap();
+        if wipes() { let _ = fs::remove_dir_all(&home); }
+        fs::create_dir_all(home.join(".app")).unwrap();
+        assert!(!checked());
+    }"#;
+    let fixture = project(&["checked", "wipes"], tests);
+    let (home, real) = (fixture.outside.path().to_owned(), std::env::home_dir().unwrap());
+    let mut command = fixture.program(BINARY);
+    for (variable, usual) in [("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup")] {
+        command.env(variable, std::env::var_os(variable).unwrap_or(real.join(usual).into()));
+    }
+    if is_confined() {
+        let report = Run::of(command.args(CHECK).env("HOME", &home)).json();
+        assert_eq!(verdict(&report, "checked"), "killed:test_failed");
+        assert_eq!(note(&report, "settings", "widened"), Some("needs a home folder of its own"));
+        assert!(fixture.root.join("src/lib.rs").exists() && !home.join(".app").exists());
+    }
 }
 
 #[test]

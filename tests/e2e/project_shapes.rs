@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use serde_json::Value;
 
-use crate::checked::{Checked, KILLED, NEEDS_VERIFY, NONE, NOT_COMPILED, SURVIVED, arithmetic, sum, tested_sum};
+use crate::checked::{Checked, KILLED, NONE, arithmetic, sum, tested_sum};
 use crate::support::{Fixture, Run, manifest};
 
 const GIT: &str = r#"fn git(arguments: &[&str]) -> String {
@@ -200,14 +200,15 @@ fn tests_of_a_dependent_member_count_and_are_named() {
 }
 
 #[test]
-fn code_of_a_proc_macro_never_survives_a_switch() {
-    assert_eq!(WORKSPACE[0].verdicts("eight"), NEEDS_VERIFY);
+fn code_of_a_proc_macro_is_judged_where_it_runs() {
+    assert_eq!(WORKSPACE[0].verdicts("eight"), KILLED);
     assert_eq!(WORKSPACE[0].verdicts("helper"), KILLED);
 }
 
 #[test]
-fn features_decide_what_is_compiled_and_a_test_that_lacks_them_is_named() {
-    assert_eq!(WORKSPACE[0].verdicts("optional"), NOT_COMPILED);
+fn code_behind_a_feature_gets_a_build_with_that_feature() {
+    assert_eq!(WORKSPACE[0].verdicts("optional"), KILLED);
+    assert!(Value::from(WORKSPACE[0].list("notices")).to_string().contains("--features base/extra,e2e/extra"));
     let notes: Vec<&Value> = WORKSPACE[0].list("test_notes").iter().map(|note| &note["test"]).collect();
     assert_eq!(notes, ["extra"]);
     assert_eq!(WORKSPACE[2].verdicts("optional"), KILLED);
@@ -278,13 +279,14 @@ fn files_are_found_by_the_compilers_rules_and_one_that_no_target_reaches_is_list
 }
 
 #[test]
-fn code_that_a_build_script_shares_never_survives_a_switch() {
-    assert_eq!(TARGETS.verdicts("scripted"), NEEDS_VERIFY);
+fn code_that_a_build_script_shares_is_judged_there_too() {
+    assert_eq!(TARGETS.verdicts("scripted"), KILLED);
 }
 
 #[test]
-fn a_test_that_compares_compiler_messages_passes_and_kills_nothing() {
-    assert_eq!(TARGETS.verdicts("unchecked"), SURVIVED);
+fn a_test_that_starts_cargo_passes_with_switches_and_meets_literal_edits() {
+    // The message that it compares quotes the function.
+    assert_eq!(TARGETS.verdicts("unchecked"), KILLED);
     assert_eq!(TARGETS.list("test_notes"), [] as [Value; 0]);
 }
 

@@ -122,11 +122,11 @@ fn edits(checked: &Checked, function: &str) -> Vec<String> {
 }
 
 #[test]
-fn code_that_the_compiler_evaluates_is_listed_as_not_tested() {
-    for item in ["LIMIT", "FLOOR", "early", "inline", "length", "Level::High"] {
+fn an_audit_lists_code_that_the_compiler_evaluates_as_not_tested() {
+    for item in ["LIMIT", "FLOOR", "inline", "length", "Level::High"] {
         assert_eq!(LIBRARY.verdicts(item), NEEDS_VERIFY, "{item}");
     }
-    assert_eq!(LIBRARY.verdicts("LATE"), KILLED);
+    assert_eq!([LIBRARY.verdicts("LATE"), LIBRARY.verdicts("early")], [KILLED; 2]);
 }
 
 #[test]

@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 
-use crate::flags::{check, mutant, note, project, verdict};
+use crate::flags::{CHECK, allow_writing_outside, check, mutant, note, project, verdict};
+use crate::support::{BINARY, Run};
 
 const TESTS: &str = r#"
 fn count(name: &str) -> usize {
@@ -27,13 +28,6 @@ static TABLE: std::sync::LazyLock<bool> = std::sync::LazyLock::new(lazy);
     assert!(!without_variables());
 }
 
-#[test] fn reads_the_source() { read_as_text(); assert!(fs::read_to_string("src/lib.rs").unwrap().contains("text() -> bool { false }")); }
-#[test] fn quotes_the_source() { quoted(); assert!(include_str!("../src/lib.rs").contains("quoted() -> bool { false }")); }
-#[test] fn includes_the_source() {
-    assert!(!included());
-    assert!(include_str!(concat!("../src/", "lib.rs")).contains("included() -> bool { false }"));
-}
-
 #[test] fn a_hangs() { if hangs_one() { std::thread::park(); } }
 #[test] fn b_fails() { for _ in 0..100 { assert!(!hangs_one()); } }
 
@@ -41,9 +35,10 @@ static TABLE: std::sync::LazyLock<bool> = std::sync::LazyLock::new(lazy);
 "#;
 
 static REPORT: LazyLock<Value> = LazyLock::new(|| {
-    let flags = "flaky_a flaky_b flaky_c flaky_d flaky_e lazy in_binary without_variables read_as_text quoted included hangs_one timed";
+    let flags = "flaky_a flaky_b flaky_c flaky_d flaky_e lazy in_binary without_variables hangs_one timed";
     let fixture = project(&flags.split(' ').collect::<Vec<_>>(), TESTS);
     std::fs::write(fixture.root.with_file_name("beside").join("runs"), "").unwrap();
+    allow_writing_outside(&fixture);
     fixture.write("src/main.rs", "fn main() { assert!(!demo::in_binary()); }\n");
     let documented = "/// ```\n/// assert!(!demo::documented());\n/// ```\npub fn documented() -> bool { false }\n";
     fixture.write("src/lib.rs", fixture.read("src/lib.rs") + documented);
@@ -71,11 +66,30 @@ fn the_mutant_reaches_a_process_that_has_no_environment() {
 }
 
 #[test]
-fn a_test_that_reads_the_source_sees_the_original_or_is_set_aside() {
-    assert_eq!(verdict(&REPORT, "read_as_text"), "survived:not_asserted");
-    assert_eq!(verdict(&REPORT, "quoted"), "survived:not_asserted");
-    assert_eq!(verdict(&REPORT, "included"), "skipped:needs_verify");
-    assert!(note(&REPORT, "includes_the_source", "set_aside").is_some());
+fn a_test_that_reads_the_source_sees_the_original_or_meets_literal_edits() {
+    let tests = r#"
+        #[test] fn reads() { read_as_text(); assert!(fs::read_to_string("src/lib.rs").unwrap().contains("text() -> bool { ")); }
+        #[test] fn quotes() { quoted(); assert!(include_str!("../src/lib.rs").lines().all(|line| line.len() < 50)); }
+        #[test] fn includes() {
+            assert!(include_str!(concat!("../src/", "lib.rs")).contains("included() -> bool { false }"));
+        }"#;
+    let report = check(&project(&["read_as_text", "quoted", "included"], tests), &[]).json();
+    assert_eq!(verdict(&report, "read_as_text"), "survived:not_asserted");
+    assert_eq!(verdict(&report, "quoted"), "survived:not_asserted");
+    assert_eq!(verdict(&report, "included"), "killed:test_failed");
+    let set_aside = ["reads", "quotes", "includes"].map(|test| note(&report, test, "set_aside").is_some());
+    assert_eq!(set_aside, [false, false, true]);
+}
+
+#[test]
+fn a_survivor_has_met_the_backtrace_setting_that_the_user_has() {
+    let tests = r#"
+        #[test] fn minds() { assert!(!with_backtraces() || env::var("RUST_BACKTRACE").unwrap() == "0"); }
+        #[test] fn captures() { ignored(); assert!(std::backtrace::Backtrace::capture().status() == std::backtrace::BacktraceStatus::Captured); }"#;
+    let fixture = project(&["with_backtraces", "ignored"], tests);
+    let report = Run::of(fixture.program(BINARY).args(CHECK).env("RUST_BACKTRACE", "1")).json();
+    assert_eq!(verdict(&report, "with_backtraces"), "killed:test_failed");
+    assert_eq!(verdict(&report, "ignored"), "survived:not_asserted");
 }
 
 #[test]

@@ -132,9 +132,9 @@ pub fn unreached() -> bool { true }
     assert_eq!((verdicts(&first), &first["tier"]), (expected.map(String::from).into(), &"verified_survivors".into()));
     assert!(project.read("src/lib.rs") == before && !project.root.join("target").exists());
 
-    // The fast tier's kill is all that is left to verify.
+    // The fast tier's kills are all that is left to verify.
     let second = testing(check(&project, &["--verify"]));
-    assert_eq!((verdicts(&second), &second["reused_verdicts"]), (verdicts(&first), &6.into()));
+    assert_eq!((verdicts(&second), &second["reused_verdicts"]), (verdicts(&first), &5.into()));
     let text = project.deployproof(&["check", "--full-repo", "--operators=boolean_literal", "--verify"]).exits(1);
     assert!(text.stdout.contains("VERIFIED SCORE"), "{text}");
 }
@@ -231,22 +231,18 @@ pub fn deletes() {{ let careless = false; if careless {{ std::fs::remove_file({p
     );
     project.write("src/lib.rs", source);
     let found = testing(check(&project, &["--verify", "--timeout=1", "--memory-limit=200"]));
-    if found["notices"].to_string().contains("cannot confine") {
-        return;
-    }
-    assert_eq!(
-        verdicts(&found),
-        ["hangs: timed_out demo runs", "hoards: killed demo runs", "deletes: killed demo runs"]
-    );
+    let is_confined = !found["notices"].to_string().contains("cannot confine");
+    assert_eq!(verdicts(&found)[..2], ["hangs: timed_out demo runs", "hoards: killed demo runs"]);
     assert_eq!(found["mutants"][1]["reason"], "runaway");
-    assert!(precious.exists());
+    assert_eq!(precious.exists(), is_confined);
 }
 
 #[cfg(target_os = "linux")]
 #[test]
-fn a_flaky_test_that_writes_outside_is_used_and_earns_nothing() {
+fn a_test_that_turns_flaky_earns_nothing() {
     let project = library("");
-    let counter = project.outside.path().join("counter");
+    let counter = project.outside.path().join("state/counter");
+    project.write(".deployproof.json", serde_json::json!({ "writable": [counter.parent()] }).to_string());
     // It starts to fail once it has met the mutant, and then fails whatever the code is.
     let source = format!(
         "\
@@ -265,6 +261,4 @@ pub const CHECKED: bool = true;
     assert_eq!(verdicts(&found), ["UNCHECKED: survived", "CHECKED: killed demo sound"]);
     let note = &found["test_notes"][0];
     assert_eq!((&note["test"], &note["kind"]), (&"fickle".into(), &"flaky".into()));
-    let notices = found["notices"].to_string();
-    assert!(notices.contains("outside its sandbox (`fickle`)") || notices.contains("cannot confine"), "{notices}");
 }

@@ -82,6 +82,12 @@ impl ControlledTest {
         self.cost.time < CHEAP
     }
 
+    /// Stack traces can change timing, so this holds only where both outcomes get a check: a cheap test's first kill is
+    /// compared with a run without the mutant, and a survivor meets the whole program in the user's own environment.
+    pub fn may_be_terse(&self) -> bool {
+        self.is_cheap() && matches!(self.test.kind, TestKind::InProgram(_)) && self.reliability() == Reliability::Sound
+    }
+
     pub fn is_whole_program(&self) -> bool {
         self.test.kind == TestKind::WholeProgram
     }

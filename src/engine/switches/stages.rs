@@ -122,7 +122,7 @@ impl FastTier<'_> {
             let left_out: Vec<TestIndex> =
                 tests.iter().filter(|test| stays_out(test)).map(|it| it.test.index).collect();
             // Among old tests, only the changed ones count.
-            if tests.len() - left_out.len() > 1 && self.require_green.is_some() {
+            if tests.len() > left_out.len() && self.require_green.is_some() {
                 whole.push(self.suite.whole_program(program, &left_out));
             }
         }

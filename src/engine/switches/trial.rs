@@ -118,7 +118,8 @@ impl<'a> Trial<'a> {
         let tests = || batch.iter().map(|test| &self.tests[test]);
         let steps = tests().map(|test| test.step_budget() - LEAST_STEPS).fold(LEAST_STEPS, u64::saturating_add);
         let usual = Cost { time: tests().map(|test| test.cost.time).sum(), ..Cost::default() };
-        let conditions = Conditions { steps: Some(steps), ..Conditions::following(usual, Needs::default()) };
+        let conditions =
+            Conditions { steps: Some(steps), terse: true, ..Conditions::following(usual, Needs::default()) };
         let conditions = self.cut_short(conditions, LEAST_SOFT_TIMEOUT);
         let run = self.suite.run(self.worker, &batch, Mode::With(self.mutant), conditions)?;
         if run.passed() {
@@ -139,7 +140,8 @@ impl<'a> Trial<'a> {
     /// `put_off` says how the test was stopped before, if this is its second run.
     fn try_one(&mut self, index: TestIndex, put_off: Option<RunResult>) -> Result<Option<Kill>> {
         let test = &self.tests[&index];
-        let full = Conditions { steps: Some(test.step_budget()), ..Conditions::following(test.cost, test.needs) };
+        let (steps, terse) = (Some(test.step_budget()), test.may_be_terse());
+        let full = Conditions { steps, terse, ..Conditions::following(test.cost, test.needs) };
         let conditions = match put_off {
             None => self.cut_short(full, LEAST_SOFT_TIMEOUT),
             Some(RunResult::OutOfSteps) => self.cut_short(Conditions { steps: None, ..full }, LEAST_TIME_FOR_RUNAWAY),
@@ -193,5 +195,5 @@ impl<'a> Trial<'a> {
 }
 
 fn can_batch(test: &ControlledTest) -> bool {
-    test.is_cheap() && test.needs == Needs::default() && !test.runs_alone() && !test.unpredictable
+    test.may_be_terse() && test.needs == Needs::default() && !test.runs_alone() && !test.unpredictable
 }

@@ -63,8 +63,8 @@ pub fn confirmed_kills(
         let (mut trust, mut killed) = (Trust::default(), Vec::new());
         for mutant in switches.iter().filter(|_| control.passed()).filter_map(|it| SwitchNumber(*it).mutant()) {
             let failure = run(Mode::With(mutant), conditions)?;
-            // A test that would only hang is not worth offering.
-            if matches!(failure.result, RunResult::Failed(_)) {
+            // A timeout may be the machine's fault, where a count of steps cannot.
+            if matches!(failure.result, RunResult::Failed(_) | RunResult::OutOfSteps) {
                 let proof = trust.proof_for(&failure, NondeterminismHints::default(), control.cost.time);
                 let mode = |with_mutant: bool| if with_mutant { Mode::With(mutant) } else { Mode::Unchanged };
                 let Confirmation::Confirmed = proof.confirm(|with_mutant| run(mode(with_mutant), conditions))? else {

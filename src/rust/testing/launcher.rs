@@ -115,6 +115,9 @@ impl<'a> Launcher<'a> {
             let mut job = self.job(worker, binary, conditions.needs).with(arguments);
             let is_mutated = matches!(mode, Mode::With(_));
             job.stop_at = (holds_many && is_mutated).then(|| libtest::FAILURE_SIGN.to_owned());
+            if conditions.terse {
+                print_no_backtraces(&mut job);
+            }
             let builds = builds_file(record.path());
             if mode == Mode::Recording {
                 self.cargo.watch_for_builds(&mut job, &builds);
@@ -187,6 +190,15 @@ impl<'a> Launcher<'a> {
         let stack = asked.and_then(|bytes| bytes.parse().ok()).unwrap_or(THREAD_STACK);
         job.set("RUST_MIN_STACK", needs.scaled(stack.saturating_mul(4)));
         job
+    }
+}
+
+/// Only a panic prints less. A backtrace that the code captures stays as the user has it.
+fn print_no_backtraces(job: &mut Job) {
+    let inherited = |name: &str| job.environment.get(name).cloned().unwrap_or_else(|| std::env::var(name).ok());
+    if let Some(setting) = inherited("RUST_BACKTRACE") {
+        job.set("RUST_LIB_BACKTRACE", inherited("RUST_LIB_BACKTRACE").unwrap_or(setting));
+        job.set("RUST_BACKTRACE", "0");
     }
 }
 
