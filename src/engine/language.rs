@@ -35,6 +35,12 @@ pub trait Project: Sync {
     /// Every mutant of these files, changed or not.
     fn mutants_in(&self, files: &[&Utf8Path]) -> Result<Plan>;
 
+    /// For each function with one of these names, the mutant that a call is surest to reach.
+    fn one_mutant_in_each(&self, names: &BTreeSet<&str>) -> Result<Vec<Mutant>>;
+
+    /// The version of the project whose files `sandbox` holds.
+    fn as_it_is_in(&self, sandbox: &Sandbox) -> Result<Box<dyn Project + '_>>;
+
     /// What verdicts on `mutants` depend on, besides the files in the tree.
     fn inputs(&self, mutants: &[&Mutant]) -> Result<ProjectInputs>;
 

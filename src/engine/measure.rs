@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::failure;
 use super::language::Project;
 use super::lost_kills::{self, OldKill};
+use super::orphans;
 use super::scope::{self, Origin, Overlay, Scope};
 use super::stopwatch::Stopwatch;
 use super::tiers::{Purpose, TierResults};
@@ -37,6 +38,7 @@ pub fn analyzer(settings: &Settings) -> Analyzer {
         operators: sorted(&settings.selection.operators),
         exclude: sorted(&settings.selection.all_excludes()),
         exclude_re: sorted(&settings.selection.exclude_re),
+        disabled_filters: sorted(&settings.selection.disabled_filters),
         packages: sorted(&settings.cargo.packages),
         features: sorted(&settings.cargo.feature_arguments()),
         tests: sorted(&settings.run.tests),
@@ -100,9 +102,11 @@ impl Measuring<'_> {
         let planned: Vec<&Mutant> = plan.mutants.iter().filter(is_own).collect();
         let old = lost_kills::old_tests(self.settings, self.scope, project, self.watch)?;
         self.add_notices(old.notices);
-        let ids: BTreeSet<&str> = planned.iter().map(|mutant| mutant.id.as_str()).collect();
-        let once_killed = old.kills.iter().map(|kill| &kill.mutant).filter(|mutant| !ids.contains(mutant.id.as_str()));
-        let mutants: Vec<&Mutant> = planned.iter().copied().chain(once_killed).collect();
+        let suspects = orphans::suspects(self.settings, self.scope, project)?;
+        let mut mutants: Vec<&Mutant> = planned.clone();
+        let mut ids: BTreeSet<&str> = planned.iter().map(|mutant| mutant.id.as_str()).collect();
+        mutants
+            .extend(old.kills.iter().map(|kill| &kill.mutant).chain(&suspects).filter(|mutant| ids.insert(&mutant.id)));
         if mutants.is_empty() {
             return Ok(());
         }
@@ -124,7 +128,17 @@ impl Measuring<'_> {
         self.measurement.disagreements.extend(results.disagreements);
         self.add_notices(results.notes.notices);
         self.outcomes.extend(results.outcomes);
-        ended.map(|()| self.add_lost_kills(&old.kills))
+        drop(bench);
+        ended?;
+
+        self.add_lost_kills(&old.kills);
+        let is_news = |suspect: &&Mutant| {
+            self.outcomes.get(&suspect.id).is_some_and(|outcome| outcome.status == Status::NoCoverage)
+                && !old.kills.iter().any(|kill| kill.mutant.id == suspect.id)
+        };
+        let unreached: Vec<&Mutant> = suspects.iter().filter(is_news).collect();
+        self.add_notices(orphans::warnings(self.settings, self.scope, project, &unreached, self.watch)?);
+        Ok(())
     }
 
     fn add_notices(&mut self, notices: impl IntoIterator<Item = String>) {

@@ -18,6 +18,7 @@ pub mod trust;
 mod lost_kills;
 mod measure;
 mod needs;
+mod orphans;
 mod saved;
 mod switches;
 mod task;

@@ -8,7 +8,7 @@ use camino::Utf8Path;
 
 use super::changed_tests::{ChangedTests, changed_tests};
 use super::compile::{CargoSetup, doctest_filter};
-use super::project::{Project, Role, Workspaces};
+use super::project::{Project, Role, SourceFile, Workspaces};
 use super::testing::{self, CargoCommand, Subject, SwitchedSuite};
 use super::{features, mutate};
 use crate::base::config::{CargoOptions, Settings};
@@ -116,6 +116,32 @@ impl language::Project for Build<'_> {
         mutate::plan_whole_files(self.settings, &self.project, files)
     }
 
+    fn one_mutant_in_each(&self, names: &BTreeSet<&str>) -> Result<Vec<Mutant>> {
+        let declares = |source: &SourceFile, name: &str| {
+            let mut rests = source.text.split("fn ").filter_map(|rest| rest.strip_prefix(name));
+            source.role == Role::Product && rests.any(|rest| rest.starts_with(['(', '<']))
+        };
+        let files_with = |name: &&str| -> Vec<&Utf8Path> {
+            self.project.sources.iter().filter(|source| declares(source, name)).map(|it| it.path.as_path()).collect()
+        };
+        // A name as common as `new` says little about which function was meant.
+        let files: BTreeSet<&Utf8Path> =
+            names.iter().map(files_with).filter(|files| files.len() <= 2).flatten().collect();
+        let mut mutants = self.mutants_in(&Vec::from_iter(files))?.mutants;
+        mutants.retain(|mutant| mutant.function.rsplit("::").next().is_some_and(|name| names.contains(name)));
+        mutants.dedup_by(|later, first| (&later.file, &later.function) == (&first.file, &first.function));
+        Ok(mutants)
+    }
+
+    fn as_it_is_in(&self, sandbox: &Sandbox) -> Result<Box<dyn language::Project + '_>> {
+        Ok(Build::boxed(
+            self.settings,
+            Project::in_sandbox(sandbox, &self.project.workspace)?,
+            self.features.clone(),
+            None,
+        ))
+    }
+
     fn inputs(&self, mutants: &[&Mutant]) -> Result<ProjectInputs> {
         Ok(testing::inputs(&self.subject(mutants)?))
     }
@@ -191,7 +217,6 @@ impl language::Project for Build<'_> {
 impl TestChanges for ChangedTestCode<'_> {
     fn at_base(&self, sandbox: &Sandbox) -> Result<BaseProject<'_>> {
         let Build { settings, project: today, features, .. } = self.today;
-        sandbox.sync()?;
         let old = Project::in_sandbox(sandbox, &today.workspace)?;
         let packages = old.workspace.needed_to_test(&self.changed.iter().map(|tests| tests.package.clone()).collect());
         let product = old.sources.iter().filter(|source| source.role == Role::Product);

@@ -125,3 +125,20 @@ fn a_base_that_does_not_build_is_said_to_be_unmeasured() {
     let notices = check(&project, &["--json"]).exits(0).json()["mutation_testing"]["notices"].to_string();
     assert!(notices.contains("was not measured") && notices.contains("absent"), "{notices}");
 }
+
+#[test]
+fn a_function_whose_last_tested_call_is_gone_is_named() {
+    let source = "pub fn big(n: u32) -> bool { n >= 50 }\npub fn kept(n: u32) -> bool { n < 900 }\npub fn never(n: u32) -> bool { n == 7 }
+pub fn ships(n: u32) -> bool {
+    big(n) && kept(n) && (n < 999 || never(n))
+}
+#[test] fn edge() { assert!(ships(50) && !ships(49) && kept(1)); }
+";
+    let fixture = Fixture::library(source);
+    fixture.commit("first");
+    fixture.replace("src/lib.rs", "big(n) && kept(n) && (n < 999 || never(n))", "n > 49");
+    let report = fixture.deployproof(&["check", "--json"]).exits(0).json();
+    let expected =
+        "After this change no test runs `big` (src/lib.rs:1), as `edge` did. Test it by itself, or delete it.";
+    assert_eq!(report["mutation_testing"]["notices"], serde_json::json!([expected]));
+}

@@ -178,13 +178,11 @@ fn larger_frames_overflow_no_stack() {
 }
 
 #[test]
-fn only_plain_arguments_of_macros_are_mutated_and_the_rest_is_listed() {
-    for function in ["listed", "formatted", "asserted", "matched"] {
+fn code_in_macros_and_templates_is_judged_and_text_is_listed() {
+    for function in ["listed", "formatted", "asserted", "matched", "wrapped", "twice!"] {
         assert_eq!(LIBRARY.verdicts(function), KILLED, "{function}");
     }
-    assert_eq!((LIBRARY.verdicts("quoted"), LIBRARY.verdicts("wrapped")), (vec![], vec![]));
-    let lines: Vec<u64> = LIBRARY.left_alone("src/macros.rs").into_iter().map(|(line, _)| line).collect();
-    assert!([5, 7, 8].iter().all(|line| lines.contains(line)), "{lines:?}");
+    assert_eq!((LIBRARY.verdicts("quoted"), LIBRARY.left_alone("src/macros.rs")), (vec![], vec![(5, "stringify!")]));
 }
 
 static EVERY_OPERATOR: LazyLock<Checked> = LazyLock::new(|| {

@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 
 use super::settings::Settings;
 use super::values::{Glob, Megabytes, NamePattern, Percent, Seconds, TestCommand};
-use crate::base::model::{FailOn, Operator};
+use crate::base::model::{FailOn, Noise, Operator};
 
 /// Settings for deployproof: `.deployproof.json`, or `[package.metadata.deployproof]` in `Cargo.toml`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -30,6 +30,8 @@ pub struct Keys {
     pub exclude: Option<Vec<Glob>>,
     /// Regular expressions for mutants to leave out, by their names as cargo-mutants spells them.
     pub exclude_re: Option<Vec<NamePattern>>,
+    /// Filters for noise to turn off, so that their mutants are judged.
+    pub disabled_filters: Option<Vec<Noise>>,
     /// The operator families to use. Empty means all.
     pub operators: Option<Vec<Operator>>,
     /// Cargo features to turn on.
@@ -112,6 +114,7 @@ impl Keys {
             memory_limit_mb: Some(Megabytes(run.memory_limit_mb)),
             fail_on: Some(settings.fail_on.clone()),
             exclude: globs(selection.all_excludes()),
+            disabled_filters: Some(selection.disabled_filters),
             exclude_re: Some(selection.exclude_re.into_iter().map(NamePattern).collect()),
             operators: Some(selection.operators),
             features: Some(cargo.features),
@@ -161,6 +164,7 @@ impl Keys {
         set(threshold, self.threshold.map(|percent| percent.0));
         set(offline, self.offline);
         set(&mut selection.exclude, self.exclude.map(patterns));
+        set(&mut selection.disabled_filters, self.disabled_filters);
         set(&mut selection.exclude_re, self.exclude_re.map(|patterns| patterns.into_iter().map(|it| it.0).collect()));
         set(&mut selection.operators, self.operators);
         set(&mut cargo.features, self.features.as_deref().map(feature_names));
@@ -228,6 +232,7 @@ mod tests {
                 Value::Number(number) if number.is_f64() => json!(33.5),
                 Value::Number(_) => json!(33),
                 Value::Array(_) if key == "writable" => json!(["/elsewhere"]),
+                Value::Array(_) if key == "disabled_filters" => json!(["waiting"]),
                 Value::Array(_) if key == "fail_on" => json!(["gap"]),
                 Value::Array(_) => json!(["range"]),
                 _ => json!("/elsewhere"),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use camino::Utf8PathBuf;
 
-use crate::base::model::{FailOn, Operator, Shard, Tier};
+use crate::base::model::{FailOn, Noise, Operator, Shard, Tier};
 
 pub const DEFAULT_THRESHOLD: f64 = 80.0;
 
@@ -43,6 +43,7 @@ pub struct Selection {
     pub exclude_from_mutation: Vec<String>,
     /// Regular expressions, matched against the names of mutants.
     pub exclude_re: Vec<String>,
+    pub disabled_filters: Vec<Noise>,
     /// Empty means every family.
     pub operators: Vec<Operator>,
     /// Id prefixes. These are looked for in the whole repository.

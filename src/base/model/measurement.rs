@@ -61,6 +61,8 @@ pub struct Analyzer {
     pub exclude: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub exclude_re: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub disabled_filters: Vec<super::Noise>,
     pub packages: Vec<String>,
     /// Cargo's feature flags.
     pub features: Vec<String>,

@@ -1,13 +1,13 @@
 //! A test that has passed its control run, and what that run showed.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use anyhow::Result;
 
 use crate::base::model::{FunctionId, NondeterminismHints, TestIndex, TestNote, TestNoteKind, WorkerIndex};
 use crate::engine::limits::{self, Conditions, Needs};
-use crate::engine::run::{Cost, Run};
+use crate::engine::run::{Cost, Run, TestName};
 use crate::engine::suite::{Mode, Suite, Test, TestKind};
 use crate::engine::trace::{Nearest, Visit};
 use crate::engine::trust::{self, CHEAP, Reliability, Trust};
@@ -29,6 +29,8 @@ pub struct ControlledTest {
     /// Whether further control runs have looked for that.
     pub recorded_again: bool,
     trust: Mutex<Trust>,
+    /// For a whole program, the test in it that was seen to fail with no mutant.
+    culprit: OnceLock<TestName>,
 }
 
 /// Which tests passed one mutant's switch.
@@ -75,6 +77,7 @@ impl ControlledTest {
             unpredictable: !is_whole_program && (hints.random || hints.clock),
             recorded_again: is_whole_program,
             trust: Mutex::default(),
+            culprit: OnceLock::new(),
         }
     }
 
@@ -115,7 +118,11 @@ impl ControlledTest {
     /// For a test that has just contradicted itself: finds out whether it fails with no mutant too.
     pub fn distrust(&self, suite: &dyn Suite, worker: WorkerIndex, was_alone: bool) -> Result<()> {
         let conditions = Conditions::control(self.needs).alone_if(true);
-        let run_alone = || suite.run(worker, &[self.test.index], Mode::Unchanged, conditions);
+        let run_alone = || {
+            let run = suite.run(worker, &[self.test.index], Mode::Unchanged, conditions)?;
+            run.failed_tests.first().map(|test| self.culprit.set(test.clone()));
+            Ok(run)
+        };
         let was_tried = self.trust().wavered_alone;
         let is_flaky = !was_tried && trust::fails_by_itself(self.cost.time, run_alone)?;
         self.trust().lower(is_flaky, was_alone || self.hints.random);
@@ -124,7 +131,7 @@ impl ControlledTest {
 
     /// What the report should say about it.
     pub fn notes(&self) -> Vec<TestNote> {
-        let name = &self.test.name;
+        let name = self.culprit.get().unwrap_or(&self.test.name);
         let mut notes = Vec::from_iter(self.trust().note().map(|(kind, message)| name.note(kind, message)));
         let grants = self.needs.grants();
         if !grants.is_empty() && !self.is_whole_program() {

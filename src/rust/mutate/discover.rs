@@ -14,7 +14,7 @@ use super::markers::marked_lines;
 use super::omission::{Omission, whole_file};
 use super::types::Index;
 use super::walk::{Found, walk};
-use crate::base::model::{Identity, Mutant, Operator, SkippedConstruct, digest};
+use crate::base::model::{Identity, Mutant, Noise, Operator, SkippedConstruct, digest};
 use crate::engine::scope::Lines;
 use crate::rust::project::{Role, SourceFile};
 use crate::rust::syntax::{self, ParseError};
@@ -27,6 +27,7 @@ pub(super) struct Target<'a> {
     pub lines: &'a Lines,
     /// Whether `#[mutants::skip]` is on a module around the file.
     pub marked: bool,
+    pub disabled_filters: &'a [Noise],
 }
 
 /// In source order.
@@ -50,9 +51,9 @@ pub(super) fn discover(target: &Target, wanted: &dyn Fn(Operator, &str) -> bool)
         return Ok(Discovery::default());
     }
     let (items, mut omissions) = items(&parsed);
-    let names = items.iter().filter_map(|item| match &item.code {
+    let names = items.iter().filter(|item| item.macros.is_empty()).filter_map(|item| match &item.code {
         Code::Function(function) => Some(function.signature.ident.to_string()),
-        Code::Value(_) => None,
+        Code::Value(_) | Code::Macro(_) => None,
     });
     let file = File { text, parsed: &parsed, types: target.index.seen_from(target.position, &parsed, names.collect()) };
     let finder = Finder { target, file: &file, marked_lines: marked_lines(text, &parsed) };
@@ -63,17 +64,18 @@ pub(super) fn discover(target: &Target, wanted: &dyn Fn(Operator, &str) -> bool)
     let mut ordinals: HashMap<(&str, Operator, String, String), usize> = HashMap::new();
     let mut mutants: Vec<(Mutant, Option<Filter>)> = Vec::new();
     for item in items.iter().filter(|item| touched.contains(&*item.path)) {
-        let Found { mut edits, dropped, omissions: inner } = walk(&file, &item.code);
+        let Found { mut edits, dropped, omissions: inner } = walk(&file, item);
         omissions.extend(if edits.is_empty() && inner.is_empty() {
             without_mutants(item).into_iter().collect()
         } else {
             inner
         });
         edits.sort_by_key(|edit| (edit.bytes.start, std::cmp::Reverse(edit.bytes.end)));
-        let sieve = Sieve::new(dropped);
+        let sieve = Sieve::new(dropped, target.disabled_filters);
         let body = digest([match &item.code {
             Code::Function(function) => fingerprint(function.block),
             Code::Value(value) => fingerprint(value),
+            Code::Macro(invocation) => fingerprint(invocation),
         }]);
         for edit in edits {
             let count = ordinals

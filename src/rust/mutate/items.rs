@@ -1,15 +1,15 @@
-//! Finds the items of a file that hold code: functions, constants, statics and discriminants.
+//! Finds the items of a file that hold code: functions, constants, statics, discriminants and macros.
 
 use std::collections::HashSet;
 use std::ops::Range;
 
-use syn::Expr;
 use syn::visit::Visit;
+use syn::{Expr, Macro};
 
 use super::markers::has_skip_attribute;
 use super::omission::Omission;
 pub(super) use crate::rust::syntax::Function;
-use crate::rust::syntax::{self, ItemKind, Parsed};
+use crate::rust::syntax::{self, ItemKind, Parsed, macro_name};
 
 pub(super) struct Item<'a> {
     /// Within the file, such as `Cart::total`.
@@ -20,17 +20,22 @@ pub(super) struct Item<'a> {
     pub bytes: Range<usize>,
     /// Whether `#[mutants::skip]` is on it or around it.
     pub marked: bool,
+    /// The macros in whose input or template it stands, outermost first.
+    pub macros: Vec<&'a Macro>,
     pub code: Code<'a>,
 }
 
 pub(super) enum Code<'a> {
     Function(Function<'a>),
     Value(&'a Expr),
+    /// A call in the place of an item, or a definition. The items in it have their own turn.
+    Macro(&'a Macro),
 }
 
 /// The file's items apart from test code, and the code outside them that gets no mutants.
 pub(super) fn items(parsed: &Parsed) -> (Vec<Item<'_>>, Vec<Omission>) {
-    let (tests, all): (Vec<_>, Vec<_>) = syntax::items(parsed).into_iter().partition(|item| item.context.is_test_code);
+    let (tests, all): (Vec<_>, Vec<_>) =
+        syntax::items_and_those_in_macros(parsed).into_iter().partition(|item| item.context.is_test_code);
     let mut omissions = array_lengths(parsed);
     if !omissions.is_empty() {
         let tests: Vec<Range<usize>> = tests.iter().map(|test| parsed.range(test.tokens)).collect();
@@ -47,9 +52,12 @@ pub(super) fn items(parsed: &Parsed) -> (Vec<Item<'_>>, Vec<Omission>) {
             ItemKind::Constant(value) | ItemKind::Discriminant(value) => {
                 (Code::Value(value), parsed.expression_range(value).end)
             }
-            ItemKind::Macro(invocation) => {
+            ItemKind::Macro(invocation) if parsed.fragments(invocation).is_empty() => {
                 omissions.extend(Omission::of_macro(parsed, invocation, &item.name));
                 continue;
+            }
+            ItemKind::Macro(invocation) => {
+                (Code::Macro(invocation), parsed.range(invocation.delimiter.span().close()).end)
             }
             ItemKind::Unparsed => {
                 omissions.push(Omission::of_unknown_syntax(parsed.range(item.tokens)));
@@ -63,10 +71,17 @@ pub(super) fn items(parsed: &Parsed) -> (Vec<Item<'_>>, Vec<Omission>) {
             }
         };
         items.push(Item {
-            path: item.path(),
+            path: match &code {
+                Code::Macro(invocation) if item.name.is_empty() => {
+                    format!("{}{}!", item.path(), macro_name(invocation))
+                }
+                Code::Macro(_) => format!("{}!", item.path()),
+                _ => item.path(),
+            },
             bytes: parsed.range(item.name_span).start..end,
             marked: item.context.attributes.iter().any(|attributes| has_skip_attribute(attributes)),
             modules: item.context.modules,
+            macros: item.context.macros,
             code,
         });
     }

@@ -39,7 +39,13 @@ pub(super) fn marked_lines(text: &str, parsed: &Parsed) -> BTreeSet<usize> {
     let is_quoted = |at: usize| {
         literals.get(literals.partition_point(|literal| literal.end <= at)).is_some_and(|next| next.start <= at)
     };
-    found.into_iter().filter(|&at| !is_quoted(at)).map(|at| parsed.position(at).0).collect()
+    let lines = |at: usize| {
+        let (line, before) = (parsed.position(at).0, text[..at].rsplit_once('\n').unwrap_or_default());
+        // rustfmt moves a comment that follows `{` to a line of its own.
+        let was_moved = before.1.trim() == "//" && before.0.trim_end().ends_with('{');
+        [line, line - usize::from(was_moved)]
+    };
+    found.into_iter().filter(|&at| !is_quoted(at)).flat_map(lines).collect()
 }
 
 fn collect_literals(tokens: TokenStream, parsed: &Parsed, literals: &mut Vec<Range<usize>>) {

@@ -9,6 +9,7 @@ mod filters;
 mod fingerprint;
 mod items;
 mod locals;
+mod macros;
 mod markers;
 mod omission;
 mod operators;

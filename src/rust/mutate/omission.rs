@@ -22,18 +22,14 @@ impl Omission {
         Omission { bytes, construct: construct.into(), reason: reason.into() }
     }
 
-    /// A macro whose input we cannot read as expressions, or the definition of the macro `defined`.
+    /// A macro whose input we cannot read as code, or the definition of the macro `defined`.
     pub fn of_macro(parsed: &Parsed, invocation: &Macro, defined: &str) -> Option<Omission> {
         let name = macro_name(invocation);
         let bytes = parsed.range(invocation.delimiter.span().join());
         match defined {
             "" if invocation.tokens.is_empty() || INERT.contains(&name.as_str()) => None,
-            "" => Some(Omission::new(bytes, format!("{name}!"), "its input is not known to be plain expressions")),
-            _ => Some(Omission::new(
-                bytes,
-                format!("{name}! {defined}"),
-                "a macro's body is not code until it is expanded",
-            )),
+            "" => Some(Omission::new(bytes, format!("{name}!"), "its input does not parse as code")),
+            _ => Some(Omission::new(bytes, format!("{name}! {defined}"), "its templates do not parse as code")),
         }
     }
 

@@ -108,7 +108,7 @@ fn dependencies(project: &Project) -> Vec<String> {
 }
 
 fn targets<'a>(
-    settings: &Settings,
+    settings: &'a Settings,
     scope: &'a Scope,
     projects: &'a [Project],
     indexes: &'a [Index<'a>],
@@ -138,7 +138,14 @@ fn targets<'a>(
             {
                 let module = format!("{}::", source.module);
                 let marked = marked.iter().any(|marked| module.starts_with(marked));
-                targets.push(Target { source, position, index, lines, marked });
+                targets.push(Target {
+                    source,
+                    position,
+                    index,
+                    lines,
+                    marked,
+                    disabled_filters: &settings.selection.disabled_filters,
+                });
             }
         }
     }

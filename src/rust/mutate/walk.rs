@@ -7,13 +7,16 @@ use syn::{Attribute, Block, Expr, FnArg, Label, Lit, Local, Macro, Pat, ReturnTy
 
 use super::context::{Edit, File, Loop, LoopKind, Node, NodeContext, Place};
 use super::filters::{self, Dropped, Filter};
-use super::items::Code;
+use super::items::{Code, Item};
 use super::locals::Locals;
+use super::macros;
 use super::markers::has_skip_attribute;
 use super::omission::Omission;
 use super::operators;
-use super::shapes::{self};
-use crate::rust::syntax::{expression_attributes, holds_let, is_test_code, macro_arguments, macro_name};
+use super::shapes;
+use crate::rust::syntax::{
+    Fragment, MacroKind, expression_attributes, holds_let, is_test_code, macro_arguments, macro_kind, macro_name,
+};
 
 /// A list of this many plain values is data, not logic.
 const TABLE_LENGTH: usize = 32;
@@ -25,7 +28,7 @@ pub(super) struct Found {
     pub omissions: Vec<Omission>,
 }
 
-pub(super) fn walk(file: &File, code: &Code) -> Found {
+pub(super) fn walk(file: &File, item: &Item) -> Found {
     let mut walker = Walker {
         file,
         locals: Locals::default(),
@@ -33,7 +36,8 @@ pub(super) fn walk(file: &File, code: &Code) -> Found {
         returned: Place::Declared,
         found: Found::default(),
     };
-    match code {
+    match &item.code {
+        Code::Macro(invocation) => walker.invocation(invocation),
         Code::Value(value) => walker.expression(value, Place::Declared),
         Code::Function(function) => {
             walker.locals.variables = file.types.variables(function);
@@ -47,6 +51,7 @@ pub(super) fn walk(file: &File, code: &Code) -> Found {
             walker.block(function.block, walker.returned);
         }
     }
+    item.macros.iter().for_each(|invocation| macros::adapt(file, invocation, &mut walker.found.edits));
     walker.found
 }
 
@@ -235,17 +240,46 @@ impl Walker<'_> {
         let arguments = macro_arguments(invocation);
         self.show(Node::Macro(invocation, &arguments), Place::Inferred);
         let name = macro_name(invocation);
-        if arguments.is_empty() && !filters::is_logging(invocation) {
-            self.found.omissions.extend(Omission::of_macro(self.file.parsed, invocation, ""));
-        } else if matches!(name.as_str(), "assert" | "ensure") && arguments.len() == 1 {
-            let bytes = self.file.parsed.expression_range(&arguments[0]);
-            let reason = "without a message, its condition is turned into text";
-            self.found.omissions.push(Omission::new(bytes, format!("{name}!"), reason));
+        if arguments.is_empty() || matches!(name.as_str(), "assert" | "ensure") && arguments.len() == 1 {
+            let outside = std::mem::take(&mut self.found.edits);
+            self.list(arguments.iter().collect(), Place::Inferred);
+            self.fragments(invocation);
+            let mut inside = std::mem::replace(&mut self.found.edits, outside);
+            macros::adapt(self.file, invocation, &mut inside);
+            self.found.edits.append(&mut inside);
         } else {
             let format_string = format_string(&name, &arguments);
             let values = arguments.iter().enumerate().filter(|(index, _)| Some(*index) != format_string);
             self.list(values.map(|(_, value)| value).collect(), Place::Inferred);
         }
+    }
+
+    /// Whatever parses as code in a macro whose grammar is not known.
+    fn fragments(&mut self, invocation: &Macro) {
+        let (parsed, kind) = (self.file.parsed, macro_kind(invocation));
+        if filters::is_logging(invocation) || kind == MacroKind::PropertyTests {
+            return;
+        }
+        let (fragments, mut values) = (parsed.fragments(invocation), Vec::new());
+        if fragments.is_empty() && macro_arguments(invocation).is_empty() {
+            self.found.omissions.extend(Omission::of_macro(parsed, invocation, ""));
+        }
+        // A jump in a template belongs to a loop where the macro is used.
+        let is_template = matches!(kind, MacroKind::Definition | MacroKind::Quote);
+        let loops = is_template.then(|| std::mem::take(&mut self.loops));
+        let returned = std::mem::replace(&mut self.returned, Place::Declared);
+        for fragment in fragments {
+            match fragment {
+                Fragment::Block(block) => self.block(block, Place::Declared),
+                Fragment::Expression(value) => values.push(&**value),
+            }
+        }
+        // The first string that a macro is given is as a rule a format or a name.
+        let first_text = values.iter().position(|value| is_text(value)).filter(|_| !is_template);
+        first_text.map(|index| values.remove(index));
+        self.list(values, Place::Declared);
+        self.returned = returned;
+        self.loops.extend(loops.into_iter().flatten());
     }
 }
 
@@ -256,12 +290,15 @@ fn format_string(name: &str, arguments: &[Expr]) -> Option<usize> {
         "assert_eq" | "assert_ne" | "debug_assert_eq" | "debug_assert_ne" => 2,
         _ => 0,
     };
-    let is_text = |argument: &Expr| match argument {
+    arguments.iter().skip(values_before).position(is_text).map(|index| index + values_before)
+}
+
+fn is_text(argument: &Expr) -> bool {
+    match argument {
         Expr::Lit(literal) => matches!(literal.lit, Lit::Str(_)),
         Expr::Macro(inner) => macro_name(&inner.mac) == "concat",
         _ => false,
-    };
-    arguments.iter().skip(values_before).position(is_text).map(|index| index + values_before)
+    }
 }
 
 fn is_plain_value(expression: &Expr) -> bool {

@@ -35,6 +35,7 @@ impl Project {
 
     /// The form of `today` that the sandbox holds, under the user's paths.
     pub fn in_sandbox(sandbox: &Sandbox, today: &Workspace) -> Result<Project> {
+        sandbox.sync()?;
         let mut old =
             Project::read(&sandbox.tree(), Workspace::load(&sandbox.locate(&today.root).join("Cargo.toml"))?)?;
         (old.workspace.root, old.workspace.target_dir) =

@@ -21,7 +21,7 @@ pub use items::{Function, Item, ItemKind, items, items_and_those_in_macros, item
 pub use macros::{MacroKind, macro_arguments, macro_kind, macro_kind_of, macro_name, quotes_its_condition};
 pub use parsed::{ParseError, Parsed, parse};
 pub use spelling::spelled;
-pub use templates::{is_balanced, is_placeholder};
+pub use templates::{is_balanced, is_placeholder, repetitions};
 
 /// The stack that a thread needs to parse, visit or drop any file that is within the limits.
 pub const STACK_SIZE: usize = 64 << 20;

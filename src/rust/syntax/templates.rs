@@ -1,6 +1,8 @@
 //! Makes a template parse: `$name` in `macro_rules!` and `#name` in `quote!` become plain names, and a repetition
 //! stands for one round of itself.
 
+use std::ops::Range;
+
 use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
 
 use super::fragments::{is_joined, is_mark};
@@ -76,4 +78,20 @@ fn filled(mut tokens: &[TokenTree], sigil: &str) -> TokenStream {
 /// Whether every bracket that `code` opens or closes has its partner in it.
 pub fn is_balanced(code: &str) -> bool {
     code.parse::<TokenStream>().is_ok()
+}
+
+/// The bytes of each outermost `$( .. )`, where `$` is `sigil`.
+pub fn repetitions(template: TokenStream, sigil: char) -> Vec<Range<usize>> {
+    let (mut found, mut follows_sigil) = (Vec::new(), false);
+    for token in template {
+        match &token {
+            TokenTree::Group(round) if follows_sigil && round.delimiter() == Delimiter::Parenthesis => {
+                found.push(round.span().byte_range());
+            }
+            TokenTree::Group(group) => found.extend(repetitions(group.stream(), sigil)),
+            _ => {}
+        }
+        follows_sigil = matches!(token, TokenTree::Punct(mark) if mark.as_char() == sigil);
+    }
+    found
 }

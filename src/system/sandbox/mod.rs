@@ -78,7 +78,6 @@ impl<'a> Sandbox<'a> {
         temp::remove_recorded(&folder)?;
         empty_target_tmp(&folder.join("target"))?;
         remove(scratch.as_std_path())?;
-        fs::create_dir(&scratch).with_context(|| format!("cannot create {scratch}"))?;
 
         let stamps_file = folder.join("stamps.json");
         let known: Stamps = load(&stamps_file);
@@ -89,6 +88,8 @@ impl<'a> Sandbox<'a> {
         cargo_config::drop_doubled_arrays(&mut listing, root, &folder);
         let build = Replica::open(&folder.join("build"), root).into();
         let linked = linked_data::outside_digests(root, &listing);
+        // Last, since only a sandbox that has opened removes it again.
+        fs::create_dir(&scratch).with_context(|| format!("cannot create {scratch}"))?;
         Ok(Sandbox {
             folder,
             root: root.to_owned(),

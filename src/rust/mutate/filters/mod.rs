@@ -2,6 +2,8 @@
 
 mod equivalent;
 mod noise;
+mod tuning;
+mod wording;
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -9,7 +11,7 @@ use std::ops::Range;
 pub(super) use noise::is_logging;
 
 use super::context::{Edit, NodeContext};
-use crate::base::model::{Outcome, Reason};
+use crate::base::model::{Noise, Outcome, Reason};
 
 pub(super) const ALL: &[fn(&NodeContext) -> Vec<Dropped>] = &[
     equivalent::identities,
@@ -23,6 +25,9 @@ pub(super) const ALL: &[fn(&NodeContext) -> Vec<Dropped>] = &[
     noise::statements,
     noise::conditions,
     noise::bodies,
+    tuning::arguments,
+    tuning::statements,
+    wording::errors,
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,13 +39,7 @@ pub(super) enum Filter {
     RedundantArm,
     DeadCode,
     Duplicate,
-    Logging,
-    PanicMessage,
-    DebugAssertion,
-    CapacityHint,
-    EarlyDrop,
-    BuildCondition,
-    Placeholder,
+    Noise(Noise),
 }
 
 impl Filter {
@@ -53,13 +52,7 @@ impl Filter {
             Filter::RedundantArm => "redundant arm",
             Filter::DeadCode => "dead code",
             Filter::Duplicate => "duplicate",
-            Filter::Logging => "logging",
-            Filter::PanicMessage => "panic message",
-            Filter::DebugAssertion => "debug assertion",
-            Filter::CapacityHint => "capacity hint",
-            Filter::EarlyDrop => "early drop",
-            Filter::BuildCondition => "build condition",
-            Filter::Placeholder => "placeholder",
+            Filter::Noise(noise) => &noise.words(),
         };
         Outcome::skipped(Reason::Filter, name)
     }
@@ -89,6 +82,10 @@ impl Dropped {
         Dropped { bytes, replacement: None, filter }
     }
 
+    fn noise(bytes: Range<usize>, noise: Noise) -> Dropped {
+        Dropped::within(bytes, Filter::Noise(noise))
+    }
+
     fn exactly(bytes: Range<usize>, replacement: &str, filter: Filter) -> Dropped {
         Dropped { bytes, replacement: Some(replacement.to_owned()), filter }
     }
@@ -102,7 +99,8 @@ pub(super) struct Sieve {
 }
 
 impl Sieve {
-    pub fn new(dropped: Vec<Dropped>) -> Sieve {
+    pub fn new(mut dropped: Vec<Dropped>, disabled: &[Noise]) -> Sieve {
+        dropped.retain(|one| !matches!(one.filter, Filter::Noise(noise) if disabled.contains(&noise)));
         let (exact, mut regions): (Vec<Dropped>, Vec<Dropped>) =
             dropped.into_iter().partition(|one| one.replacement.is_some());
         regions.sort_by_key(|region| (region.bytes.start, std::cmp::Reverse(region.bytes.end)));

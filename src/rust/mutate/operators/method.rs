@@ -40,7 +40,11 @@ const PAIRS: &[(&str, &str, &[usize])] = &[
 ];
 
 pub(super) fn edits(context: &NodeContext) -> Vec<Edit> {
-    let Some(Expr::MethodCall(call)) = context.expression() else { return Vec::new() };
+    let call = match context.expression() {
+        Some(Expr::MethodCall(call)) => call,
+        Some(Expr::Call(call)) => return free_extreme(context, call).into_iter().collect(),
+        _ => return Vec::new(),
+    };
     let name = context.text(call.method.span());
     let pairs = PAIRS.iter().filter(|pair| pair.2.contains(&call.args.len()));
     let counterpart = pairs.flat_map(|&(one, other, _)| [(one, other), (other, one)]).find(|pair| pair.0 == name);
@@ -49,6 +53,16 @@ pub(super) fn edits(context: &NodeContext) -> Vec<Edit> {
         .map(|(_, other)| context.swap(Operator::Method, "method", call.method.span(), other))
         .into_iter()
         .collect()
+}
+
+/// `cmp::min(a, b)` or `min(a, b)`. The other may not be imported, and `Ord` always is.
+fn free_extreme(context: &NodeContext, call: &syn::ExprCall) -> Option<Edit> {
+    let Expr::Path(function) = &*call.func else { return None };
+    let name = &function.path.segments.last().filter(|_| call.args.len() == 2)?.ident;
+    let (_, other) = [("min", "max"), ("max", "min")].into_iter().find(|(one, _)| name == one)?;
+    let other = if function.path.segments.len() == 1 { format!("Ord::{other}") } else { other.to_owned() };
+    let is_own = function.path.segments.len() == 1 && context.file.types.workspace_declares_function(&name.to_string());
+    (!is_own).then(|| context.swap(Operator::Method, "function", name.span(), &other))
 }
 
 /// Rules out receivers that have only one method of the pair.

@@ -1,6 +1,7 @@
-//! Deletes a statement that is there for its effect: a call, an assignment, or an early exit.
+//! Deletes code that is there for its effect: a call, an assignment, an early exit, or a field that overrides a base.
 
-use syn::{Block, Expr, Stmt};
+use syn::punctuated::Pair;
+use syn::{Block, Expr, FieldValue, Stmt, Token};
 
 use crate::base::model::Operator;
 use crate::rust::mutate::context::{Edit, Node, NodeContext, Place};
@@ -19,6 +20,8 @@ pub(super) fn edits(context: &NodeContext) -> Vec<Edit> {
             indices.map(|index| &block.stmts[index]).collect()
         }
         Node::Expression(Expr::If(branch)) if branch.else_branch.is_none() => early_exit(branch).into_iter().collect(),
+        Node::Expression(Expr::Match(choice)) => return emptied_arms(context, choice),
+        Node::Expression(Expr::Struct(value)) if value.rest.is_some() => return dropped_fields(context, value),
         _ => Vec::new(),
     };
     let deletion = |statement: &Stmt| {
@@ -29,6 +32,42 @@ pub(super) fn edits(context: &NodeContext) -> Vec<Edit> {
         .filter(|statement| !is_test_code(shapes::statement_attributes(statement)))
         .map(deletion)
         .collect()
+}
+
+/// The arms that are one call or assignment, in a `match` that gives `()`. In braces, it would be a statement.
+fn emptied_arms(context: &NodeContext, choice: &syn::ExprMatch) -> Vec<Edit> {
+    let gives_unit = |arm: &syn::Arm| match &*arm.body {
+        Expr::Block(body) => body.block.stmts.is_empty(),
+        Expr::Tuple(body) => body.elems.is_empty(),
+        body => matches!(body, Expr::Assign(_)),
+    };
+    if context.place != Place::Unit && !choice.arms.iter().any(gives_unit) {
+        return Vec::new();
+    }
+    let has_effect = |body: &&Expr| match body {
+        Expr::Assign(assignment) => !shapes::is_among(&assignment.left, &context.locals.deferred),
+        Expr::Call(_) | Expr::MethodCall(_) | Expr::Binary(_) | Expr::Try(_) | Expr::Await(_) => {
+            !shapes::diverges(body)
+        }
+        _ => false,
+    };
+    let bodies = choice.arms.iter().filter(|arm| !is_test_code(&arm.attrs)).map(|arm| shapes::bare(&arm.body));
+    let emptied =
+        |body: &Expr| Edit::of(Operator::Statement, body, context.expression_range(body), "{}", "Empty match arm");
+    bodies.filter(has_effect).map(emptied).collect()
+}
+
+/// In `Options { depth, ..base }`, the base then gives the field. A literal has a mutant of its own.
+fn dropped_fields(context: &NodeContext, value: &syn::ExprStruct) -> Vec<Edit> {
+    let is_computed = |field: &Pair<&FieldValue, &Token![,]>| {
+        let FieldValue { expr, attrs, .. } = field.value();
+        attrs.is_empty() && !matches!(expr, Expr::Lit(_)) && shapes::variable(expr).is_none_or(|name| name != "None")
+    };
+    let dropped = |field: Pair<&FieldValue, &Token![,]>| {
+        let words = format!("Delete field '{}'", context.text(&field.value().member));
+        Edit::of(Operator::Statement, field.value(), context.range(field), "", &words)
+    };
+    value.fields.pairs().filter(is_computed).map(dropped).collect()
 }
 
 /// The jump that ends an `if` without `else`, where the block's type does not depend on it.

@@ -32,7 +32,16 @@ fn each_filter_drops_its_own_kind_and_no_more() {
         ("assert_ne!(a, !b, -c)", &["panic message: - →"]),
         ("panic!(-c)", &["panic message: - →"]),
         ("v.reserve(8)", &["capacity hint: 8 → 9"]),
-        ("Self::with_capacity(8); v.with_capacity(8)", &[]),
+        ("Self::with_capacity(8)", &[]),
+        ("let seats = Own::new(); seats.reserve(8);", &[]),
+        ("fn reserve() {} seats.reserve(8);", &[]),
+        ("fn reserve() {} let v = Vec::new(); g(v.reserve(8))", &["capacity hint: 8 → 9"]),
+        ("thread::sleep(d * n);", &["waiting: thread::sleep(d * n); →", "waiting: * → /", "waiting: * → +"]),
+        ("timeout(from_secs(5), g(1)).await?;", &["waiting: 5 → 6"]),
+        ("pool.num_threads(4).size(2)", &["thread count: 4 → 5"]),
+        ("Err(g(\"no key\", \"key\"))", &["error message: \"no key\" → \"XXno keyXX\""]),
+        ("g(\"a b\").ok_or(\"c d\")", &["error message: \"c d\" → \"XXc dXX\""]),
+        ("MyError::new(if a == \"a b\" { b } else { c })", &[]),
         ("HashMap::with_capacity_and_hasher(8, g(2))", &["capacity hint: 8 → 9"]),
         ("if own!() {}", &[]),
         ("if let A = g(!a) { debug!(\"x\") }", &[]),
@@ -136,19 +145,35 @@ fn test_code_is_not_mutated_and_its_opposite_is() {
 }
 
 #[test]
+fn a_filter_for_noise_can_be_turned_off() {
+    let mut case = Case::of("fn f() { let _ = (); g(\"a b\").context(\"c d\").expect(\"e f\"); }")
+        .only(&[Operator::StringLiteral]);
+    assert_eq!(case.plan().mutants.len(), 1);
+    case.settings.selection.disabled_filters = vec![crate::base::model::Noise::ErrorMessage];
+    assert_eq!(case.plan().mutants.len(), 2);
+}
+
+#[test]
+fn a_pragma_holds_where_rustfmt_moves_it() {
+    for source in
+        ["fn f() { if a < b { // pragma: no mutate\n g() } }", "fn f() { if a < b {\n // pragma: no mutate\n g() } }"]
+    {
+        assert_eq!(changes(source, &[Operator::Comparison, Operator::Condition]), [""; 0], "{source}");
+    }
+}
+
+#[test]
 fn changed_code_without_mutants_is_named() {
     let table = format!("const T: &[u8] = &[{}];", "1, ".repeat(40));
     let cases = [
-        ("macro_rules! twice { ($a:expr) => { $a * 2 } }", "macro_rules! twice"),
-        ("cfg_if::cfg_if! { if #[cfg(unix)] { fn f() { g(1) } } }", "cfg_if!"),
+        ("macro_rules! odd { () => { @ ~ } }", "macro_rules! odd"),
         ("fn f() { g(stringify!(a + b), env!(\"X\")) }", "stringify!"),
-        ("fn f() { assert!(a > b) }", "assert!"),
         ("struct S([u8; N + 1]);", "array length"),
         ("enum E { A([[u8; N + 1]; 2]) }", "array length"),
         ("fn f(a: [u8; N + 1], b: [u8; N]) {}", "array length"),
         ("const A: [u8; N + 1] = B;", "array length"),
-        ("impl S { methods!(a); }", "methods!"),
-        ("trait T { methods!(a); }", "methods!"),
+        ("impl S { methods!(@); }", "methods!"),
+        ("trait T { methods!(@); }", "methods!"),
         ("fn f() { let a: [u8; N + 1] = g(); }", "array length"),
         ("fn f() -> impl Sized { g() }", "fn f"),
         (&table, "table of 40 values"),
@@ -157,7 +182,7 @@ fn changed_code_without_mutants_is_named() {
         let constructs = Case::of(source).plan().skipped_constructs;
         assert_eq!(constructs.iter().map(|skipped| &skipped.construct).collect::<Vec<_>>(), [expected], "{source}");
     }
-    let source = "m! {\n  a\n  b\n}\nfn f() {}";
+    let source = "m! {\n  @\n  @\n}\nfn f() {}";
     assert_eq!(Case::of(source).on_lines(&[3]).plan().skipped_constructs[0].line, 3);
     assert_eq!(Case::of(source).on_lines(&[5]).plan().skipped_constructs, []);
 }

@@ -3,6 +3,7 @@
 mod filters;
 mod ids;
 mod limits;
+mod macros;
 mod operators;
 mod properties;
 mod reach;

@@ -198,6 +198,7 @@ fn methods_are_swapped_for_their_counterparts() {
     check(
         &[Method],
         &[
+            ("g(min(a, b), cmp::max(a, b), max(a))", &["min → Ord::max", "max → min"]),
             ("a.min(b).saturating_sub(c)", &["min → max", "saturating_sub → saturating_add"]),
             ("a.iter().all(g) && b.is_some()", &["all → any", "is_some → is_none"]),
             ("a.last(); a.chars().last(); a.iter().find(g); a.min(b, c)", &["last → first"]),
@@ -217,7 +218,7 @@ fn closures_async_code_and_known_macros_are_mutated() {
             ("std::format!(\"{} {x}\", \"a\", x = a == b)", &["\"a\" → \"XXaXX\"", "== → !="]),
             ("write!(out, \"{}\", matches!(a == b, \"p\" if c != d))", &["== → !=", "!= → =="]),
             ("assert!(a == b, \"why\")", &["== → !="]),
-            ("stringify!(a == b); assert!(a == b); own!(a == b)", &[]),
+            ("stringify!(a == b)", &[]),
         ],
     );
 }
@@ -259,4 +260,17 @@ fn descriptions_keep_their_wording() {
             "Replace numeric constant '1' with '2'",
         ]
     );
+}
+
+#[test]
+fn an_arm_that_only_acts_is_emptied_and_a_field_over_a_base_is_dropped() {
+    let cases: [(&str, &[&str]); 4] = [
+        ("fn f() { match a { A => g(), B => n += 1, C => return, D => {} } }", &["g() → {}", "n += 1 → {}"]),
+        ("fn f() -> T { match a { A => g(), B => h() } }", &[]),
+        ("fn f() -> S { S { a, b: g(), c: 1, d: None, ..base } }", &["a, →", "b: g(), →"]),
+        ("fn f() -> S { S { a, b: g() } }", &[]),
+    ];
+    for (source, expected) in cases {
+        assert_eq!(changes(source, &[Statement]), expected, "{source}");
+    }
 }

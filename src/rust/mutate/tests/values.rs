@@ -39,7 +39,9 @@ fn standard_types_get_values_that_name_nothing_new() {
         ("Option<Mystery>", "None"),
         ("cmp::Ordering", "cmp::Ordering::Less | cmp::Ordering::Equal | cmp::Ordering::Greater"),
         ("atomic::Ordering", ""),
-        ("impl Iterator<Item = u8>", ""),
+        ("impl Iterator<Item = u8> + '_", "None.into_iter()"),
+        ("impl Iterator<Item = impl Copy>", ""),
+        ("impl Iterator<Item = u8> + Own", ""),
         ("Option<impl Fn()>", ""),
         ("Box<dyn Error>", ""),
         ("&mut u8", ""),
@@ -100,5 +102,5 @@ fn the_workspace_declarations_decide_for_its_own_types() {
 
 #[test]
 fn a_function_that_returns_impl_trait_is_still_mutated_inside() {
-    assert_eq!(changes("fn f() -> impl Iterator<Item = u8> { a..b }", &[]), [".. → ..="]);
+    assert_eq!(changes("fn f() -> impl Sized { a..b }", &[]), [".. → ..="]);
 }

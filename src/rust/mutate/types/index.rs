@@ -113,6 +113,13 @@ impl<'a> Types<'a> {
         self.functions.binary_search_by(|function| function.as_str().cmp(name)).is_ok()
     }
 
+    /// By the text alone, so it may say so of a comment.
+    pub fn workspace_declares_function(&self, name: &str) -> bool {
+        let declaration = format!("fn {name}");
+        let declares = |text: &str| text.split(&declaration).skip(1).any(|rest| rest.starts_with(['(', '<']));
+        self.index.sources.iter().any(|source| declares(&source.text))
+    }
+
     /// Whether a type that this file calls `name` is declared in the workspace.
     pub fn is_declared(&self, name: &str) -> bool {
         let named = Named { path: vec![name.to_owned()], arguments: Vec::new(), file: self.file };

@@ -45,7 +45,7 @@ impl Types<'_> {
         let ReturnType::Type(_, returned) = &function.signature.output else { return vec!["()".to_owned()] };
         let mut shape = Shape::of(returned, self.file).with(&self.bindings(function));
         if shape.any(&mut |part| matches!(part, Shape::Opaque)) {
-            return Vec::new();
+            return Vec::from_iter(is_plain_iterator(returned).then(|| "None.into_iter()".to_owned()));
         }
         let values = Writer { types: self, function, fuel: FUEL }.values(&shape);
         let allowed = if function.signature.constness.is_some() { Level::Constant } else { Level::RunTime };
@@ -74,6 +74,21 @@ impl Types<'_> {
         }
         bindings
     }
+}
+
+/// `impl Iterator<Item = T>` with a named `T`, and no other bound that an empty `Option` might miss.
+fn is_plain_iterator(returned: &syn::Type) -> bool {
+    let syn::Type::ImplTrait(opaque) = returned else { return false };
+    let mut traits = opaque.bounds.iter().filter_map(|bound| match bound {
+        TypeParamBound::Trait(bound) => bound.path.segments.last(),
+        _ => None,
+    });
+    traits.next().filter(|_| traits.next().is_none()).is_some_and(|only| {
+        let item = spelled(&only.arguments);
+        ["Iterator", "DoubleEndedIterator", "ExactSizeIterator"].iter().any(|name| only.ident == name)
+            && !item.is_empty()
+            && text::words(&item).all(|word| word != "impl")
+    })
 }
 
 /// Gives up on a type that substitution has made too large.

@@ -1,0 +1,97 @@
+//! Finds functions that a change has left with no test, by taking away the last call that tests made of them.
+//!
+//! The text only suggests where to look. Runs of today's tests and of the base's decide.
+
+use std::collections::{BTreeSet, HashMap};
+
+use anyhow::Result;
+use camino::Utf8Path;
+
+use super::failure;
+use super::language::Project;
+use super::scope::{self, Scope};
+use super::stopwatch::Stopwatch;
+use super::tiers::{Purpose, TierResults};
+use super::workbench::Workbench;
+use crate::base::config::Settings;
+use crate::base::model::{Mutant, Status};
+use crate::base::text::words;
+use crate::system::process;
+
+/// Each suspect costs as much as one more mutant.
+const MOST_SUSPECTS: usize = 16;
+
+/// A mutant in each function that the changed files now call less often, and that the change has not touched.
+pub fn suspects(settings: &Settings, scope: &Scope, project: &dyn Project) -> Result<Vec<Mutant>> {
+    let edited = scope.files.iter().filter_map(|file| Some((file.old_path.as_ref()?, project.source(&file.path)?)));
+    let edited: Vec<_> = edited.collect();
+    if edited.is_empty() || settings.selection.shard.is_some() {
+        return Ok(Vec::new());
+    }
+    let base = scope::base_overlay(settings, scope)?;
+    let old: Vec<_> = edited
+        .iter()
+        .filter_map(|(path, new)| Some((String::from_utf8_lossy(base.get(*path)?.as_ref()?), *new)))
+        .collect();
+    let mut lost: HashMap<&str, isize> = HashMap::new();
+    for (old, new) in &old {
+        calls(old).for_each(|name| *lost.entry(name).or_default() += 1);
+        calls(new).for_each(|name| *lost.entry(name).or_default() -= 1);
+    }
+    let names: BTreeSet<&str> = lost.into_iter().filter(|(_, count)| *count > 0).map(|(name, _)| name).collect();
+    let mut suspects = project.one_mutant_in_each(&names)?;
+    let is_touched = |mutant: &Mutant| {
+        scope.files.iter().any(|file| file.path == mutant.file && file.lines.touch(mutant.line, mutant.end_line))
+    };
+    suspects.retain(|mutant| !is_touched(mutant));
+    suspects.truncate(MOST_SUSPECTS);
+    Ok(suspects)
+}
+
+/// The names that stand before an opening bracket.
+fn calls(text: &str) -> impl Iterator<Item = &str> {
+    text.split_inclusive('(').filter_map(|part| words(part).last().filter(|name| part.ends_with(&format!("{name}("))))
+}
+
+/// A warning for each of `unreached`, which no test runs today, that a test did run at the base.
+pub fn warnings(
+    settings: &Settings,
+    scope: &Scope,
+    project: &dyn Project,
+    unreached: &[&Mutant],
+    watch: &Stopwatch,
+) -> Result<Vec<String>> {
+    if unreached.is_empty() {
+        return Ok(Vec::new());
+    }
+    let measure = || {
+        let watch = &watch.all_as("Measuring the old tests");
+        let bench = Workbench::open(settings, &scope::base_overlay(settings, scope)?, project, watch)?;
+        let old_project = project.as_it_is_in(&bench.sandbox)?;
+        let files: BTreeSet<&Utf8Path> = unreached.iter().map(|mutant| mutant.file.as_path()).collect();
+        let plan = old_project.mutants_in(&Vec::from_iter(files))?;
+        let old: Vec<&Mutant> = plan.mutants.iter().filter(|old| unreached.iter().any(|it| it.id == old.id)).collect();
+        let mut results = TierResults::default();
+        if !old.is_empty() {
+            bench.judge("base-reach", &*old_project, &old, Purpose::OldTests, &mut results)?;
+        }
+        anyhow::Ok(results.outcomes)
+    };
+    let outcomes = match measure() {
+        Ok(outcomes) => outcomes,
+        Err(error) => {
+            let (name, cause) = (&unreached[0].function, failure::headline(&error));
+            let notice = format!("No test runs `{name}`, and whether one did before this change is not known: {cause}");
+            return process::check_interrupt().map(|()| vec![notice]);
+        }
+    };
+    let warning = |Mutant { id, function, file, line, .. }: &Mutant| {
+        let before = outcomes.get(id).filter(|it| it.status.is_scored() && it.status != Status::NoCoverage)?;
+        let test = before.killed_by.iter().chain(&before.reached_by).next().map(|it| format!(", as `{it}` did"));
+        Some(format!(
+            "After this change no test runs `{function}` ({file}:{line}){}. Test it by itself, or delete it.",
+            test.unwrap_or_default()
+        ))
+    };
+    Ok(unreached.iter().filter_map(|mutant| warning(mutant)).collect())
+}
