@@ -82,3 +82,77 @@ fn merged_shards_equal_a_single_run() {
         assert_eq!(merged["mutation_testing"][key], single["mutation_testing"][key]);
     }
 }
+
+/// The parts of a project, each with two forms. Most second forms undo a kill without touching the mutant's function.
+const PARTS: &[(&str, [&str; 2])] = &[
+    ("src/lib.rs", ["", "\n"]),
+    (
+        "src/lib.rs",
+        ["pub fn placed() -> bool { false }\n#[test] fn by_line() { assert!(!placed() || line!() > 2); }\n"; 2],
+    ),
+    (
+        "src/lib.rs",
+        ["pub fn data() -> bool { false }\npub fn built() -> bool { false }\npub fn by_impl() -> bool { false }\n"; 2],
+    ),
+    (
+        "src/lib.rs",
+        ["pub fn called() -> bool { false }\npub fn read() -> bool { false }\npub fn direct() -> bool { false }\n"; 2],
+    ),
+    ("src/lib.rs", ["pub fn caller() { assert!(!called()); }\n", "pub fn caller() {}\n"]),
+    ("src/lib.rs", ["pub trait Lax { fn lax() -> u8 { 0 } }\n"; 2]),
+    (
+        "src/lib.rs",
+        [
+            "pub fn never_run() { impl Lax for u8 {} }\n",
+            "pub fn never_run() { impl Lax for u8 { fn lax() -> u8 { 1 } } }\n",
+        ],
+    ),
+    ("src/lib.rs", ["pub fn commented() { /* strict */ }\n", "pub fn commented() { /* lenient */ }\n"]),
+    ("shared.rs", ["fn mode() -> &'static str { \"strict\" }", "fn mode() -> &'static str { \"lax\" }"]),
+    (
+        "build.rs",
+        ["mod shared { include!(\"shared.rs\"); pub fn run() { println!(\"cargo:rustc-env=MODE={}\", mode()) } } fn main() { shared::run() }";
+            2],
+    ),
+    ("../beside/data.txt", ["strict", "lax"]),
+    (
+        "tests/suite.rs",
+        ["use demo::*;\nuse std::fs::read_to_string as text;
+        #[test] fn by_data() { assert!(!data() || text(\"link/data.txt\").unwrap() == \"lax\"); }
+        #[test] fn by_script() { assert!(!built() || env!(\"MODE\") == \"lax\"); }
+        #[test] fn by_trait() { assert!(!by_impl() || u8::lax() == 1); }
+        #[test] fn by_source() { assert!(!read() || text(\"src/lib.rs\").unwrap().contains(\"lenient\")); }
+        #[test] fn by_call() { caller(); }\n"; 2],
+    ),
+    (
+        "tests/suite.rs",
+        ["#[test] fn own() { assert!(!direct()); }", "#[test] #[ignore] fn own() { assert!(!direct()); }"],
+    ),
+];
+
+#[test]
+#[cfg(unix)]
+fn after_random_edits_a_warm_run_equals_one_without_the_cache() {
+    let fixture = project(&[], "");
+    std::os::unix::fs::symlink("../beside", fixture.root.join("link")).unwrap();
+    let (mut random, mut forms) = (fastrand::Rng::with_seed(13), vec![0; PARTS.len()]);
+    let mut order: Vec<usize> = (0..PARTS.len()).filter(|part| PARTS[*part].1[0] != PARTS[*part].1[1]).collect();
+    random.shuffle(&mut order);
+    let mut scores = std::collections::BTreeSet::new();
+    for edited in [None].into_iter().chain(order.iter().chain(&order[..3]).map(Some)) {
+        edited.into_iter().for_each(|part| forms[*part] ^= 1);
+        for (path, _) in PARTS {
+            let own = PARTS.iter().zip(&forms).filter(|((other, _), _)| other == path);
+            let text: String = own.map(|((_, texts), form)| texts[*form]).collect();
+            if std::fs::read_to_string(fixture.root.join(path)).ok().as_ref() != Some(&text) {
+                fixture.write(path, text);
+            }
+        }
+        let [warm, cold] =
+            [&[][..], &["--no-cache"]].map(|flags| check(&fixture, flags).json()["mutation_testing"].take());
+        assert_eq!(warm["mutants"], cold["mutants"], "after editing part {edited:?}");
+        scores.insert(cold["score"].to_string());
+    }
+    // Each edit undid one kill.
+    assert_eq!(scores.len(), order.len() + 1, "{scores:?}");
+}

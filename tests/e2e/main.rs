@@ -7,6 +7,7 @@ mod checked;
 mod command_line;
 mod config;
 mod evidence;
+mod explain;
 mod flags;
 #[cfg(unix)]
 mod git_setups;
@@ -32,3 +33,4 @@ pub mod support;
 mod switches;
 mod trust;
 mod verify;
+mod ways_down;

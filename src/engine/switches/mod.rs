@@ -6,6 +6,8 @@ mod controlled;
 mod rounds;
 mod stages;
 mod survivor;
+#[cfg(test)]
+mod tests;
 mod trial;
 
 use std::collections::BTreeSet;

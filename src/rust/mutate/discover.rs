@@ -89,8 +89,8 @@ pub(super) fn discover(target: &Target, wanted: &dyn Fn(Operator, &str) -> bool)
             let identity = Identity::new(edit.original.clone(), edit.replacement.clone(), ordinal, body.clone());
             let id = identity.id(target.source.path.as_str(), &item.path, edit.operator);
             if wanted(edit.operator, &id) {
-                // A duplicate's twin is a replaced body, which `--operators` may have left out.
-                let applies = |filter: &Filter| *filter != Filter::Duplicate || wanted(Operator::FunctionBody, &id);
+                // A duplicate's twin is a replaced body, which `--operators` or `--mutant` may have left out.
+                let applies = |filter: &Filter| *filter != Filter::Duplicate || wanted(Operator::FunctionBody, "");
                 let filter = finder.marker(item, &edit).or_else(|| sieve.filter(&edit).filter(applies));
                 mutants.push((finder.mutant(item, edit, id, identity), filter));
             }
