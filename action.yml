@@ -19,6 +19,12 @@ inputs:
   cache-key:
     description: Keeps apart the caches of a matrix whose jobs build different things.
     default: ""
+  comment:
+    description: "Keep one comment with the gaps on the pull request. The job needs `pull-requests: write`."
+    default: "false"
+  token:
+    description: The token that writes the comment. No test sees it.
+    default: ${{ github.token }}
   check:
     description: With "false", only put deployproof on the PATH, for later steps.
     default: "true"
@@ -71,21 +77,35 @@ runs:
       env:
         ARGUMENTS: ${{ inputs.args }}
         BASE: ${{ inputs.base }}
+        COMMENT: ${{ inputs.comment }}
         DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
         PUSHED_OVER: ${{ github.event.before }}
         DEPLOYPROOF_CACHE_DIR: ${{ runner.temp }}/deployproof-cache
       run: |
         words=$(xargs printf '%s\n' <<< "$ARGUMENTS")
-        if ! grep -Eq -- '^--(base|files|full-repo|mutant)(=|$)' <<< "$words"; then
+        if ! grep -Eq -- '^--(base|unpushed|files|full-repo|mutant)(=|$)' <<< "$words"; then
           words+=$'\n'$(bash "$GITHUB_ACTION_PATH/scripts/github-scope.sh")
         fi
         arguments=(check)
+        if [[ ${COMMENT:-} == true ]] && ! grep -qx -- --suggest-tests <<< "$words"; then
+          arguments+=(--suggest-tests)
+        fi
         while IFS= read -r word; do
           [[ -z $word ]] || arguments+=("$word")
         done <<< "$words"
         # Tests can read the environment, so a saved verdict holds only while that stays the same.
-        unset ARGUMENTS BASE DEFAULT_BRANCH PUSHED_OVER
+        unset ARGUMENTS BASE COMMENT DEFAULT_BRANCH PUSHED_OVER
         deployproof "${arguments[@]}"
+
+    - name: Comment
+      if: ${{ !cancelled() && inputs.check == 'true' && inputs.comment == 'true' }}
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        GITHUB_TOKEN: ${{ inputs.token }}
+        KEY: ${{ github.job }}-${{ inputs.cache-key }}
+      # The gate is the check's to decide.
+      run: deployproof comment --key="$KEY" || echo "::warning::deployproof could not write its comment"
 
     # Also after a failed gate: the next push, with the missing test, then starts warm.
     - name: Save the sandbox

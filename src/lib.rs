@@ -2,11 +2,14 @@
 //!
 //! The command line is the interface; [`run`] is all that the library offers.
 
+mod background;
 mod base;
 mod cli;
 mod engine;
 mod gate;
 mod hook;
+mod live;
+mod lsp;
 mod pipeline;
 mod ratchet;
 mod report;

@@ -7,11 +7,11 @@ use anyhow::Result;
 use crate::base::config::Settings;
 use crate::base::model::{Measurement, Plan, Progress, Report, SynthesizedTest};
 use crate::engine::language::Language;
-use crate::engine::scope::{self, Scope};
+use crate::engine::scope::{self, Origin, Scope};
 use crate::report::{self, Results};
 use crate::rust::Rust;
 use crate::rust::heal::{self, Healing};
-use crate::{engine, ratchet, scan};
+use crate::{engine, live, ratchet, scan};
 
 /// The parts of a check that can be left out.
 #[derive(Clone, Copy)]
@@ -36,7 +36,8 @@ pub fn check(settings: &Settings, rust: &Rust, stages: Stages, progress: Progres
 
     let scanning = scan::start(settings, &scope, progress)?;
     let builds = stages.mutation && !scanning.blocks_build();
-    let mut measurement = builds.then(|| measure(settings, rust, &scope, &plan, progress)).transpose()?;
+    let measure = || live::measure(settings, &scope, &rust.projects(&scope)?, &plan, started, progress);
+    let mut measurement = builds.then(measure).transpose()?;
     let scans = scanning.finish()?;
 
     let mut healing = Healing::default();
@@ -56,6 +57,11 @@ pub fn check(settings: &Settings, rust: &Rust, stages: Stages, progress: Progres
 pub fn plan(settings: &Settings, language: &dyn Language) -> Result<(Scope, Plan)> {
     let scope = scope::resolve(settings, language.source_map())?;
     let plan = language.plan(&scope)?;
+    let is_latest = matches!(scope.origin, Origin::Uncommitted | Origin::LastCommit) && !settings.selection.unpushed;
+    if is_latest && plan.mutants.is_empty() && settings.selection.shard.is_none() && language.changes_tests(&scope)? {
+        let with_mutants = |wider: &Scope| Ok(Some(language.plan(wider)?).filter(|plan| !plan.mutants.is_empty()));
+        return Ok(scope::widen(settings, &scope, with_mutants)?.unwrap_or((scope, plan)));
+    }
     Ok((scope, plan))
 }
 

@@ -8,11 +8,13 @@ use super::flags::{
     CargoFlags, Flags, GateFlags, HealFlags, MutantFlags, NoConfigFiles, RunFlags, ScanFlags, ScopeFlags,
 };
 use super::publish::{self, ReportFlags};
-use super::{healing, output, pre_push, progress, setup};
-use crate::base::config::{Given, Settings};
+use super::{healing, output, pre_push, progress, setup, survivors, watch};
+use crate::base::config::{Given, Seconds, Settings};
+use crate::base::model::{Event, Progress};
 use crate::hook::Push;
 use crate::pipeline::{self, Checked, Stages};
 use crate::rust::{Rust, heal};
+use crate::system::process;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -22,6 +24,21 @@ pub struct Arguments {
     /// Check the commits being pushed to this remote, as a pre-push hook gets them on standard input
     #[arg(long, value_name = "REMOTE", conflicts_with_all = ["ScopeFlags", "json"])]
     pre_push: Option<String>,
+    /// Judge again only the mutants that the last run missed
+    #[arg(long, conflicts_with_all = ["ScopeFlags", "no_mutation", "pre_push"])]
+    survivors: bool,
+    /// Stop as soon as the gate is lost
+    #[arg(long)]
+    fail_fast: bool,
+    /// End within this time, having judged one mutant of each line first
+    #[arg(long, value_name = "SECONDS", allow_negative_numbers = true)]
+    budget: Option<Seconds>,
+    /// Check again whenever a file is saved, and show which gaps closed and opened
+    #[arg(long, conflicts_with_all = ["pre_push", "json", "format", "survivors", "interactive", "generate_tests"])]
+    watch: bool,
+    /// Stop as on SIGTERM when standard input ends
+    #[arg(long, hide = true)]
+    while_stdin_is_open: bool,
     /// Accepted for compatibility; not needed
     #[arg(long)]
     wsl: bool,
@@ -48,12 +65,19 @@ impl Flags for Arguments {
         let groups: [&dyn Flags; 7] =
             [&self.scope, &self.gate, &self.heal, &self.mutants, &self.run, &self.cargo, &self.scans];
         groups.iter().for_each(|group| group.give(given));
+        (given.budget, given.fail_fast) = (self.budget, self.fail_fast);
     }
 }
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
     if arguments.wsl {
         output::note("Note: --wsl is not needed; deployproof runs natively.");
+    }
+    if arguments.watch {
+        return watch::run(&setup::settings(&[&arguments])?);
+    }
+    if arguments.while_stdin_is_open {
+        process::end_with_standard_input();
     }
     let push = match &arguments.pre_push {
         Some(remote) => Some(Push::from_git(remote, &std::io::read_to_string(std::io::stdin())?)?),
@@ -62,13 +86,16 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     if let Some(push) = push {
         return pre_push::run(&push, &arguments, &arguments.report, |settings| check(&arguments, settings));
     }
-    let settings = setup::settings(&[&arguments]).inspect_err(|error| {
+    let mut settings = setup::settings(&[&arguments]).inspect_err(|error| {
         if let Ok(plain) = setup::settings(&[&arguments, &NoConfigFiles])
             && arguments.report.check_paths(&plain.root, &[]).is_ok()
         {
             record_failure(&arguments, &plain, &plain.root, error);
         }
     })?;
+    if arguments.survivors {
+        survivors::select(&mut settings)?;
+    }
     check(&arguments, &settings)
 }
 
@@ -77,8 +104,16 @@ fn check(arguments: &Arguments, settings: &Settings) -> Result<Exit> {
     publish::begin(home, &arguments.report, &[])?;
     let rust = Rust::new(settings);
     let stages = Stages { mutation: !arguments.no_mutation, healing: healing::is_wanted(settings) };
-    let checked =
-        heal::chosen_file(settings).and_then(|_| progress::watch(|it| pipeline::check(settings, &rust, stages, it)));
+    let run = |progress: Progress| pipeline::check(settings, &rust, stages, progress);
+    let checked = heal::chosen_file(settings).and_then(|_| match arguments.report.is_terse() {
+        // A gap's line holds its test, which is found last.
+        true => run(&|event| match event {
+            Event::Found(_) if stages.healing => {}
+            Event::Found(part) => arguments.report.stream(&part),
+            event => progress::tell(event),
+        }),
+        false => progress::watch(run),
+    });
     let projects = rust.loaded_projects();
     setup::warn_of_unread_config(settings, &projects);
     match checked {

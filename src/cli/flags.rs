@@ -35,6 +35,9 @@ pub struct ScopeFlags {
     /// Take what changed since the merge base with this branch, tag or commit
     #[arg(long, value_name = "REF")]
     pub base: Option<String>,
+    /// Take what no remote has yet, as the pre-push hook would, with the uncommitted changes
+    #[arg(long, conflicts_with_all = ["base", "files", "full_repo"])]
+    pub unpushed: bool,
     /// Take these files; needs no git
     #[arg(long, value_name = "PATH", num_args = 1..)]
     pub files: Vec<Utf8PathBuf>,
@@ -53,7 +56,7 @@ impl Flags for ScopeFlags {
     fn give(&self, given: &mut Given) {
         given.base = self.base.clone();
         given.files = self.files.clone();
-        given.full_repo = self.full_repo;
+        (given.full_repo, given.unpushed) = (self.full_repo, self.unpushed);
         given.mutants = self.mutants.clone();
         given.shard = self.shard;
     }

@@ -10,6 +10,7 @@ pub mod setup;
 mod baseline;
 mod check;
 mod clean;
+mod comment;
 mod completions;
 mod config;
 mod evidence;
@@ -24,7 +25,9 @@ mod probe;
 mod report;
 mod schema;
 mod show;
+mod survivors;
 mod verbose;
+mod watch;
 
 use std::process::ExitCode;
 use std::thread;
@@ -80,6 +83,14 @@ enum Command {
     Merge(merge::Arguments),
     /// Render a saved JSON report again, in any format
     Report(report::Arguments),
+    /// Post the last report as a pull request's comment, or bring that comment up to date
+    Comment(comment::Arguments),
+    /// Serve gaps to an editor, by the Language Server Protocol on stdin and stdout
+    Lsp {
+        /// Accepted because editors pass it; there is no other way
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
     /// Print each setting and where it came from
     Config(config::Arguments),
     /// Print the JSON Schema of the config file or of the report
@@ -105,6 +116,11 @@ impl Command {
             Command::Baseline(arguments) => baseline::run(arguments),
             Command::Merge(arguments) => merge::run(arguments),
             Command::Report(arguments) => report::run(arguments),
+            Command::Comment(arguments) => comment::run(arguments),
+            Command::Lsp { .. } => {
+                let settings_in = |folder: &_| Ok(setup::resolve_in(folder, &[&flags::NoConfigFiles])?.settings);
+                Ok(if crate::lsp::serve(&settings_in)? { Exit::Passed } else { Exit::Failed })
+            }
             Command::Config(arguments) => config::run(arguments),
             Command::Schema(arguments) => schema::run(arguments),
             Command::Man(arguments) => man::run(arguments, Arguments::command()),

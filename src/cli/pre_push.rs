@@ -32,13 +32,13 @@ pub fn run(
             output::note(&format!("deployproof: no new commits to check for {name}."));
             continue;
         };
-        output::note(&format!("deployproof: checking {} for {name}.", counted(outgoing.count, "new commit")));
+        output::note(&format!("deployproof: checking {} for {name}.", counted(outgoing.commits.len(), "new commit")));
         let checkout = Checkout::of(&outgoing, &repository, &home, &progress::log_phases)?;
         let mut settings = setup::resolve_in(&checkout.root, &[flags])?.settings;
         (settings.cache_dir, settings.users_root) = (home.cache_dir.clone(), Some(home.root.clone()));
         settings.selection.base = checkout.base.map(|commit| commit.to_string());
         settings.selection.full_repo = checkout.base.is_none();
-        settings.scans.history_depth = settings.scans.history_depth.max(outgoing.count);
+        settings.scans.history_depth = settings.scans.history_depth.max(outgoing.commits.len());
         // A hook neither asks questions nor changes what is being pushed.
         settings.heal = HealOptions { write_to: None, interactive: false, ..settings.heal };
         let exit = check(&settings)?;

@@ -8,6 +8,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::output;
 use crate::base::model::{Event, Progress};
+use crate::report::short;
 
 /// How often a log gets a line while a phase goes on.
 const LINE_INTERVAL: Duration = Duration::from_secs(10);
@@ -23,7 +24,7 @@ pub fn watch<T>(work: impl FnOnce(Progress) -> T) -> T {
     }
     let log = Mutex::new(Log::new(Instant::now()));
     work(&|event| match event {
-        Event::Warning(message) => output::warn(&message),
+        Event::Warning(_) | Event::Judged(_) | Event::Found(_) => tell(event),
         event => {
             if let Some(line) = log.lock().unwrap_or_else(PoisonError::into_inner).line(event, Instant::now()) {
                 output::note(&line);
@@ -36,8 +37,18 @@ pub fn watch<T>(work: impl FnOnce(Progress) -> T) -> T {
 pub fn log_phases(event: Event) {
     match event {
         Event::Phase { name, .. } => output::note(&name),
-        Event::Step => {}
+        event => tell(event),
+    }
+}
+
+/// Prints an event that is news, and not only progress.
+pub fn tell(event: Event) {
+    match event {
         Event::Warning(message) => output::warn(&message),
+        Event::Found(report) => {
+            short::findings(&report).iter().for_each(|line| output::print_to_stderr(&format!("Found {line}")))
+        }
+        Event::Phase { .. } | Event::Step | Event::Judged(_) => {}
     }
 }
 
@@ -52,13 +63,13 @@ fn draw(bar: &ProgressBar, event: Event) {
             bar.set_length(total.unwrap_or(0) as u64);
             bar.reset();
             bar.set_style(style(match total {
-                Some(_) => "{spinner} {msg} [{bar:30}] {pos}/{len} ({elapsed})",
+                Some(_) => "{spinner} {msg} [{bar:30}] {pos}/{len} ({elapsed}, about {eta} left)",
                 None => "{spinner} {msg} ({elapsed})",
             }));
             bar.enable_steady_tick(Duration::from_millis(120));
         }
         Event::Step => bar.inc(1),
-        Event::Warning(message) => bar.suspend(|| output::warn(&message)),
+        event => bar.suspend(|| tell(event)),
     }
 }
 

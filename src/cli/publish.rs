@@ -1,7 +1,9 @@
 //! Prints a report and saves it in the formats asked for. `check`, `merge` and `report` end here.
 
 use std::cell::OnceCell;
+use std::collections::HashSet;
 use std::io::{self, ErrorKind, Write};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::{env, fs};
 
 use anstream::adapter::strip_str;
@@ -62,6 +64,9 @@ pub struct ReportFlags {
     /// Show how long each phase took
     #[arg(long)]
     pub timings: bool,
+    /// The lines of `--format jsonl` that went out while the run was going.
+    #[arg(skip)]
+    streamed: Arc<Mutex<HashSet<String>>>,
 }
 
 /// A slip such as `-o src/lib.rs` must not cost the user a file.
@@ -104,6 +109,22 @@ enum Format {
 const STDOUT: &str = "-";
 
 impl ReportFlags {
+    /// Whether stdout gets one of the formats that are meant to be all that a program reads.
+    pub fn is_terse(&self) -> bool {
+        self.format.is_some_and(|format| format != Format::Text)
+    }
+
+    /// Prints the gaps of a part of the run at once, if the format is a stream.
+    pub fn stream(&self, part: &Report) {
+        if self.format == Some(Format::Jsonl) {
+            let text = jsonl::render(part).unwrap_or_default();
+            let mut gaps: Vec<&str> = text.split_inclusive('\n').collect();
+            gaps.pop();
+            output::print_raw(gaps.concat());
+            self.streamed.lock().unwrap_or_else(PoisonError::into_inner).extend(gaps.into_iter().map(str::to_owned));
+        }
+    }
+
     fn printed(&self) -> Format {
         if self.json { Format::Json } else { self.format.unwrap_or(Format::Text) }
     }
@@ -228,6 +249,13 @@ impl<'a> Publisher<'a> {
     fn run(&self, keep_copy: bool) -> Result<Exit> {
         let Publisher { flags, report, .. } = self;
         match flags.on_stdout().first() {
+            Some(Format::Jsonl) => {
+                let (text, streamed) =
+                    (jsonl::render(report)?, flags.streamed.lock().unwrap_or_else(PoisonError::into_inner));
+                output::print_raw(String::from_iter(
+                    text.split_inclusive('\n').filter(|line| !streamed.contains(*line)),
+                ));
+            }
             Some(format) => output::print_raw(self.render(*format)?),
             None => output::print(&text::render(report, text::Options { all: flags.all, timings: flags.timings })),
         }
@@ -328,7 +356,11 @@ impl<'a> Publisher<'a> {
             Format::Html => "HTML",
         };
         let line = format!("[+] {name} report saved to: {path}\n");
-        if self.flags.on_stdout().is_empty() { output::print(&line) } else { output::print_to_stderr(&line) }
+        if self.flags.on_stdout().is_empty() {
+            output::print(&line);
+        } else if !self.flags.is_terse() {
+            output::print_to_stderr(&line);
+        }
     }
 
     fn tell_github(&self) {

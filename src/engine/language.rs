@@ -20,6 +20,9 @@ pub trait Language {
     /// The mutants of the lines in scope. Nothing is built.
     fn plan(&self, scope: &Scope) -> Result<Plan>;
 
+    /// Whether the scope adds, edits or removes tests or their data. Prose is none of that.
+    fn changes_tests(&self, scope: &Scope) -> Result<bool>;
+
     /// The projects that own the files in scope.
     fn projects(&self, scope: &Scope) -> Result<Vec<Box<dyn Project + '_>>>;
 }

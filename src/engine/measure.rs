@@ -100,7 +100,7 @@ impl Measuring<'_> {
         let is_own =
             |mutant: &&Mutant| project.source(&mutant.file).is_some() && !self.outcomes.contains_key(&mutant.id);
         let planned: Vec<&Mutant> = plan.mutants.iter().filter(is_own).collect();
-        let old = lost_kills::old_tests(self.settings, self.scope, project, self.watch)?;
+        let old = lost_kills::old_tests(self.settings, self.scope.of_tests(), project, self.watch)?;
         self.add_notices(old.notices);
         let suspects = orphans::suspects(self.settings, self.scope, project)?;
         let mut mutants: Vec<&Mutant> = planned.clone();

@@ -15,6 +15,7 @@ pub mod suite;
 pub mod trace;
 pub mod trust;
 
+mod batches;
 mod lost_kills;
 mod measure;
 mod needs;

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
-use crate::base::model::{Event, Progress, Timing};
+use crate::base::model::{Event, Judged, Progress, Timing};
 
 pub struct Stopwatch<'a> {
     pub progress: Progress<'a>,
@@ -29,6 +29,13 @@ impl<'a> Stopwatch<'a> {
         if total.is_some() || starts.last().is_none_or(|(last, _)| *last != name) {
             starts.push((self.timed_as.unwrap_or(name), Instant::now()));
             (self.progress)(Event::Phase { name: name.to_owned(), total });
+        }
+    }
+
+    /// Work that is timed as part of another phase is not about today's code, so its verdicts are no news.
+    pub fn judged(&self, verdicts: Vec<Judged>) {
+        if self.timed_as.is_none() {
+            (self.progress)(Event::Judged(verdicts));
         }
     }
 

@@ -5,6 +5,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use anyhow::{Context, Result};
 
+use super::batches::batches;
 use super::failure::{self, NoVerdict};
 use super::language::Project;
 use super::literal::{self, Due, LiteralTier};
@@ -65,8 +66,11 @@ pub fn judge(
 
     let mut fast = SwitchResults::default();
     let ended = tiers.run_switches(&mut fast);
-    let due: Vec<Due> =
-        task.indices().filter_map(|mutant| tiers.due(mutant, fast.verdicts[mutant.0].as_ref())).collect();
+    let due: Vec<Due> = batches(task.mutants, task.options)
+        .into_iter()
+        .flatten()
+        .filter_map(|mutant| tiers.due(mutant, fast.verdicts[mutant.0].as_ref()))
+        .collect();
     let ended = ended.and_then(|()| tiers.run_literal_edits(&due, &mut fast));
     tiers.combine(fast, &due, results);
     ended
@@ -83,7 +87,7 @@ impl Tiers<'_> {
         let require_green = (self.purpose != Purpose::OldTests).then_some::<RequireGreen>(&require_green);
         let build = || self.project.with_switches(self.sandbox, self.task.mutants, self.task.watch);
         let Err(error) = switches::judge(self.task, build, require_green, fast) else { return Ok(()) };
-        if error.is::<NoVerdict>() || process::interrupted().is_some() || self.purpose == Purpose::OldTests {
+        if error.is::<NoVerdict>() || process::check_interrupt().is_err() || self.purpose == Purpose::OldTests {
             return Err(error);
         }
         let cause = failure::headline(&error);

@@ -56,7 +56,7 @@ impl fmt::Display for LeftOut {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str(match self {
             LeftOut::Error => "lost to a runner error",
-            LeftOut::NotRun => "not run",
+            LeftOut::NotRun => "not reached before the run ended",
             LeftOut::NotCompiled => "switched off by `cfg` (try --features or --all-features)",
             LeftOut::NeedsVerify => "in need of a build each (measure with --verify)",
             LeftOut::Admitted => "admitted with a reason on record",

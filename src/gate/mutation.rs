@@ -72,7 +72,7 @@ fn count(testing: &mut MutationTesting) {
 /// What keeps a run that reported no error from having a score.
 fn fault(testing: &MutationTesting) -> Option<String> {
     let mutants = &testing.measurement.mutants;
-    if testing.enabled && !testing.measurement.complete {
+    if testing.enabled && !testing.measurement.complete && testing.measurement.stopped_by.is_none() {
         let waiting = mutants.iter().filter(|judged| judged.outcome.reason == Some(Reason::NotRun)).count();
         return Some(format!(
             "The run is incomplete: {waiting} of {} had no turn\nRun the same command again to finish it.",
@@ -83,6 +83,12 @@ fn fault(testing: &MutationTesting) -> Option<String> {
     let old_kills = &testing.measurement.unjudged_old_kills;
     let (first, headline) = if !unjudged.is_empty() && could_change_verdict(testing, unjudged.len()) {
         let share = format!("{} of {}", unjudged.len(), counted(mutants.len(), "mutant"));
+        if testing.measurement.stopped_by.is_some() {
+            return Some(format!(
+                "The time ran out before {share} had a turn, which could change the verdict\n\
+                 Run the same command again to go on from here, or raise --budget."
+            ));
+        }
         (unjudged[0], format!("{share} ended in a runner error, which could change the verdict"))
     } else {
         let some = counted(old_kills.len(), "mutant");
@@ -109,7 +115,7 @@ fn could_change_verdict(testing: &MutationTesting, unjudged: usize) -> bool {
     let passes_at_best = meets(killed + unjudged) && forbidden(testing).is_empty() && !testing.measurement.no_tests;
     let passes_at_worst = meets(killed) && testing.fail_on.is_empty();
     // A shard's score decides nothing; `merge` asks again for the whole audit.
-    testing.measurement.shard.is_none() && passes_at_best && !passes_at_worst
+    (testing.measurement.shard.is_none() || !testing.measurement.complete) && passes_at_best && !passes_at_worst
 }
 
 /// A phrase for each rule of `--fail-on` that is broken.
@@ -176,6 +182,9 @@ fn rule(testing: &MutationTesting, circumstances: Circumstances) -> (GateStatus,
     match testing.score {
         _ if !failures.is_empty() => (GateStatus::Failed, failures.join("; ")),
         None => (GateStatus::NotChecked, format!("nothing was measured: {}", why_nothing_counts(testing))),
+        Some(_) if testing.total_mutants == 0 && circumstances.is_narrowed => {
+            (GateStatus::Passed, "no chosen mutant is in scope".to_owned())
+        }
         Some(_) if testing.total_mutants == 0 => (GateStatus::Passed, "no mutable code changed".to_owned()),
         Some(score) => passing(testing, score, circumstances.is_narrowed),
     }

@@ -32,13 +32,6 @@ pub fn assemble(settings: &Settings, scope: &Scope, results: Results) -> Report 
     let enabled = measurement.is_some();
     let mut measurement = measurement.unwrap_or_default();
     let errors: Vec<String> = measurement.error.take().into_iter().chain(plan.unreadable).collect();
-    let mut notices = scope.notices.clone();
-    // Adding a test for a committed survivor lands here, and the pass must not read as its kill.
-    if enabled && scope.origin == Origin::Uncommitted && scope.base.is_some() && measurement.mutants.is_empty() {
-        notices.push(
-            "No mutant is in the uncommitted changes. To judge the last commit too, add --base HEAD~1.".to_owned(),
-        );
-    }
     let (origin, base_ref) = match &scope.origin {
         Origin::Files => (ScopeOrigin::Files, None),
         Origin::FullRepo => (ScopeOrigin::FullRepo, None),
@@ -61,7 +54,7 @@ pub fn assemble(settings: &Settings, scope: &Scope, results: Results) -> Report 
                 base_commit: scope.base.map(|commit| commit.to_string()),
                 files_count: scope.files.len() + scope.deleted.len(),
                 selected_mutants: settings.selection.mutants.clone(),
-                notices,
+                notices: scope.notices.clone(),
             },
             mutation_testing: MutationTesting {
                 collection_error: (!errors.is_empty()).then(|| errors.join("\n")),

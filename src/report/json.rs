@@ -79,7 +79,7 @@ fn deserialize(text: &str) -> serde_json::Result<Report> {
     Ok(report)
 }
 
-fn parse(bytes: &[u8]) -> Result<Report> {
+pub fn parse(bytes: &[u8]) -> Result<Report> {
     const ADVICE: &str = "save one with `deployproof check --json -o FILE`";
     let utf16 = bytes.starts_with(&[0xff, 0xfe]) || bytes.starts_with(&[0xfe, 0xff]);
     ensure!(!utf16, "it is UTF-16, as PowerShell's `>` writes; {ADVICE}");

@@ -102,6 +102,7 @@ fn absorb(merged: &mut Report, report: Report) {
     ours.tests_count = ours.tests_count.max(theirs.tests_count);
     ours.no_tests = (ours.no_tests || theirs.no_tests) && ours.tests_count == 0;
     ours.mutants.extend(theirs.mutants);
+    ours.stopped_by = None;
     ours.lost_kills.extend(theirs.lost_kills);
     ours.disagreements.extend(theirs.disagreements);
     ours.test_notes.extend(theirs.test_notes);

@@ -1,5 +1,7 @@
 //! Makes the `Report` of a run, and renders it: one file for each format. No format decides anything; `gate` does.
 
+pub mod changes;
+pub mod editor;
 pub mod github;
 pub mod html;
 pub mod json;

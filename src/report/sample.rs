@@ -79,7 +79,7 @@ pub fn changed(mut results: Results, change: impl FnOnce(&mut Measurement)) -> R
 
 pub fn scope() -> Scope {
     let files = vec![ChangedFile { path: FILE.into(), old_path: None, lines: Lines::All }];
-    Scope { origin: Origin::Uncommitted, base: None, files, deleted: Vec::new(), notices: Vec::new() }
+    Scope { origin: Origin::Uncommitted, base: None, files, deleted: Vec::new(), notices: Vec::new(), test_step: None }
 }
 
 pub fn report(results: Results) -> Report {

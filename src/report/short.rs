@@ -5,6 +5,15 @@ use crate::base::model::Report;
 use crate::base::text::{harmless, no_command};
 
 pub fn render(report: &Report) -> String {
+    findings(report).concat() + &line(&report.verdict)
+}
+
+pub(super) fn line(text: &str) -> String {
+    no_command(&harmless(text)) + "\n"
+}
+
+/// All the lines but the verdict.
+pub fn findings(report: &Report) -> Vec<String> {
     let testing = &report.mutation_testing;
     let findings = report.scans.findings();
     let findings = findings.iter().filter(|finding| finding.fails_gate).map(|finding| {
@@ -19,6 +28,5 @@ pub fn render(report: &Report) -> String {
         let mutant = &gap.lead.mutant;
         format!("{}: {}: {} [{}]", wording::place(mutant), gap.headline(), mutant.description, mutant.short_id())
     });
-    let lines = findings.chain(lost_kills).chain(gaps).chain([report.verdict.clone()]);
-    lines.map(|line| no_command(&harmless(&line)) + "\n").collect()
+    findings.chain(lost_kills).chain(gaps).map(|text| line(&text)).collect()
 }

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use anyhow::{Result, anyhow};
 use camino::Utf8Path;
 
-use super::changed_tests::{ChangedTests, changed_tests};
+use super::changed_tests::{ChangedTests, changed_tests, touches_tests};
 use super::compile::{CargoSetup, doctest_filter};
 use super::project::{Project, Role, SourceFile, Workspaces};
 use super::testing::{self, CargoCommand, Subject, SwitchedSuite};
@@ -64,6 +64,15 @@ impl Language for Rust<'_> {
 
     fn plan(&self, scope: &Scope) -> Result<Plan> {
         mutate::plan(self.settings, scope, &self.cargo_projects(scope)?)
+    }
+
+    fn changes_tests(&self, scope: &Scope) -> Result<bool> {
+        for project in self.cargo_projects(scope)? {
+            if touches_tests(scope, &project) || !changed_tests(self.settings, scope, &project)?.is_empty() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn projects(&self, scope: &Scope) -> Result<Vec<Box<dyn language::Project + '_>>> {

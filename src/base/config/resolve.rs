@@ -8,6 +8,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::keys::Keys;
 use super::layers::Layers;
 use super::settings::Settings;
+use super::values::Seconds;
 use super::{cargo_mutants, files};
 use crate::base::model::{Shard, Tier};
 
@@ -19,6 +20,7 @@ pub struct Given {
     pub base: Option<String>,
     pub files: Vec<Utf8PathBuf>,
     pub full_repo: bool,
+    pub unpushed: bool,
     pub mutants: Vec<String>,
     pub shard: Option<Shard>,
     pub manifest_path: Option<Utf8PathBuf>,
@@ -28,6 +30,8 @@ pub struct Given {
     pub no_cache: bool,
     pub no_prune: bool,
     pub accept_lost_kills: bool,
+    pub budget: Option<Seconds>,
+    pub fail_fast: bool,
     pub suggest_tests: bool,
     pub cache_dir: Option<Utf8PathBuf>,
     pub cargo_is_offline: bool,
@@ -63,6 +67,11 @@ pub fn resolve(root: Utf8PathBuf, current_dir: Utf8PathBuf, mut given: Given) ->
 
     let mut settings = Settings { current_dir, config_folders, ..Settings::new(root, cache_dir) };
     layers.keys()?.apply_to(&mut settings);
+    (settings.selection.unpushed, settings.run.fail_fast) = (given.unpushed, given.fail_fast);
+    settings.run.budget = given.budget.map(|seconds| std::time::Duration::from_secs_f64(seconds.0));
+    // Waiting for an answer counts too.
+    settings.scans.lookup_timeout =
+        settings.scans.lookup_timeout.min(settings.run.budget.map_or(std::time::Duration::MAX, |it| it / 2));
     if !has_own_excludes {
         // Whoever wrote those for cargo-mutants did not mean to hide a secret from the scanners.
         settings.selection.exclude_from_mutation = std::mem::take(&mut settings.selection.exclude);

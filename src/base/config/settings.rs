@@ -37,6 +37,8 @@ pub struct Selection {
     /// As typed: relative to the current folder.
     pub files: Vec<Utf8PathBuf>,
     pub full_repo: bool,
+    /// From the last commit that a remote has.
+    pub unpushed: bool,
     /// Globs, matched against paths from the root.
     pub exclude: Vec<String>,
     /// The globs of cargo-mutants' config. Their files are not mutated, but are still scanned.
@@ -48,6 +50,8 @@ pub struct Selection {
     pub operators: Vec<Operator>,
     /// Id prefixes. These are looked for in the whole repository.
     pub mutants: Vec<String>,
+    /// `mutants` are what the last run missed, so some may be gone.
+    pub are_survivors: bool,
     pub shard: Option<Shard>,
 }
 
@@ -80,6 +84,9 @@ pub struct RunOptions {
     pub cache: bool,
     pub prune: bool,
     pub accept_lost_kills: bool,
+    /// The time for the whole check.
+    pub budget: Option<Duration>,
+    pub fail_fast: bool,
 }
 
 impl RunOptions {
@@ -102,6 +109,8 @@ impl Default for RunOptions {
             cache: true,
             prune: true,
             accept_lost_kills: false,
+            budget: None,
+            fail_fast: false,
         }
     }
 }

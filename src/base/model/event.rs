@@ -1,6 +1,8 @@
 //! What long work tells whoever is watching.
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+use super::{Judged, Report};
+
+#[derive(Clone, Debug)]
 pub enum Event {
     /// A phase begins. `total` is its number of steps, where that is known.
     Phase {
@@ -10,6 +12,10 @@ pub enum Event {
     /// One step of the current phase is done.
     Step,
     Warning(String),
+    /// These verdicts have been reached. Secrets in them are not yet hidden.
+    Judged(Vec<Judged>),
+    /// A report on some functions that have gaps, while other mutants are still being judged.
+    Found(Box<Report>),
 }
 
 /// Receives events, from any thread.

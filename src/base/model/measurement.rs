@@ -17,6 +17,9 @@ pub struct Measurement {
     pub shard: Option<Shard>,
     /// False if a signal or a fault ended the run before every mutant had its turn.
     pub complete: bool,
+    /// Why the run was ended before that on purpose. The gate then rules if the rest could not change its verdict.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stopped_by: Option<EarlyStop>,
     /// Verdicts taken from the cache.
     pub reused_verdicts: usize,
     pub tests_count: usize,
@@ -36,6 +39,13 @@ pub struct Measurement {
     /// Why there is no score. The report shows it as `collection_error`.
     #[serde(skip)]
     pub error: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum EarlyStop {
+    Budget,
+    FailFast,
 }
 
 /// How the verdicts were reached.

@@ -18,7 +18,7 @@ use super::run::{RunResult, TestName};
 use super::runner::FileEdit;
 use super::task::{SuiteNotes, Task};
 use super::trust::Reliability;
-use crate::base::model::{Mutant, MutantIndex, Outcome, Reason, Status, TestNote, WorkerIndex};
+use crate::base::model::{Judged, Mutant, MutantIndex, Outcome, Reason, Status, TestNote, WorkerIndex};
 use crate::base::text::counted;
 use crate::system::{process, runner_output};
 
@@ -170,6 +170,7 @@ impl LiteralTier<'_> {
         if outcome.status != Status::Error {
             self.task.cache.keep(&verdict_name(self.task.mutant(mutant)), &outcome)?;
         }
+        self.task.watch.judged(vec![Judged { mutant: self.task.mutant(mutant).clone(), outcome: outcome.clone() }]);
         let reliability = TestName::killer(&outcome).map(|test| tester.reliability_of(&test)).unwrap_or_default();
         self.outcomes.lock().unwrap_or_else(PoisonError::into_inner).insert(mutant, (outcome, reliability));
         self.task.watch.step();

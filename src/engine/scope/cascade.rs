@@ -10,9 +10,11 @@ use super::comparison::compare;
 use super::{ChangedFile, Lines, Origin, Scope};
 use crate::base::config::Settings;
 use crate::base::paths;
+use crate::base::text::counted;
 use crate::system::git::Commit;
 
 const NOT_A_REPOSITORY: &str = "Not a git repository. Initialize git or specify files with --files.";
+const MOST_COMMITS_BACK: usize = 50;
 
 /// What the cascade asks of a language. A project that cannot be read is no error here, since the scanners need none.
 pub trait SourceMap: Sync {
@@ -54,12 +56,14 @@ fn cascade(settings: &Settings, sources: &dyn SourceMap) -> Result<Scope> {
     let selection = &settings.selection;
     Ok(if !selection.files.is_empty() {
         named_files(settings, sources)?
-    } else if selection.full_repo || (!selection.mutants.is_empty() && selection.base.is_none()) {
+    } else if selection.full_repo || (!selection.mutants.is_empty() && selection.base.is_none() && !selection.unpushed)
+    {
         whole_repository(settings, sources)?
     } else {
         let checkout = Checkout::open(settings)?.context(NOT_A_REPOSITORY)?;
         match &selection.base {
             Some(name) => compare(&checkout, Some(checkout.repository.merge_base(name)?), Origin::Base(name.clone()))?,
+            None if selection.unpushed => unpushed(&checkout)?,
             None => latest_change(&checkout, sources)?,
         }
     })
@@ -85,6 +89,58 @@ fn latest_change(checkout: &Checkout, sources: &dyn SourceMap) -> Result<Scope> 
         }
         _ => Ok(uncommitted),
     }
+}
+
+fn unpushed(checkout: &Checkout) -> Result<Scope> {
+    let repository = &checkout.repository;
+    let Some(outgoing) = repository.unpushed()? else {
+        return compare(checkout, repository.head()?, Origin::Uncommitted);
+    };
+    repository.ensure_history(outgoing.tip, &outgoing.bases)?;
+    let base = outgoing.bases.first().copied();
+    let mut scope = compare(
+        checkout,
+        base,
+        Origin::Base(base.map_or("the start".to_owned(), |it| format!("{it:.10}", it = it.to_string()))),
+    )?;
+    scope.notices.push(format!("Judged: {} that no remote has.", counted(outgoing.commits.len(), "commit")));
+    if outgoing.bases.len() > 1 {
+        scope
+            .notices
+            .push("They merge published commits, and what the older of those brought is in scope too.".to_owned());
+    }
+    Ok(scope)
+}
+
+/// `step` with ever more of the unpushed commits before it, up to the first scope for which `plan` gives a value.
+///
+/// Whoever adds a test after a failed check wants that change judged again.
+pub fn widen<T>(
+    settings: &Settings,
+    step: &Scope,
+    plan: impl Fn(&Scope) -> Result<Option<T>>,
+) -> Result<Option<(Scope, T)>> {
+    let Some(checkout) = Checkout::open(settings)? else { return Ok(None) };
+    let (repository, mut next) = (&checkout.repository, step.base);
+    let Some(outgoing) = repository.unpushed()? else { return Ok(None) };
+    let first = if step.origin == Origin::Uncommitted { 1 } else { 2 };
+    for count in first..=MOST_COMMITS_BACK {
+        let Some(oldest) = next.filter(|commit| outgoing.commits.contains(commit)) else { break };
+        // A shallow clone ends here.
+        let Ok(base) = repository.first_parent(oldest) else { break };
+        let origin = if count == 1 { Origin::LastCommit } else { Origin::Base(format!("HEAD~{count}")) };
+        let mut wider = compare(&checkout, base, origin)?;
+        if let Some(planned) = plan(&wider)? {
+            let (commits, oldest) = (counted(count, "commit"), oldest.to_string());
+            wider.notices.push(format!(
+                "The latest change holds tests and no mutant, so this judges {commits}, from {oldest:.10} on."
+            ));
+            wider.test_step = Some(Box::new(step.clone()));
+            return Ok(Some((wider, planned)));
+        }
+        next = base;
+    }
+    Ok(None)
 }
 
 fn whole_repository(settings: &Settings, sources: &dyn SourceMap) -> Result<Scope> {

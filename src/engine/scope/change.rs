@@ -17,13 +17,20 @@ pub struct Scope {
     pub deleted: Vec<Utf8PathBuf>,
     /// What was left out of scope, such as a moved submodule.
     pub notices: Vec<String>,
+    /// Where this scope was widened from a change to tests alone, that change.
+    pub test_step: Option<Box<Scope>>,
 }
 
 impl Scope {
+    /// The change whose old tests today's are held to.
+    pub fn of_tests(&self) -> &Scope {
+        self.test_step.as_deref().unwrap_or(self)
+    }
+
     /// All the lines of these files, which are sorted.
     pub fn whole_files(paths: impl IntoIterator<Item = Utf8PathBuf>) -> Scope {
         let files = paths.into_iter().map(|path| ChangedFile { path, old_path: None, lines: Lines::All }).collect();
-        Scope { origin: Origin::FullRepo, base: None, files, deleted: Vec::new(), notices: Vec::new() }
+        Scope { origin: Origin::FullRepo, base: None, files, deleted: Vec::new(), notices: Vec::new(), test_step: None }
     }
 }
 

@@ -123,3 +123,8 @@ pub(super) fn readable_name(path: &Path, notices: &mut Vec<String>) -> Option<Ut
     }
     name
 }
+
+/// Every file of the repository that is neither ignored nor output, from the root.
+pub fn visible_files(settings: &Settings) -> Result<BTreeSet<Utf8PathBuf>> {
+    list(settings, Checkout::open(settings)?.as_ref(), &[Utf8PathBuf::new()], &mut Vec::new())
+}

@@ -78,7 +78,7 @@ pub(super) fn compare(checkout: &Checkout, base: Option<Commit>, origin: Origin)
         let lines = lines.or_else(|| moved_from.map(|_| Lines::Only(BTreeSet::new())));
         files.extend(lines.map(|lines| ChangedFile { path: path.clone(), old_path, lines }));
     }
-    Ok(Scope { origin, base, files, deleted: deleted.into_iter().collect(), notices })
+    Ok(Scope { origin, base, files, deleted: deleted.into_iter().collect(), notices, test_step: None })
 }
 
 /// `None` if the content is the same.

@@ -10,8 +10,9 @@ mod moves;
 mod output;
 mod overlay;
 
-pub use cascade::{Extent, SourceMap, changes_since, resolve, resolve_for_scanners};
+pub use cascade::{Extent, SourceMap, changes_since, resolve, resolve_for_scanners, widen};
 pub use change::{ChangedFile, Lines, Origin, Scope};
+pub use checkout::visible_files;
 pub use digest::tree_digest;
 pub use exclusions::Exclusions;
 pub use overlay::{Overlay, Tree, base_overlay};

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::controlled::ControlledTest;
 use super::{FastTier, MutantState, survivor, verdict_name};
-use crate::base::model::{FunctionId, MutantIndex, TestIndex};
+use crate::base::model::{FunctionId, Judged, MutantIndex, Status, TestIndex, Tier};
 use crate::base::text::counted;
 use crate::engine::journal;
 use crate::engine::limits::Needs;
@@ -14,12 +14,14 @@ use crate::engine::suite::SwitchVerdict;
 use crate::engine::trust::Reliability;
 
 impl FastTier<'_> {
-    pub(super) fn conclude(&mut self) -> Result<()> {
-        for mutant in self.task.indices() {
+    pub(super) fn conclude(&mut self, batch: &[MutantIndex]) -> Result<()> {
+        for &mutant in batch {
             if self.suite.without_switch(mutant).is_none() && !matches!(self.states[mutant.0], MutantState::Settled(_))
             {
                 self.task.journal.add_reach(self.task.mutant(mutant), self.describe_coverage(mutant));
             }
+        }
+        for mutant in self.begun.clone() {
             if matches!(self.states[mutant.0], MutantState::Open { .. }) {
                 let verdict = self.suite.without_switch(mutant).unwrap_or_else(|| self.missed(mutant));
                 self.notes.no_tests |=
@@ -28,7 +30,21 @@ impl FastTier<'_> {
                 self.states[mutant.0] = MutantState::Settled(Box::new(verdict));
             }
         }
+        let judged = batch.iter().filter_map(|mutant| {
+            let outcome = match &self.states[mutant.0] {
+                MutantState::Caught { outcome, .. } => outcome,
+                MutantState::Settled(verdict) if let SwitchVerdict::Final(outcome) = &**verdict => outcome,
+                _ => return None,
+            };
+            let stands = self.task.options.tier == Tier::Fast && outcome.status != Status::Error
+                || self.task.options.tier == Tier::VerifiedSurvivors && outcome.status.is_detected();
+            stands.then(|| Judged { mutant: self.task.mutant(*mutant).clone(), outcome: outcome.clone() })
+        });
+        self.task.watch.judged(judged.collect());
+        Ok(())
+    }
 
+    pub(super) fn remember_tests(&mut self) -> Result<()> {
         // Notes are only about tests that meet the mutants: the others may not have been run this time.
         let mutated: BTreeSet<FunctionId> = self.task.indices().filter_map(|it| self.suite.function_of(it)).collect();
         for test in self.tests.values() {

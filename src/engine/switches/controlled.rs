@@ -16,6 +16,8 @@ pub type Tests = BTreeMap<TestIndex, ControlledTest>;
 
 pub struct ControlledTest {
     pub test: Test,
+    /// The tests of an earlier stage go first, so that a killer does not depend on when later ones were built.
+    pub stage: usize,
     pub needs: Needs,
     pub cost: Cost,
     pub steps: u64,
@@ -67,6 +69,7 @@ impl ControlledTest {
         hints.threads |= is_whole_program;
         ControlledTest {
             test,
+            stage: 0,
             needs,
             cost: control.cost,
             steps: control.trace.steps,

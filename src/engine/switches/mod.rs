@@ -10,10 +10,11 @@ mod survivor;
 mod tests;
 mod trial;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
+use super::batches::batches;
 use super::pool::Pool;
 use super::run::TestName;
 use super::suite::{ProgramIndex, Suite, SwitchVerdict, Test};
@@ -46,10 +47,20 @@ struct FastTier<'a> {
     /// These two have an entry for each mutant.
     coverage: Vec<Coverage>,
     states: Vec<MutantState>,
+    /// The mutants whose batch has begun.
+    begun: Vec<MutantIndex>,
+    /// How many stages have been built.
+    stage: usize,
+    /// The tests of the last of them that seem to reach no mutant, and whether they must pass.
+    deferred: (Vec<Test>, bool),
     /// Tests that pass only without switches.
     set_aside: Vec<Test>,
     /// The programs that have been made a test of their own.
     run_whole: BTreeSet<ProgramIndex>,
+    /// Each program, less some of its tests, that survivors have met as a whole.
+    last_checks: BTreeMap<(ProgramIndex, Vec<TestIndex>), TestIndex>,
+    /// Those of them that are not for the present batch.
+    retired: BTreeSet<TestIndex>,
     /// Whether any test exists that is not ignored.
     has_tests: bool,
     notes: SuiteNotes,
@@ -101,24 +112,33 @@ pub fn judge<'a>(
         tests: Tests::new(),
         coverage: vec![Coverage::default(); task.mutants.len()],
         states: results.verdicts.iter().map(state).collect(),
+        begun: Vec::new(),
+        stage: 0,
+        deferred: Default::default(),
+        last_checks: BTreeMap::new(),
+        retired: BTreeSet::new(),
         set_aside: Vec::new(),
         run_whole: BTreeSet::new(),
         has_tests: false,
         notes: SuiteNotes::default(),
     };
-    let ended = tier.run_stages().and_then(|()| tier.conclude());
+    let ended = batches(task.mutants, task.options).iter().try_for_each(|batch| {
+        tier.begun.extend(batch);
+        tier.run_stages().and_then(|()| tier.conclude(batch))
+    });
+    let ended = ended.and_then(|()| tier.remember_tests());
     results.verdicts = tier.states.into_iter().map(MutantState::into_verdict).collect();
     results.notes = tier.notes;
     ended.and_then(|()| task.cache.keep(&run_name, &results.notes))
 }
 
 impl FastTier<'_> {
-    /// Those that have a switch and no verdict.
+    /// Those that have begun, and have a switch and no verdict.
     fn open_mutants(&self) -> Vec<MutantIndex> {
         let is_open = |mutant: &MutantIndex| {
             matches!(self.states[mutant.0], MutantState::Open { .. }) && self.suite.without_switch(*mutant).is_none()
         };
-        self.task.indices().filter(is_open).collect()
+        self.begun.iter().copied().filter(is_open).collect()
     }
 
     fn open_functions(&self) -> BTreeSet<FunctionId> {

@@ -79,7 +79,7 @@ impl FastTier<'_> {
         };
         let mut chosen: BTreeSet<TestIndex> = unpruned.iter().filter(may_reach).map(|test| test.test.index).collect();
         chosen.extend(&self.coverage[mutant.0].infecting);
-        chosen.difference(self.states[mutant.0].met()).copied().collect()
+        chosen.difference(self.states[mutant.0].met()).filter(|test| !self.retired.contains(test)).copied().collect()
     }
 
     fn try_mutant(
@@ -130,7 +130,7 @@ impl FastTier<'_> {
             let test = &self.tests[index];
             // Among costly tests, the one that killed a neighbour is the best guess.
             let cost = (!test.is_cheap()).then_some((Some(*index) != neighbours, test.cost.time));
-            (last_killer.as_ref() != Some(&test.test.key), test.needs.alone, cost, test.steps, *index)
+            (last_killer.as_ref() != Some(&test.test.key), test.stage, test.needs.alone, cost, test.steps, *index)
         });
         ordered
     }

@@ -1,25 +1,36 @@
 //! Brings in more tests for as long as mutants are open: the likeliest first, and whole programs last.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 use std::time::Duration;
 
 use anyhow::Result;
 
-use super::FastTier;
 use super::control::{Control, ControlRun};
 use super::controlled::ControlledTest;
+use super::{FastTier, MutantState};
 use crate::base::model::{FunctionId, TestIndex, TestNoteKind};
 use crate::engine::limits::Needs;
 use crate::engine::suite::{ProgramIndex, Test, TestKind};
 use crate::engine::trust::Reliability;
 
-/// A test that takes longer than this meets mutants only by itself, not again with its whole program.
+/// A test that takes longer than this meets mutants only by itself, not again with its whole program. So does any
+/// that is not cheap and enters no function with an open mutant.
 const SLOWEST_IN_PROGRAM: Duration = Duration::from_secs(1);
 
 impl FastTier<'_> {
     pub(super) fn run_stages(&mut self) -> Result<()> {
-        while let Some(stage) = self.suite.next_stage(&self.open_mutants())? {
+        self.retired.extend(self.last_checks.values());
+        self.run_mutants()?;
+        loop {
+            // What a test reached last time is only a hint, so no mutant is called missed on its word.
+            if !self.open_mutants().is_empty() {
+                let (tests, must_pass) = std::mem::take(&mut self.deferred);
+                self.add_tests(tests, must_pass)?;
+            }
+            let Some(stage) = self.suite.next_stage(&self.open_mutants())? else { break };
+            self.stage += 1;
             self.task.cache.watch(stage.outside_files)?;
             self.notes.notes.extend(stage.notes);
             self.notes.notices.extend(stage.notices);
@@ -28,11 +39,9 @@ impl FastTier<'_> {
             }
             let (unlikely, likely) = self.split_by_last_reach(stage.tests);
             self.has_tests |= !unlikely.is_empty();
+            self.deferred.0.extend(unlikely);
+            self.deferred.1 = stage.must_pass;
             self.add_tests(likely, stage.must_pass)?;
-            // What a test reached last time is only a hint, so no mutant is called missed on its word.
-            if !self.open_mutants().is_empty() {
-                self.add_tests(unlikely, stage.must_pass)?;
-            }
         }
         if !self.open_mutants().is_empty() {
             let programs = self.whole_programs();
@@ -43,9 +52,10 @@ impl FastTier<'_> {
         Ok(())
     }
 
-    /// First the tests that are known to have passed without entering a function that has an open mutant.
+    /// First the tests that are known to have passed without entering a function whose mutants lack a verdict.
     fn split_by_last_reach(&self, tests: Vec<Test>) -> (Vec<Test>, Vec<Test>) {
-        let open = self.open_functions();
+        let unjudged = self.task.indices().filter(|mutant| matches!(self.states[mutant.0], MutantState::Open { .. }));
+        let open: BTreeSet<FunctionId> = unjudged.filter_map(|mutant| self.suite.function_of(mutant)).collect();
         let stays_away = |reach: &[FunctionId]| !reach.iter().any(|function| open.contains(function));
         let is_unlikely = |test: &Test| {
             self.task.options.prune && self.task.cache.reach_of(&*self.suite, test).is_some_and(stays_away)
@@ -88,7 +98,10 @@ impl FastTier<'_> {
         for (result, (test, _)) in control.of(&tests)?.into_iter().zip(tests) {
             self.has_tests |= matches!(result, Control::Passed(_) | Control::OutOfFocus);
             match result {
-                Control::Passed(controlled) => drop(self.tests.insert(test.index, *controlled)),
+                Control::Passed(mut controlled) => {
+                    controlled.stage = self.stage;
+                    self.tests.insert(test.index, *controlled);
+                }
                 Control::Failed => failed.push(test),
                 Control::OutOfFocus | Control::Ignored => {}
             }
@@ -108,6 +121,7 @@ impl FastTier<'_> {
     }
 
     /// Tests that share a process share its state, so together they can notice what each misses by itself.
+    /// Returns those that have not had their control run.
     fn whole_programs(&mut self) -> Vec<Test> {
         let mut programs: BTreeMap<ProgramIndex, Vec<&ControlledTest>> = BTreeMap::new();
         for test in self.tests.values() {
@@ -115,15 +129,24 @@ impl FastTier<'_> {
                 programs.entry(program).or_default().push(test);
             }
         }
-        let stays_out =
-            |test: &ControlledTest| test.cost.time > SLOWEST_IN_PROGRAM || test.reliability() != Reliability::Sound;
+        let open = self.open_functions();
+        let stays_out = |test: &ControlledTest| {
+            let is_near = || test.cost.time <= SLOWEST_IN_PROGRAM && open.iter().any(|function| test.enters(*function));
+            !(test.is_cheap() || is_near()) || test.reliability() != Reliability::Sound
+        };
         let mut whole = Vec::new();
         for (program, tests) in programs {
             let left_out: Vec<TestIndex> =
                 tests.iter().filter(|test| stays_out(test)).map(|it| it.test.index).collect();
             // Among old tests, only the changed ones count.
             if tests.len() > left_out.len() && self.require_green.is_some() {
-                whole.push(self.suite.whole_program(program, &left_out));
+                match self.last_checks.entry((program, left_out)) {
+                    Entry::Occupied(known) => _ = self.retired.remove(known.get()),
+                    Entry::Vacant(new) => {
+                        let test = whole.push_mut(self.suite.whole_program(program, &new.key().1));
+                        new.insert(test.index);
+                    }
+                }
             }
         }
         whole

@@ -30,6 +30,15 @@ pub struct Kill {
     pub run: Run,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Overrun {
+    Steps,
+    /// Of time, while it did far more work than usual.
+    Working,
+    /// Of time, perhaps because another test held something that it needs, or the machine.
+    Waiting,
+}
+
 pub struct Trial<'a> {
     suite: &'a dyn Suite,
     tests: &'a Tests,
@@ -37,7 +46,7 @@ pub struct Trial<'a> {
     worker: WorkerIndex,
     mutant: MutantIndex,
     /// Tests that did not end, with how they were stopped. They get their full time if no other test fails.
-    put_off: Vec<(TestIndex, RunResult)>,
+    put_off: Vec<(TestIndex, Overrun)>,
     pub passed: Vec<TestIndex>,
     /// Those of `passed` that ran the mutant's code.
     pub executed_by: Vec<TestIndex>,
@@ -71,7 +80,7 @@ impl<'a> Trial<'a> {
                 if let Some(kill) = self.try_one(suspect, None)? {
                     return Ok(Some(kill));
                 }
-                let hung = self.put_off.iter().filter(|(_, result)| *result == RunResult::TimedOut).count();
+                let hung = self.put_off.iter().filter(|(_, overrun)| *overrun != Overrun::Steps).count();
                 if (hung >= MOST_HUNG || self.put_off.len() >= MOST_RUNAWAYS)
                     && let Some(kill) = self.try_put_off()?
                 {
@@ -90,8 +99,8 @@ impl<'a> Trial<'a> {
     }
 
     fn try_put_off(&mut self) -> Result<Option<Kill>> {
-        for (test, result) in std::mem::take(&mut self.put_off) {
-            if let Some(kill) = self.try_one(test, Some(result))? {
+        for (test, overrun) in std::mem::take(&mut self.put_off) {
+            if let Some(kill) = self.try_one(test, Some(overrun))? {
                 return Ok(Some(kill));
             }
         }
@@ -138,15 +147,15 @@ impl<'a> Trial<'a> {
     }
 
     /// `put_off` says how the test was stopped before, if this is its second run.
-    fn try_one(&mut self, index: TestIndex, put_off: Option<RunResult>) -> Result<Option<Kill>> {
+    fn try_one(&mut self, index: TestIndex, put_off: Option<Overrun>) -> Result<Option<Kill>> {
         let test = &self.tests[&index];
         let (steps, terse) = (Some(test.step_budget()), test.may_be_terse());
         let full = Conditions { steps, terse, ..Conditions::following(test.cost, test.needs) };
         let conditions = match put_off {
             None => self.cut_short(full, LEAST_SOFT_TIMEOUT),
-            Some(RunResult::OutOfSteps) => self.cut_short(Conditions { steps: None, ..full }, LEAST_TIME_FOR_RUNAWAY),
-            // Load on the machine may have held it up.
-            Some(_) => full.alone_if(true),
+            Some(Overrun::Steps) => self.cut_short(Conditions { steps: None, ..full }, LEAST_TIME_FOR_RUNAWAY),
+            Some(Overrun::Working) => full,
+            Some(Overrun::Waiting) => full.alone_if(true),
         };
         let conditions = conditions.alone_if(test.runs_alone());
         let reliability = test.reliability();
@@ -159,11 +168,18 @@ impl<'a> Trial<'a> {
         self.events.push(format!("`{}` {}", test.test.name.name, run.result.describe()));
         match (run.result, put_off) {
             (RunResult::TimedOut | RunResult::OutOfSteps, None) => {
-                self.put_off.push((index, run.result));
+                let overrun = match run.result {
+                    RunResult::OutOfSteps => Overrun::Steps,
+                    _ if run.trace.steps / 4 > test.steps && !test.hints.depends_on_timing() && !test.hints.shared => {
+                        Overrun::Working
+                    }
+                    _ => Overrun::Waiting,
+                };
+                self.put_off.push((index, overrun));
                 return Ok(None);
             }
-            (RunResult::OutOfSteps, Some(_)) => return self.try_one(index, Some(RunResult::OutOfSteps)),
-            (RunResult::TimedOut, Some(RunResult::OutOfSteps)) => run.result = RunResult::OutOfSteps,
+            (RunResult::OutOfSteps, Some(_)) => return self.try_one(index, Some(Overrun::Steps)),
+            (RunResult::TimedOut, Some(Overrun::Steps)) => run.result = RunResult::OutOfSteps,
             _ => {}
         }
 

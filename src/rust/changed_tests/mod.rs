@@ -6,6 +6,9 @@ mod items;
 mod manifests;
 mod matching;
 mod shape;
+mod touched;
+
+pub use touched::touches_tests;
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;

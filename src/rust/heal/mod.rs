@@ -27,7 +27,7 @@ use anyhow::{Result, ensure};
 use camino::Utf8Path;
 use serde::{Deserialize, Serialize};
 
-pub use place::{Written, append, chosen_file};
+pub use place::{Written, add_tests, append, chosen_file, read};
 
 use crate::base::config::Settings;
 use crate::base::model::{Event, Judged, Measurement, Mutant, Operator, Progress, SynthesizedTest, Unhealed, digest};

@@ -144,13 +144,23 @@ pub enum Written {
 
 /// Adds the tests to their files, apart from any that are there already.
 pub fn append(settings: &Settings, projects: &[Project], tests: &[&SynthesizedTest]) -> Result<Vec<Written>> {
-    let files: std::collections::BTreeSet<&Utf8Path> = tests.iter().map(|it| Utf8Path::new(&it.destination)).collect();
-    let write = |file: &Utf8Path, text: &str| {
+    add_tests(settings, projects, tests, &|file| read(&settings.root, file), &mut |file, text| {
         files::write(settings.root.join(file), text).with_context(|| format!("cannot write {file}"))
-    };
+    })
+}
+
+/// The same for files that `read` and `write` stand for, such as an editor's buffers.
+pub fn add_tests(
+    settings: &Settings,
+    projects: &[Project],
+    tests: &[&SynthesizedTest],
+    read: &dyn Fn(&Utf8Path) -> Result<String>,
+    write: &mut dyn FnMut(&Utf8Path, &str) -> Result<()>,
+) -> Result<Vec<Written>> {
+    let files: std::collections::BTreeSet<&Utf8Path> = tests.iter().map(|it| Utf8Path::new(&it.destination)).collect();
     let mut written: Vec<Written> = Vec::new();
     for file in files {
-        let text = read(&settings.root, file)?;
+        let text = read(file)?;
         let is_new =
             |test: &&&SynthesizedTest| test.destination == file && !text.contains(&format!("fn {}(", test.test_name));
         let new: Vec<&SynthesizedTest> = tests.iter().filter(is_new).copied().collect();

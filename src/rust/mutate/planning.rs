@@ -78,7 +78,7 @@ pub fn plan(settings: &Settings, scope: &Scope, projects: &[Project]) -> Result<
         }
     }
 
-    for prefix in &prefixes {
+    for prefix in prefixes.iter().filter(|_| !selection.are_survivors) {
         require_one(prefix, plan.mutants.iter().chain(skipped.iter().map(|(judged, _)| &judged.mutant)))?;
     }
     if prefixes.is_empty() {

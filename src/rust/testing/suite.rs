@@ -112,7 +112,7 @@ impl<'a> SwitchedSuite<'a> {
         let mut built = self.builder.build(&mut self.schemata, &self.packages.built, Targets::Tests);
         if let Err(error) = &built
             && self.packages.built != *tested
-            && process::interrupted().is_none()
+            && process::check_interrupt().is_ok()
         {
             stage.notices.push(packages::not_unified(&failure::headline(error)));
             self.packages = Packages { built: tested.clone(), outsiders: BTreeSet::new() };

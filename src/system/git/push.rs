@@ -22,7 +22,7 @@ pub struct RefUpdate {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Outgoing {
     pub tip: Commit,
-    pub count: usize,
+    pub commits: BTreeSet<Commit>,
     /// The published commits that they build on, newest first, none an ancestor of another.
     pub bases: Vec<Commit>,
 }
@@ -42,7 +42,7 @@ impl Repository {
             refs.push((update, self.sent_by(remote, update, &[])?));
         }
         refs.sort_by_key(|(update, outgoing)| {
-            let count = outgoing.as_ref().map_or(0, |outgoing| outgoing.count);
+            let count = outgoing.as_ref().map_or(0, |outgoing| outgoing.commits.len());
             if update.remote_ref.starts_with("refs/tags/") { usize::MAX - count } else { count }
         });
         let mut earlier: Vec<Commit> = Vec::new();
@@ -51,6 +51,12 @@ impl Repository {
             earlier.extend(outgoing.as_ref().map(|outgoing| outgoing.tip));
         }
         Ok(refs)
+    }
+
+    /// The commits of `HEAD` that no remote is known to have.
+    pub fn unpushed(&self) -> Result<Option<Outgoing>> {
+        let update = RefUpdate { local: "HEAD".to_owned(), remote_ref: String::new(), remote_object: None };
+        Ok(self.head()?.map(|_| self.sent_by("", &update, &[])).transpose()?.flatten())
     }
 
     fn sent_by(&self, remote: &str, update: &RefUpdate, earlier: &[Commit]) -> Result<Option<Outgoing>> {
@@ -66,7 +72,7 @@ impl Repository {
         if commits.is_empty() {
             return Ok(None);
         }
-        Ok(Some(Outgoing { tip, count: commits.len(), bases: self.bases(&commits)? }))
+        Ok(Some(Outgoing { tip, bases: self.bases(&commits)?, commits }))
     }
 
     /// Every remote counts, or a rebase onto `upstream` would make its commits the pusher's own.

@@ -16,6 +16,7 @@ const CRATES_IO: &str = "https://index.crates.io/";
 const LONGEST_CHAIN: usize = 8;
 
 /// Config files with the folder that their paths start from, nearest first.
+#[derive(Default)]
 pub struct CargoConfig(Vec<(PathBuf, Table)>);
 
 impl CargoConfig {

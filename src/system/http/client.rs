@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
 use rayon::prelude::*;
-use ureq::http::Uri;
+use ureq::http::{Request, Response, Uri};
 use ureq::tls::{self, Certificate, PemItem, RootCerts, TlsConfig};
 use ureq::{Agent, Proxy, RequestBuilder};
 
@@ -62,6 +62,16 @@ impl Client {
                 _ => return Err(format!("{} {reason}", host(url))),
             }
         }
+    }
+
+    /// Sends `request` once, since it may change something, and gives whatever answer comes.
+    pub(super) fn send(&self, request: Request<String>) -> Result<Response<String>, String> {
+        let proxy = proxy::choose(request.uri(), self.configured_proxy.as_deref(), |name| env::var(name).ok())?;
+        let server = host(&request.uri().to_string());
+        let failed = |error: ureq::Error| format!("{server} {}", self.failure(error).reason);
+        let request = self.agent.configure_request(request).timeout_global(Some(self.time_left())).proxy(proxy).build();
+        let (head, mut body) = self.agent.run(request).map_err(failed)?.into_parts();
+        Ok(Response::from_parts(head, body.with_config().limit(LARGEST_REPLY).read_to_string().map_err(failed)?))
     }
 
     fn attempt(&self, url: &str, json: Option<&str>, proxy: Option<Proxy>) -> Result<Option<String>, Failure> {

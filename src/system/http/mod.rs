@@ -1,7 +1,8 @@
-//! The one door to HTTP: the crates.io index and OSV. A failure is a reason in words, never an error.
+//! The one door to HTTP: package indexes, OSV and GitHub. A failure is a reason in words, never an error.
 
 mod cargo_config;
 mod client;
+pub mod github;
 pub mod index;
 pub mod osv;
 mod proxy;

@@ -10,5 +10,5 @@ pub mod tests;
 
 pub use job::{Ending, Finished, Job, Limits};
 pub use os::{can_confine, can_cut_network, hand_over};
-pub use signals::{check_interrupt, interrupted, watch_signals};
+pub use signals::{check_interrupt, end_with_standard_input, go_on, interrupted, stop_early, watch_signals};
 pub use supervisor::{SUPERVISOR_ARGUMENT, Supervisor, can_overlay, serve};

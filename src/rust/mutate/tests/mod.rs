@@ -41,7 +41,8 @@ impl Case {
         };
         let sources: Vec<SourceFile> = files.iter().map(source).collect();
         let files = vec![ChangedFile { path: sources[0].path.clone(), old_path: None, lines: Lines::All }];
-        let scope = Scope { origin: Origin::FullRepo, base: None, files, deleted: vec![], notices: vec![] };
+        let scope =
+            Scope { origin: Origin::FullRepo, base: None, files, deleted: vec![], notices: vec![], test_step: None };
         let workspace = Workspace { root: "/demo".into(), target_dir: "/demo/target".into(), members: Vec::new() };
         Case {
             settings: Settings::new("/demo".into(), "/cache".into()),

@@ -41,6 +41,7 @@ fn mutants_of(project: &Project) -> Vec<Mutant> {
         files: vec![ChangedFile { path: FILE.into(), old_path: None, lines: Lines::All }],
         deleted: Vec::new(),
         notices: Vec::new(),
+        test_step: None,
     };
     let settings = Settings::new("/demo".into(), "/cache".into());
     crate::rust::mutate::plan(&settings, &scope, std::slice::from_ref(project)).unwrap().mutants
