@@ -125,7 +125,8 @@ fn stamps(settings: &Settings, files: &BTreeSet<Utf8PathBuf>) -> Vec<String> {
         let name = file.file_name().unwrap_or_default();
         let is_scratch =
             name.ends_with(['~', '#']) || name.starts_with(".#") || name.starts_with('.') && name.contains(".sw");
-        !is_scratch && !(file.starts_with(OWN_FOLDER) && name == ".gitignore")
+        let is_ours = file.starts_with(OWN_FOLDER) && name == ".gitignore";
+        !(is_scratch || is_ours)
     };
     let stamp = |file: &Utf8PathBuf| {
         format!("{file} {:?}", settings.root.join(file).metadata().ok().map(|it| crate::system::sandbox::stamp_of(&it)))

@@ -114,7 +114,7 @@ fn adding_tests_costs_no_build() {
     let project = committed(SOURCE, &[]);
     project.replace("src/lib.rs", CHECKS_A, &format!("{CHECKS_A}    #[test] fn new() {{ assert!(untested()); }}\n"));
     project.write("tests/more.rs", "#[test] fn outer() { assert!(demo::b()) }\n");
-    let report = check(&project, &["--json"]).exits(0).json();
+    let report = check(&project, &["--json", "--base", "HEAD"]).exits(0).json();
     assert_eq!(report["mutation_testing"]["timings"], serde_json::json!([]));
 }
 

@@ -5,6 +5,7 @@ mod action;
 mod cache;
 mod checked;
 mod command_line;
+mod comment;
 mod config;
 mod evidence;
 mod explain;
@@ -17,12 +18,15 @@ mod hook;
 mod interruption;
 mod list;
 mod lost_kills;
+#[cfg(unix)]
+mod lsp;
 mod misbehaviour;
 mod probe;
 #[cfg(unix)]
 mod project_shapes;
 mod ratchet;
 mod report;
+mod rounds;
 #[cfg(unix)]
 mod saved_files;
 mod scan_files;

@@ -1,4 +1,4 @@
-//! An HTTP server on loopback that stands in for the index, OSV or a proxy.
+//! An HTTP server on loopback that stands in for the index, OSV, GitHub or a proxy.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -7,6 +7,8 @@ use std::thread;
 
 #[derive(Clone, Debug)]
 pub struct Request {
+    /// The request line, and the headers.
+    pub head: Vec<String>,
     /// The path, or for a proxy the host.
     pub target: String,
     pub body: String,
@@ -17,6 +19,8 @@ pub struct Request {
 #[derive(Clone)]
 pub enum Reply {
     Body(String),
+    /// A body, and the path of the page after it.
+    Page(String, String),
     Status(u16),
     /// 429, with `Retry-After` in seconds.
     Busy(u32),
@@ -75,11 +79,16 @@ fn serve(
     let body = io::read_to_string((&mut reader).take(length.unwrap_or(0)))?;
     let target = head.first().and_then(|line| line.split(' ').nth(1)).unwrap_or_default().to_owned();
     let mut seen = requests.lock().unwrap();
-    let request = Request { earlier: seen.iter().filter(|other| other.target == target).count(), target, body };
+    let request = Request { earlier: seen.iter().filter(|other| other.target == target).count(), head, target, body };
     seen.push(request.clone());
     drop(seen);
     let (status, header, body) = match answer(&request) {
         Reply::Body(body) => (200, String::new(), body),
+        Reply::Page(body, next) => {
+            let host =
+                request.head.iter().find_map(|line| line.to_lowercase().strip_prefix("host: ").map(String::from));
+            (200, format!("Link: <http://{}{next}>; rel=\"next\"\r\n", host.unwrap_or_default()), body)
+        }
         Reply::Status(status) => (status, String::new(), String::new()),
         Reply::Busy(seconds) => (429, format!("Retry-After: {seconds}\r\n"), String::new()),
         Reply::Silence => return io::copy(&mut reader, &mut io::sink()).map(drop),
