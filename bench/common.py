@@ -1,6 +1,7 @@
 """Lays out the corpus, and runs and times commands. Shared by the scripts beside it."""
 
 import json
+import math
 import os
 import resource
 import shutil
@@ -9,7 +10,7 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,8 +27,16 @@ class Timed:
     seconds: float
     output: str
     finished: bool
+    code: int
     # The most that the command's own process held, without its children.
     peak_mb: float
+    # The CPU time of the whole machine meanwhile, since a command's own count misses its orphans.
+    busy_seconds: float
+
+
+def busy_seconds() -> float:
+    user, nice, system = map(int, Path("/proc/stat").read_text().split()[1:4])
+    return (user + nice + system) / os.sysconf("SC_CLK_TCK")
 
 
 def own_peak_mb(process: int) -> float:
@@ -49,7 +58,7 @@ def timed(
 
     environment = os.environ | {"CARGO_NET_OFFLINE": "true", "RUST_BACKTRACE": "0", "NO_COLOR": "1"}
     with tempfile.TemporaryFile() as output:
-        start = time.perf_counter()
+        start, busy = time.perf_counter(), busy_seconds()
         process = subprocess.Popen(
             command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.DEVNULL,
             preexec_fn=cap, start_new_session=True,
@@ -72,7 +81,7 @@ def timed(
         seconds = (stopped or time.perf_counter()) - start
         done.set()
         output.seek(0)
-        return Timed(seconds, output.read().decode(errors="replace"), stopped is None, peak)
+        return Timed(seconds, output.read().decode(errors="replace"), stopped is None, process.returncode, peak, busy_seconds() - busy)
 
 
 def shell(command: list[str], folder: Path) -> str:
@@ -100,20 +109,25 @@ def commit_all(folder: Path) -> None:
         shell(["git", *arguments], folder)
 
 
-def lay_out(crate: str, work: Path) -> Path:
-    """A published crate as a repository of one commit, with its tests built."""
-    name, version = crate.split("@")
-    folder = work / name
-    if not folder.exists():
-        with tempfile.TemporaryDirectory() as scratch:
-            shell(["cargo", "init", "--quiet", "--lib", "--vcs=none", "--name=fetcher"], Path(scratch))
-            shell(["cargo", "add", "--quiet", f"{name}@={version}"], Path(scratch))
-            packages = json.loads(shell(["cargo", "metadata", "--quiet", "--format-version=1"], Path(scratch)))["packages"]
-        manifest = next(each["manifest_path"] for each in packages if (each["name"], each["version"]) == (name, version))
-        shutil.copytree(Path(manifest).parent, folder, ignore=shutil.ignore_patterns("Cargo.toml.orig", ".cargo-ok"))
+def source_of(name: str, version: str) -> Path:
+    with tempfile.TemporaryDirectory() as scratch:
+        shell(["cargo", "init", "--quiet", "--lib", "--vcs=none", "--name=fetcher"], Path(scratch))
+        shell(["cargo", "add", "--quiet", f"{name}@={version}"], Path(scratch))
+        packages = json.loads(shell(["cargo", "metadata", "--quiet", "--format-version=1"], Path(scratch)))["packages"]
+    return Path(next(each["manifest_path"] for each in packages if (each["name"], each["version"]) == (name, version))).parent
+
+
+def lay_out(crate: str, work: Path, features: Sequence[str] = ()) -> Path:
+    """NAME@VERSION, or NAME@OLD..NEW, as a repository with a commit for each release and with its tests built."""
+    name, versions = crate.split("@")
+    folder = work / (crate if ".." in versions else name)
+    for version in [] if folder.exists() else versions.split(".."):
+        if folder.exists():
+            shell(["git", "rm", "-rq", "."], folder)
+        shutil.copytree(source_of(name, version), folder, ignore=shutil.ignore_patterns("Cargo.toml.orig", ".cargo-ok"), dirs_exist_ok=True)
         commit_all(folder)
     shell(["git", "checkout", "--quiet", "."], folder)
-    timed(["cargo", "test", "--no-run"], folder)
+    timed(["cargo", "test", "--no-run", *features], folder)
     return folder
 
 
@@ -124,3 +138,12 @@ def check(binary: Path, folder: Path, cache: Path, arguments: list[str]) -> tupl
     if testing["collection_error"]:
         raise SystemExit(f"{folder.name}: {testing['collection_error']}")
     return run, testing
+
+
+def show(title: str, rows: dict[str, dict], summary: dict) -> None:
+    columns = list(next(iter(rows.values())))
+    cell = lambda value: f"{value:.{max(0, 2 - int(math.log10(max(value, 1))))}f}" if isinstance(value, float) else str(value)
+    totals = {name: how([row[name] for row in rows.values()]) for name, how in summary.items()}
+    print(f"\n{title}\n\n| | {' | '.join(columns)} |\n|---|{'---|' * len(columns)}")
+    for name, row in [*rows.items(), *([("all", totals)] if totals else [])]:
+        print(f"| {name} | {' | '.join(cell(row.get(column, '')) for column in columns)} |", flush=True)

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use super::inputs::ProjectInputs;
 use super::literal::TestCommand;
@@ -83,6 +83,9 @@ pub struct Configuration<'a> {
 }
 
 pub trait TestChanges {
+    /// The file, from the root, that fixes the versions of dependencies.
+    fn lock_file(&self) -> Option<Utf8PathBuf>;
+
     /// The project as it was at the base, whose files `sandbox` holds. Only its tests that have changed since count.
     fn at_base(&self, sandbox: &Sandbox) -> Result<BaseProject<'_>>;
 }

@@ -6,8 +6,8 @@ use anyhow::Result;
 use camino::Utf8Path;
 
 use super::failure;
-use super::language::{BaseProject, Project};
-use super::scope::{self, Scope};
+use super::language::{BaseProject, Project, TestChanges};
+use super::scope::{self, Overlay, Scope};
 use super::stopwatch::Stopwatch;
 use super::tiers::{Purpose, TierResults};
 use super::workbench::Workbench;
@@ -27,6 +27,7 @@ pub struct OldTests {
     pub kills: Vec<OldKill>,
     /// What was left out of the comparison.
     pub notices: Vec<String>,
+    some_fail: bool,
 }
 
 /// Empty, at no cost, if the change only adds tests. Old tests that cannot be run leave a notice.
@@ -34,16 +35,36 @@ pub fn old_tests(settings: &Settings, scope: &Scope, project: &dyn Project, watc
     measure(settings, scope, project, watch).or_else(|error| {
         let cause = failure::headline(&error);
         let notice = format!("Tests changed, and what their old form caught was not measured: {cause}");
-        process::check_interrupt().map(|()| OldTests { kills: Vec::new(), notices: vec![notice] })
+        process::check_interrupt().map(|()| OldTests { notices: vec![notice], ..OldTests::default() })
     })
 }
 
+/// Today's dependencies are built already, so the base's own are tried only if some old test does not pass with them.
 fn measure(settings: &Settings, scope: &Scope, project: &dyn Project, watch: &Stopwatch) -> Result<OldTests> {
-    let mut found = OldTests::default();
-    let Some(changes) = project.test_changes(scope)? else { return Ok(found) };
-    let watch = &watch.all_as("Measuring the old tests");
+    let Some(changes) = project.test_changes(scope)? else { return Ok(OldTests::default()) };
+    let (watch, mut overlay) = (&watch.all_as("Measuring the old tests"), scope::base_overlay(settings, scope)?);
     // The usual sandbox, so that its dependencies and incremental state serve both versions.
-    let bench = Workbench::open(settings, &scope::base_overlay(settings, scope)?, project, watch)?;
+    let with = |overlay: &Overlay| {
+        measure_in(&Workbench::open(settings, overlay, project, watch)?, settings, scope, project, &*changes)
+    };
+    if let Some((file, old)) = changes.lock_file().and_then(|file| overlay.remove_entry(&file)) {
+        match with(&overlay) {
+            Ok(found) if !found.some_fail => return Ok(found),
+            _ => process::check_interrupt()?,
+        }
+        overlay.insert(file, old);
+    }
+    with(&overlay)
+}
+
+fn measure_in(
+    bench: &Workbench,
+    settings: &Settings,
+    scope: &Scope,
+    project: &dyn Project,
+    changes: &dyn TestChanges,
+) -> Result<OldTests> {
+    let mut found = OldTests::default();
     let BaseProject { project: old_project, mutants: mut old } = changes.at_base(&bench.sandbox)?;
     old.retain(|mutant| is_in_shard(mutant, settings.selection.shard));
 
@@ -72,6 +93,7 @@ fn measure(settings: &Settings, scope: &Scope, project: &dyn Project, watch: &St
     let (mutants, mut results): (Vec<&Mutant>, _) =
         (pairs.iter().map(|(old, _)| *old).collect(), TierResults::default());
     bench.judge("base-verdicts", &*old_project, &mutants, Purpose::OldTests, &mut results)?;
+    found.some_fail = results.notes.some_fail;
     let outcomes = || results.outcomes.values();
     let unjudged = outcomes().filter(|it| it.reason == Some(Reason::NeedsVerify) || it.status == Status::Error).count();
     if unjudged > 0 {

@@ -25,6 +25,8 @@ pub struct SuiteNotes {
     pub tests_count: usize,
     /// Some mutant was missed because the packages that could notice it have no test at all.
     pub no_tests: bool,
+    /// Tests that need not pass were left out because they do not.
+    pub some_fail: bool,
     pub notes: BTreeSet<TestNote>,
     pub notices: BTreeSet<String>,
 }
@@ -42,6 +44,7 @@ impl<'a> Task<'a> {
 impl SuiteNotes {
     pub fn add(&mut self, other: SuiteNotes) {
         self.tests_count = self.tests_count.max(other.tests_count);
+        self.some_fail |= other.some_fail;
         self.no_tests |= other.no_tests;
         self.notes.extend(other.notes);
         self.notices.extend(other.notices);

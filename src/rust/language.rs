@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
 use anyhow::{Result, anyhow};
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use super::changed_tests::{ChangedTests, changed_tests, touches_tests};
 use super::compile::{CargoSetup, doctest_filter};
@@ -13,6 +13,7 @@ use super::testing::{self, CargoCommand, Subject, SwitchedSuite};
 use super::{features, mutate};
 use crate::base::config::{CargoOptions, Settings};
 use crate::base::model::{Mutant, Plan};
+use crate::base::paths;
 use crate::engine::inputs::ProjectInputs;
 use crate::engine::language::{self, BaseProject, Configuration, Language, TestChanges};
 use crate::engine::literal::TestCommand;
@@ -224,6 +225,10 @@ impl language::Project for Build<'_> {
 }
 
 impl TestChanges for ChangedTestCode<'_> {
+    fn lock_file(&self) -> Option<Utf8PathBuf> {
+        paths::from_root(&self.today.settings.root, &self.today.project.workspace.root.join("Cargo.lock"))
+    }
+
     fn at_base(&self, sandbox: &Sandbox) -> Result<BaseProject<'_>> {
         let Build { settings, project: today, features, .. } = self.today;
         let old = Project::in_sandbox(sandbox, &today.workspace)?;

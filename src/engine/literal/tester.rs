@@ -91,7 +91,8 @@ impl<'a> Tester<'a> {
         conditions: Conditions,
     ) -> Result<Result<Vec<Run>, (usize, Attempt)>> {
         let (mut runs, excused) = (Vec::new(), self.flaky_tests());
-        for part in 0..self.command.parts() {
+        // On other workers, the first part is enough to build their copies and to show a clash.
+        for part in 0..if worker == FIRST { self.command.parts() } else { 1 } {
             match self.command.attempt(worker, Request { edits, part, only: None, excused: &excused, conditions })? {
                 Attempt::Ran(run) if run.passed() => runs.push(run),
                 attempt => return Ok(Err((part, attempt))),

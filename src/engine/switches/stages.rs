@@ -80,6 +80,8 @@ impl FastTier<'_> {
                 }
             }
             self.set_aside(failed)?;
+        } else {
+            self.notes.some_fail |= !failed.is_empty();
         }
         self.run_mutants()
     }

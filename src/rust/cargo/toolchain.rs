@@ -36,9 +36,18 @@ impl Toolchain {
         self.sysroot.file_name().filter(|_| self.sysroot.parent().is_some_and(|parent| parent.ends_with("toolchains")))
     }
 
+    fn minor_version(&self) -> Option<u32> {
+        self.version.split('.').nth(1)?.parse().ok()
+    }
+
+    /// Whether rustdoc can be told to build the doctests of any edition as one program.
+    pub fn can_merge_doctests(&self) -> bool {
+        self.minor_version() >= Some(95)
+    }
+
     /// What makes rustdoc start doctests through a runner, where Cargo is too old to pass its own runner on.
     pub fn doctest_runner_flag(&self) -> Option<&'static str> {
-        match self.version.split('.').nth(1)?.parse::<u32>().ok()? {
+        match self.minor_version()? {
             ..88 => Some("--runtool"),
             88 => Some("--test-runtool"),
             _ => None,

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::{Artifact, Package};
 
-use super::shims::Call;
+use super::shims::{Call, MERGED_PROGRAM_VARIABLE};
 use crate::rust::cargo::{self, Workspace};
 use crate::system::sandbox::Sandbox;
 
@@ -33,13 +33,21 @@ pub enum Harness {
     Custom,
     /// One doctest, which must exit as it says.
     Doctest { should_panic: bool },
-    /// All the doctests of a crate that rustdoc could put together. It starts itself once for each.
+    /// All the doctests of a crate that rustdoc could put together, where it does not let us part them.
     MergedDoctests,
 }
 
 /// Variables of ours that would mislead a Cargo which a test starts.
 fn is_ours(variable: &str) -> bool {
-    let names = ["RUSTC_WORKSPACE_WRAPPER", "RUSTDOC", "CARGO_BUILD_BUILD_DIR", "CARGO_TERM_COLOR", "CARGO_TERM_QUIET"];
+    let names = [
+        "RUSTC_WORKSPACE_WRAPPER",
+        "RUSTDOC",
+        "CARGO_BUILD_BUILD_DIR",
+        "CARGO_TERM_COLOR",
+        "CARGO_TERM_QUIET",
+        "RUSTC_BOOTSTRAP",
+        MERGED_PROGRAM_VARIABLE,
+    ];
     let is_runner = variable.starts_with("CARGO_TARGET_") && variable.ends_with("_RUNNER");
     names.contains(&variable) || variable.starts_with("__DEPLOYPROOF_") || is_runner
 }

@@ -10,13 +10,16 @@ use cargo_metadata::diagnostic::Diagnostic;
 use super::binaries::{TestBinary, read_calls, test_binaries};
 use super::doctests::doctest_binaries;
 use super::invocation::CargoSetup;
-use super::shims::{CALLS_VARIABLE, Call, DOCTESTS_VARIABLE, LINTS_VARIABLE};
+use super::shims::{CALLS_VARIABLE, Call, DOCTESTS_VARIABLE, LINTS_VARIABLE, MERGE_VARIABLE};
 use crate::base::paths;
 use crate::rust::cargo::{self, BuildLog, Inputs};
 use crate::rust::project::{Project, Role};
 use crate::rust::schemata::{CompileError, Compiled, MARKER_PREFIX, Schemata};
-use crate::system::process::{Finished, Supervisor};
+use crate::system::process::{self, Finished, Supervisor};
 use crate::system::sandbox::{self, Sandbox};
+
+/// What rustdoc says when merged doctests do not compile.
+const MERGE_FAILURE: &str = "failed to merge doctests";
 
 type Texts = BTreeMap<Utf8PathBuf, String>;
 
@@ -24,8 +27,8 @@ type Texts = BTreeMap<Utf8PathBuf, String>;
 pub enum Targets<'a> {
     /// All that `cargo test` builds but doctests. It gives the test programs.
     Tests,
-    /// The doctests of these packages.
-    Doctests(&'a BTreeSet<String>),
+    /// The doctests of these packages. With `merge`, they are one program on every edition.
+    Doctests { packages: &'a BTreeSet<String>, merge: bool },
     /// The tests that these arguments of Cargo's choose, with warnings on.
     Chosen(&'a [String]),
 }
@@ -117,6 +120,24 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// One program costs one link, where each doctest would cost its own. If that fails, this sandbox tries it no more.
+    pub fn build_doctests(
+        &mut self,
+        schemata: &mut Schemata,
+        built: &BTreeSet<String>,
+        packages: &BTreeSet<String>,
+    ) -> Result<Vec<TestBinary>> {
+        let marker = self.sandbox.folder().join("doctests-do-not-merge");
+        let merge = self.cargo.toolchain.can_merge_doctests() && !marker.exists();
+        match self.build(schemata, built, Targets::Doctests { packages, merge }) {
+            Err(_) if merge => process::check_interrupt()?,
+            built => return built,
+        }
+        let binaries = self.build(schemata, built, Targets::Doctests { packages, merge: false })?;
+        sandbox::save(&marker, &())?;
+        Ok(binaries)
+    }
+
     /// Builds the `chosen` tests of one package once, with `texts` in place of those files.
     pub fn try_texts(&mut self, texts: &Texts, package: &str, chosen: &[String]) -> Result<TriedTexts> {
         let attempt = self.attempt(texts, &[package.to_owned()].into(), Targets::Chosen(chosen))?;
@@ -171,8 +192,9 @@ impl<'a> Builder<'a> {
         job.stdout_file = Some(messages.clone());
         match targets {
             Targets::Tests => job.unset(DOCTESTS_VARIABLE),
-            Targets::Doctests(documented) => {
-                job.set(DOCTESTS_VARIABLE, Vec::from_iter(documented.iter().cloned()).join(" "))
+            Targets::Doctests { packages, merge } => {
+                job.set(DOCTESTS_VARIABLE, Vec::from_iter(packages.iter().cloned()).join(" "));
+                job.environment.insert(MERGE_VARIABLE.to_owned(), merge.then(|| "1".to_owned()));
             }
             Targets::Chosen(chosen) => {
                 job.set(LINTS_VARIABLE, "1");
@@ -198,9 +220,10 @@ impl<'a> Builder<'a> {
 
     fn binaries(&self, mut attempt: Attempt, targets: Targets) -> Result<Vec<TestBinary>> {
         let workspace = &self.cargo.workspace;
-        let Targets::Doctests(_) = targets else {
+        let Targets::Doctests { merge, .. } = targets else {
             return test_binaries(workspace, self.sandbox, &attempt.log.artifacts, attempt.calls);
         };
+        ensure!(!(merge && attempt.finished.output.contains(MERGE_FAILURE)), "{MERGE_FAILURE}");
         attempt.calls.retain(|call| call.is_doctest);
         let has_report =
             attempt.finished.succeeded() || !attempt.calls.is_empty() || attempt.log.text.contains("\n---- ");

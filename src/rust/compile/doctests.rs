@@ -5,10 +5,10 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::binaries::{Harness, TestBinary};
-use super::shims::{Call, DOCTEST_TAG};
+use super::shims::{Call, DOCTEST_TAG, MERGED_NUMBER_VARIABLE};
 use crate::rust::cargo::Workspace;
 
 #[derive(Debug, Default, PartialEq)]
@@ -45,19 +45,23 @@ pub(super) fn doctest_binaries(
     workspace: &Workspace,
     report: &str,
     errors: &str,
-    calls: Vec<Call>,
+    mut calls: Vec<Call>,
 ) -> Result<Vec<TestBinary>> {
     let mut said = read(report);
     if let Some(first) = said.broken.first() {
         bail!("{first}");
     }
     let merged: Vec<u32> = errors.lines().filter_map(tag_in).collect();
+    let is_unnamed = |call: &&Call| !said.named.contains_key(&call.number) && !merged.contains(&call.number);
+    ensure!(calls.iter().filter(is_unnamed).count() >= said.silent.len(), "rustdoc ran doctests without our runner");
+    calls.sort_by_key(|call| call.environment.get(MERGED_NUMBER_VARIABLE).and_then(|it| it.parse::<u32>().ok()));
+    said.silent.sort();
     let mut binaries: Vec<TestBinary> = Vec::new();
     for call in calls {
         let (name, harness) = match said.named.remove(&call.number) {
             Some(name) => (name, Harness::Doctest { should_panic: false }),
             None if merged.contains(&call.number) => ("doctests".to_owned(), Harness::MergedDoctests),
-            None => (name_by_symbol(&call, &said.silent), Harness::Doctest { should_panic: true }),
+            None => (take_name(&call, &mut said.silent), Harness::Doctest { should_panic: true }),
         };
         let package = call.environment.get("CARGO_PKG_NAME").and_then(|name| workspace.member(name));
         let package = package.with_context(|| format!("Cargo does not say which package has the doctest `{name}`"))?;
@@ -68,16 +72,20 @@ pub(super) fn doctest_binaries(
 }
 
 /// Rustdoc wraps a doctest in a function that it names after the file and line, unless the doctest has a `main`.
-fn name_by_symbol(call: &Call, names: &[String]) -> String {
+/// Merged ones are numbered in the order of their names, and come after all others here.
+fn take_name(call: &Call, names: &mut Vec<String>) -> String {
     let symbol = |name: &str| -> Option<String> {
         let file = name.split(" - ").next()?.replace(|character: char| !character.is_alphanumeric(), "_");
         Some(format!("_doctest_main_{file}_{}_", name.rsplit_once("(line ")?.1.split(')').next()?))
     };
-    let program = std::fs::read(&call.program).unwrap_or_default();
-    let program = String::from_utf8_lossy(&program);
-    let name =
-        names.iter().find(|name| names.len() == 1 || symbol(name).is_some_and(|symbol| program.contains(&symbol)));
-    name.cloned().unwrap_or_else(|| "a doctest that should panic".to_owned())
+    let at = if names.len() == 1 || call.environment.contains_key(MERGED_NUMBER_VARIABLE) {
+        names.first().map(|_| 0)
+    } else {
+        let program = std::fs::read(&call.program).unwrap_or_default();
+        let program = String::from_utf8_lossy(&program);
+        names.iter().position(|name| symbol(name).is_some_and(|symbol| program.contains(&symbol)))
+    };
+    at.map_or_else(|| "a doctest that should panic".to_owned(), |at| names.remove(at))
 }
 
 /// A word that selects this doctest wherever its lines move, if its name has one. Rustdoc splits filters at blanks.

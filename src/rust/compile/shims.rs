@@ -28,6 +28,13 @@ pub(super) const CALLS_VARIABLE: &str = "__DEPLOYPROOF_CALLS__";
 pub(super) const BUILDS_VARIABLE: &str = "__DEPLOYPROOF_BUILDS__";
 /// The packages whose doctests are to be built, with blanks between them.
 pub(super) const DOCTESTS_VARIABLE: &str = "__DEPLOYPROOF_DOCTESTS__";
+/// If set, doctests are merged on every edition.
+pub(super) const MERGE_VARIABLE: &str = "__DEPLOYPROOF_MERGE__";
+/// A program of merged doctests starts the one that this names for each of them, with its number in the next.
+pub(super) const MERGED_PROGRAM_VARIABLE: &str = "RUSTDOC_DOCTEST_BIN_PATH";
+pub(super) const MERGED_NUMBER_VARIABLE: &str = "RUSTDOC_DOCTEST_RUN_NB_TEST";
+/// Where that program has been kept.
+const KEPT_VARIABLE: &str = "__DEPLOYPROOF_KEPT__";
 /// Set for what rustdoc starts.
 const IN_RUSTDOC_VARIABLE: &str = "__DEPLOYPROOF_IN_RUSTDOC__";
 /// If set, lints warn instead of keeping quiet.
@@ -126,7 +133,7 @@ pub fn run_as_shim() -> Option<Result<ExitCode>> {
     Some(match shim {
         Shim::SwitchedRustc | Shim::CapLints => rustc(shim, &arguments, folder),
         Shim::Rustdoc => rustdoc(&arguments, folder),
-        Shim::NoteTest => note_test(&arguments),
+        Shim::NoteTest => note_test(&arguments, &own_path),
         Shim::NoteBuild => note_build(&arguments),
     })
 }
@@ -188,8 +195,9 @@ fn rustdoc(arguments: &[OsString], home: &Path) -> Result<ExitCode> {
         // A doctest's name is read from rustdoc's report of the output that it has captured.
         command.args(NO_DEBUG_INFO).env(IN_RUSTDOC_VARIABLE, "1").env_remove("RUST_TEST_NOCAPTURE");
         read.cap_lints(&mut command);
-        if let Some(runtool) = env::var_os(RUNTOOL_VARIABLE) {
-            command.env("RUSTC_BOOTSTRAP", "1").arg("-Zunstable-options").arg(runtool);
+        let merge = env::var_os(MERGE_VARIABLE).map(|_| "--merge-doctests=yes".into());
+        if let Some(unstable) = env::var_os(RUNTOOL_VARIABLE).or(merge) {
+            command.env("RUSTC_BOOTSTRAP", "1").arg("-Zunstable-options").arg(unstable);
         }
         if let Some(library) = Some(runtime_library::path(home, read.value_of("--target"))).filter(|it| it.exists()) {
             command.arg("--extern").arg(format!("{}={}", runtime::CRATE_NAME, library.display()));
@@ -205,18 +213,26 @@ fn note_build(arguments: &[OsString]) -> Result<ExitCode> {
     Ok(process::hand_over(Shim::NoteBuild.wrapped(arguments)?)?)
 }
 
-fn note_test(arguments: &[OsString]) -> Result<ExitCode> {
-    let calls = Utf8PathBuf::from(env::var(CALLS_VARIABLE)?);
-    let mut program = Utf8PathBuf::try_from(std::path::absolute(arguments.first().context("Cargo named no binary")?)?)?;
+fn note_test(arguments: &[OsString], own_path: &Path) -> Result<ExitCode> {
+    let (calls, kept) = (Utf8PathBuf::from(env::var(CALLS_VARIABLE)?), env::var_os(KEPT_VARIABLE));
+    let program = kept.as_ref().or(arguments.first()).context("Cargo named no binary")?;
+    let mut program = Utf8PathBuf::try_from(std::path::absolute(program)?)?;
     let (number, file) = (std::process::id()..)
         .map(|number| (number, File::create_new(calls.join(format!("{number}.json")))))
         .find(|(_, file)| !file.as_ref().is_err_and(|error| error.kind() == std::io::ErrorKind::AlreadyExists))
         .context("too many test binaries")?;
     let is_doctest = env::var_os(IN_RUSTDOC_VARIABLE).is_some();
-    if is_doctest {
+    if is_doctest && kept.is_none() {
         let kept = calls.join(format!("{number}{}", env::consts::EXE_SUFFIX));
         fs::hard_link(&program, &kept).or_else(|_| fs::copy(&program, &kept).map(drop))?;
         program = kept;
+        // Merged doctests then come here one by one, and each becomes a test of its own.
+        if env::var_os(MERGED_PROGRAM_VARIABLE).is_some() {
+            fs::remove_file(calls.join(format!("{number}.json")))?;
+            let mut merged = Command::new(&program);
+            merged.env(KEPT_VARIABLE, &program).env(MERGED_PROGRAM_VARIABLE, own_path);
+            return Ok(process::hand_over(merged)?);
+        }
     }
     let text = |(name, value): (OsString, OsString)| Some((name.into_string().ok()?, value.into_string().ok()?));
     let environment = env::vars_os().filter_map(text).collect();

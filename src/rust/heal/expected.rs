@@ -32,7 +32,7 @@ fn write(names: &Names, ty: &Type, value: &Expr, loose: bool) -> Option<String> 
     };
     let bytes = |ty: &Type| -> Option<Literal> {
         let list = items(ty, false).filter(|_| ty.to_token_stream().to_string() == "u8")?;
-        Some(Literal::byte_string(&list.split(", ").filter_map(|byte| byte.parse().ok()).collect::<Vec<u8>>()))
+        Some(Literal::byte_string(&list.split(", ").filter_map(|byte| byte.parse::<u8>().ok()).collect::<Vec<u8>>()))
     };
     let path = match (ty, value) {
         (Type::Reference(it), _) => {

@@ -178,7 +178,6 @@ impl<'a> Launcher<'a> {
         job.unset("RUST_TEST_NOCAPTURE");
         job.limits.no_network = self.no_network;
         if binary.harness == Harness::MergedDoctests {
-            job.set("RUSTDOC_DOCTEST_BIN_PATH", &binary.program);
             job.set("RUST_TEST_THREADS", "1");
         }
         let asked = binary

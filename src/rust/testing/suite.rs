@@ -151,7 +151,7 @@ impl<'a> SwitchedSuite<'a> {
             return Ok(Vec::new());
         }
         self.watch.phase("Building doctests", None);
-        self.builder.build(&mut self.schemata, &self.packages.built, Targets::Doctests(&documented))
+        self.builder.build_doctests(&mut self.schemata, &self.packages.built, &documented)
     }
 
     fn build_outsiders_tests(&mut self, stage: &mut Stage) -> Result<Vec<TestBinary>> {

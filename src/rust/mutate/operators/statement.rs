@@ -1,5 +1,7 @@
-//! Deletes code that is there for its effect: a call, an assignment, an early exit, or a field that overrides a base.
+//! Deletes code that is there for its effect: a call, an assignment, an early exit, a field that overrides a base,
+//! or what a `quote!` generates.
 
+use proc_macro2::{TokenStream, TokenTree};
 use syn::punctuated::Pair;
 use syn::{Block, Expr, FieldValue, Stmt, Token};
 
@@ -22,6 +24,7 @@ pub(super) fn edits(context: &NodeContext) -> Vec<Edit> {
         Node::Expression(Expr::If(branch)) if branch.else_branch.is_none() => early_exit(branch).into_iter().collect(),
         Node::Expression(Expr::Match(choice)) => return emptied_arms(context, choice),
         Node::Expression(Expr::Struct(value)) if value.rest.is_some() => return dropped_fields(context, value),
+        Node::Macro(invocation, _) => return emptied_template(context, invocation).into_iter().collect(),
         _ => Vec::new(),
     };
     let deletion = |statement: &Stmt| {
@@ -68,6 +71,22 @@ fn dropped_fields(context: &NodeContext, value: &syn::ExprStruct) -> Vec<Edit> {
         Edit::of(Operator::Statement, field.value(), context.range(field), "", &words)
     };
     value.fields.pairs().filter(is_computed).map(dropped).collect()
+}
+
+/// `parse_quote!` would only panic with nothing to parse.
+fn emptied_template(context: &NodeContext, invocation: &syn::Macro) -> Option<Edit> {
+    let tokens = Vec::from_iter(invocation.tokens.clone());
+    let template = match macro_name(invocation).as_str() {
+        "quote" => &tokens[..],
+        "quote_spanned" => {
+            let is_arrow = |pair: &[TokenTree]| pair[0].to_string() == "=" && pair[1].to_string() == ">";
+            &tokens[tokens.windows(2).position(is_arrow)? + 2..]
+        }
+        _ => return None,
+    };
+    let bytes = context.range(template.first()?).start..context.range(template.last()?).end;
+    let template = TokenStream::from_iter(template.iter().cloned());
+    Some(Edit::of(Operator::Statement, template, bytes, "", "Empty the template"))
 }
 
 /// The jump that ends an `if` without `else`, where the block's type does not depend on it.

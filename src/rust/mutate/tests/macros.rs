@@ -58,3 +58,11 @@ fn an_edit_in_a_macro_does_not_renumber_its_twin_outside() {
     };
     assert_eq!(last_id("own!(a == b)"), last_id("own!()"));
 }
+
+#[test]
+fn a_template_is_emptied_and_keeps_its_span() {
+    let emptied = |code: &str| changes(&format!("fn f() -> T {{ {code} }}"), &[Statement]);
+    assert_eq!(emptied("quote! { impl T for #name {} }"), ["impl T for #name {} →"]);
+    assert_eq!(emptied("quote_spanned!(name.span()=> #(#all),*)"), ["#(#all),* →"]);
+    assert_eq!([emptied("quote!()"), emptied("parse_quote!(#name)")], [[""; 0]; 2]);
+}

@@ -22,7 +22,7 @@ const DEFAULT: &str = "Default::default()";
 
 /// Types of the standard library and of well-known crates whose `Default` asks nothing of their arguments.
 const HAVE_DEFAULT: &str = "HashMap HashSet BTreeMap BTreeSet BinaryHeap VecDeque LinkedList PathBuf OsString CString \
-    Duration IndexMap IndexSet SmallVec Bytes BytesMut Utf8PathBuf FxHashMap FxHashSet";
+    Duration IndexMap IndexSet SmallVec Bytes BytesMut Utf8PathBuf FxHashMap FxHashSet TokenStream TokenStream2";
 
 #[derive(Clone)]
 struct Value {

@@ -24,10 +24,6 @@ pub fn can_cut_network() -> bool {
 
 pub fn adopt_orphans() {}
 
-pub(super) fn confine_thread(_: &Limits) -> io::Result<()> {
-    Ok(())
-}
-
 /// `Limits::memory_bytes` cannot be left to the kernel, so it counts as a limit on resident memory too.
 pub(super) fn resident_limit(limits: &Limits) -> Option<u64> {
     limits.resident_bytes.into_iter().chain(limits.memory_bytes).min()
