@@ -14,8 +14,9 @@ const SLOWDOWN: u32 = 4;
 const FILE_SIZE: u64 = 256 << 20;
 /// Four times the usual 8 MB, because switches enlarge every frame.
 const MAIN_STACK: u64 = 32 << 20;
-/// The least step budget: a few hundredths of a second.
-pub const LEAST_STEPS: u64 = 2_000_000;
+/// The least step budget, and that for a test whose runs may differ: a few hundredths of a second.
+pub const LEAST_STEPS: u64 = 50_000;
+const LEAST_STEPS_IF_UNSTEADY: u64 = 2_000_000;
 /// At this `Needs::room`, memory and files have no limit.
 pub const UNLIMITED_ROOM: u32 = 3;
 
@@ -131,10 +132,13 @@ impl Conditions {
     }
 }
 
-/// The steps after which a test is suspected of an endless loop: 100 times those of its control run, or 20 times for
-/// a long test.
-pub fn step_budget(usual_steps: u64, depends_on_timing: bool) -> u64 {
+/// The steps after which a test is suspected of an endless loop. One whose runs may differ gets 100 times those of its
+/// control run, or 20 times if it is long.
+pub fn step_budget(usual_steps: u64, is_steady: bool, depends_on_timing: bool) -> u64 {
+    if is_steady {
+        return usual_steps.saturating_mul(4).saturating_add(LEAST_STEPS);
+    }
     let budget = usual_steps.saturating_mul(100).min(usual_steps.saturating_mul(20).saturating_add(20_000_000));
     // A thread that spins while it waits takes as many steps as the scheduler lets it.
-    budget.max(LEAST_STEPS).saturating_mul(if depends_on_timing { 20 } else { 1 })
+    budget.max(LEAST_STEPS_IF_UNSTEADY).saturating_mul(if depends_on_timing { 20 } else { 1 })
 }

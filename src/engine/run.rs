@@ -59,6 +59,15 @@ impl Run {
         Run { result, cost, output: finished.output, ..Run::default() }
     }
 
+    /// A test that fails even after it was let out of its circles has been harmed, not only slowed.
+    pub fn count_steps(&mut self, ran_out: bool) {
+        self.result = match self.result {
+            RunResult::Failed(_) if self.trace.was_let_go && !ran_out => RunResult::Failed(Reason::Runaway),
+            _ if self.trace.was_let_go || ran_out => RunResult::OutOfSteps,
+            result => result,
+        };
+    }
+
     pub fn passed(&self) -> bool {
         matches!(self.result, RunResult::Passed | RunResult::Ignored)
     }
@@ -91,7 +100,7 @@ impl RunResult {
             RunResult::Passed => "passed",
             RunResult::Ignored => "is ignored",
             RunResult::Failed(Reason::Crashed) => "crashed",
-            RunResult::Failed(Reason::Runaway) => "ran past its limit on memory or file size",
+            RunResult::Failed(Reason::Runaway) => "ran away: in circles, or past its limit on memory or file size",
             RunResult::Failed(_) => "failed",
             RunResult::OutOfSteps => "ran past its budget of steps",
             RunResult::TimedOut => "did not end in time",

@@ -16,6 +16,8 @@ pub struct Trace {
     pub visits: Vec<Visit>,
     /// It started a build, which has no switches in it.
     pub started_build: bool,
+    /// It went in circles past its budget of steps, and ran on from there with the mutant switched off.
+    pub was_let_go: bool,
 }
 
 /// What a test did at one switch.

@@ -11,6 +11,8 @@ pub struct NondeterminismHints {
     /// Ports and locks, which another test may want at the same moment.
     pub shared: bool,
     pub threads: bool,
+    /// Keeps state that another test of its process may see.
+    pub global_state: bool,
 }
 
 impl NondeterminismHints {
@@ -21,6 +23,7 @@ impl NondeterminismHints {
             timing: self.timing || other.timing,
             shared: self.shared || other.shared,
             threads: self.threads || other.threads,
+            global_state: self.global_state || other.global_state,
         }
     }
 

@@ -115,7 +115,8 @@ impl ControlledTest {
     }
 
     pub fn step_budget(&self) -> u64 {
-        limits::step_budget(self.steps, self.hints.depends_on_timing())
+        let depends_on_timing = self.hints.depends_on_timing();
+        limits::step_budget(self.steps, !self.unpredictable && !depends_on_timing, depends_on_timing)
     }
 
     /// For a test that has just contradicted itself: finds out whether it fails with no mutant too.

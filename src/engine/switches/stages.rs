@@ -16,7 +16,7 @@ use crate::engine::suite::{ProgramIndex, Test, TestKind};
 use crate::engine::trust::Reliability;
 
 /// A test that takes longer than this meets mutants only by itself, not again with its whole program. So does any
-/// that is not cheap and enters no function with an open mutant.
+/// that is not cheap, unless it shows signs of global state and enters a function with an open mutant.
 const SLOWEST_IN_PROGRAM: Duration = Duration::from_secs(1);
 
 impl FastTier<'_> {
@@ -134,7 +134,7 @@ impl FastTier<'_> {
         let open = self.open_functions();
         let stays_out = |test: &ControlledTest| {
             let is_near = || test.cost.time <= SLOWEST_IN_PROGRAM && open.iter().any(|function| test.enters(*function));
-            !(test.is_cheap() || is_near()) || test.reliability() != Reliability::Sound
+            !(test.is_cheap() || test.hints.global_state && is_near()) || test.reliability() != Reliability::Sound
         };
         let mut whole = Vec::new();
         for (program, tests) in programs {

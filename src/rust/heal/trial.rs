@@ -58,7 +58,7 @@ pub fn confirmed_kills(
         let arguments = RustTest::arguments([test]);
         let run = |mode: Mode, conditions| launcher.run(worker, (&test.binary, &arguments, false), mode, conditions);
         let control = run(Mode::Unchanged, Conditions { time: Some(timeout), ..Conditions::default() })?;
-        let steps = Some(limits::step_budget(control.trace.steps, false));
+        let steps = Some(limits::step_budget(control.trace.steps, false, false));
         let conditions = Conditions { steps, ..Conditions::following(control.cost, Needs::default()) };
         let (mut trust, mut killed) = (Trust::default(), Vec::new());
         for mutant in switches.iter().filter(|_| control.passed()).filter_map(|it| SwitchNumber(*it).mutant()) {

@@ -13,14 +13,15 @@ static SIGNS: LazyLock<RegexSet> = LazyLock::new(|| {
         r"\bbind\(|\b(TcpListener|TcpStream|UdpSocket|UnixListener)::|\b(flock|try_lock_exclusive)\(",
         r"\bspawn(_blocking|_local)?\(|\bpar_iter|\binto_par_iter\(|\bselect!",
         r"\bInstant::now\(|\.elapsed\(|\b(sleep|timeout|recv_timeout|wait_timeout)\(",
+        r"\b[A-Z][A-Z0-9_]+\.(get|set|lock|read|write|load|store|swap|fetch_|compare_|with|call_once)|[*&][A-Z][A-Z0-9_]+\b|\bstatic\s+(mut\s+|ref\s+)?[A-Z]|\bset_(var|current_dir|hook)\(",
     ];
     RegexSetBuilder::new(patterns).unicode(false).build().expect("the patterns are valid")
 });
 
 pub(super) fn hints_in(code: &str) -> NondeterminismHints {
     let signs = SIGNS.matches(code.as_bytes());
-    let [random, clock, shared, threads, timing] = std::array::from_fn(|index| signs.matched(index));
-    NondeterminismHints { random, clock, timing, shared, threads }
+    let [random, clock, shared, threads, timing, global_state] = std::array::from_fn(|index| signs.matched(index));
+    NondeterminismHints { random, clock, timing, shared, threads, global_state }
 }
 
 #[test]
@@ -32,6 +33,7 @@ fn calls_count_and_mere_words_do_not() {
         ("Instant::now()", NondeterminismHints { clock: true, timing: true, ..none }),
         ("TcpListener::bind(address)", NondeterminismHints { shared: true, ..none }),
         ("thread::spawn(|| ())", NondeterminismHints { threads: true, ..none }),
+        ("LIMIT.get_or_init(|| 3)", NondeterminismHints { global_state: true, ..none }),
         ("// random access, for now\nlet operand = brand::name(); unbind(x)", none),
     ];
     for (code, expected) in cases {

@@ -81,6 +81,7 @@ impl Record {
             functions: probes.into_iter().map(FunctionId).collect(),
             visits: switches.into_iter().filter_map(|switch| self.take_visit(switch)).collect(),
             started_build: false,
+            was_let_go: self.read(LET_GO) != 0,
         };
         (trace, self.read(RAN_AWAY) != 0)
     }

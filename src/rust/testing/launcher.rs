@@ -126,8 +126,8 @@ impl<'a> Launcher<'a> {
             let finished = worker.run(job, JobKind::Test, conditions);
             let (trace, is_out_of_steps) = record.take();
             let mut run = Run { trace, ..Run::of(finished?) };
-            run.result =
-                if is_out_of_steps { RunResult::OutOfSteps } else { result_of(binary.harness, &run, holds_many) };
+            run.result = result_of(binary.harness, &run, holds_many);
+            run.count_steps(is_out_of_steps);
             if holds_many && !run.passed() {
                 let name = |name: &str| TestName { package: binary.package.clone(), name: name.to_owned() };
                 run.failed_tests.extend(libtest::culprit(&run.output).map(name));

@@ -28,6 +28,8 @@ pub const EXECUTED: usize = 10;
 pub const MET_BAR: usize = 11;
 /// What a search was calling last.
 pub const NOTE: usize = 12;
+/// Set when the mutant was switched off, since the test went in circles.
+pub const LET_GO: usize = 13;
 pub const HEADER_WORDS: usize = 16;
 
 /// In the byte of a function that a search must not enter.

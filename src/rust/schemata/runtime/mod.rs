@@ -3,6 +3,8 @@
 pub(super) mod layout;
 // Compiled here as well, so that lints and tests see them.
 #[cfg(test)]
+mod circles;
+#[cfg(test)]
 #[allow(dead_code)] // Only instrumented code calls it.
 mod iterator;
 #[cfg(test)]
@@ -22,9 +24,10 @@ pub fn source() -> String {
     let (layout, system) = (include_str!("layout.rs"), include_str!("system.rs"));
     let (switches, steering) = (include_str!("switches.rs"), include_str!("steering.rs"));
     let (types, iterator) = (include_str!("types.rs"), include_str!("iterator.rs"));
+    let circles = include_str!("circles.rs");
     format!(
         "#![no_std]\nmod layout {{{layout}}}\nmod system {{{system}}}\nmod switches {{{switches}}}\n\
-         mod steering {{{steering}}}\nmod types {{{types}}}\nmod iterator {{{iterator}}}\n\
+         mod steering {{{steering}}}\nmod types {{{types}}}\nmod iterator {{{iterator}}}\nmod circles {{{circles}}}\n\
          pub use {{iterator::*, steering::*, switches::*, types::*}};\n"
     )
     .replace("unsafe extern", "extern")
@@ -46,4 +49,11 @@ fn a_declared_type_never_has_the_name_of_a_primitive() {
     struct u64;
     assert!(std::any::type_name::<u64>().ends_with("::u64"));
     assert_eq!(std::any::type_name::<&&mut core::primitive::u64>(), "&&mut u64");
+}
+
+#[test]
+fn only_the_same_places_in_the_same_order_are_a_circle() {
+    let goes_on = |place: fn(usize) -> usize| (0..5000).all(|step| circles::goes_on(step, place(step) as u32));
+    assert!(goes_on(|_| 7) && goes_on(|step| step % 300) && goes_on(|step| usize::from(step == 4000)));
+    assert!(!goes_on(|step| step.count_ones() as usize) && !goes_on(|step| usize::from(step > 2000 && step % 99 == 0)));
 }

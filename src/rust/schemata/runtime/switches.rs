@@ -4,7 +4,7 @@ use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicPtr, AtomicU64};
 
 use super::layout::*;
-use super::system;
+use super::{circles, system};
 
 static RECORD: AtomicPtr<u64> = AtomicPtr::new(core::ptr::null_mut());
 /// Stands in for the record when a binary is run by hand.
@@ -64,11 +64,25 @@ impl Record {
 
     /// Threads may lose each other's steps. That only delays the end of a runaway.
     #[inline(always)]
-    fn step(self) {
+    fn step(self, place: u32) {
         let steps: u64 = self.read(STEPS).wrapping_add(1);
         self.write(STEPS, steps);
         if steps > self.read(STEP_BUDGET).wrapping_sub(1) {
+            self.step_past_budget(steps.wrapping_sub(self.read(STEP_BUDGET)), place);
+        }
+    }
+
+    /// A test that goes in circles has its mutant switched off. Whether it then fails shows if harm was done.
+    #[cold]
+    fn step_past_budget(self, step: u64, place: u32) {
+        if self.read(STEERED) != 0 || self.read(LET_GO) != 0 || !circles::goes_on(step as usize, place) {
             self.stop(RAN_AWAY);
+        }
+        if step >= circles::WATCHED {
+            self.write(LET_GO, 1);
+            self.write(ACTIVE, 0);
+            // The test may have to work through all that has piled up.
+            self.write(STEP_BUDGET, self.read(STEPS).saturating_mul(10));
         }
     }
 
@@ -111,7 +125,7 @@ impl Record {
         let active: bool = self.read(ACTIVE) == u64::from(mutant);
         if active {
             // Also a step, so that an endless iterator chain with no loop in it ends too.
-            self.step();
+            self.step(u32::MAX);
             self.write(EXECUTED, 1);
         }
         active
@@ -126,13 +140,13 @@ pub fn enter(function: u32) {
         record.stop(MET_BAR);
     }
     record.flag(HEADER_WORDS, record.read(FUNCTION_WORDS) as usize, function);
-    record.step();
+    record.step(function);
 }
 
 /// At the head of a loop.
 #[inline(never)]
 pub fn tick() {
-    Record::get().step();
+    Record::get().step(u32::MAX - 1);
 }
 
 /// The switch: whether to take the mutant's way.
