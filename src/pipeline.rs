@@ -8,8 +8,8 @@ use crate::base::config::Settings;
 use crate::base::model::{Measurement, Plan, Progress, Report, SynthesizedTest};
 use crate::engine::language::Language;
 use crate::engine::scope::{self, Origin, Scope};
+use crate::languages::Languages;
 use crate::report::{self, Results};
-use crate::rust::Rust;
 use crate::rust::heal::{self, Healing};
 use crate::{engine, live, ratchet, scan};
 
@@ -26,17 +26,17 @@ pub struct Checked {
     pub tests: Vec<SynthesizedTest>,
 }
 
-pub fn check(settings: &Settings, rust: &Rust, stages: Stages, progress: Progress) -> Result<Checked> {
+pub fn check(settings: &Settings, languages: &Languages, stages: Stages, progress: Progress) -> Result<Checked> {
     let started = Instant::now();
     let (scope, plan) = if stages.mutation {
-        plan(settings, rust)?
+        plan(settings, languages)?
     } else {
-        (scope::resolve_for_scanners(settings, rust.source_map())?, Plan::default())
+        (scope::resolve_for_scanners(settings, languages.source_map())?, Plan::default())
     };
 
     let scanning = scan::start(settings, &scope, progress)?;
     let builds = stages.mutation && !scanning.blocks_build();
-    let measure = || live::measure(settings, &scope, &rust.projects(&scope)?, &plan, started, progress);
+    let measure = || live::measure(settings, &scope, &languages.projects(&scope)?, &plan, started, progress);
     let mut measurement = builds.then(measure).transpose()?;
     let scans = scanning.finish()?;
 
@@ -44,7 +44,7 @@ pub fn check(settings: &Settings, rust: &Rust, stages: Stages, progress: Progres
     if let Some(measurement) = &mut measurement {
         ratchet::mark_admitted(&settings.root, measurement)?;
         if stages.healing && measurement.complete {
-            healing = heal::heal(settings, &rust.cargo_projects(&scope)?, measurement, progress)?;
+            healing = heal::heal(settings, &languages.rust.cargo_projects(&scope)?, measurement, progress)?;
         }
     }
     let Healing { tests, unhealed } = healing;

@@ -5,15 +5,16 @@ use camino::Utf8Path;
 
 use super::exit::{self, Exit};
 use super::flags::{
-    CargoFlags, Flags, GateFlags, HealFlags, MutantFlags, NoConfigFiles, RunFlags, ScanFlags, ScopeFlags,
+    Flags, GateFlags, HealFlags, MutantFlags, NoConfigFiles, ProjectFlags, RunFlags, ScanFlags, ScopeFlags,
 };
 use super::publish::{self, ReportFlags};
 use super::{healing, output, pre_push, progress, setup, survivors, watch};
 use crate::base::config::{Given, Seconds, Settings};
 use crate::base::model::{Event, Progress};
 use crate::hook::Push;
+use crate::languages::Languages;
 use crate::pipeline::{self, Checked, Stages};
-use crate::rust::{Rust, heal};
+use crate::rust::heal;
 use crate::system::process;
 
 #[derive(clap::Args)]
@@ -55,7 +56,7 @@ pub struct Arguments {
     #[command(flatten)]
     run: RunFlags,
     #[command(flatten)]
-    cargo: CargoFlags,
+    cargo: ProjectFlags,
     #[command(flatten)]
     scans: ScanFlags,
 }
@@ -102,9 +103,9 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
 fn check(arguments: &Arguments, settings: &Settings) -> Result<Exit> {
     let home = settings.users_root.as_ref().unwrap_or(&settings.root);
     publish::begin(home, &arguments.report, &[])?;
-    let rust = Rust::new(settings);
+    let languages = Languages::new(settings);
     let stages = Stages { mutation: !arguments.no_mutation, healing: healing::is_wanted(settings) };
-    let run = |progress: Progress| pipeline::check(settings, &rust, stages, progress);
+    let run = |progress: Progress| pipeline::check(settings, &languages, stages, progress);
     let checked = heal::chosen_file(settings).and_then(|_| match arguments.report.is_terse() {
         // A gap's line holds its test, which is found last.
         true => run(&|event| match event {
@@ -114,7 +115,7 @@ fn check(arguments: &Arguments, settings: &Settings) -> Result<Exit> {
         }),
         false => progress::watch(run),
     });
-    let projects = rust.loaded_projects();
+    let projects = languages.rust.loaded_projects();
     setup::warn_of_unread_config(settings, &projects);
     match checked {
         Ok(Checked { report, tests }) => {

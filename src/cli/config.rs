@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::exit::Exit;
-use super::flags::{CargoFlags, GateFlags, HealFlags, MutantFlags, RunFlags, ScanFlags};
+use super::flags::{GateFlags, HealFlags, MutantFlags, ProjectFlags, RunFlags, ScanFlags};
 use super::{output, setup};
 use crate::base::config::{Keys, Resolved};
 
@@ -27,7 +27,7 @@ pub struct Arguments {
     #[command(flatten)]
     run: RunFlags,
     #[command(flatten)]
-    cargo: CargoFlags,
+    cargo: ProjectFlags,
     #[command(flatten)]
     scans: ScanFlags,
     #[command(flatten)]

@@ -5,7 +5,7 @@ use camino::Utf8PathBuf;
 use clap::Args;
 
 use super::exit::Exit;
-use super::flags::{CargoFlags, RunFlags, ScopeFlags};
+use super::flags::{ProjectFlags, RunFlags, ScopeFlags};
 use super::{output, progress, setup};
 use crate::base::config::Settings;
 use crate::base::model::Mutant;
@@ -15,7 +15,7 @@ use crate::engine::journal::{History, Journal};
 use crate::engine::language::Language;
 use crate::engine::run::TestName;
 use crate::engine::scope::Overlay;
-use crate::rust::Rust;
+use crate::languages::Languages;
 use crate::{engine, pipeline};
 
 #[derive(Args)]
@@ -32,7 +32,7 @@ pub struct Arguments {
     #[command(flatten)]
     run: RunFlags,
     #[command(flatten)]
-    cargo: CargoFlags,
+    cargo: ProjectFlags,
 }
 
 pub fn run(Arguments { id, again, files, run, cargo }: Arguments) -> Result<Exit> {
@@ -40,15 +40,15 @@ pub fn run(Arguments { id, again, files, run, cargo }: Arguments) -> Result<Exit
         setup::settings(&[&ScopeFlags { mutants: vec![id], files, ..ScopeFlags::default() }, &run, &cargo])?;
     // A saved verdict would leave no history.
     settings.run.cache = false;
-    let rust = Rust::new(&settings);
-    let (scope, plan) = setup::plan(&settings, &rust)?;
+    let languages = Languages::new(&settings);
+    let (scope, plan) = setup::plan(&settings, &languages)?;
     let mutant = setup::named_mutant(&plan)?;
     let mut history = History::unjudged(plan.skipped.first().map(|skipped| skipped.outcome.clone()));
     if history.outcome.is_none() {
         history = match saved_history(&settings, mutant)?.filter(|_| !again) {
             Some(history) => history,
             None => {
-                let measurement = progress::watch(|it| pipeline::measure(&settings, &rust, &scope, &plan, it))?;
+                let measurement = progress::watch(|it| pipeline::measure(&settings, &languages, &scope, &plan, it))?;
                 if let Some(error) = measurement.error {
                     bail!("{error}");
                 }
@@ -56,7 +56,7 @@ pub fn run(Arguments { id, again, files, run, cargo }: Arguments) -> Result<Exit
             }
         };
     }
-    let projects = rust.projects(&scope)?;
+    let projects = languages.projects(&scope)?;
     let project = projects.iter().find(|it| it.source(&mutant.file).is_some()).context("the mutant's file is gone")?;
     let command = project.command_by_hand(mutant, history.outcome.as_ref().and_then(TestName::killer).as_ref());
     output::print(&harmless_lines(&redact(&page(mutant, &history, &command))));

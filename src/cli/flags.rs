@@ -3,7 +3,7 @@
 use camino::Utf8PathBuf;
 use clap::{Args, ValueEnum};
 
-use crate::base::config::{Given, Glob, Megabytes, NamePattern, Percent, Seconds, TestCommand};
+use crate::base::config::{Given, Glob, LanguageName, Megabytes, NamePattern, Percent, Seconds, TestCommand};
 use crate::base::model::{FailOn, Operator, Shard, Tier};
 
 /// Flags that bear on `Settings`.
@@ -103,8 +103,8 @@ impl Flags for MutantFlags {
 }
 
 #[derive(Args, Clone, Debug, Default)]
-#[command(next_help_heading = "Cargo")]
-pub struct CargoFlags {
+#[command(next_help_heading = "Project")]
+pub struct ProjectFlags {
     /// Mutate only this package; may be repeated
     #[arg(short, long = "package", value_name = "NAME")]
     pub packages: Vec<String>,
@@ -123,12 +123,18 @@ pub struct CargoFlags {
     /// The Cargo.toml of the project
     #[arg(long, value_name = "PATH")]
     pub manifest_path: Option<Utf8PathBuf>,
+    /// Mutate and scan these languages [default: rust, or python where there is no Cargo.toml]
+    #[arg(long = "language", value_name = "NAME", value_delimiter = ',', ignore_case = true)]
+    pub languages: Vec<LanguageName>,
+    /// The Python interpreter [default: that of the active environment, of .venv, or on PATH]
+    #[arg(long, value_name = "PATH")]
+    pub python: Option<Utf8PathBuf>,
     /// Make no network request [env: CARGO_NET_OFFLINE=true]
     #[arg(long)]
     pub offline: bool,
 }
 
-impl Flags for CargoFlags {
+impl Flags for ProjectFlags {
     fn give(&self, given: &mut Given) {
         // As in Cargo, --workspace overrules -p.
         given.packages = if self.workspace { Vec::new() } else { self.packages.clone() };
@@ -137,6 +143,8 @@ impl Flags for CargoFlags {
         given.keys.features = listed(&self.features);
         given.keys.all_features = on(self.all_features);
         given.keys.no_default_features = on(self.no_default_features);
+        given.keys.languages = listed(&self.languages);
+        given.keys.python = self.python.clone();
         given.keys.offline = on(self.offline);
     }
 }
@@ -317,7 +325,7 @@ mod tests {
     fn the_whole_workspace_overrules_a_named_package() {
         for (workspace, kept) in [(false, 1), (true, 0)] {
             let mut given = Given::default();
-            CargoFlags { packages: vec!["core".to_owned()], workspace, ..CargoFlags::default() }.give(&mut given);
+            ProjectFlags { packages: vec!["core".to_owned()], workspace, ..ProjectFlags::default() }.give(&mut given);
             assert_eq!(given.packages.len(), kept);
         }
     }

@@ -7,7 +7,7 @@ use clap::Args;
 use serde::Serialize;
 
 use super::exit::Exit;
-use super::flags::{CargoFlags, MutantFlags, ScopeFlags};
+use super::flags::{MutantFlags, ProjectFlags, ScopeFlags};
 use super::output;
 use super::setup;
 use crate::base::config::Settings;
@@ -15,8 +15,8 @@ use crate::base::model::Plan;
 use crate::base::model::{Judged, Mutant, Outcome, Reason, SkippedConstruct, Status};
 use crate::base::secret::redact;
 use crate::base::text::harmless_lines;
+use crate::languages::Languages;
 use crate::report;
-use crate::rust::Rust;
 
 /// More would push the mutants off the screen.
 const MOST_CONSTRUCTS: usize = 10;
@@ -34,7 +34,7 @@ pub struct Arguments {
     #[command(flatten)]
     mutants: MutantFlags,
     #[command(flatten)]
-    cargo: CargoFlags,
+    cargo: ProjectFlags,
 }
 
 #[derive(Serialize)]
@@ -60,7 +60,7 @@ struct Entry {
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
     let settings = setup::settings(&[&arguments.scope, &arguments.mutants, &arguments.cargo])?;
-    let (scope, plan) = setup::plan(&settings, &Rust::new(&settings))?;
+    let (scope, plan) = setup::plan(&settings, &Languages::new(&settings))?;
     let listing = listing(&settings, plan);
     if arguments.json {
         output::print_json(&listing);

@@ -6,15 +6,15 @@ use clap::{ArgGroup, Args};
 use serde::Serialize;
 
 use super::exit::Exit;
-use super::flags::{CacheFlags, CargoFlags, Flags};
+use super::flags::{CacheFlags, Flags, ProjectFlags};
 use super::{output, progress, setup};
 use crate::base::config::{Given, Megabytes, Seconds, Settings};
 use crate::base::model::Mutant;
+use crate::languages::Languages;
 use crate::review::command::TestCommand;
 use crate::review::probe::{self, Probed, Verdict};
 use crate::review::record::{Claim, Record};
 use crate::review::{Mutation, independence, render, requirements};
-use crate::rust::Rust;
 use crate::system::git::Repository;
 
 #[derive(Args)]
@@ -49,7 +49,7 @@ pub struct Arguments {
     #[command(flatten)]
     limits: LimitFlags,
     #[command(flatten)]
-    cargo: CargoFlags,
+    cargo: ProjectFlags,
 }
 
 #[derive(Args)]
@@ -166,7 +166,7 @@ fn find_mutant(settings: &Settings, id: &str) -> Result<Mutant> {
     // The packages name what to test, and the base whose change it is. Neither says where the mutant lies.
     (settings.selection.mutants, settings.selection.base, settings.cargo.packages) =
         (vec![id.to_owned()], None, Vec::new());
-    setup::named_mutant(&setup::plan(&settings, &Rust::new(&settings))?.1).cloned()
+    setup::named_mutant(&setup::plan(&settings, &Languages::new(&settings))?.1).cloned()
 }
 
 /// Settles all that a record needs before anything is run.

@@ -77,7 +77,7 @@ fn report_path(typed: &str) -> Result<Utf8PathBuf> {
         || path.ancestors().any(|folder| folder.ends_with(EVIDENCE_FOLDER))
         || (kind == "jsonl" && path.iter().any(|part| part == OWN_FOLDER));
     ensure!(
-        !is_ours && !["rs", "toml", "lock"].contains(&kind.as_str()),
+        !is_ours && !["rs", "py", "toml", "lock"].contains(&kind.as_str()),
         "a report would overwrite this; choose another name"
     );
     ensure!(path.file_name().is_some() && !typed.ends_with('/'), "name a file, not a folder");

@@ -11,16 +11,16 @@ use crate::base::config::{self, CONFIG_FILE, Given, Resolved, Settings};
 use crate::base::model::{Mutant, Plan};
 use crate::base::paths;
 use crate::engine::scope::Scope;
+use crate::languages::Languages;
 use crate::pipeline;
-use crate::rust::Rust;
 use crate::rust::cargo::Workspace;
 use crate::rust::project::Project;
 use crate::system::git::Repository;
 
 /// The lines in scope, and their mutants. Nothing is built.
-pub fn plan(settings: &Settings, rust: &Rust) -> Result<(Scope, Plan)> {
-    let planned = pipeline::plan(settings, rust)?;
-    warn_of_unread_config(settings, &rust.loaded_projects());
+pub fn plan(settings: &Settings, languages: &Languages) -> Result<(Scope, Plan)> {
+    let planned = pipeline::plan(settings, languages)?;
+    warn_of_unread_config(settings, &languages.rust.loaded_projects());
     Ok(planned)
 }
 

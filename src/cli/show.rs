@@ -5,10 +5,12 @@ use camino::Utf8PathBuf;
 use clap::Args;
 
 use super::exit::Exit;
-use super::flags::{CargoFlags, ScopeFlags};
+use super::flags::{ProjectFlags, ScopeFlags};
 use super::output;
 use super::setup;
-use crate::rust::{Rust, mutate};
+use crate::engine::language::Language;
+use crate::engine::patch::patch;
+use crate::languages::Languages;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -19,17 +21,18 @@ pub struct Arguments {
     #[arg(long, value_name = "PATH", num_args = 1..)]
     files: Vec<Utf8PathBuf>,
     #[command(flatten)]
-    cargo: CargoFlags,
+    cargo: ProjectFlags,
 }
 
 pub fn run(Arguments { id, files, cargo }: Arguments) -> Result<Exit> {
     let settings = setup::settings(&[&ScopeFlags { mutants: vec![id], files, ..ScopeFlags::default() }, &cargo])?;
-    let rust = Rust::new(&settings);
-    let ((_, plan), projects) = (setup::plan(&settings, &rust)?, rust.loaded_projects());
+    let languages = Languages::new(&settings);
+    let (scope, plan) = setup::plan(&settings, &languages)?;
+    let projects = languages.projects(&scope)?;
     let mutant = setup::named_mutant(&plan)?;
     let source =
         projects.iter().find_map(|project| project.source(&mutant.file)).context("the mutant's file is gone")?;
     // Not redacted: a patch has to match the file.
-    output::print_raw(mutate::patch(mutant, &source.text));
+    output::print_raw(patch(mutant, source));
     Ok(Exit::Passed)
 }

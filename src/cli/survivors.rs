@@ -7,9 +7,9 @@ use crate::base::config::Settings;
 use crate::base::model::Judged;
 use crate::base::text::counted;
 use crate::gate::LeftOut;
+use crate::languages::Languages;
 use crate::pipeline;
 use crate::report::json;
-use crate::rust::Rust;
 
 /// Narrows `settings` to those mutants. It fails if none of them is left to judge, since that would be no pass.
 pub fn select(settings: &mut Settings) -> Result<()> {
@@ -29,7 +29,7 @@ pub fn select(settings: &mut Settings) -> Result<()> {
     // An empty list would choose every mutant.
     settings.selection.mutants = if ids.is_empty() { vec!["none".to_owned()] } else { ids };
     settings.selection.are_survivors = true;
-    let (_, plan) = pipeline::plan(settings, &Rust::new(settings))?;
+    let (_, plan) = pipeline::plan(settings, &Languages::new(settings))?;
     let gone = count.saturating_sub(plan.mutants.len() + plan.skipped.len());
     let advice = "their code has changed, so check without --survivors";
     ensure!(gone == 0 || gone < count, "none of the last run's survivors exists any more: {advice}");

@@ -1,11 +1,14 @@
 //! Judges mutants. It knows no language: a language implements the traits in `language`, `suite` and `literal`.
 
+pub mod excerpt;
 pub mod failure;
 pub mod inputs;
 pub mod journal;
 pub mod language;
 pub mod limits;
 pub mod literal;
+pub mod patch;
+pub mod planning;
 pub mod pool;
 pub mod run;
 pub mod runner;

@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::Write;
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
+use std::thread::JoinHandle;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
@@ -102,45 +103,67 @@ impl Drop for Runner<'_> {
 impl Worker<'_> {
     /// After a job of the kind `Test`, everything that it wrote is undone. After others, the next `edit` does that.
     pub fn run(&mut self, mut job: Job, kind: JobKind, conditions: Conditions) -> Result<Finished> {
-        let needs = conditions.needs;
+        self.hold_back(&mut job, kind, conditions);
+        let finished = self.in_turn(kind, conditions, |worker| worker.supervisor.run(&job))?;
+        job.log(&finished);
+        if !finished.succeeded() {
+            self.ensure_room()?;
+        }
+        Ok(finished)
+    }
+
+    /// Starts a job that runs tests on request, under the strictest conditions and with no limit on time.
+    ///
+    /// Each request has to go through `in_turn`. The job has to end by itself, as when its connection closes.
+    pub fn start_server(&self, mut job: Job) -> Result<JoinHandle<Result<Finished>>> {
+        self.hold_back(&mut job, JobKind::Test, Conditions::default());
+        (job.limits.time, job.limits.stack_bytes) = (None, None);
+        let mut supervisor = Supervisor::start()?;
+        Ok(std::thread::spawn(move || supervisor.run(&job).inspect(|finished| job.log(finished))))
+    }
+
+    fn hold_back(&self, job: &mut Job, kind: JobKind, conditions: Conditions) {
         let no_network = job.limits.no_network;
         job.limits = conditions.limits(kind, self.options);
         job.limits.no_network = no_network;
         job.set("DEPLOYPROOF_WORKER", "1");
-        let uses_build_tree = needs.build_tree && kind == JobKind::Test;
         if conditions.unconfined {
-            sandbox::isolate(&mut job, self.dir.temp());
-        } else {
-            let shared = if uses_build_tree { self.sandbox.shared_folders() } else { Vec::new() };
-            self.dir.confine(
-                &mut job,
-                needs.access,
-                &[&self.options.writable[..], &self.also_writable, &shared].concat(),
-            );
+            return sandbox::isolate(job, self.dir.temp());
         }
+        let uses_build_tree = conditions.needs.build_tree && kind == JobKind::Test;
+        let shared = if uses_build_tree { self.sandbox.shared_folders() } else { Vec::new() };
+        let writable = [&self.options.writable[..], &self.also_writable, &shared].concat();
+        self.dir.confine(job, conditions.needs.access, &writable);
+    }
 
-        let finished = if needs.alone && kind != JobKind::Build {
-            let _alone = self.exclusive_run_lock.write().unwrap_or_else(PoisonError::into_inner);
-            let finished = self.supervisor.run(&job);
-            if uses_build_tree {
+    /// Does `work` beside the other workers or alone, as `conditions` ask, and then undoes what a test wrote.
+    pub fn in_turn<T>(
+        &mut self,
+        kind: JobKind,
+        conditions: Conditions,
+        work: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        let lock = self.exclusive_run_lock.clone();
+        let done = if conditions.needs.alone && kind != JobKind::Build {
+            let _alone = lock.write().unwrap_or_else(PoisonError::into_inner);
+            let done = work(self);
+            if conditions.needs.build_tree && kind == JobKind::Test {
                 self.sandbox.restore_shared()?;
             }
-            finished
+            done
         } else {
-            let _beside_others = self.exclusive_run_lock.read().unwrap_or_else(PoisonError::into_inner);
-            self.supervisor.run(&job)
+            let _beside_others = lock.read().unwrap_or_else(PoisonError::into_inner);
+            work(self)
         };
         if kind == JobKind::Test {
             self.dir.restore()?;
         }
-        let finished = finished?;
-        job.log(&finished);
-        if !finished.succeeded() {
-            // A failure on a full disk says nothing about the mutant.
-            sandbox::ensure_room(self.dir.tree())?;
-            sandbox::ensure_room(self.dir.temp())?;
-        }
-        Ok(finished)
+        done
+    }
+
+    /// A failure on a full disk says nothing about the mutant.
+    pub fn ensure_room(&self) -> Result<()> {
+        sandbox::ensure_room(self.dir.tree()).and_then(|()| sandbox::ensure_room(self.dir.temp()))
     }
 
     /// Puts the copy right, and then makes `edits` in it.

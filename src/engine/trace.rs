@@ -18,6 +18,8 @@ pub struct Trace {
     pub started_build: bool,
     /// It went in circles past its budget of steps, and ran on from there with the mutant switched off.
     pub was_let_go: bool,
+    /// It may have run the project's code where nothing was recorded, as in another interpreter.
+    pub went_unseen: bool,
 }
 
 /// What a test did at one switch.
@@ -26,6 +28,8 @@ pub struct Visit {
     pub mutant: MutantIndex,
     /// False if the mutant would have given the original's value every time.
     pub infected: bool,
+    /// The mutant skips code that may have effects, so the same value proves nothing.
+    pub skips_effects: bool,
     pub nearest: Nearest,
 }
 
@@ -54,6 +58,12 @@ impl Trace {
         (self.steps, &self.functions).hash(&mut hasher);
         self.visits.iter().for_each(|visit| (visit.mutant, visit.infected).hash(&mut hasher));
         hasher.finish()
+    }
+}
+
+impl Visit {
+    pub fn infected(mutant: MutantIndex) -> Visit {
+        Visit { mutant, infected: true, skips_effects: false, nearest: Nearest::default() }
     }
 }
 

@@ -67,7 +67,7 @@ fn is_uninfected(judged: &Judged) -> bool {
 }
 
 fn skips_branch(mutant: &Mutant) -> bool {
-    mutant.operator == Operator::Condition && mutant.replacement == "false"
+    mutant.operator == Operator::Condition && mutant.replacement.trim().eq_ignore_ascii_case("false")
 }
 
 /// For a condition that went one way in every test, the line after which the code of the other way starts.

@@ -47,14 +47,26 @@ fn only_project_under(root: &Utf8Path) -> Option<Utf8PathBuf> {
 
 /// Every table in `folders`, strongest first.
 pub(super) fn tables(root: &Utf8Path, folders: &[Utf8PathBuf]) -> Result<Vec<Table>> {
+    let json = tables_in(root, folders, CONFIG_FILE, |file| Ok(vec![file.json_table()?]))?;
+    Ok(json.into_iter().chain(tables_in(root, folders, MANIFEST, |file| file.manifest_tables())?).collect())
+}
+
+/// The `[tool.deployproof]` tables in `folders`, strongest first.
+pub(super) fn pyproject_tables(root: &Utf8Path, folders: &[Utf8PathBuf]) -> Result<Vec<Table>> {
+    tables_in(root, folders, "pyproject.toml", |file| file.toml_tables(|it: Pyproject| vec![it.tool]))
+}
+
+fn tables_in(
+    root: &Utf8Path,
+    folders: &[Utf8PathBuf],
+    file_name: &str,
+    parse: fn(File) -> Result<Vec<Table>>,
+) -> Result<Vec<Table>> {
     let mut tables: Vec<Table> = Vec::new();
-    for file_name in [CONFIG_FILE, MANIFEST] {
-        for path in folders.iter().map(|folder| folder.join(file_name)) {
-            let name = path.strip_prefix(root)?.iter().collect::<Vec<&str>>().join("/");
-            let Some(content) = read(&path).with_context(|| format!("cannot read {name}"))? else { continue };
-            let file = File { name: &name, text: content.trim_start_matches('\u{feff}') };
-            tables.extend(if file_name == MANIFEST { file.manifest_tables()? } else { vec![file.json_table()?] });
-        }
+    for path in folders.iter().map(|folder| folder.join(file_name)) {
+        let name = path.strip_prefix(root)?.iter().collect::<Vec<&str>>().join("/");
+        let Some(content) = read(&path).with_context(|| format!("cannot read {name}"))? else { continue };
+        tables.extend(parse(File { name: &name, text: content.trim_start_matches('\u{feff}') })?);
     }
     Ok(tables)
 }
@@ -94,13 +106,15 @@ impl File<'_> {
 
     /// The package's table, then the workspace's.
     pub fn manifest_tables(&self) -> Result<Vec<Table>> {
-        // Whether the rest of a manifest is sound is for Cargo to say.
+        self.toml_tables(|it: Manifest| [it.package, it.workspace].map(|section| section?.metadata).into())
+    }
+
+    fn toml_tables<T: DeserializeOwned>(&self, holders: fn(T) -> Vec<Option<Metadata>>) -> Result<Vec<Table>> {
+        // Whether the rest of the file is sound is for its own tool to say.
         if !self.text.contains("deployproof") {
             return Ok(Vec::new());
         }
-        let manifest: Manifest = self.toml()?;
-        let sections = [manifest.package, manifest.workspace].into_iter();
-        let tables = sections.filter_map(|section| section?.metadata?.deployproof).map(|table| {
+        let tables = holders(self.toml()?).into_iter().filter_map(|holder| holder?.deployproof).map(|table| {
             let mut members: Vec<(usize, String, Value)> =
                 table.into_iter().map(|(key, value)| (key.span().start, key.into_inner(), to_json(value))).collect();
             members.sort_by_key(|(offset, ..)| *offset);
@@ -143,6 +157,11 @@ fn to_json(value: toml::Value) -> Value {
 struct Manifest {
     package: Option<Section>,
     workspace: Option<Section>,
+}
+
+#[derive(Deserialize)]
+struct Pyproject {
+    tool: Option<Metadata>,
 }
 
 #[derive(Deserialize)]

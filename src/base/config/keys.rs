@@ -8,11 +8,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::settings::Settings;
+use super::settings::{LanguageName, Settings};
 use super::values::{Glob, Megabytes, NamePattern, Percent, Seconds, TestCommand};
 use crate::base::model::{FailOn, Noise, Operator};
 
-/// Settings for deployproof: `.deployproof.json`, or `[package.metadata.deployproof]` in `Cargo.toml`.
+/// Settings for deployproof: `.deployproof.json`, or a table in `Cargo.toml` or `pyproject.toml`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(title = "deployproof configuration")]
 pub struct Keys {
@@ -34,6 +34,11 @@ pub struct Keys {
     pub disabled_filters: Option<Vec<Noise>>,
     /// The operator families to use. Empty means all.
     pub operators: Option<Vec<Operator>>,
+    /// The languages to mutate and scan. Empty means Rust, or Python where there is no `Cargo.toml`.
+    pub languages: Option<Vec<LanguageName>>,
+    /// The Python interpreter of the project's environment: a path from the repository root, or a command's name.
+    #[schemars(with = "Option<String>")]
+    pub python: Option<Utf8PathBuf>,
     /// Cargo features to turn on.
     pub features: Option<Vec<String>>,
     /// Turn on every Cargo feature.
@@ -117,6 +122,8 @@ impl Keys {
             disabled_filters: Some(selection.disabled_filters),
             exclude_re: Some(selection.exclude_re.into_iter().map(NamePattern).collect()),
             operators: Some(selection.operators),
+            languages: Some(settings.languages.clone()),
+            python: settings.python.interpreter.clone(),
             features: Some(cargo.features),
             all_features: Some(cargo.all_features),
             no_default_features: Some(cargo.no_default_features),
@@ -160,6 +167,8 @@ impl Keys {
         }
         let patterns = |globs: Vec<Glob>| globs.into_iter().map(|glob| glob.0).collect();
         set(&mut settings.fail_on, self.fail_on.map(|rules| BTreeSet::from_iter(rules).into_iter().collect()));
+        set(&mut settings.languages, self.languages);
+        set(&mut settings.python.interpreter, self.python.map(|it| Some(program(&settings.root, it))));
         let Settings { root, selection, cargo, run, scans, heal, review, threshold, offline, .. } = settings;
         set(threshold, self.threshold.map(|percent| percent.0));
         set(offline, self.offline);
@@ -200,6 +209,11 @@ impl Keys {
     }
 }
 
+/// A bare name is left for `PATH`.
+pub(super) fn program(folder: &Utf8Path, typed: Utf8PathBuf) -> Utf8PathBuf {
+    if typed.components().count() > 1 { absolute(folder, &typed) } else { typed }
+}
+
 fn absolute(root: &Utf8Path, folder: &Utf8Path) -> Utf8PathBuf {
     let in_home = || Some(Utf8PathBuf::try_from(dirs::home_dir()?).ok()?.join(folder.strip_prefix("~").ok()?));
     in_home().unwrap_or_else(|| root.join(folder))
@@ -234,6 +248,7 @@ mod tests {
                 Value::Array(_) if key == "writable" => json!(["/elsewhere"]),
                 Value::Array(_) if key == "disabled_filters" => json!(["waiting"]),
                 Value::Array(_) if key == "fail_on" => json!(["gap"]),
+                Value::Array(_) if key == "languages" => json!(["python"]),
                 Value::Array(_) => json!(["range"]),
                 _ => json!("/elsewhere"),
             };

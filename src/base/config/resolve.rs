@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::keys::Keys;
+use super::keys::{self, Keys};
 use super::layers::Layers;
 use super::settings::Settings;
 use super::values::Seconds;
@@ -53,11 +53,17 @@ pub fn resolve(root: Utf8PathBuf, current_dir: Utf8PathBuf, mut given: Given) ->
     let start = given.manifest_path.as_deref().and_then(Utf8Path::parent).unwrap_or(&current_dir);
     let config_folders = if given.no_config_files { Vec::new() } else { files::folders(&root, start) };
     given.keys.advisory_db = given.keys.advisory_db.map(|folder| current_dir.join(folder));
+    given.keys.python = given.keys.python.map(|typed| keys::program(&current_dir, typed));
 
     let mut layers = Layers::default();
     layers.add_keys(&given.keys, "flag");
     layers.add_keys(&Keys { offline: given.cargo_is_offline.then_some(true), ..Keys::default() }, "CARGO_NET_OFFLINE");
     for table in files::tables(&root, &config_folders)? {
+        layers.add_table(table)?;
+    }
+    let python_tables = files::pyproject_tables(&root, &config_folders)?;
+    let is_python_configured = !python_tables.is_empty();
+    for table in python_tables {
         layers.add_table(table)?;
     }
     let has_own_excludes = layers.origins.contains_key("exclude");
@@ -67,6 +73,7 @@ pub fn resolve(root: Utf8PathBuf, current_dir: Utf8PathBuf, mut given: Given) ->
 
     let mut settings = Settings { current_dir, config_folders, ..Settings::new(root, cache_dir) };
     layers.keys()?.apply_to(&mut settings);
+    settings.python.is_configured = is_python_configured;
     (settings.selection.unpushed, settings.run.fail_fast) = (given.unpushed, given.fail_fast);
     settings.run.budget = given.budget.map(|seconds| std::time::Duration::from_secs_f64(seconds.0));
     // Waiting for an answer counts too.

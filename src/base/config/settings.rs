@@ -3,6 +3,8 @@
 use std::time::Duration;
 
 use camino::Utf8PathBuf;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::base::model::{FailOn, Noise, Operator, Shard, Tier};
 
@@ -21,6 +23,9 @@ pub struct Settings {
     pub config_folders: Vec<Utf8PathBuf>,
     pub selection: Selection,
     pub cargo: CargoOptions,
+    /// Empty means that the repository decides.
+    pub languages: Vec<LanguageName>,
+    pub python: PythonOptions,
     pub run: RunOptions,
     pub scans: ScanOptions,
     pub heal: HealOptions,
@@ -64,6 +69,21 @@ pub struct CargoOptions {
     pub features: Vec<String>,
     pub all_features: bool,
     pub no_default_features: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum LanguageName {
+    Rust,
+    Python,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct PythonOptions {
+    /// A path, or a name to look for on `PATH`.
+    pub interpreter: Option<Utf8PathBuf>,
+    /// Whether a `pyproject.toml` has a `[tool.deployproof]` table.
+    pub is_configured: bool,
 }
 
 /// How mutants are judged.
@@ -201,6 +221,8 @@ impl Settings {
             cache_dir,
             selection: Selection::default(),
             cargo: CargoOptions::default(),
+            languages: Vec::new(),
+            python: PythonOptions::default(),
             run: RunOptions::default(),
             scans: ScanOptions::default(),
             heal: HealOptions::default(),

@@ -31,6 +31,8 @@ pub enum Operator {
     LoopControl,
     FunctionBody,
     Method,
+    ReturnValue,
+    Argument,
 }
 
 impl Operator {
@@ -54,6 +56,8 @@ impl Operator {
         Operator::LoopControl,
         Operator::FunctionBody,
         Operator::Method,
+        Operator::ReturnValue,
+        Operator::Argument,
     ];
 
     /// The name used in flags, config and JSON. Mutants' ids hash it, so it never changes.
@@ -77,6 +81,8 @@ impl Operator {
             Operator::LoopControl => "loop_control",
             Operator::FunctionBody => "function_body",
             Operator::Method => "method",
+            Operator::ReturnValue => "return_value",
+            Operator::Argument => "argument",
         }
     }
 }

@@ -6,14 +6,15 @@ use camino::{Utf8Path, Utf8PathBuf};
 use crate::base::config::{Selection, Settings};
 use crate::base::model::{Measurement, Report, TestNoteKind};
 use crate::base::text::harmless_lines;
-use crate::cli::flags::{CargoFlags, MutantFlags, RunFlags};
+use crate::cli::flags::{MutantFlags, ProjectFlags, RunFlags};
 use crate::cli::setup;
 use crate::cli::{output, progress};
+use crate::engine::language::Language;
 use crate::engine::scope::{self};
 use crate::gate;
+use crate::languages::Languages;
 use crate::ratchet::{self, Base, Fresh};
 use crate::report::{self, Results};
-use crate::rust::Rust;
 use crate::rust::project::Workspaces;
 use crate::system::git::Repository;
 use crate::{engine, pipeline};
@@ -30,7 +31,7 @@ pub struct MeasureFlags {
     #[command(flatten)]
     run: RunFlags,
     #[command(flatten)]
-    cargo: CargoFlags,
+    cargo: ProjectFlags,
 }
 
 /// What a report must be to serve a command.
@@ -67,13 +68,13 @@ impl MeasureFlags {
 
 /// Goes by way of a report, so that its secrets are redacted just as a saved one's are.
 fn audit(settings: &Settings) -> Result<Report> {
-    let rust = Rust::new(settings);
-    let (scope, plan) = setup::plan(settings, &rust)?;
+    let languages = Languages::new(settings);
+    let (scope, plan) = setup::plan(settings, &languages)?;
     ensure!(
-        !rust.loaded_projects().is_empty(),
-        "found no Cargo project to measure; run in one, or give --manifest-path"
+        !languages.projects(&scope)?.is_empty(),
+        "found no Cargo or Python project to measure; run in one, or give --manifest-path"
     );
-    let measurement = progress::watch(|progress| pipeline::measure(settings, &rust, &scope, &plan, progress))?;
+    let measurement = progress::watch(|progress| pipeline::measure(settings, &languages, &scope, &plan, progress))?;
     Ok(report::assemble(settings, &scope, Results { plan, measurement: Some(measurement), ..Results::default() }))
 }
 

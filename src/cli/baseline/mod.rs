@@ -11,7 +11,7 @@ use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
 use super::exit::Exit;
-use super::flags::CargoFlags;
+use super::flags::ProjectFlags;
 use super::{output, setup};
 use crate::base::config::Settings;
 use crate::base::secret;
@@ -117,7 +117,7 @@ struct Revoke {
     #[arg(long, value_name = "TEXT", value_parser = reason)]
     reason: String,
     #[command(flatten)]
-    cargo: CargoFlags,
+    cargo: ProjectFlags,
 }
 
 fn reason(text: &str) -> Result<String, &'static str> {

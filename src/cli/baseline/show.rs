@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::counts::Counts;
 use super::{Answer, inputs, text};
 use crate::cli::exit::Exit;
-use crate::cli::flags::CargoFlags;
+use crate::cli::flags::ProjectFlags;
 use crate::cli::setup;
 use crate::ratchet::{Algorithm, Base, Fresh, Ledgers, Merges, Mode, Movement, Row};
 
@@ -20,7 +20,7 @@ pub struct Arguments {
     #[arg(long, value_name = "REF")]
     base: Option<String>,
     #[command(flatten)]
-    cargo: CargoFlags,
+    cargo: ProjectFlags,
 }
 
 pub(super) fn run(Arguments { base, cargo }: Arguments) -> Result<Answer> {

@@ -26,7 +26,8 @@ pub(super) fn is_tracked_output(root: &Path, path: &Path) -> bool {
 
 /// Whether the untracked file at `path`, from `root`, is one of our reports, wherever `-o` or a shell put it.
 pub(super) fn is_untracked_output(root: &Path, path: &Path) -> bool {
-    is_saved_report(path) || (path.extension().is_none_or(|kind| kind != "rs") && reads_like_report(&root.join(path)))
+    is_saved_report(path)
+        || (path.extension().is_none_or(|kind| kind != "rs" && kind != "py") && reads_like_report(&root.join(path)))
 }
 
 fn is_saved_report(path: &Path) -> bool {

@@ -80,7 +80,7 @@ impl FastTier<'_> {
             cache.keep_needs(suite, &test.test, test.needs, &test.functions)?;
         }
         let is_news = || cache.reach_of(suite, &test.test) != Some(&test.functions);
-        if !test.hints.random && !test.is_whole_program() && is_news() {
+        if !test.hints.random && !test.went_unseen && !test.is_whole_program() && is_news() {
             cache.keep_reach(suite, &test.test, &test.functions)?;
         }
         Ok(())
@@ -89,6 +89,8 @@ impl FastTier<'_> {
     /// For the journal: which tests had a reason to run, and why the others had none.
     fn describe_coverage(&self, mutant: MutantIndex) -> Vec<String> {
         let coverage = &self.coverage[mutant.0];
+        let pruned: Vec<TestIndex> =
+            coverage.harmless.iter().filter(|it| !coverage.unsure.contains(it)).copied().collect();
         let line = |tests: &[TestIndex], what: &str| {
             let mut names: Vec<&str> = tests.iter().map(|test| self.tests[test].test.name.name.as_str()).collect();
             names.sort_unstable();
@@ -98,7 +100,7 @@ impl FastTier<'_> {
         let others = single.saturating_sub(coverage.reaching(&self.tests).len());
         let lines = [
             line(&coverage.infecting, "in the control run, it would have changed a value in"),
-            line(&coverage.harmless, "not needed, since it would have given the same value every time in"),
+            line(&pruned, "not needed, since it would have given the same value every time in"),
             (others > 0)
                 .then(|| format!("not needed, since the control run never got there: {}", counted(others, "test"))),
         ];

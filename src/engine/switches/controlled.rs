@@ -26,6 +26,7 @@ pub struct ControlledTest {
     pub path_digest: u64,
     pub hints: NondeterminismHints,
     pub started_build: bool,
+    pub went_unseen: bool,
     /// Another run may take another path, so the switches that it passed once prune nothing.
     pub unpredictable: bool,
     /// Whether further control runs have looked for that.
@@ -41,12 +42,15 @@ pub struct Coverage {
     /// Those in which the mutant would have changed a value.
     pub infecting: Vec<TestIndex>,
     pub harmless: Vec<TestIndex>,
+    /// Those of `harmless` that have to be run all the same.
+    pub unsure: Vec<TestIndex>,
     pub nearest: Nearest,
 }
 
 impl Coverage {
     pub fn add(&mut self, test: TestIndex, visit: &Visit) {
         if visit.infected { &mut self.infecting } else { &mut self.harmless }.push(test);
+        self.unsure.extend((!visit.infected && visit.skips_effects).then_some(test));
         self.nearest.merge(&visit.nearest);
     }
 
@@ -77,6 +81,7 @@ impl ControlledTest {
             functions: control.trace.functions,
             hints,
             started_build: control.trace.started_build,
+            went_unseen: control.trace.went_unseen,
             unpredictable: !is_whole_program && (hints.random || hints.clock),
             recorded_again: is_whole_program,
             trust: Mutex::default(),

@@ -39,7 +39,8 @@ impl FastTier<'_> {
     /// Runs every open mutant against the tests that it has not met yet. False if there were none.
     fn round(&mut self) -> Result<bool> {
         let prune = self.task.options.prune;
-        let unpruned: Vec<&ControlledTest> = self.tests.values().filter(|test| !prune || test.unpredictable).collect();
+        let unpruned: Vec<&ControlledTest> =
+            self.tests.values().filter(|test| !prune || test.unpredictable || test.went_unseen).collect();
         let mut work: Vec<(MutantIndex, Vec<TestIndex>)> =
             self.open_mutants().into_iter().map(|mutant| (mutant, self.candidates(mutant, &unpruned))).collect();
         work.retain(|(_, candidates)| !candidates.is_empty());
@@ -73,12 +74,13 @@ impl FastTier<'_> {
     fn candidates(&self, mutant: MutantIndex, unpruned: &[&ControlledTest]) -> Vec<TestIndex> {
         let function = self.suite.function_of(mutant);
         let may_reach = |test: &&&ControlledTest| {
-            let could_go_anywhere = !self.task.options.prune || test.hints.random && test.is_cheap();
+            let could_go_anywhere =
+                !self.task.options.prune || test.went_unseen || test.hints.random && test.is_cheap();
             function.is_some_and(|function| test.enters(function))
                 || could_go_anywhere && self.suite.can_reach(test.test.index, mutant)
         };
         let mut chosen: BTreeSet<TestIndex> = unpruned.iter().filter(may_reach).map(|test| test.test.index).collect();
-        chosen.extend(&self.coverage[mutant.0].infecting);
+        chosen.extend(self.coverage[mutant.0].infecting.iter().chain(&self.coverage[mutant.0].unsure));
         chosen.difference(self.states[mutant.0].met()).filter(|test| !self.retired.contains(test)).copied().collect()
     }
 
@@ -130,7 +132,15 @@ impl FastTier<'_> {
             let test = &self.tests[index];
             // Among costly tests, the one that killed a neighbour is the best guess.
             let cost = (!test.is_cheap()).then_some((Some(*index) != neighbours, test.cost.time));
-            (last_killer.as_ref() != Some(&test.test.key), test.stage, test.needs.alone, cost, test.steps, *index)
+            (
+                last_killer.as_ref() != Some(&test.test.key),
+                test.stage,
+                test.needs.alone,
+                test.went_unseen,
+                cost,
+                test.steps,
+                *index,
+            )
         });
         ordered
     }

@@ -19,7 +19,7 @@ const LEAST_SOFT_TIMEOUT: Duration = Duration::from_secs(1);
 const LEAST_TIME_FOR_RUNAWAY: Duration = Duration::from_secs(2);
 /// After so many tests that hang or run away, the rest are likely to as well. A runaway is stopped far sooner.
 const MOST_HUNG: usize = 3;
-const MOST_RUNAWAYS: usize = 24;
+const MOST_RUNAWAYS: usize = 8;
 /// The most tests to name on one command line.
 const LARGEST_BATCH: usize = 128;
 

@@ -6,15 +6,16 @@ use std::ops::Range;
 use syn::ReturnType;
 
 use super::context::{Edit, File};
-use super::excerpt::excerpt;
 use super::filters::{Filter, Sieve};
 use super::fingerprint::{fingerprint, spelled};
 use super::items::{Code, Item, items};
 use super::markers::marked_lines;
-use super::omission::{Omission, whole_file};
+use super::omission::Omission;
 use super::types::Index;
 use super::walk::{Found, walk};
 use crate::base::model::{Identity, Mutant, Noise, Operator, SkippedConstruct, digest};
+use crate::engine::excerpt::excerpt;
+use crate::engine::planning::{Discovery, Dropping, whole_file};
 use crate::engine::scope::Lines;
 use crate::rust::project::{Role, SourceFile};
 use crate::rust::syntax::{self, ParseError};
@@ -28,13 +29,6 @@ pub(super) struct Target<'a> {
     /// Whether `#[mutants::skip]` is on a module around the file.
     pub marked: bool,
     pub disabled_filters: &'a [Noise],
-}
-
-/// In source order.
-#[derive(Default)]
-pub(super) struct Discovery {
-    pub mutants: Vec<(Mutant, Option<Filter>)>,
-    pub skipped_constructs: Vec<SkippedConstruct>,
 }
 
 /// Keeps the mutants in scope that `wanted` accepts, given their family and id.
@@ -62,7 +56,7 @@ pub(super) fn discover(target: &Target, wanted: &dyn Fn(Operator, &str) -> bool)
     let touched: HashSet<&str> =
         items.iter().filter(|item| finder.first_line_in_scope(&item.bytes).is_some()).map(|item| &*item.path).collect();
     let mut ordinals: HashMap<(&str, Operator, String, String), usize> = HashMap::new();
-    let mut mutants: Vec<(Mutant, Option<Filter>)> = Vec::new();
+    let mut mutants: Vec<(Mutant, Option<Dropping>)> = Vec::new();
     for item in items.iter().filter(|item| touched.contains(&*item.path)) {
         let Found { mut edits, dropped, omissions: inner } = walk(&file, item);
         omissions.extend(if edits.is_empty() && inner.is_empty() {
@@ -92,7 +86,8 @@ pub(super) fn discover(target: &Target, wanted: &dyn Fn(Operator, &str) -> bool)
                 // A duplicate's twin is a replaced body, which `--operators` or `--mutant` may have left out.
                 let applies = |filter: &Filter| *filter != Filter::Duplicate || wanted(Operator::FunctionBody, "");
                 let filter = finder.marker(item, &edit).or_else(|| sieve.filter(&edit).filter(applies));
-                mutants.push((finder.mutant(item, edit, id, identity), filter));
+                let dropping = filter.map(|it| Dropping { outcome: it.outcome(), equivalence: it.equivalence() });
+                mutants.push((finder.mutant(item, edit, id, identity), dropping));
             }
         }
     }

@@ -1,38 +1,9 @@
-//! `--exclude-re` and the globs of `.cargo/mutants.toml`, which leave out what cargo-mutants would with them.
+//! The name that `--exclude-re` matches, which is the one that cargo-mutants gives a mutant.
 
-use anyhow::Result;
-use camino::Utf8Path;
-use globset::{GlobBuilder, GlobSet};
-use regex::RegexSet;
-
-use crate::base::config::Selection;
 use crate::base::model::{Mutant, Operator};
 
-pub(super) struct NameExclusions {
-    files: GlobSet,
-    names: RegexSet,
-}
-
-impl NameExclusions {
-    pub fn new(selection: &Selection) -> Result<NameExclusions> {
-        let globs =
-            selection.exclude_from_mutation.iter().map(|glob| GlobBuilder::new(glob).literal_separator(true).build());
-        let files = GlobSet::new(globs.collect::<Result<Vec<_>, _>>()?)?;
-        Ok(NameExclusions { files, names: RegexSet::new(&selection.exclude_re)? })
-    }
-
-    pub fn excludes_file(&self, path: &Utf8Path) -> bool {
-        path.ancestors().any(|ancestor| self.files.is_match(ancestor))
-    }
-
-    /// `text` is the mutant's file.
-    pub fn excludes(&self, mutant: &Mutant, text: &str) -> bool {
-        !self.names.is_empty() && self.names.is_match(&name(mutant, text))
-    }
-}
-
 /// Such as `src/lib.rs:2:11: replace >= with > in ships_free`.
-fn name(mutant: &Mutant, text: &str) -> String {
+pub(super) fn name(mutant: &Mutant, text: &str) -> String {
     let Mutant { file, replacement, bytes, .. } = mutant;
     let (function, original) = (function_name(&mutant.function), one_line(&text[bytes.clone()]));
     let (mut line, mut column) = (mutant.line, mutant.column);

@@ -3,7 +3,6 @@
 mod branch;
 mod context;
 mod discover;
-mod excerpt;
 mod exclude_names;
 mod filters;
 mod fingerprint;
@@ -13,7 +12,6 @@ mod macros;
 mod markers;
 mod omission;
 mod operators;
-mod patch;
 mod planning;
 mod shapes;
 #[cfg(test)]
@@ -21,5 +19,4 @@ mod tests;
 mod types;
 mod walk;
 
-pub use patch::patch;
 pub use planning::{plan, plan_whole_files};

@@ -2,10 +2,8 @@
 
 use std::ops::Range;
 
-use camino::Utf8Path;
 use syn::Macro;
 
-use crate::base::model::SkippedConstruct;
 use crate::rust::syntax::{Parsed, macro_name};
 
 /// Macros that hold no logic, so that there is nothing to miss in them.
@@ -36,8 +34,4 @@ impl Omission {
     pub fn of_unknown_syntax(bytes: Range<usize>) -> Omission {
         Omission::new(bytes, "unstable syntax", "the parser does not look inside it")
     }
-}
-
-pub(super) fn whole_file(path: &Utf8Path, reason: &str) -> SkippedConstruct {
-    SkippedConstruct { file: path.to_string(), line: 1, construct: "file".to_owned(), reason: reason.to_owned() }
 }

@@ -1,4 +1,4 @@
-//! Chooses the files to mutate, and applies the selection to their mutants.
+//! Chooses the Rust files to mutate.
 
 use std::collections::{HashMap, HashSet};
 
@@ -8,96 +8,34 @@ use globset::Glob;
 use rayon::prelude::*;
 
 use super::discover::{Target, discover};
-use super::exclude_names::NameExclusions;
-use super::filters::Filter;
+use super::exclude_names;
 use super::markers::marked_modules;
-use super::omission::whole_file;
 use super::types::Index;
-use crate::base::config::{CargoOptions, Selection, Settings};
-use crate::base::model::{Judged, Mutant, Operator, Outcome, Plan, PrunedMutant, Reason, Shard, TargetFile};
-use crate::engine::scope::{ChangedFile, Exclusions, Lines, Origin, Scope};
+use crate::base::config::Settings;
+use crate::base::model::{Operator, Plan};
+use crate::engine::planning::{self, Planner};
+use crate::engine::scope::{ChangedFile, Lines, Origin, Scope};
 use crate::rust::project::{Project, Role, SourceFile};
-
-/// A file of this many lines gets a notice.
-const LARGE_FILE_LINES: usize = 300;
 
 /// Finds the mutants in scope. Nothing is built, and no file is read: the projects hold the sources.
 pub fn plan(settings: &Settings, scope: &Scope, projects: &[Project]) -> Result<Plan> {
-    let selection = &settings.selection;
-    let exclusions = Exclusions::new(settings)?;
-    let by_name = NameExclusions::new(selection)?;
-    let is_excluded = |path: &Utf8Path| exclusions.excludes(path) || by_name.excludes_file(path);
+    let mut planner = Planner::new(settings, exclude_names::name)?;
     let indexes: Vec<Index> =
         projects.iter().map(|project| Index::new(&project.sources, dependencies(project))).collect();
     let targets = targets(settings, scope, projects, &indexes)?;
-
-    let prefixes: Vec<String> = selection.mutants.iter().map(|prefix| prefix.to_ascii_lowercase()).collect();
-    let wanted = |operator: Operator, id: &str| match prefixes.is_empty() {
-        true => selection.operators.is_empty() || selection.operators.contains(&operator),
-        false => prefixes.iter().any(|prefix| id.starts_with(prefix)),
-    };
+    let wanted = |operator: Operator, id: &str| planner.wants(operator, id);
     let discoveries: Vec<_> = targets.par_iter().map(|target| discover(target, &wanted)).collect();
-
-    let mut plan = Plan::default();
-    let mut skipped: Vec<(Judged, Option<&str>)> = Vec::new();
     for (Target { source, .. }, discovery) in targets.iter().zip(discoveries) {
-        let excluded = is_excluded(&source.path);
-        let discovery = match discovery {
-            Ok(discovery) if prefixes.is_empty() || !discovery.mutants.is_empty() => discovery,
-            Err(error) if prefixes.is_empty() && !excluded => {
-                plan.unreadable.push(format!("cannot parse {}: {error}", source.path));
-                continue;
-            }
-            Err(error) if prefixes.is_empty() => {
-                plan.skipped_constructs
-                    .push(whole_file(&source.path, &format!("it is excluded, and does not parse: {error}")));
-                continue;
-            }
-            _ => continue,
-        };
-        for (mutant, filter) in discovery.mutants {
-            let outcome = excluded.then(|| Outcome::skipped(Reason::Excluded, "an exclude pattern matches its file"));
-            let is_named = by_name.excludes(&mutant, &source.text);
-            let outcome =
-                outcome.or(is_named.then(|| Outcome::skipped(Reason::Excluded, "exclude_re matches its name")));
-            let excluded = outcome.is_some();
-            match outcome.or(filter.map(Filter::outcome)) {
-                Some(outcome) => skipped
-                    .push((Judged { mutant, outcome }, filter.filter(|_| !excluded).and_then(Filter::equivalence))),
-                None => plan.mutants.push(mutant),
-            }
-        }
-        if !excluded {
-            let loc = source.text.lines().count();
-            plan.target_files.push(TargetFile {
-                file: source.path.to_string(),
-                loc,
-                is_large: loc >= LARGE_FILE_LINES,
-            });
-            plan.skipped_constructs.extend(discovery.skipped_constructs.into_iter().filter(|_| prefixes.is_empty()));
-        }
+        planner.add(&source.path, &source.text, discovery.map_err(|error| error.to_string()));
     }
-
-    for prefix in prefixes.iter().filter(|_| !selection.are_survivors) {
-        require_one(prefix, plan.mutants.iter().chain(skipped.iter().map(|(judged, _)| &judged.mutant)))?;
-    }
-    if prefixes.is_empty() {
-        let unreached = unreached_files(scope, projects).filter(|path| !is_excluded(path));
-        plan.skipped_constructs.extend(unreached.map(|path| whole_file(path, "no target of the workspace reaches it")));
-        plan.skipped_constructs.sort();
-    }
-    deal(&mut plan.mutants, selection.shard);
-    deal(&mut skipped, selection.shard);
-    plan.pruned = skipped.iter().filter_map(|(judged, category)| Some(pruned(&judged.mutant, (*category)?))).collect();
-    plan.skipped = skipped.into_iter().map(|(judged, _)| judged).collect();
-    Ok(plan)
+    unreached_files(scope, projects).for_each(|path| planner.leave_out(path, "no target of the workspace reaches it"));
+    Ok(planner.finish())
 }
 
 /// Every mutant of `files`, whatever the run's scope, packages and shard.
 pub fn plan_whole_files(settings: &Settings, project: &Project, files: &[&Utf8Path]) -> Result<Plan> {
-    let selection = Selection { files: Vec::new(), mutants: Vec::new(), shard: None, ..settings.selection.clone() };
-    let settings = Settings { selection, cargo: CargoOptions::default(), ..settings.clone() };
-    plan(&settings, &Scope::whole_files(files.iter().map(|path| path.to_path_buf())), std::slice::from_ref(project))
+    let (settings, scope) = planning::for_whole_files(settings, files);
+    plan(&settings, &scope, std::slice::from_ref(project))
 }
 
 /// The names by which the members' code refers to crates from outside the workspace.
@@ -175,38 +113,4 @@ fn unreached_files<'a>(scope: &'a Scope, projects: &'a [Project]) -> impl Iterat
         projects.iter().flat_map(|project| &project.sources).map(|source| &*source.path).collect();
     let changed = scope.files.iter().filter(|file| file.lines.touch(1, usize::MAX)).map(|file| &*file.path);
     changed.filter(move |path| path.extension() == Some("rs") && !reached.contains(path))
-}
-
-fn require_one<'a>(prefix: &str, mutants: impl Iterator<Item = &'a Mutant>) -> Result<()> {
-    let matching: Vec<&Mutant> = mutants.filter(|mutant| mutant.id.starts_with(prefix)).collect();
-    match matching.as_slice() {
-        [_] => Ok(()),
-        [] => bail!(
-            "no mutant has an id that starts with '{prefix}'; its code may have changed. `deployproof list --full-repo` shows the ids"
-        ),
-        [one, other, ..] => bail!(
-            "{} mutants have an id that starts with '{prefix}', such as {} and {}; give more of the id",
-            matching.len(),
-            one.short_id(),
-            other.short_id()
-        ),
-    }
-}
-
-/// Keeps a shard's part. Dealing in turn spreads slow functions over all the shards.
-fn deal<T>(items: &mut Vec<T>, shard: Option<Shard>) {
-    if let Some(Shard { index, count }) = shard {
-        let mut turns = (1..=count).cycle();
-        items.retain(|_| turns.next() == Some(index));
-    }
-}
-
-fn pruned(mutant: &Mutant, category: &str) -> PrunedMutant {
-    PrunedMutant {
-        file: mutant.file.to_string(),
-        line: mutant.line,
-        category: category.to_owned(),
-        description: mutant.description.clone(),
-        original_code: mutant.original_code.clone(),
-    }
 }

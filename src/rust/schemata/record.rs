@@ -81,6 +81,7 @@ impl Record {
             functions: probes.into_iter().map(FunctionId).collect(),
             visits: switches.into_iter().filter_map(|switch| self.take_visit(switch)).collect(),
             started_build: false,
+            went_unseen: false,
             was_let_go: self.read(LET_GO) != 0,
         };
         (trace, self.read(RAN_AWAY) != 0)
@@ -115,7 +116,7 @@ impl Record {
         ]);
         let infected = word(HITS) != word(HARMLESS);
         self.memory[slot * 8..(slot + SLOT_WORDS) * 8].fill(0);
-        Some(Visit { mutant: SwitchNumber(switch).mutant()?, infected, nearest })
+        Some(Visit { mutant: SwitchNumber(switch).mutant()?, infected, skips_effects: false, nearest })
     }
 
     fn read(&self, word: usize) -> u64 {

@@ -100,7 +100,9 @@ pub(super) fn of_bulk(folder: &Path) -> Result<Listing> {
 
 /// Through a copy of the user's build output, or a link to it, tests would start stale binaries.
 fn is_left_out(folder: &Path) -> bool {
-    folder.ends_with(".git") || is_cargo_output(folder) || is_sandbox(folder)
+    // Bytecode in a copy could stand in for an edited source, and it changes with every run of the tests.
+    let is_python_cache = folder.ends_with("__pycache__") || folder.ends_with(".pytest_cache");
+    folder.ends_with(".git") || is_python_cache || is_cargo_output(folder) || is_sandbox(folder)
 }
 
 /// Adds what the folder at `source` holds under the path `folder`. Files get their stamps for digests.

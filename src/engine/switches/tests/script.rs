@@ -172,7 +172,7 @@ impl Suite for ScriptedSuite<'_> {
                 let (index, infected) = (MutantIndex(mutant), *effect != Effect::SameValue);
                 run.trace.functions.push(FunctionId(mutant as u32));
                 run.trace.executed |= mode == Mode::With(index);
-                run.trace.visits.push(Visit { mutant: index, infected, nearest: Default::default() });
+                run.trace.visits.push(Visit { infected, ..Visit::infected(index) });
             }
             run.result = self.result(test, mode, conditions, place > 0)?;
             if !run.passed() {

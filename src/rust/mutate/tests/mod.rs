@@ -62,7 +62,9 @@ impl Case {
     }
 
     fn try_plan(&self) -> anyhow::Result<Plan> {
-        plan(&self.settings, &self.scope, std::slice::from_ref(&self.project))
+        let plan = plan(&self.settings, &self.scope, std::slice::from_ref(&self.project))?;
+        self.settings.selection.mutants.iter().try_for_each(|it| crate::engine::planning::require_one(&plan, it))?;
+        Ok(plan)
     }
 
     fn plan(&self) -> Plan {

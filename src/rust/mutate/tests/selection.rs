@@ -120,6 +120,6 @@ fn a_patch_names_its_file_as_git_does() {
     for (path, written) in [("x.rs", "@/x.rs"), ("x y.rs", "@/x y.rs\t"), ("x\"y", r#""@\057x\042y""#)] {
         mutant.file = path.into();
         let expected = format!("--- {}\n+++ {}\n{hunk}", written.replace('@', "a"), written.replace('@', "b"));
-        assert_eq!(crate::rust::mutate::patch(&mutant, source), expected);
+        assert_eq!(crate::engine::patch::patch(&mutant, source), expected);
     }
 }

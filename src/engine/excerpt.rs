@@ -7,7 +7,7 @@ const MOST_AROUND: usize = 400;
 /// The most bytes shown of the replaced code itself.
 const MOST_WITHIN: usize = 20_000;
 
-pub(super) struct Excerpt {
+pub struct Excerpt {
     pub original: String,
     pub mutated: String,
     /// Characters of the first line that are left off.
@@ -15,7 +15,7 @@ pub(super) struct Excerpt {
 }
 
 /// `column` is where the edit starts on its line, from 1.
-pub(super) fn excerpt(text: &str, bytes: &Range<usize>, replacement: &str, column: usize) -> Excerpt {
+pub fn excerpt(text: &str, bytes: &Range<usize>, replacement: &str, column: usize) -> Excerpt {
     let before = &text[text.ceil_char_boundary(bytes.start.saturating_sub(MOST_AROUND))..bytes.start];
     let before = before.rsplit('\n').next().unwrap_or(before).trim_start_matches('\u{feff}').trim_start();
     let after = &text[bytes.end..text.floor_char_boundary(bytes.end + MOST_AROUND)];

@@ -1,0 +1,109 @@
+//! What we and `runtime/deployproof_runner.py` say to each other.
+
+use std::collections::BTreeMap;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::{Deserialize, Serialize};
+use serde_json::Number;
+
+/// What was seen at a site. `deployproof_recorder.py` has the same bits.
+pub const TRUE: u8 = 1;
+pub const FALSE: u8 = 2;
+pub const LESS: u8 = 4;
+pub const EQUAL: u8 = 8;
+pub const GREATER: u8 = 16;
+
+/// What holds for all of one worker's requests.
+#[derive(Serialize)]
+pub struct Plan<'a> {
+    pub tree: &'a Utf8Path,
+    /// The user's own tree and the build tree, from which nothing may be imported.
+    pub root: &'a Utf8Path,
+    pub shared_tree: Utf8PathBuf,
+    /// The file that holds the sources with probes in them.
+    pub probed: &'a Utf8Path,
+    pub options: Vec<String>,
+    pub paths: &'a [String],
+}
+
+#[derive(Clone, Default, Serialize)]
+pub struct Request<'a> {
+    /// Asks for the tests, and runs none.
+    pub lists: bool,
+    pub records: bool,
+    /// pytest's ids. `None` for all.
+    pub tests: Option<Vec<&'a str>>,
+    /// From the root: all that a fresh session has to collect. Empty for all.
+    pub files: Vec<&'a Utf8Path>,
+    /// Only a warm pytest gets it. For any other, it is on disk.
+    pub mutant: Option<MutatedFile<'a>>,
+    pub seconds: f64,
+    pub cpu_seconds: Option<f64>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct MutatedFile<'a> {
+    pub file: &'a Utf8Path,
+    pub text: String,
+    pub function: Option<MutatedFunction>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct MutatedFunction {
+    pub text: String,
+    /// Before the edit.
+    pub first_line: usize,
+    pub last_line: usize,
+    /// The lines after this one move by `line_shift`.
+    pub edited_line: usize,
+    pub line_shift: isize,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Answer {
+    pub ending: Ending,
+    pub output: String,
+    /// The test that failed, or the file that could not be collected.
+    pub test: Option<String>,
+    pub notes: Notes,
+    /// The rest are for a listing.
+    pub tests: Vec<ListedTest>,
+    /// Modules that were imported from outside the worker's copy.
+    pub strays: Vec<Utf8PathBuf>,
+    pub can_fork: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Passed,
+    Skipped,
+    #[default]
+    Failed,
+    Crashed,
+    TimedOut,
+    OutOfCpu,
+    /// The mutant cannot be put into modules that are already loaded.
+    NeedsImport,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Notes {
+    /// Those that were reached, with what was seen there.
+    pub sites: BTreeMap<usize, u8>,
+    pub functions: Vec<u32>,
+    /// A site, an order, and the two operands.
+    pub nearest: Vec<(usize, u8, Number, Number)>,
+    /// Files, from the root, that ran without their probes.
+    pub unprobed: Vec<Utf8PathBuf>,
+    pub started_python: bool,
+}
+
+#[derive(Deserialize)]
+pub struct ListedTest {
+    pub id: String,
+    /// From the root.
+    pub file: Utf8PathBuf,
+}
