@@ -12,8 +12,9 @@ pub trait Suite: Sync {
     /// Builds and lists more tests, the cheapest to build first. `None` if no others could notice the `open` mutants.
     fn next_stage(&mut self, open: &[MutantIndex]) -> Result<Option<Stage>>;
 
-    /// The tests of one program as a single test, run as the project's own command runs them, but for `left_out`.
-    fn whole_program(&mut self, program: ProgramIndex, left_out: &[TestIndex]) -> Test;
+    /// The tests of one program as a single test, run as the project's own command runs them, but for `left_out`,
+    /// which a suite may keep all the same. `None` if no test is left.
+    fn whole_program(&mut self, program: ProgramIndex, left_out: &[TestIndex]) -> Option<Test>;
 
     /// Runs one test, or several of one program in one process up to the first that fails.
     fn run(&self, worker: WorkerIndex, tests: &[TestIndex], mode: Mode, conditions: Conditions) -> Result<Run>;

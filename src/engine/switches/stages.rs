@@ -70,13 +70,13 @@ impl FastTier<'_> {
             // A test may count on what another of its program has set up.
             let programs: Vec<ProgramIndex> = failed.iter().filter_map(program_of).collect();
             for program in programs {
-                if self.run_whole.insert(program) {
-                    let whole = self.suite.whole_program(program, &[]);
-                    if self.run_control(vec![whole], false)?.is_empty() {
-                        let message = "fails by itself, so it runs with the rest of its binary";
-                        let saved = failed.extract_if(.., |test| program_of(test) == Some(program));
-                        self.notes.notes.extend(saved.map(|test| test.name.note(TestNoteKind::Serial, message)));
-                    }
+                if self.run_whole.insert(program)
+                    && let Some(whole) = self.suite.whole_program(program, &[])
+                    && self.run_control(vec![whole], false)?.is_empty()
+                {
+                    let message = "fails by itself, so it runs with the rest of its binary";
+                    let saved = failed.extract_if(.., |test| program_of(test) == Some(program));
+                    self.notes.notes.extend(saved.map(|test| test.name.note(TestNoteKind::Serial, message)));
                 }
             }
             self.set_aside(failed)?;
@@ -141,12 +141,13 @@ impl FastTier<'_> {
             let left_out: Vec<TestIndex> =
                 tests.iter().filter(|test| stays_out(test)).map(|it| it.test.index).collect();
             // Among old tests, only the changed ones count.
-            if tests.len() > left_out.len() && self.require_green.is_some() {
+            if self.require_green.is_some() {
                 match self.last_checks.entry((program, left_out)) {
                     Entry::Occupied(known) => _ = self.retired.remove(known.get()),
                     Entry::Vacant(new) => {
-                        let test = whole.push_mut(self.suite.whole_program(program, &new.key().1));
-                        new.insert(test.index);
+                        if let Some(test) = self.suite.whole_program(program, &new.key().1) {
+                            new.insert(whole.push_mut(test).index);
+                        }
                     }
                 }
             }

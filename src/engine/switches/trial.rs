@@ -20,6 +20,8 @@ const LEAST_TIME_FOR_RUNAWAY: Duration = Duration::from_secs(2);
 /// After so many tests that hang or run away, the rest are likely to as well. A runaway is stopped far sooner.
 const MOST_HUNG: usize = 3;
 const MOST_RUNAWAYS: usize = 8;
+/// A test that fails in a batch is run again by itself, which for a slower one would cost more than it saves.
+const SLOWEST_IN_BATCH: Duration = Duration::from_millis(150);
 /// The most tests to name on one command line.
 const LARGEST_BATCH: usize = 128;
 
@@ -127,8 +129,8 @@ impl<'a> Trial<'a> {
         let tests = || batch.iter().map(|test| &self.tests[test]);
         let steps = tests().map(|test| test.step_budget() - LEAST_STEPS).fold(LEAST_STEPS, u64::saturating_add);
         let usual = Cost { time: tests().map(|test| test.cost.time).sum(), ..Cost::default() };
-        let conditions =
-            Conditions { steps: Some(steps), terse: true, ..Conditions::following(usual, Needs::default()) };
+        let terse = tests().all(ControlledTest::may_be_terse);
+        let conditions = Conditions { steps: Some(steps), terse, ..Conditions::following(usual, Needs::default()) };
         let conditions = self.cut_short(conditions, LEAST_SOFT_TIMEOUT);
         let run = self.suite.run(self.worker, &batch, Mode::With(self.mutant), conditions)?;
         if run.passed() {
@@ -211,5 +213,6 @@ impl<'a> Trial<'a> {
 }
 
 fn can_batch(test: &ControlledTest) -> bool {
-    test.may_be_terse() && test.needs == Needs::default() && !test.runs_alone() && !test.unpredictable
+    let is_plain = test.needs == Needs::default() && test.reliability() == Reliability::Sound;
+    is_plain && test.cost.time < SLOWEST_IN_BATCH && !test.hints.shared
 }

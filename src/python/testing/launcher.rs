@@ -165,7 +165,7 @@ impl<'a> Launcher<'a> {
             answer.ending,
             request.tests.as_ref().map(|it| &it[..1])
         );
-        if !matches!(answer.ending, Ending::Passed | Ending::Skipped) {
+        if answer.ending != Ending::Passed {
             worker.ensure_room()?;
         }
         Ok((answer, time))

@@ -8,6 +8,7 @@ mod probes;
 mod protocol;
 mod server;
 mod suite;
+mod traces;
 
 pub use command::PytestCommand;
 pub use environment::Environment;

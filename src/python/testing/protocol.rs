@@ -31,6 +31,8 @@ pub struct Request<'a> {
     /// Asks for the tests, and runs none.
     pub lists: bool,
     pub records: bool,
+    /// Also after a test has failed.
+    pub goes_on: bool,
     /// pytest's ids. `None` for all.
     pub tests: Option<Vec<&'a str>>,
     /// From the root: all that a fresh session has to collect. Empty for all.
@@ -66,8 +68,9 @@ pub struct Answer {
     pub output: String,
     /// The test that failed, or the file that could not be collected.
     pub test: Option<String>,
+    pub recorded: Vec<Recorded>,
+    /// The rest are for a listing. These are from the imports.
     pub notes: Notes,
-    /// The rest are for a listing.
     pub tests: Vec<ListedTest>,
     /// Modules that were imported from outside the worker's copy.
     pub strays: Vec<Utf8PathBuf>,
@@ -99,6 +102,14 @@ pub struct Notes {
     /// Files, from the root, that ran without their probes.
     pub unprobed: Vec<Utf8PathBuf>,
     pub started_python: bool,
+}
+
+#[derive(Deserialize)]
+pub struct Recorded {
+    pub id: String,
+    pub ending: Ending,
+    pub seconds: f64,
+    pub notes: Notes,
 }
 
 #[derive(Deserialize)]

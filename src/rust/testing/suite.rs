@@ -239,7 +239,7 @@ impl Suite for SwitchedSuite<'_> {
         Ok(Some(stage))
     }
 
-    fn whole_program(&mut self, program: ProgramIndex, left_out: &[TestIndex]) -> Test {
+    fn whole_program(&mut self, program: ProgramIndex, left_out: &[TestIndex]) -> Option<Test> {
         let listed = &self.programs[program.0];
         let binary = listed[0].binary.clone();
         let is_wanted = |(index, (test, _)): &(usize, &(RustTest, _))| {
@@ -247,6 +247,7 @@ impl Suite for SwitchedSuite<'_> {
         };
         let wanted: BTreeSet<&str> =
             self.tests.iter().enumerate().filter(is_wanted).map(|(_, (it, _))| it.label()).collect();
+        wanted.first()?;
         // A command line has a limit, so it gets the shorter list.
         let skipped = listed.iter().map(RustTest::label).filter(|name| !wanted.contains(name));
         let names: Vec<String> = match wanted.len() * 2 < listed.len() {
@@ -254,7 +255,7 @@ impl Suite for SwitchedSuite<'_> {
             false => skipped.map(|name| format!("--skip={name}")).collect(),
         };
         let arguments = ["--color=never", "--exact"].map(String::from).into_iter().chain(names).collect();
-        self.add(RustTest { binary, name: None }, arguments, TestKind::WholeProgram)
+        Some(self.add(RustTest { binary, name: None }, arguments, TestKind::WholeProgram))
     }
 
     fn run(&self, worker: WorkerIndex, tests: &[TestIndex], mode: Mode, conditions: Conditions) -> Result<Run> {

@@ -152,11 +152,11 @@ impl Suite for ScriptedSuite<'_> {
         Ok(Some(Stage { tests, must_pass: true, ..Stage::default() }))
     }
 
-    fn whole_program(&mut self, program: ProgramIndex, left_out: &[TestIndex]) -> Test {
+    fn whole_program(&mut self, program: ProgramIndex, left_out: &[TestIndex]) -> Option<Test> {
         let (tests, index) = (&self.script.tests, self.script.tests.len() + self.programs.len());
         let is_in = |at: &usize| tests[*at].stage == program.0 && !left_out.contains(&TestIndex(*at));
-        self.programs.push((0..tests.len()).filter(is_in).collect());
-        Test { index: TestIndex(index), name: name(index), key: index.to_string(), kind: TestKind::WholeProgram }
+        self.programs.push(Some(Vec::from_iter((0..tests.len()).filter(is_in))).filter(|it| !it.is_empty())?);
+        Some(Test { index: TestIndex(index), name: name(index), key: index.to_string(), kind: TestKind::WholeProgram })
     }
 
     fn run(&self, _: WorkerIndex, tests: &[TestIndex], mode: Mode, conditions: Conditions) -> Result<Run> {

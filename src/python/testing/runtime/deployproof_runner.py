@@ -11,6 +11,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from typing import Any, NoReturn, Optional
 
 import pytest
@@ -97,13 +98,19 @@ class Session:
                 reply({"ending": "needs_import"})
         if request["cpu_seconds"] is not None and hasattr(signal, "setitimer"):
             signal.setitimer(signal.ITIMER_PROF, request["cpu_seconds"])
-        items = self.chosen(request["tests"])
+        # A local, since tools that freeze time replace the clocks that they find in modules.
+        items, clock = self.chosen(request["tests"]), time.perf_counter
+        recorded = []
         for item, following in zip(items, [*items[1:], None]):
+            started, self.has_run = clock(), False
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
-            if self.failure is not None:
+            if project is not None and request["records"]:
+                ending = "failed" if self.failure else "passed" if self.has_run else "skipped"
+                recorded.append({"id": item.nodeid, "ending": ending, "seconds": clock() - started, "notes": project.take_notes()})
+            if self.failure is not None and not request["goes_on"]:
                 reply(self.failure)
-        notes = project.take_notes() if project and request["records"] else {}
-        reply({"ending": "passed" if self.has_run else "skipped", "notes": notes})
+            self.failure = None
+        reply({"ending": "passed", "recorded": recorded})
 
 
 def file_of(item: pytest.Item) -> str:
