@@ -34,7 +34,7 @@ pub fn check(settings: &Settings, languages: &Languages, stages: Stages, progres
         (scope::resolve_for_scanners(settings, languages.source_map())?, Plan::default())
     };
 
-    let scanning = scan::start(settings, &scope, progress)?;
+    let scanning = scan::start(settings, &scope, &languages.python, progress)?;
     let builds = stages.mutation && !scanning.blocks_build();
     let measure = || live::measure(settings, &scope, &languages.projects(&scope)?, &plan, started, progress);
     let mut measurement = builds.then(measure).transpose()?;

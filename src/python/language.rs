@@ -7,9 +7,9 @@ use anyhow::{Result, anyhow};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::changed_tests::{self, ChangedTests};
-use super::mutate;
 use super::project::{self, Project, Role, is_python, is_test_file};
 use super::testing::{Environment, ForkedSuite, PytestCommand, Subject};
+use super::{mutate, requirements};
 use crate::base::config::{LanguageName, Settings};
 use crate::base::model::{Mutant, Plan};
 use crate::base::paths;
@@ -53,12 +53,12 @@ impl<'a> Python<'a> {
         Python { settings, files: OnceLock::new(), loaded: Mutex::default() }
     }
 
-    fn files(&self) -> &BTreeSet<Utf8PathBuf> {
+    pub fn files(&self) -> &BTreeSet<Utf8PathBuf> {
         self.files.get_or_init(|| scope::visible_files(self.settings).unwrap_or_default())
     }
 
     /// A Cargo project that merely holds some scripts has to ask for Python.
-    pub fn is_on(&self) -> bool {
+    fn is_on(&self) -> bool {
         let Settings { languages, python, root, .. } = self.settings;
         let has_cargo =
             || root.join("Cargo.toml").is_file() || self.files().iter().any(|it| it.ends_with("Cargo.toml"));
@@ -66,6 +66,11 @@ impl<'a> Python<'a> {
             true => python.is_configured || !has_cargo(),
             false => languages.contains(&LanguageName::Python),
         }
+    }
+
+    /// Whether it is switched on, in a repository that has Python.
+    pub fn is_in_use(&self) -> bool {
+        self.is_on() && self.files().iter().any(|file| is_python(file) || requirements::lists_packages(file))
     }
 
     /// The projects that hold the Python files in scope, or its changed test data.

@@ -7,6 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::mutation::Mutation;
 use crate::base::config::Settings;
+use crate::python;
 use crate::rust::cargo::Workspace;
 
 /// Stands for the project's root in an argument.
@@ -20,8 +21,8 @@ pub struct TestCommand {
 }
 
 impl TestCommand {
-    /// What was typed after `--`; or else the configured command; or else Cargo's tests of the mutated packages and
-    /// of those that depend on them.
+    /// What was typed after `--`; or else the configured command; or else pytest, or Cargo's tests of the mutated
+    /// packages and of those that depend on them.
     pub fn choose(settings: &Settings, mutation: &Mutation, typed: &[String]) -> Result<TestCommand> {
         let command = |words: &[String], folder: &Utf8Path| TestCommand {
             words: words.iter().map(|word| replace_path(word, settings.root.as_str(), ROOT)).collect(),
@@ -34,6 +35,11 @@ impl TestCommand {
             manifest(settings, mutation).map(|path| Workspace::load(&path)).transpose()?;
         if !settings.run.test_command.is_empty() {
             return Ok(command(&settings.run.test_command, workspace.as_ref().map_or(&settings.root, |it| &it.root)));
+        }
+        if settings.cargo.manifest_path.is_none() && mutation.paths().all(python::is_python) {
+            let pytest =
+                [python::interpreter(settings, &settings.current_dir).as_str(), "-m", "pytest"].map(String::from);
+            return Ok(command(&pytest, &settings.current_dir));
         }
         let workspace = workspace.context(
             "found no Cargo.toml above the mutated file; give the command that runs the tests after `--`, \

@@ -14,17 +14,19 @@ use super::{EXCLUDED, fingerprint, is_one_of, repository};
 use crate::base::config::Settings;
 use crate::base::model::{Finding, Scanner, Scans};
 use crate::engine::scope::{ChangedFile, Exclusions, Scope};
+use crate::python::is_python;
 
 const ENVIRONMENT_FILE: &str = "Tracked Environment File";
 /// An environment file with one of these in its name is meant to be shared, and is judged by its content alone.
 const TEMPLATES: &str = "example examples sample template tmpl tpl dist defaults default schema";
 
-pub(super) fn scan(settings: &Settings, scope: &Scope) -> Result<Scans> {
+pub(super) fn scan(settings: &Settings, scope: &Scope, with_python: bool) -> Result<Scans> {
     let options = &settings.scans;
     let mut secrets = Tally::switched(settings, options.secrets, "secrets_scanning");
     let mut code = CodeTallies::new(settings);
     let exclusions = Exclusions::new(settings)?;
-    let scanned: Vec<_> = scope.files.par_iter().map(|file| scan_file(settings, &exclusions, file)).collect();
+    let scanned: Vec<_> =
+        scope.files.par_iter().map(|file| scan_file(settings, &exclusions, file, with_python)).collect();
     let repository = LazyCell::new(|| repository(settings).ok());
     for (file, scanned) in scope.files.iter().zip(scanned) {
         let (mut file_secrets, file_code) = scanned?;
@@ -49,9 +51,11 @@ fn scan_file<'a>(
     settings: &'a Settings,
     exclusions: &Exclusions,
     file: &ChangedFile,
+    with_python: bool,
 ) -> Result<(Tally<'a>, CodeTallies<'a>)> {
     let (mut secrets, mut code) = (Tally::new(settings), CodeTallies::new(settings));
-    let (for_secrets, for_code) = (settings.scans.secrets, file.is_rust() && code.is_wanted());
+    let is_code = file.is_rust() || with_python && is_python(&file.path);
+    let (for_secrets, for_code) = (settings.scans.secrets, is_code && code.is_wanted());
     if !for_secrets && !for_code {
         return Ok((secrets, code));
     }

@@ -17,6 +17,7 @@ use anyhow::Result;
 use crate::base::config::Settings;
 use crate::base::model::{DependencyScan, Event, Progress, Scans, Severity, fingerprint};
 use crate::engine::scope::Scope;
+use crate::python::Python;
 use crate::rust::cargo::lockfile;
 use crate::system::git::Repository;
 
@@ -33,12 +34,17 @@ pub struct Scanning<'a> {
 /// scripts of new dependencies.
 ///
 /// Input that cannot be read is an error here. A lookup that fails only says "not checked".
-pub fn start<'a>(settings: &'a Settings, scope: &Scope, progress: Progress) -> Result<Scanning<'a>> {
-    let advisories = advisories::Lookup::start(settings, scope)?;
+pub fn start<'a>(settings: &'a Settings, scope: &Scope, python: &Python, progress: Progress) -> Result<Scanning<'a>> {
+    let python = Some(python).filter(|python| python.is_in_use());
+    let advisories = advisories::Lookup::start(settings, scope, python)?;
     // The lookup of dependencies mostly waits, so it takes none of rayon's threads.
     let (dependencies, (files, history)) = thread::scope(|threads| {
-        let local = threads.spawn(|| rayon::join(|| files::scan(settings, scope), || history::scan(settings)));
-        (dependencies::scan(settings, scope), local.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        let local = threads
+            .spawn(|| rayon::join(|| files::scan(settings, scope, python.is_some()), || history::scan(settings)));
+        (
+            dependencies::scan(settings, scope, python),
+            local.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        )
     });
     let dependencies = dependencies?;
     for doubtful in dependencies.findings.iter().filter(|finding| finding.severity == Severity::Medium) {

@@ -24,6 +24,8 @@ mod misbehaviour;
 mod probe;
 #[cfg(unix)]
 mod project_shapes;
+#[cfg(unix)]
+mod python;
 mod ratchet;
 mod report;
 mod rounds;

@@ -155,3 +155,20 @@ fn cargos_new_build_layout_shows_what_only_the_plain_binary_compiles() {
         walkdir::WalkDir::new(fixture.cache()).into_iter().flatten().any(|it| it.file_name() == ".fingerprint");
     assert!(!has_old_layout);
 }
+
+#[test]
+fn a_mutant_that_is_only_slower_survives_and_an_endless_one_does_not() {
+    let source = "pub fn is_prime(n: u64) -> bool { let mut d = 2; while d * d <= n { if n % d == 0 { return false } d += 1; } true }
+pub struct Down(pub u32);
+impl Iterator for Down { type Item = u32; fn next(&mut self) -> Option<u32> { self.0 = (self.0 * 1).checked_sub(1)?; Some(7) } }
+#[test] fn primes() { assert!(is_prime(1_000_003) && !is_prime(9)); }
+#[test] fn counts() { assert_eq!(Down(2).collect::<Vec<_>>(), [7, 7]); }";
+    let fixture = Fixture::library(source);
+    let checked = Checked::of(&fixture, &mut arithmetic(&fixture, &[]));
+    let by = |code: &str| {
+        let found =
+            checked.list("mutants").iter().find(|it| it["mutated_code"].as_str().unwrap().contains(code)).unwrap();
+        [&found["status"], &found["reason"]]
+    };
+    assert_eq!([by("d + d"), by("self.0 + 1")], [["survived", "not_asserted"], ["killed", "runaway"]]);
+}

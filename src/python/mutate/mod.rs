@@ -16,6 +16,7 @@ use camino::Utf8Path;
 use rayon::prelude::*;
 
 pub use edit::{COMPARISONS, Site, entry_of};
+pub use filters::is_logging;
 pub use walk::walk;
 
 use super::project::{Project, Role, Source};

@@ -11,7 +11,7 @@ mod suite;
 mod traces;
 
 pub use command::PytestCommand;
-pub use environment::Environment;
+pub use environment::{Environment, interpreter};
 pub use suite::ForkedSuite;
 
 use super::changed_tests::ChangedTests;

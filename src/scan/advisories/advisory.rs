@@ -1,6 +1,6 @@
 //! One advisory as it bears on one locked version, whichever database it came from.
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use semver::Version;
 use serde_json::json;
 
@@ -9,6 +9,32 @@ use crate::scan::fingerprint;
 use crate::scan::lockfile::Locked;
 
 const LONGEST_SUMMARY: usize = 120;
+
+/// One version of one package, as a lock file names it.
+#[derive(Clone)]
+pub(super) struct Pinned {
+    pub is_python: bool,
+    pub name: String,
+    pub version: String,
+    pub file: Utf8PathBuf,
+    pub line: usize,
+}
+
+impl Pinned {
+    pub fn of_crate(file: &Utf8Path, locked: &Locked) -> Pinned {
+        let (name, version) = (locked.name.clone(), locked.version.to_string());
+        Pinned { is_python: false, name, version, file: file.to_owned(), line: locked.line }
+    }
+}
+
+/// Also for Python's `2.0` and `2.0.1.post1`, by their first three numbers.
+pub(super) fn comparable(version: &str) -> Option<Version> {
+    let mut numbers = version.split('.').map_while(|part| part.parse::<u64>().ok());
+    version
+        .parse()
+        .ok()
+        .or_else(|| Some(Version::new(numbers.next()?, numbers.next().unwrap_or(0), numbers.next().unwrap_or(0))))
+}
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Advisory {
@@ -67,8 +93,8 @@ impl Advisory {
         self.id.starts_with("RUSTSEC-")
     }
 
-    pub fn finding(self, file: &Utf8Path, locked: &Locked) -> Finding {
-        let Locked { name, version, .. } = locked;
+    pub fn finding(self, pinned: &Pinned) -> Finding {
+        let Pinned { name, version, file, .. } = pinned;
         let alias = |prefix: &str| self.names().find(|name| name.starts_with(prefix));
         let url = match self.is_rustsec() {
             true => format!("https://rustsec.org/advisories/{}.html", self.id),
@@ -81,7 +107,7 @@ impl Advisory {
         Finding {
             details: json!({
                 "package": name,
-                "version": version.to_string(),
+                "version": version,
                 "cve_id": alias("CVE-").or(alias("GHSA-")).unwrap_or(&self.id),
                 "fixed_version": self.fixed.as_ref().map(Version::to_string),
                 "url": url,
@@ -94,13 +120,17 @@ impl Advisory {
                 self.severity.unwrap_or(Severity::High)
             },
             file: file.to_string(),
-            line: Some(locked.line),
+            line: Some(pinned.line),
             advice: match &self.fixed {
+                Some(fixed) if pinned.is_python => format!("Move to {fixed} or later, and lock the versions again."),
                 Some(fixed) => format!(
                     "Move to {fixed} or later: `cargo update {name}@{version}`, after raising the requirement if need be."
                 ),
                 None => {
-                    format!("No fixed version is known. Replace the crate, or add {} to `accepted_findings`.", self.id)
+                    format!(
+                        "No fixed version is known. Replace the package, or add {} to `accepted_findings`.",
+                        self.id
+                    )
                 }
             },
             fingerprint: fingerprint(&[&self.id, name]),

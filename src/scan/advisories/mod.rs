@@ -16,8 +16,10 @@ use super::tally::Tally;
 use crate::base::config::Settings;
 use crate::base::model::AdvisoryScan;
 use crate::engine::scope::{Exclusions, Scope};
+use crate::python::Python;
+use crate::python::requirements::{self, Requirement};
 
-use advisory::Advisory;
+use advisory::{Advisory, Pinned};
 use rustsec::Database;
 
 /// For one locked version: its advisories, or why they are unknown.
@@ -26,44 +28,42 @@ type Answer = Result<Vec<Advisory>, String>;
 /// A scan for advisories that has read its input, and may be waiting for OSV.
 pub(super) struct Lookup<'a> {
     tally: Tally<'a>,
-    /// Each with its lock file.
-    packages: Vec<(Utf8PathBuf, Locked)>,
-    answers: Answers,
-}
-
-enum Answers {
-    Known(Vec<Answer>),
-    Awaited(osv::Request),
+    /// Those that `known` answers come first.
+    packages: Vec<Pinned>,
+    known: Vec<Answer>,
+    awaited: Option<osv::Request>,
 }
 
 impl<'a> Lookup<'a> {
-    pub fn start(settings: &'a Settings, scope: &Scope) -> Result<Lookup<'a>> {
+    pub fn start(settings: &'a Settings, scope: &Scope, python: Option<&Python>) -> Result<Lookup<'a>> {
         let mut tally = Tally::switched(settings, settings.scans.advisories, "cve_scanning");
         if !settings.scans.advisories {
-            return Ok(Lookup { tally, packages: Vec::new(), answers: Answers::Known(Vec::new()) });
+            return Ok(Lookup { tally, packages: Vec::new(), known: Vec::new(), awaited: None });
         }
         let database = settings.scans.advisory_db.as_deref().map(Database::load).transpose()?;
-        let packages = public_packages(settings, scope, &mut tally)?;
-        let answers = match database {
-            Some(database) => Answers::Known(database.look_up(&versions(&packages), &mut tally)),
-            None if packages.is_empty() => Answers::Known(Vec::new()),
-            None => match osv::Request::send(settings, &versions(&packages)) {
-                Ok(request) => Answers::Awaited(request),
-                Err(reason) => Answers::Known(vec![Err(reason); packages.len()]),
-            },
-        };
-        Ok(Lookup { tally, packages, answers })
+        let has_cargo = python.is_none_or(|python| python.files().iter().any(|file| file.ends_with(manifest::NAME)));
+        let crates = if has_cargo { public_packages(settings, scope, &mut tally)? } else { Vec::new() };
+        let locked: Vec<&Locked> = crates.iter().map(|(_, locked)| locked).collect();
+        let mut known = database.map(|database| database.look_up(&locked, &mut tally)).unwrap_or_default();
+        let mut packages: Vec<Pinned> = crates.iter().map(|(file, locked)| Pinned::of_crate(file, locked)).collect();
+        if let Some(python) = python {
+            packages.extend(python_packages(settings, python, &mut tally)?);
+        }
+        let open = Some(&packages[known.len()..]).filter(|open| !open.is_empty());
+        let request = open.map(|open| osv::Request::send(settings, open)).transpose();
+        let awaited =
+            request.inspect_err(|reason| known.resize(packages.len(), Err(reason.clone()))).unwrap_or_default();
+        Ok(Lookup { tally, packages, known, awaited })
     }
 
     pub fn finish(self) -> Result<AdvisoryScan> {
-        let Lookup { mut tally, packages, answers } = self;
-        let answers = match answers {
-            Answers::Known(answers) => answers,
-            Answers::Awaited(request) => request.answers(&versions(&packages), &mut tally)?,
-        };
-        for ((file, locked), answer) in packages.iter().zip(answers) {
+        let Lookup { mut tally, packages, known: mut answers, awaited } = self;
+        if let Some(request) = awaited {
+            answers.extend(request.answers(&packages[answers.len()..], &mut tally)?);
+        }
+        for (pinned, answer) in packages.iter().zip(answers) {
             match answer {
-                Ok(advisories) => add(&mut tally, file, locked, advisories),
+                Ok(advisories) => add(&mut tally, pinned, advisories),
                 Err(reason) => tally.not_checked(reason),
             }
         }
@@ -76,16 +76,36 @@ impl<'a> Lookup<'a> {
     }
 }
 
-fn versions(packages: &[(Utf8PathBuf, Locked)]) -> Vec<&Locked> {
-    packages.iter().map(|(_, locked)| locked).collect()
-}
-
-fn add(tally: &mut Tally, file: &Utf8Path, locked: &Locked, advisories: Vec<Advisory>) {
+fn add(tally: &mut Tally, pinned: &Pinned, advisories: Vec<Advisory>) {
     tally.scanned += 1;
     for advisory in advisory::without_twins(advisories) {
         let is_accepted = advisory.names().any(|name| tally.accepts(name));
-        tally.add(advisory.finding(file, locked), is_accepted);
+        tally.add(advisory.finding(pinned), is_accepted);
     }
+}
+
+/// Each version from PyPI that a lock file or a requirement pins, once.
+fn python_packages(settings: &Settings, python: &Python, tally: &mut Tally) -> Result<Vec<Pinned>> {
+    let (exclusions, mut seen, mut packages) = (Exclusions::new(settings)?, HashSet::new(), Vec::new());
+    for file in python.files().iter().filter(|file| requirements::lists_packages(file)) {
+        if let Some(reason) = manifest::reason_skipped(settings, &exclusions, file) {
+            tally.skip(file, reason);
+            continue;
+        }
+        let text = fs::read_to_string(settings.root.join(file)).map_err(|error| format!("cannot read {file}: {error}"));
+        let listed = text.and_then(|text| requirements::read(file, &text)).inspect_err(|why| tally.not_checked(why));
+        for Requirement { name, pinned, line, is_elsewhere } in listed.unwrap_or_default() {
+            if let Some(version) =
+                pinned.filter(|version| !is_elsewhere && seen.insert((name.clone(), version.clone())))
+            {
+                packages.push(Pinned { is_python: true, name, version, file: file.clone(), line });
+            }
+        }
+    }
+    if packages.is_empty() {
+        tally.not_checked("no lock file or requirement pins a version from PyPI");
+    }
+    Ok(packages)
 }
 
 /// Each locked version from crates.io once, with its lock file. The names of the others go nowhere.

@@ -6,17 +6,15 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use semver::Version;
 use serde_json::Value;
 
 use super::Answer;
-use super::advisory::{Advisory, cvss_severity};
+use super::advisory::{Advisory, Pinned, comparable, cvss_severity};
 use crate::base::config::Settings;
 use crate::base::model::Severity;
 use crate::scan::OFFLINE;
-use crate::scan::lockfile::Locked;
 use crate::scan::tally::Tally;
-use crate::system::http::osv::{Osv, Record};
+use crate::system::http::osv::{Osv, Package, Record};
 use crate::system::http::{CargoConfig, Client};
 use crate::system::process;
 
@@ -30,7 +28,7 @@ struct Reply {
 }
 
 impl Reply {
-    fn fetch(osv: &Osv, versions: &[(String, String)]) -> Reply {
+    fn fetch(osv: &Osv, versions: &[Package]) -> Reply {
         let listed = osv.affecting(versions);
         let ids: BTreeSet<&str> = listed.iter().flatten().flatten().map(String::as_str).collect();
         let ids = Vec::from_iter(ids);
@@ -40,14 +38,18 @@ impl Reply {
 }
 
 impl Request {
-    pub fn send(settings: &Settings, packages: &[&Locked]) -> Result<Request, String> {
+    pub fn send(settings: &Settings, packages: &[Pinned]) -> Result<Request, String> {
         let config = CargoConfig::load(&settings.current_dir)?;
         if settings.offline || config.is_offline() {
-            return Err(format!("{OFFLINE}; --advisory-db reads a local copy of RustSec"));
+            let has_crates = packages.iter().any(|it| !it.is_python);
+            return Err(
+                [OFFLINE, if has_crates { "; --advisory-db reads a local copy of RustSec" } else { "" }].concat()
+            );
         }
         let time_limit = settings.scans.lookup_timeout;
-        let versions: Vec<_> =
-            packages.iter().map(|locked| (locked.name.clone(), locked.version.to_string())).collect();
+        let package =
+            |it: &Pinned| (if it.is_python { "PyPI" } else { "crates.io" }, it.name.clone(), it.version.clone());
+        let versions: Vec<Package> = packages.iter().map(package).collect();
         let (sender, receiver) = mpsc::channel();
         thread::spawn(move || {
             let reply = match Client::new(&config, time_limit) {
@@ -61,14 +63,14 @@ impl Request {
     }
 
     /// Waits for the reply, and gives one answer for each of the `packages` that were asked about.
-    pub fn answers(self, packages: &[&Locked], tally: &mut Tally) -> Result<Vec<Answer>> {
+    pub fn answers(self, packages: &[Pinned], tally: &mut Tally) -> Result<Vec<Answer>> {
         let Reply { listed, records } = loop {
             match self.0.recv_timeout(Duration::from_millis(50)) {
                 Err(RecvTimeoutError::Timeout) => process::check_interrupt()?,
                 reply => break reply.context("the lookup of advisories ended without an answer")?,
             }
         };
-        let mut advisory = |id: &String, locked: &Locked| match &records[id] {
+        let mut advisory = |id: &String, locked: &Pinned| match &records[id] {
             Ok(record) => record.withdrawn.is_none().then(|| read(record, locked)),
             // The advisory may be withdrawn or only informational, so it is shown and does not fail the gate.
             Err(reason) => {
@@ -82,13 +84,18 @@ impl Request {
     }
 }
 
-fn read(record: &Record, locked: &Locked) -> Advisory {
+fn read(record: &Record, locked: &Pinned) -> Advisory {
     let list = |value: &'_ Value| -> Vec<Value> { value.as_array().cloned().unwrap_or_default() };
     let affected = || {
-        record.affected.iter().filter(|entry| entry["package"]["name"].as_str().is_none_or(|name| name == locked.name))
+        record.affected.iter().filter(|entry| {
+            entry["package"]["name"].as_str().is_none_or(|name| name.eq_ignore_ascii_case(&locked.name))
+        })
     };
-    let events = affected().flat_map(|entry| list(&entry["ranges"])).flat_map(|range| list(&range["events"]));
-    let fixes = events.filter_map(|event| event["fixed"].as_str()?.parse::<Version>().ok());
+    let events = affected()
+        .flat_map(|entry| list(&entry["ranges"]))
+        .filter(|range| range["type"] != "GIT")
+        .flat_map(|range| list(&range["events"]));
+    let fixes = events.filter_map(|event| comparable(event["fixed"].as_str()?));
     let specifics = || affected().map(|entry| &entry["database_specific"]).chain([&record.database_specific]);
     let named = match record.database_specific["severity"].as_str().map(str::to_uppercase).as_deref() {
         Some("LOW") => Some(Severity::Low),
@@ -108,6 +115,6 @@ fn read(record: &Record, locked: &Locked) -> Advisory {
         summary: record.summary.clone().unwrap_or_else(|| record.id.clone()),
         severity: named.or_else(|| vectors.filter_map(|vector| cvss_severity(vector.as_str()?)).max()),
         informational: specifics().find_map(|specific| specific["informational"].as_str()).map(str::to_owned),
-        fixed: fixes.filter(|fixed| *fixed > locked.version).min(),
+        fixed: fixes.filter(|fixed| Some(fixed) > comparable(&locked.version).as_ref()).min(),
     }
 }

@@ -25,7 +25,7 @@ const CAUGHT_PANIC: Fault = Fault {
     message: "A panic is caught and discarded",
     advice: "Check the result of `catch_unwind`, and pass the panic on with `resume_unwind`.",
 };
-const UNREACHABLE: Fault = Fault {
+pub(super) const UNREACHABLE: Fault = Fault {
     rule: "unreachable_code",
     message: "This statement never runs",
     advice: "Remove it, or the early exit before it.",

@@ -1,10 +1,11 @@
-//! The scanners that read Rust syntax: risky code, mocks and control flow. One parse and one walk serve all three.
+//! The scanners that read syntax: risky code, mocks and control flow. One parse and one walk serve all three.
 
 mod context;
 mod control_flow;
 mod facts;
 mod inference;
 mod mocks;
+mod python;
 mod sast;
 mod sast_rules;
 #[cfg(test)]
@@ -19,7 +20,9 @@ use super::source::{Place, Source};
 use super::tally::Tally;
 use crate::base::config::{ScanOptions, Settings};
 use crate::base::model::{Finding, Scanner};
+use crate::base::text::LineNumbers;
 use crate::engine::scope::Lines;
+use crate::python::is_python;
 use crate::rust::syntax::{self};
 
 use context::{Hit, Kind};
@@ -60,16 +63,18 @@ impl<'a> CodeTallies<'a> {
 
     /// Risky code counts in the whole file, and the rest on `changed` lines only.
     pub fn scan(&mut self, source: &Source, changed: &Lines) {
-        let parsed = match syntax::parse(source.text) {
-            Ok(parsed) => parsed,
+        let of_rust =
+            || syntax::parse(source.text).map(|parsed| walk::hits(source, &parsed)).map_err(|it| it.to_string());
+        let mut hits = match if is_python(source.path) { python::hits(source) } else { of_rust() } {
+            Ok(hits) => hits,
             Err(error) => return self.skip(source.path, &format!("does not parse: {error}")),
         };
         self.sast.scanned += usize::from(self.options.sast);
         self.mocks.scanned += usize::from(self.options.mocks);
         self.control_flow.scanned += usize::from(self.options.control_flow);
 
-        let is_new = |hit: &Hit| changed.touch(parsed.position(hit.extent.start).0, parsed.position(hit.extent.end).0);
-        let mut hits = walk::hits(source, &parsed);
+        let lines = LineNumbers::of(source.text);
+        let is_new = |hit: &Hit| changed.touch(lines.at(hit.extent.start), lines.at(hit.extent.end));
         hits.retain(|hit| match hit.kind {
             Kind::Risk(..) => self.options.sast,
             Kind::Mock { .. } => self.options.mocks && is_new(hit),

@@ -18,13 +18,39 @@ use crate::system::git::Repository;
 pub(super) struct Newcomer {
     pub package: String,
     pub key: String,
+    pub registry: Registry,
+    /// `CratesIo` stands for the public index of `registry`.
     pub origin: Origin,
     pub file: Utf8PathBuf,
+    pub source_type: String,
     pub line: usize,
     /// Somebody wrote this name in a manifest, so it may hold a slip.
     pub is_typed: bool,
     pub requirements: Vec<VersionReq>,
     pub locked: Vec<Version>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Registry {
+    CratesIo,
+    PyPi,
+}
+
+impl Newcomer {
+    pub fn new(package: &str, origin: Origin, file: &Utf8Path, line: usize) -> Newcomer {
+        Newcomer {
+            package: package.to_owned(),
+            key: package.to_owned(),
+            registry: Registry::CratesIo,
+            origin,
+            file: file.to_owned(),
+            source_type: file.file_name().unwrap_or_default().to_owned(),
+            line,
+            is_typed: false,
+            requirements: Vec::new(),
+            locked: Vec::new(),
+        }
+    }
 }
 
 struct Change<'a, 't> {
@@ -134,15 +160,8 @@ impl Change<'_, '_> {
     }
 
     fn newcomer(&mut self, package: &str, origin: Origin, file: &Utf8Path, line: usize) -> &mut Newcomer {
-        self.newcomers.entry((package.to_owned(), origin == Origin::CratesIo)).or_insert_with(|| Newcomer {
-            package: package.to_owned(),
-            key: package.to_owned(),
-            origin,
-            file: file.to_owned(),
-            line,
-            is_typed: false,
-            requirements: Vec::new(),
-            locked: Vec::new(),
-        })
+        self.newcomers
+            .entry((package.to_owned(), origin == Origin::CratesIo))
+            .or_insert_with(|| Newcomer::new(package, origin, file, line))
     }
 }

@@ -2,6 +2,7 @@
 
 mod change;
 mod lookalike;
+mod python;
 mod risks;
 
 use std::collections::HashMap;
@@ -16,14 +17,15 @@ use super::tally::Tally;
 use crate::base::config::Settings;
 use crate::base::model::{DependencyScan, Severity, UnscannedSource};
 use crate::engine::scope::Scope;
+use crate::python::Python;
 use crate::system::http::index::{self, Answer, Query, Release};
-use crate::system::http::{CargoConfig, Client};
+use crate::system::http::{CargoConfig, Client, pypi};
 
-use change::Newcomer;
+use change::{Newcomer, Registry};
 
 type Configs = HashMap<Utf8PathBuf, Result<CargoConfig, String>>;
 
-pub(super) fn scan(settings: &Settings, scope: &Scope) -> Result<DependencyScan> {
+pub(super) fn scan(settings: &Settings, scope: &Scope, python: Option<&Python>) -> Result<DependencyScan> {
     let on = settings.scans.dependencies;
     let mut tally = Tally::switched(settings, on, "dependency_scanning");
     let mut newcomers = if on { change::newcomers(settings, scope, &mut tally)? } else { Vec::new() };
@@ -39,11 +41,16 @@ pub(super) fn scan(settings: &Settings, scope: &Scope) -> Result<DependencyScan>
             newcomer.origin = Origin::Patched;
         }
     }
+    if let Some(python) = python.filter(|_| on) {
+        newcomers.extend(python::newcomers(settings, scope, python, &mut tally)?);
+    }
     let (public, private): (Vec<Newcomer>, Vec<Newcomer>) =
         newcomers.into_iter().partition(|new| new.origin == Origin::CratesIo);
 
     let mut ok: usize = 0;
-    for (newcomer, answer) in public.iter().zip(look_up(settings, &configs, &public)) {
+    let (crates, packages) = public.split_at(public.partition_point(|it| it.registry == Registry::CratesIo));
+    let answers = look_up(settings, &configs, crates).into_iter().chain(look_up_on_pypi(settings, packages));
+    for (newcomer, answer) in public.iter().zip(answers) {
         tally.scanned += usize::from(answer.is_ok());
         let reported = tally.findings.len();
         for finding in risks::of(newcomer, &answer, Timestamp::now()) {
@@ -55,13 +62,16 @@ pub(super) fn scan(settings: &Settings, scope: &Scope) -> Result<DependencyScan>
         ok += usize::from(tally.findings.len() == reported);
     }
     let unscanned = |newcomer: Newcomer| {
-        let reason = newcomer.origin.reason_unchecked().unwrap_or_default();
+        let reason = match newcomer.registry {
+            Registry::CratesIo => newcomer.origin.reason_unchecked().unwrap_or_default(),
+            Registry::PyPi => "from a path, a repository or another index",
+        };
         tally.skip(&newcomer.package, reason);
         UnscannedSource {
             source: newcomer.package,
             file: newcomer.file.to_string(),
             line: Some(newcomer.line),
-            source_type: newcomer.file.file_name().unwrap_or_default().to_owned(),
+            source_type: newcomer.source_type,
             reason: reason.to_owned(),
         }
     };
@@ -105,6 +115,15 @@ fn look_up(settings: &Settings, configs: &Configs, newcomers: &[Newcomer]) -> Ve
         answers[place] = answer;
     }
     answers
+}
+
+fn look_up_on_pypi(settings: &Settings, newcomers: &[Newcomer]) -> Vec<Answer> {
+    let names: Vec<&str> = newcomers.iter().map(|newcomer| newcomer.package.as_str()).collect();
+    let client = match settings.offline || names.is_empty() {
+        true => Err(OFFLINE.to_owned()),
+        false => Client::new(&CargoConfig::default(), settings.scans.lookup_timeout),
+    };
+    client.map_or_else(|reason| vec![Err(reason); names.len()], |client| pypi::look_up(&client, &names))
 }
 
 fn is_crate_name(name: &str) -> bool {

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use semver::Version;
 use serde_json::json;
 
-use super::change::Newcomer;
+use super::change::{Newcomer, Registry};
 use super::lookalike;
 use crate::base::model::{DependencyStatus, Finding, Scanner, Severity};
 use crate::scan::fingerprint;
@@ -16,6 +16,8 @@ const READ_IT: &str = "Read its source, build script first, before you build it.
 
 pub(super) fn of(newcomer: &Newcomer, answer: &Answer, now: Timestamp) -> Vec<Finding> {
     let package = &newcomer.package;
+    let (registry, kind) =
+        if newcomer.registry == Registry::PyPi { ("PyPI", "package") } else { ("crates.io", "crate") };
     let releases = answer.as_ref().ok().and_then(Option::as_deref).unwrap_or_default();
     let dates = || releases.iter().map(|release| release.published.as_ref()?.parse::<Timestamp>().ok());
     let first = dates().flatten().min();
@@ -24,7 +26,7 @@ pub(super) fn of(newcomer: &Newcomer, answer: &Answer, now: Timestamp) -> Vec<Fi
         details: json!({
             "package": package,
             "import_name": newcomer.key.replace('-', "_"),
-            "source_type": newcomer.file.file_name().unwrap_or_default(),
+            "source_type": newcomer.source_type,
             "status": DependencyStatus::of(severity),
             "age_days": age_days,
             "first_release_date": first.map(|first| first.strftime("%F").to_string()),
@@ -43,7 +45,7 @@ pub(super) fn of(newcomer: &Newcomer, answer: &Answer, now: Timestamp) -> Vec<Fi
             "not_checked",
             Severity::Unknown,
             format!("`{package}` was not checked: {reason}"),
-            "Look it up on crates.io.",
+            &format!("Look it up on {registry}."),
         )
     };
     let meant = lookalike::well_known_near(package).filter(|_| newcomer.is_typed);
@@ -53,11 +55,11 @@ pub(super) fn of(newcomer: &Newcomer, answer: &Answer, now: Timestamp) -> Vec<Fi
         (Err(reason), _) => findings.push(unknown(reason)),
         (Ok(None), _) => {
             let hint = meant.map(|meant| format!("Did you mean `{meant}`? ")).unwrap_or_default();
-            let advice = format!("{hint}Correct the name or remove it: anyone could publish a crate under it.");
+            let advice = format!("{hint}Correct the name or remove it: anyone could publish a {kind} under it.");
             return vec![finding(
                 "missing_crate",
                 Severity::High,
-                format!("`{package}` does not exist on crates.io"),
+                format!("`{package}` does not exist on {registry}"),
                 &advice,
             )];
         }
@@ -134,14 +136,10 @@ fn age_and_yanks_are_judged_at_their_boundaries() {
     ];
     for (requirement, locked, dates, expected) in cases {
         let newcomer = Newcomer {
-            package: "widget".into(),
-            key: "widget".into(),
-            origin: crate::scan::manifest::Origin::CratesIo,
-            file: "Cargo.toml".into(),
-            line: 1,
             is_typed: true,
             requirements: vec![requirement.parse().unwrap()],
             locked: locked.iter().map(|version: &&str| version.parse().unwrap()).collect(),
+            ..Newcomer::new("widget", crate::scan::manifest::Origin::CratesIo, "Cargo.toml".into(), 1)
         };
         let release = |minor: usize| Release {
             version: format!("1.{minor}.0"),

@@ -6,6 +6,7 @@ pub mod github;
 pub mod index;
 pub mod osv;
 mod proxy;
+pub mod pypi;
 
 pub use cargo_config::CargoConfig;
 pub use client::Client;

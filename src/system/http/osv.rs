@@ -1,4 +1,4 @@
-//! Asks OSV which advisories affect versions of crates.
+//! Asks OSV which advisories affect versions of packages.
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -8,6 +8,9 @@ use super::client::{Client, concurrently, host};
 
 /// The most queries that OSV takes in one request.
 const BATCH: usize = 1000;
+
+/// An ecosystem, a name and a version.
+pub type Package = (&'static str, String, String);
 
 pub struct Osv {
     client: Client,
@@ -54,8 +57,8 @@ impl Osv {
     }
 
     /// For each name and version, the ids of its advisories.
-    pub fn affecting(&self, packages: &[(String, String)]) -> Vec<Result<Vec<String>, String>> {
-        let batches: Vec<&[(String, String)]> = packages.chunks(BATCH).collect();
+    pub fn affecting(&self, packages: &[Package]) -> Vec<Result<Vec<String>, String>> {
+        let batches: Vec<&[Package]> = packages.chunks(BATCH).collect();
         let answers = concurrently(&batches, |batch| match self.query(batch) {
             Ok(ids) => ids.into_iter().map(Ok).collect(),
             Err(reason) => vec![Err(reason); batch.len()],
@@ -71,13 +74,13 @@ impl Osv {
     }
 
     /// Each query has pages of its own, so later requests repeat only those that have more.
-    fn query(&self, batch: &[(String, String)]) -> Result<Vec<Vec<String>>, String> {
+    fn query(&self, batch: &[Package]) -> Result<Vec<Vec<String>>, String> {
         let mut ids = vec![Vec::new(); batch.len()];
         let mut pending: Vec<(usize, Option<String>)> = (0..batch.len()).map(|place| (place, None)).collect();
         while !pending.is_empty() {
             let query = |(place, token): &(usize, Option<String>)| {
-                let (name, version) = &batch[*place];
-                let mut query = json!({ "package": { "name": name, "ecosystem": "crates.io" }, "version": version });
+                let (ecosystem, name, version) = &batch[*place];
+                let mut query = json!({ "package": { "name": name, "ecosystem": ecosystem }, "version": version });
                 if let Some(token) = token {
                     query["page_token"] = json!(token);
                 }
