@@ -21,6 +21,8 @@ mod lost_kills;
 #[cfg(unix)]
 mod lsp;
 mod misbehaviour;
+#[cfg(unix)]
+mod page;
 mod probe;
 #[cfg(unix)]
 mod project_shapes;

@@ -1,6 +1,6 @@
 //! One HTML file that needs nothing else. The page holds the data as JSON, and its script puts text only into text nodes.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 use serde::Serialize;
@@ -8,14 +8,19 @@ use serde_json::{Value, json};
 
 use super::sources::{Position, Source};
 use super::suggested_tests::SuggestedTests;
-use super::wording;
-use crate::base::model::{Judged, Report, Status};
+use super::{gap, wording};
+use crate::base::model::{Judged, Mutant, Reason, Report, Status};
 use crate::base::text::{harmless_text, is_unsafe};
 use crate::gate;
 
 const PAGE: &str = include_str!("page.html");
 const STYLE: &str = include_str!("style.css");
-const SCRIPT: &str = concat!(include_str!("shared.js"), include_str!("overview.js"), include_str!("source.js"));
+const SCRIPT: &str = concat!(
+    include_str!("shared.js"),
+    include_str!("colours.js"),
+    include_str!("overview.js"),
+    include_str!("source.js")
+);
 
 #[derive(Serialize)]
 struct Data<'a> {
@@ -42,6 +47,8 @@ struct Mark<'a> {
     description: String,
     state: &'static str,
     change: Vec<String>,
+    /// Set if `change` had to be cut.
+    whole_change: Option<Vec<String>>,
     facts: Vec<(&'static str, String)>,
     /// Its place among the suggested tests.
     test: Option<usize>,
@@ -77,7 +84,20 @@ fn run(report: &Report) -> Value {
     let tests = testing.synthesized_tests.iter().map(|test| {
         json!({"caption": format!("For {}. It {}.", test.destination, wording::PINS_BEHAVIOUR), "code": test.test_code})
     });
+    let gaps = gap::all(testing).into_iter().map(|gap| {
+        let (mutant, ids) = (&gap.lead.mutant, Vec::from_iter(gap.mutants().map(|it| it.mutant.short_id())));
+        let [headline, advice] = [gap.headline(), gap.advice().to_string()].map(|text| harmless_text(&text));
+        json!({"id": gap.gap.short_id(), "file": mutant.file, "line": mutant.line, "headline": headline, "advice": advice, "mutants": ids})
+    });
+    let constructs =
+        testing.skipped_constructs.iter().map(|it| format!("{}:{}: {}: {}", it.file, it.line, it.construct, it.reason));
+    let excluded = testing.measurement.mutants.iter().filter(|it| it.outcome.reason == Some(Reason::Excluded));
+    let excluded: BTreeSet<String> = excluded
+        .map(|it| format!("{}: {}", it.mutant.file, it.outcome.explanation.as_deref().unwrap_or_default()))
+        .collect();
     json!({
+        "gaps": Vec::from_iter(gaps),
+        "leftOut": Vec::from_iter(constructs.chain(excluded).chain(report.scope.notices.clone()).map(|it| harmless_text(&it))),
         "status": report.status,
         "label": wording::verdict(report.status),
         "verdict": report.verdict,
@@ -107,6 +127,7 @@ fn file<'a>(source: &'a Source, suggested: &SuggestedTests, tests: &HashMap<&str
         description: harmless_text(&judged.mutant.description),
         state: wording::state(&judged.outcome),
         change: wording::change(&judged.mutant),
+        whole_change: whole_change(&judged.mutant),
         facts: facts(judged, suggested),
         test: tests.get(judged.mutant.id.as_str()).copied(),
     });
@@ -117,6 +138,13 @@ fn file<'a>(source: &'a Source, suggested: &SuggestedTests, tests: &HashMap<&str
         lines: lines.collect(),
         mutants: marks.collect(),
     }
+}
+
+fn whole_change(mutant: &Mutant) -> Option<Vec<String>> {
+    let sides = [('-', &mutant.original_code), ('+', &mutant.mutated_code)];
+    let lines =
+        sides.into_iter().flat_map(|(sign, code)| code.lines().map(move |it| format!("{sign} {}", harmless_text(it))));
+    wording::change(mutant).iter().any(|line| line.contains('…')).then(|| lines.collect())
 }
 
 fn kind(Judged { outcome, .. }: &Judged) -> &'static str {

@@ -1,5 +1,5 @@
 
-// The overview: the verdict, the files with the weakest first, and the other gates.
+// The overview: the verdict, the gaps, the files with the weakest first, and the other gates.
 
 const COLUMNS = [
   { label: "File", value: (file) => file.path, rising: true },
@@ -7,8 +7,17 @@ const COLUMNS = [
   { label: "Missed", value: (file) => file.missed, rising: false },
   { label: "Killed", value: (file) => file.detected, rising: false },
 ];
-// Kept while a file is open, so that the way back leads to the same list.
-const listing = { column: COLUMNS[2], rising: false, text: "", kind: "" };
+
+// `sort` in the address is a column's label, with a minus before it for a falling order.
+function order() {
+  const sort = wanted("sort") || "-Missed";
+  return { column: COLUMNS.find(({ label }) => sort.endsWith(label)) ?? COLUMNS[2], rising: !sort.startsWith("-") };
+}
+
+// The first mutant of `file` whose function or id the search names.
+function foundIn(file, text) {
+  return text && file.mutants.find((mutant) => mutant.id.startsWith(text) || mutant.function.toLowerCase().includes(text));
+}
 
 function bar(counts, attributes) {
   const kinds = SCORED.filter((kind) => counts[kind] > 0);
@@ -19,8 +28,10 @@ function bar(counts, attributes) {
 
 function fileRow(file, largest) {
   const tone = file.score === null ? "other" : file.score < run.threshold ? "failed" : "passed";
+  const found = foundIn(file, wanted("find").toLowerCase());
   return element("tr", {},
-    element("td", {}, element("a", { href: address(file) }, file.path), file.warning && " (changed)"),
+    element("td", {}, link({}, { file: file.path, id: found?.id }, file.path), file.warning && " (changed)",
+      found && element("span", { class: "quiet" }, ` ${found.function}`)),
     element("td", { class: `number toned ${tone}` }, percent(file.score)),
     element("td", { class: "number" }, number(file.missed)),
     element("td", { class: "number" }, number(file.detected)),
@@ -28,10 +39,10 @@ function fileRow(file, largest) {
 }
 
 function listedFiles() {
-  const { column: { value }, rising, text, kind } = listing;
+  const [{ column: { value }, rising }, text, kind] = [order(), wanted("find").toLowerCase(), wanted("status")];
   const compare = (one, other) => (value(one) > value(other)) - (value(one) < value(other));
   return files
-    .filter((file) => file.path.toLowerCase().includes(text.toLowerCase()) && (!kind || file.counts[kind] > 0))
+    .filter((file) => (file.path.toLowerCase().includes(text) || foundIn(file, text)) && (!kind || file.counts[kind] > 0))
     .sort((one, other) => (rising ? compare(one, other) : compare(other, one)));
 }
 
@@ -40,13 +51,13 @@ function fileList() {
   const body = element("tbody", {});
   const count = element("span", { class: "quiet", role: "status" });
   const heads = COLUMNS.map((column, index) => {
-    const click = () => update({ column, rising: column === listing.column ? !listing.rising : column.rising });
+    const click = () => update({ sort: ((column === order().column ? !order().rising : column.rising) ? "" : "-") + column.label });
     return element("th", { class: index > 0 && "number" }, element("button", { type: "button", click }, column.label));
   });
   function update(change) {
-    Object.assign(listing, change);
+    remember(change);
     heads.forEach((head) => head.removeAttribute("aria-sort"));
-    heads[COLUMNS.indexOf(listing.column)].setAttribute("aria-sort", listing.rising ? "ascending" : "descending");
+    heads[COLUMNS.indexOf(order().column)].setAttribute("aria-sort", order().rising ? "ascending" : "descending");
     const listed = listedFiles();
     body.replaceChildren();
     listed.forEach((file) => body.append(fileRow(file, largest)));
@@ -54,12 +65,12 @@ function fileList() {
   }
   update({});
   const search = element("input", {
-    type: "search", placeholder: "Find a file ( / )", "aria-label": "Find a file", value: listing.text,
-    input: () => update({ text: search.value }),
+    type: "search", placeholder: "File, function or id ( / )", "aria-label": "Find a file, function or id", value: wanted("find"),
+    input: () => update({ find: search.value }),
   });
-  const kinds = element("select", { "aria-label": "Status", change: () => update({ kind: kinds.value }) },
+  const kinds = element("select", { "aria-label": "Status", change: () => update({ status: kinds.value }) },
     element("option", { value: "" }, "Any status"),
-    presentKinds.map((kind) => element("option", { value: kind, selected: kind === listing.kind && "" }, KINDS[kind].label)));
+    presentKinds.map((kind) => element("option", { value: kind, selected: kind === wanted("status") && "" }, KINDS[kind].label)));
   const head = element("thead", {}, element("tr", {}, heads, element("th", {}, "Mutants")));
   return [
     element("h2", {}, "Files"),
@@ -75,9 +86,20 @@ function gateList() {
 }
 
 function findingList(heading, findings) {
-  const items = findings.map(({ title, fails, text }) =>
-    element("section", {}, element("h3", { class: `toned ${fails ? "failed" : "warning"}` }, title), element("pre", {}, text)));
-  return items.length > 0 && [element("h2", {}, heading), ...items];
+  const draw = ({ title, fails, text }) =>
+    element("section", {}, element("h3", { class: `toned ${fails ? "failed" : "warning"}` }, title), element("pre", {}, text));
+  return findings.length > 0 && [element("h2", {}, heading), expanding(element("div", {}), findings, draw)];
+}
+
+function gapList() {
+  const draw = ({ file, line, headline, advice, mutants }) =>
+    element("li", {}, link({}, { file, id: mutants[0] }, `${file}:${line}`), " ", withCode(headline),
+      element("div", { class: "quiet" }, `To do: ${advice}. Survivors: ${number(mutants.length)}.`));
+  return run.gaps.length > 0 && [element("h2", {}, "Gaps"), expanding(element("ol", { class: "gaps" }), run.gaps, draw)];
+}
+
+function textList(heading, texts) {
+  return texts.length > 0 && [element("h2", {}, heading), expanding(element("ul", {}), texts, (text) => element("li", {}, text))];
 }
 
 function overview(lastFile) {
@@ -92,15 +114,17 @@ function overview(lastFile) {
     run.error && element("pre", {}, run.error),
     files.length > 0 && [bar(totals, { class: "bar total" }), element("div", { class: "row" }, legend)],
     findingList("Findings that fail the gate", run.findings.filter(({ fails }) => fails)),
+    gapList(),
     files.length > 0 && fileList(),
     gateList(),
     findingList("Other findings", run.findings.filter(({ fails }) => !fails)),
-    run.notes.length > 0 && [element("h2", {}, "Notes"), element("ul", {}, run.notes.map((note) => element("li", {}, note)))]);
+    textList("Notes", run.notes),
+    textList("Left out", run.leftOut));
   const links = () => [...node.querySelectorAll(".files a")];
   const step = (by) => links()[Math.max(0, links().indexOf(document.activeElement) + by)]?.focus();
   return {
     node,
-    enter: () => links().find((link) => link.textContent === lastFile?.path)?.focus(),
+    enter: () => links().find((node) => node.textContent === lastFile?.path)?.focus(),
     keys: { "/": () => node.querySelector("input")?.focus(), j: () => step(1), k: () => step(-1) },
   };
 }

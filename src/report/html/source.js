@@ -4,7 +4,8 @@
 // Lines are marked up a block at a time, as they come into sight. Until then they are plain text.
 const BLOCK = 100;
 const LINE_HEIGHT = 22;
-const shownKinds = new Set(totals.survived + totals.unreached > 0 ? ["survived", "unreached"] : presentKinds);
+const FIRST_KINDS = totals.survived + totals.unreached > 0 ? ["survived", "unreached"] : presentKinds;
+const gapOf = new Map(run.gaps.flatMap((gap) => gap.mutants.map((id) => [id, gap])));
 
 const worst = (mutants) => Object.keys(KINDS).find((kind) => mutants.some((mutant) => mutant.kind === kind));
 
@@ -14,11 +15,11 @@ function extent({ span: [start, end] }, at, text) {
 }
 
 // Cuts a line wherever an edit starts or ends. A click on a piece chooses the narrowest edit over it.
-function markedText(text, at, mutants, chosen, choose) {
+function markedText(path, text, at, mutants, chosen, choose) {
   const edits = mutants.map((mutant) => [...extent(mutant, at, text), mutant]).sort((a, b) => a[1] - a[0] - (b[1] - b[0]));
   const cuts = [...new Set([0, text.length, ...edits.flatMap(([from, to]) => [from, to])])].sort((a, b) => a - b);
   return cuts.slice(1).map((end, index) => {
-    const piece = text.slice(cuts[index], end);
+    const piece = coloured(path, text, cuts[index], end);
     const over = edits.filter(([from, to]) => from <= cuts[index] && end <= to).map(([, , mutant]) => mutant);
     if (over.length === 0) return piece;
     const look = over.includes(chosen) ? `${chosen.kind} chosen` : worst(over);
@@ -26,7 +27,7 @@ function markedText(text, at, mutants, chosen, choose) {
   });
 }
 
-function sourceLine(text, at, starting, chosen, choose) {
+function sourceLine(path, text, at, starting, chosen, choose) {
   const chips = starting.map((mutant) => {
     const label = `${KINDS[mutant.kind].label}: ${mutant.description}`;
     return element("button", {
@@ -35,34 +36,47 @@ function sourceLine(text, at, starting, chosen, choose) {
     }, KINDS[mutant.kind].sign);
   });
   const continues = chosen && chosen.span[0].line < at && at <= chosen.span[1].line;
-  const pieces = markedText(text, at, continues ? [chosen, ...starting] : starting, chosen, choose);
+  const pieces = markedText(path, text, at, continues ? [chosen, ...starting] : starting, chosen, choose);
   const look = starting.length > 0 ? `line marked ${worst(starting)}` : "line";
   return element("div", { class: look, "data-number": at }, pieces, chips);
 }
 
-function withCode(sentence) {
-  const parts = sentence.split("`");
-  return parts.length % 2 === 0 ? sentence : parts.map((part, index) => (index % 2 ? element("code", {}, part) : part));
+function diff(lines) {
+  return element("pre", {}, lines.map((line) => element("div", { class: `toned ${line[0] === "-" ? "failed" : "passed"}` }, line)));
+}
+
+function testToCopy({ caption, code }) {
+  const text = element("pre", {}, code);
+  // Where the browser keeps the clipboard to itself, the text is selected instead.
+  const select = () => {
+    getSelection().selectAllChildren(text);
+    button.textContent = "Selected";
+  };
+  const click = () => navigator.clipboard?.writeText(code).then(() => (button.textContent = "Copied"), select) ?? select();
+  const button = element("button", { type: "button", class: "copy", click }, "Copy");
+  return [element("div", { class: "row" }, element("h3", {}, "Suggested test"), button), element("p", {}, caption), text];
 }
 
 function details(mutant) {
-  const test = run.tests[mutant.test];
-  const change = mutant.change.map((line) => element("div", { class: `toned ${line[0] === "-" ? "failed" : "passed"}` }, line));
+  const [test, gap] = [run.tests[mutant.test], gapOf.get(mutant.id)];
   return element("div", {},
     element("h2", {}, mutant.description),
     element("p", {}, element("strong", { class: `toned ${mutant.kind}` }, mutant.state)),
     element("p", { class: "quiet" }, `Line ${mutant.span[0].line}, in `, element("code", {}, mutant.function)),
-    element("pre", {}, change),
+    diff(mutant.change),
+    mutant.whole_change && element("details", {}, element("summary", {}, "The whole change"), diff(mutant.whole_change)),
     element("dl", {}, mutant.facts.flatMap(([label, fact]) => [element("dt", {}, label), element("dd", {}, withCode(fact))])),
-    test && [element("h3", {}, "Suggested test"), element("p", {}, test.caption), element("pre", {}, test.code)],
+    test && testToCopy(test),
+    gap && element("p", { class: "quiet" }, "To accept its gap: ", element("code", {}, `deployproof accept ${gap.id} --reason TEXT`)),
     element("p", { class: "quiet" }, "As a patch: ", element("code", {}, `deployproof show ${mutant.id}`)));
 }
 
 function sourceView(file, wantedId) {
   let chosen = file.mutants.find(({ id }) => id === wantedId);
+  const shownKinds = new Set(wanted("show") ? wanted("show").split(",") : FIRST_KINDS);
   let shown, byLine;
   const position = element("span", { class: "quiet" });
-  const panel = element("div", { "aria-live": "polite" });
+  const panel = element("div", { class: "panel", "aria-live": "polite" });
   const blocks = Array.from({ length: Math.ceil(file.lines.length / BLOCK) }, (_, index) => {
     const lines = file.lines.slice(index * BLOCK, (index + 1) * BLOCK);
     const style = `contain-intrinsic-height: auto ${lines.length * LINE_HEIGHT}px`;
@@ -80,7 +94,7 @@ function sourceView(file, wantedId) {
 
   function draw(block) {
     const lines = block.lines.map((text, index) =>
-      sourceLine(text, block.first + index, byLine.get(block.first + index) ?? [], chosen, choose));
+      sourceLine(file.path, text, block.first + index, byLine.get(block.first + index) ?? [], chosen, choose));
     block.node.replaceChildren(...lines);
     block.node.classList.add("drawn");
     block.current = true;
@@ -93,6 +107,7 @@ function sourceView(file, wantedId) {
     new Set([...inSight, home]).forEach((block) => block && draw(block));
     position.textContent = chosen ? `${number(shown.indexOf(chosen) + 1)} of ${number(shown.length)}` : "";
     panel.replaceChildren(chosen ? details(chosen) : element("p", {}, "No mutant in this file has a ticked status."));
+    panel.scrollTop = 0;
     return home?.node.querySelector("[aria-current]");
   }
 
@@ -102,7 +117,7 @@ function sourceView(file, wantedId) {
     if (!document.activeElement.matches("aside button, input")) chip?.focus({ preventScroll: true });
     const { top } = chip?.getBoundingClientRect() ?? { top: innerHeight / 2 };
     if (top < 140 || top > innerHeight * 0.55) scrollBy(0, top - innerHeight * 0.35);
-    history.replaceState(null, "", address(file, mutant));
+    remember({ file: file.path, id: mutant?.id });
   }
 
   function filter() {
@@ -114,7 +129,11 @@ function sourceView(file, wantedId) {
   const step = (by) => choose(shown.at((shown.indexOf(chosen) + by) % shown.length));
   if (chosen) shownKinds.add(chosen.kind);
   const boxes = presentKinds.map((kind) => {
-    const change = () => filter(shownKinds.delete(kind) || shownKinds.add(kind));
+    const change = () => {
+      if (!shownKinds.delete(kind)) shownKinds.add(kind);
+      remember({ show: [...shownKinds].join(",") || "none" });
+      filter();
+    };
     const box = element("input", { type: "checkbox", value: kind, checked: shownKinds.has(kind) && "", change });
     return element("label", {}, box, " ", sign(kind), `${KINDS[kind].label} ${number(file.counts[kind])}`);
   });
@@ -122,7 +141,7 @@ function sourceView(file, wantedId) {
   const button = (text, key, by) => element("button", { type: "button", click: () => step(by) }, text, element("kbd", {}, key));
   const node = element("div", {},
     element("div", { class: "tools" },
-      element("div", { class: "row" }, element("a", { href: "#" }, "← All files (Esc)"), title, percent(file.score)),
+      element("div", { class: "row" }, link({ class: "back" }, {}, "← All files (Esc)"), title, percent(file.score)),
       element("div", { class: "row", role: "group", "aria-label": "Statuses to show" }, boxes),
       file.warning && element("p", { class: "stale" }, file.warning)),
     element("div", { class: "split" },
@@ -137,6 +156,6 @@ function sourceView(file, wantedId) {
       filter();
       blocks.forEach(({ node }) => watcher.observe(node));
     },
-    keys: { j: () => step(1), k: () => step(-1), Escape: () => (location.hash = "") },
+    keys: { j: () => step(1), k: () => step(-1), Escape: () => (location.hash = addressWith({ file: "", id: "" })) },
   };
 }

@@ -7,6 +7,7 @@ import gc
 import hashlib
 import marshal
 import os
+import re
 import shutil
 import sys
 from collections import defaultdict
@@ -83,9 +84,9 @@ class ProbedProject:
                 self.unprobed.add(os.path.relpath(code.co_filename, self.tree))
         elif event in ("subprocess.Popen", "os.exec", "os.posix_spawn"):
             self.started_python |= may_start_python(arguments[0])
+        elif event == "import":
+            self.started_python |= arguments[0].startswith("multiprocessing.popen_")
         elif event in ("os.fork", "os.forkpty", "os.system", "os.spawn"):
-            self.started_python = True
-        elif event == "import" and arguments[0].startswith("multiprocessing.popen_"):
             self.started_python = True
 
     def take_notes(self) -> dict[str, Any]:
@@ -144,4 +145,4 @@ def may_start_python(program: Any) -> bool:
             is_native = file.read(4) == b"\x7fELF"
     except (OSError, TypeError):
         return True
-    return not is_native or os.path.basename(path).rstrip("0123456789.t") in [it.rstrip("t") for it in LAUNCHERS]
+    return not is_native or re.sub(r"[0-9.]+t?$", "", os.path.basename(path)) in LAUNCHERS

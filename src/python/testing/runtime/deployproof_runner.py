@@ -5,6 +5,8 @@ cold   Imports only pytest, then forks for each request and starts a session ane
 once   Answers the one request in the file PLACE, and writes the answer over it.
 """
 
+from __future__ import annotations
+
 import gc
 import json
 import os
@@ -12,7 +14,7 @@ import signal
 import sys
 import threading
 import time
-from typing import Any, NoReturn, Optional
+from typing import Any, NoReturn
 
 import pytest
 from deployproof_code import ProbedProject
@@ -26,17 +28,17 @@ class Session:
 
     def __init__(self, plan: Message, with_probes: bool) -> None:
         self.plan = plan
-        self.project: Optional[ProbedProject] = None
+        self.project: ProbedProject | None = None
         if with_probes:
             with open(plan["probed"], encoding="utf-8") as file:
                 self.project = ProbedProject(plan["tree"], json.load(file), sys.pycache_prefix or "")
             self.project.install()
         self.address = ""
         self.request: Message = {}
-        self.reply: Optional[Reply] = None
+        self.reply: Reply | None = None
         self.items: list[pytest.Item] = []
         self.by_id: dict[str, pytest.Item] = {}
-        self.failure: Optional[Message] = None
+        self.failure: Message | None = None
         self.has_run = False
 
     def main(self, paths: list[str]) -> int:
@@ -81,7 +83,7 @@ class Session:
             "notes": self.project.take_notes() if self.project else {},
         }
 
-    def chosen(self, ids: Optional[list[str]]) -> list[pytest.Item]:
+    def chosen(self, ids: list[str] | None) -> list[pytest.Item]:
         """A parameter's id can differ from one process to the next. All of that test's cases then stand in for it."""
         if ids is None:
             return self.items

@@ -99,7 +99,8 @@ fn every_edit_parses_and_lies_where_its_columns_say() {
             "ids are unique in {source}"
         );
     }
-    assert_eq!(families.len(), <Operator as clap::ValueEnum>::value_variants().len(), "{families:?}");
+    let unused: Vec<_> = Operator::ALL.iter().filter(|family| !families.contains(family)).collect();
+    assert_eq!(unused, [&Operator::ReturnValue, &Operator::Argument], "only Python has these");
 }
 
 #[test]
