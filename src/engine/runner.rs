@@ -3,7 +3,6 @@
 use std::fs::{self, File};
 use std::io::Write;
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
-use std::thread::JoinHandle;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
@@ -115,7 +114,8 @@ impl Worker<'_> {
     /// Starts a job that runs tests on request, under the strictest conditions and with no limit on time.
     ///
     /// Each request has to go through `in_turn`. The job has to end by itself, as when its connection closes.
-    pub fn start_server(&self, mut job: Job) -> Result<JoinHandle<Result<Finished>>> {
+    #[cfg(unix)]
+    pub fn start_server(&self, mut job: Job) -> Result<std::thread::JoinHandle<Result<Finished>>> {
         self.hold_back(&mut job, JobKind::Test, Conditions::default());
         (job.limits.time, job.limits.stack_bytes) = (None, None);
         let mut supervisor = Supervisor::start()?;

@@ -36,7 +36,7 @@ fn the_page_works_on_a_phone_whatever_the_verdict() {
     project.write("src/stray.rs", "fn stray() {}");
     project.commit("Start");
     browse(&project, &["--full-repo", "--suggest-tests", "--heal-budget=2"], "failing", "FAILED");
-    browse(&project, &["--full-repo", "--threshold=0"], "passing", "100.0%");
+    browse(&project, &["--full-repo", "--threshold=0"], "passing", "PASSED");
     project.write("src/lib.rs", source.replace("assert_eq!(tested(5, 3), 8)", "tested(5, 3)"));
     browse(&project, &["--base=HEAD"], "lost", "Lost kill at src/lib.rs");
     project.write("src/lib.rs", source.replace("a + b", "a + absent"));

@@ -71,7 +71,8 @@ pub(super) fn next_steps(printer: &mut Printer, testing: &MutationTesting) {
         return;
     }
     printer.heading("Next Steps");
-    if testing.synthesized_tests.is_empty() && testing.unhealed.is_empty() {
+    let has_rust = testing.gaps.iter().any(|gap| !gap.file.ends_with(".py"));
+    if has_rust && testing.synthesized_tests.is_empty() && testing.unhealed.is_empty() {
         printer
             .line(2, &[(PLAIN, "deployproof check --suggest-tests   "), (DIM, "look for tests that close the gaps")]);
     }

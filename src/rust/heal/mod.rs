@@ -80,6 +80,8 @@ pub fn heal(
         all.tests.extend(healing.tests.into_iter().filter(|test| !test.kills.is_empty()));
         all.unhealed.extend(healing.unhealed.into_iter().filter(|unhealed| is_missed(&unhealed.id)));
     }
+    let survivors = measurement.mutants.iter().filter(|judged| judged.outcome.is_survivor());
+    all.leave(survivors.map(|judged| &judged.mutant), "tests are written only for Rust code");
     obstacles::name_nearest_tests(&mut all.unhealed, &measurement.mutants);
     Ok(all)
 }
