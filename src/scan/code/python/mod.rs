@@ -22,6 +22,8 @@ const MOCK_LIBRARIES: &str = "unittest.mock mock pytest_mock responses requests_
 const MOCK_CLASSES: &str = "Mock MagicMock AsyncMock PropertyMock NonCallableMock create_autospec";
 /// Words in an expression that takes something from outside the program.
 const OUTSIDE: &str = "request input argv recv query_params";
+/// Libraries load plugins, templates and their own caches with these, from whatever their caller names.
+const LOADERS: &str = "exec __import__ pickle.load marshal.load";
 const SECRET_WORDS: &str = "token secret password passwd key auth nonce salt session otp pin";
 
 pub(super) fn hits(source: &Source) -> Result<Vec<Hit>, String> {
@@ -70,8 +72,8 @@ impl<'a> Walker<'a> {
     }
 
     /// A rule fails the gate only where the danger can come from outside. Libraries call these functions by design.
-    fn severity(&self, rule: &Rule, argument: Option<&Expr>) -> Severity {
-        let is_open_to_callers = ![rules::HTML.id, rules::PATH.id].contains(&rule.id);
+    fn severity(&self, name: &str, rule: &Rule, argument: Option<&Expr>) -> Severity {
+        let is_open_to_callers = ![rules::HTML.id, rules::PATH.id].contains(&rule.id) && !is_one_of(name, LOADERS);
         let is_exposed = |it: &Expr| {
             self.is_from_outside(it) || is_open_to_callers && self.mentions(it, |word| self.from_caller.contains(word))
         };
@@ -170,7 +172,7 @@ impl<'a> Visitor<'a> for Walker<'a> {
         if let Expr::Call(call) = expression {
             let (name, written) = (self.full_name(&call.func), dotted(&call.func));
             if let Some((rule, argument)) = sast::broken_by(&name, call) {
-                self.report(Kind::Risk(rule, self.severity(rule, argument)), range(call));
+                self.report(Kind::Risk(rule, self.severity(&name, rule, argument)), range(call));
             }
             let is_decorator = self.parsed.text[..range(call).start].ends_with('@');
             let mock_type = match name.split('.').next().unwrap_or_default() {
@@ -193,7 +195,7 @@ impl<'a> Visitor<'a> for Walker<'a> {
 fn each_rule_has_its_hit_and_its_near_miss() {
     let cases = [
         ("def f(a): eval(a)", "001 CRITICAL"),
-        ("def _f(a): exec(a); eval('1')", "001 MEDIUM"),
+        ("def _f(a): eval(a); eval('1')\ndef g(a): __import__(a)", "001 MEDIUM, 001 MEDIUM"),
         ("from os import system as run\nb = input()\nrun('ls ' + b)", "002 CRITICAL"),
         ("def f(a): subprocess.run(a, shell=True); subprocess.run([a])", "003 HIGH"),
         ("pickle.loads(request.data)", "004 CRITICAL"),
