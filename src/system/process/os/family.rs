@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, WaitOptions, getpid, getsid, kill_process, waitpid};
+use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, waitpid};
 
 use super::kernel::ProcessTable;
 
@@ -58,12 +58,14 @@ pub(super) fn largest_descendant(table: &mut ProcessTable) -> u64 {
 /// it is then our child, and unlike the children that we start ourselves it is not in our session.
 pub fn end_orphans(dead: u32, supervisors: &[u32]) {
     let number = |id: Pid| id.as_raw_nonzero().get().unsigned_abs();
-    let (own_id, own_session) = (getpid(), getsid(None).ok());
+    let mut table = ProcessTable::default();
+    let own_id = getpid();
+    // In a container our session can lie outside the namespace, and have no id.
+    let own_session = table.read().into_iter().find(|process| process.id == own_id).and_then(|own| own.session);
     let is_orphan = |process: &Process| {
         let is_adopted = process.parent == Some(own_id) && process.session != own_session;
         process.session.map(number) == Some(dead) || is_adopted && !supervisors.contains(&number(process.id))
     };
-    let mut table = ProcessTable::default();
     let deadline = Instant::now() + KILL_TIMEOUT;
     while Instant::now() < deadline {
         let orphans: Vec<Process> = table.read().into_iter().filter(is_orphan).collect();
