@@ -38,8 +38,8 @@ pub trait Project: Sync {
     /// Every mutant of these files, changed or not.
     fn mutants_in(&self, files: &[&Utf8Path]) -> Result<Plan>;
 
-    /// For each function with one of these names, the mutant that a call is surest to reach.
-    fn one_mutant_in_each(&self, names: &BTreeSet<&str>) -> Result<Vec<Mutant>>;
+    /// Those of its mutated files whose text seems to define a function of that name.
+    fn files_defining(&self, function: &str) -> Vec<&Utf8Path>;
 
     /// The version of the project whose files `sandbox` holds.
     fn as_it_is_in(&self, sandbox: &Sandbox) -> Result<Box<dyn Project + '_>>;

@@ -14,7 +14,7 @@ use super::stopwatch::Stopwatch;
 use super::tiers::{Purpose, TierResults};
 use super::workbench::Workbench;
 use crate::base::config::Settings;
-use crate::base::model::{Mutant, Status};
+use crate::base::model::{Mutant, Operator, Status};
 use crate::base::text::words;
 use crate::system::process;
 
@@ -39,13 +39,26 @@ pub fn suspects(settings: &Settings, scope: &Scope, project: &dyn Project) -> Re
         calls(new).for_each(|name| *lost.entry(name).or_default() -= 1);
     }
     let names: BTreeSet<&str> = lost.into_iter().filter(|(_, count)| *count > 0).map(|(name, _)| name).collect();
-    let mut suspects = project.one_mutant_in_each(&names)?;
+    let mut suspects = one_mutant_in_each(project, &names)?;
     let is_touched = |mutant: &Mutant| {
         scope.files.iter().any(|file| file.path == mutant.file && file.lines.touch(mutant.line, mutant.end_line))
     };
     suspects.retain(|mutant| !is_touched(mutant));
     suspects.truncate(MOST_SUSPECTS);
     Ok(suspects)
+}
+
+/// For each function with one of these names, the mutant that a call is surest to reach.
+fn one_mutant_in_each(project: &dyn Project, names: &BTreeSet<&str>) -> Result<Vec<Mutant>> {
+    // A name as common as `new` or `get` says little about which function was meant.
+    let files: BTreeSet<&Utf8Path> =
+        names.iter().map(|name| project.files_defining(name)).filter(|files| files.len() <= 2).flatten().collect();
+    let mut mutants = project.mutants_in(&Vec::from_iter(files))?.mutants;
+    mutants.retain(|mutant| mutant.function.rsplit([':', '.']).next().is_some_and(|name| names.contains(name)));
+    let functions = mutants.chunk_by(|one, other| (&one.file, &one.function) == (&other.file, &other.function));
+    let surest =
+        |own: &[Mutant]| own.iter().find(|it| it.operator == Operator::FunctionBody).unwrap_or(&own[0]).clone();
+    Ok(functions.map(surest).collect())
 }
 
 /// The names that stand before an opening bracket.

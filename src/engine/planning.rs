@@ -1,9 +1,11 @@
 //! Applies the user's selection to the mutants that a language finds.
 
+use std::sync::LazyLock;
+
 use anyhow::{Result, bail};
 use camino::Utf8Path;
 use globset::{GlobBuilder, GlobSet};
-use regex::RegexSet;
+use regex::{Regex, RegexSet};
 
 use super::scope::{Exclusions, Scope};
 use crate::base::config::{CargoOptions, Selection, Settings};
@@ -13,6 +15,13 @@ use crate::base::model::{
 
 /// A file of this many lines gets a notice.
 const LARGE_FILE_LINES: usize = 300;
+/// A mutant for each entry of so long a table of literals would bury the rest, so only its first is mutated.
+pub const TABLE_LENGTH: usize = 32;
+
+/// The words in a comment by which authors ask for a line to be left alone.
+pub static PRAGMA: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i-u)pragma:[ \t]*no[ \t-]+mutate|(?:mutmut|cosmic-ray):[ \t]*disable").expect("a valid pattern")
+});
 
 /// What a language found in one file, in source order.
 #[derive(Default)]

@@ -30,7 +30,7 @@ const NOT_SWITCHED_ON: &str = "Python files were not mutated, since this is a Ca
 pub struct Python<'a> {
     settings: &'a Settings,
     /// All that git does not ignore. They are listed only once a Python file is in scope.
-    files: OnceLock<BTreeSet<Utf8PathBuf>>,
+    files: OnceLock<Result<BTreeSet<Utf8PathBuf>>>,
     loaded: Mutex<BTreeMap<Utf8PathBuf, Arc<Project>>>,
 }
 
@@ -53,44 +53,45 @@ impl<'a> Python<'a> {
         Python { settings, files: OnceLock::new(), loaded: Mutex::default() }
     }
 
-    pub fn files(&self) -> &BTreeSet<Utf8PathBuf> {
-        self.files.get_or_init(|| scope::visible_files(self.settings).unwrap_or_default())
+    pub fn files(&self) -> Result<&BTreeSet<Utf8PathBuf>> {
+        let listed = self.files.get_or_init(|| scope::visible_files(self.settings));
+        listed.as_ref().map_err(|error| anyhow!("cannot list the repository's files: {error:#}"))
     }
 
     /// A Cargo project that merely holds some scripts has to ask for Python.
-    fn is_on(&self) -> bool {
+    fn is_on(&self) -> Result<bool> {
         let Settings { languages, python, root, .. } = self.settings;
-        let has_cargo =
-            || root.join("Cargo.toml").is_file() || self.files().iter().any(|it| it.ends_with("Cargo.toml"));
-        match languages.is_empty() {
-            true => python.is_configured || !has_cargo(),
-            false => languages.contains(&LanguageName::Python),
+        if !languages.is_empty() {
+            return Ok(languages.contains(&LanguageName::Python));
         }
+        Ok(python.is_configured
+            || !root.join("Cargo.toml").is_file() && !self.files()?.iter().any(|it| it.ends_with("Cargo.toml")))
     }
 
     /// Whether it is switched on, in a repository that has Python.
-    pub fn is_in_use(&self) -> bool {
-        self.is_on() && self.files().iter().any(|file| is_python(file) || requirements::lists_packages(file))
+    pub fn is_in_use(&self) -> Result<bool> {
+        Ok(self.is_on()? && self.files()?.iter().any(|file| is_python(file) || requirements::lists_packages(file)))
     }
 
     /// The projects that hold the Python files in scope, or its changed test data.
-    fn projects_of(&self, scope: &Scope) -> Vec<Arc<Project>> {
+    fn projects_of(&self, scope: &Scope) -> Result<Vec<Arc<Project>>> {
         let root = &self.settings.root;
         let paths = || scope.files.iter().map(|file| &file.path).chain(&scope.deleted);
         let concerned: Vec<&Utf8PathBuf> = paths().filter(|path| is_python(path) || is_test_file(path)).collect();
-        if concerned.is_empty() || !self.is_on() {
-            return Vec::new();
+        if concerned.is_empty() || !self.is_on()? {
+            return Ok(Vec::new());
         }
         let start = paths::from_root(root, &self.settings.current_dir).unwrap_or_default();
         let folders: BTreeSet<Utf8PathBuf> = concerned.iter().map(|it| project::folder_of(root, &start, it)).collect();
+        let visible = self.files()?;
         // `--files` can name an ignored file.
-        let files = || self.files().iter().chain(scope.files.iter().map(|file| &file.path)).cloned().collect();
+        let files = || visible.iter().chain(scope.files.iter().map(|file| &file.path)).cloned().collect();
         let mut loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
         let load = |folder: Utf8PathBuf| {
             loaded.entry(folder.clone()).or_insert_with(|| Arc::new(Project::read(root, folder, &files()))).clone()
         };
         // The innermost first, since a mutant goes to the first project that has its file.
-        folders.into_iter().rev().map(load).filter(|project| !project.sources.is_empty()).collect()
+        Ok(folders.into_iter().rev().map(load).filter(|project| !project.sources.is_empty()).collect())
     }
 }
 
@@ -102,7 +103,9 @@ impl SourceMap for Python<'_> {
     fn holds_code(&self, scope: &Scope) -> bool {
         let counts =
             |project: &Project, path: &Utf8Path| project.sources.get(path).is_some_and(|it| it.role != Role::Side);
-        self.projects_of(scope).iter().any(|project| {
+        // Planning reports the error.
+        let Ok(projects) = self.projects_of(scope) else { return true };
+        projects.iter().any(|project| {
             scope.files.iter().any(|file| counts(project, &file.path))
                 || scope.deleted.iter().any(|path| is_python(path))
         })
@@ -114,7 +117,7 @@ impl SourceMap for Python<'_> {
 
     fn left_out(&self, scope: &Scope) -> Vec<String> {
         let has_product = scope.files.iter().any(|file| is_python(&file.path) && !is_test_file(&file.path));
-        let is_news = has_product && self.settings.languages.is_empty() && !self.is_on();
+        let is_news = has_product && self.settings.languages.is_empty() && self.is_on().is_ok_and(|is_on| !is_on);
         Vec::from_iter(is_news.then(|| NOT_SWITCHED_ON.to_owned()))
     }
 }
@@ -125,17 +128,17 @@ impl Language for Python<'_> {
     }
 
     fn plan(&self, scope: &Scope) -> Result<Plan> {
-        mutate::plan(self.settings, scope, &self.projects_of(scope))
+        mutate::plan(self.settings, scope, &self.projects_of(scope)?)
     }
 
     fn changes_tests(&self, scope: &Scope) -> Result<bool> {
         let mut paths = scope.files.iter().map(|file| &file.path).chain(&scope.deleted);
         let is_prose = |path: &Utf8Path| matches!(path.extension(), Some("md" | "rst"));
-        Ok(paths.any(|path| is_test_file(path) && !is_prose(path)) && !self.projects_of(scope).is_empty())
+        Ok(paths.any(|path| is_test_file(path) && !is_prose(path)) && !self.projects_of(scope)?.is_empty())
     }
 
     fn projects(&self, scope: &Scope) -> Result<Vec<Box<dyn language::Project + '_>>> {
-        Ok(self.projects_of(scope).into_iter().map(|project| Tested::boxed(self.settings, project, None)).collect())
+        Ok(self.projects_of(scope)?.into_iter().map(|project| Tested::boxed(self.settings, project, None)).collect())
     }
 }
 
@@ -179,21 +182,9 @@ impl language::Project for Tested<'_> {
         self.plan_whole_files(&self.project, files)
     }
 
-    fn one_mutant_in_each(&self, names: &BTreeSet<&str>) -> Result<Vec<Mutant>> {
-        let files_with = |name: &&str| -> Vec<&Utf8Path> {
-            let definition = format!("def {name}(");
-            self.project
-                .with_role(Role::Product)
-                .filter(|(_, it)| it.text.contains(&definition))
-                .map(|it| it.0)
-                .collect()
-        };
-        // A name as common as `get` says little about which function was meant.
-        let files: BTreeSet<&Utf8Path> = names.iter().map(files_with).filter(|it| it.len() <= 2).flatten().collect();
-        let mut mutants = self.mutants_in(&Vec::from_iter(files))?.mutants;
-        let is_named = |mutant: &Mutant| mutant.function.rsplit('.').next().is_some_and(|name| names.contains(name));
-        mutants.retain(|mutant| mutant.operator == crate::base::model::Operator::FunctionBody && is_named(mutant));
-        Ok(mutants)
+    fn files_defining(&self, function: &str) -> Vec<&Utf8Path> {
+        let definition = format!("def {function}(");
+        self.project.with_role(Role::Product).filter(|(_, it)| it.text.contains(&definition)).map(|it| it.0).collect()
     }
 
     fn as_it_is_in(&self, sandbox: &Sandbox) -> Result<Box<dyn language::Project + '_>> {

@@ -126,21 +126,12 @@ impl language::Project for Build<'_> {
         mutate::plan_whole_files(self.settings, &self.project, files)
     }
 
-    fn one_mutant_in_each(&self, names: &BTreeSet<&str>) -> Result<Vec<Mutant>> {
-        let declares = |source: &SourceFile, name: &str| {
-            let mut rests = source.text.split("fn ").filter_map(|rest| rest.strip_prefix(name));
+    fn files_defining(&self, function: &str) -> Vec<&Utf8Path> {
+        let defines = |source: &&SourceFile| {
+            let mut rests = source.text.split("fn ").filter_map(|rest| rest.strip_prefix(function));
             source.role == Role::Product && rests.any(|rest| rest.starts_with(['(', '<']))
         };
-        let files_with = |name: &&str| -> Vec<&Utf8Path> {
-            self.project.sources.iter().filter(|source| declares(source, name)).map(|it| it.path.as_path()).collect()
-        };
-        // A name as common as `new` says little about which function was meant.
-        let files: BTreeSet<&Utf8Path> =
-            names.iter().map(files_with).filter(|files| files.len() <= 2).flatten().collect();
-        let mut mutants = self.mutants_in(&Vec::from_iter(files))?.mutants;
-        mutants.retain(|mutant| mutant.function.rsplit("::").next().is_some_and(|name| names.contains(name)));
-        mutants.dedup_by(|later, first| (&later.file, &later.function) == (&first.file, &first.function));
-        Ok(mutants)
+        self.project.sources.iter().filter(defines).map(|source| source.path.as_path()).collect()
     }
 
     fn as_it_is_in(&self, sandbox: &Sandbox) -> Result<Box<dyn language::Project + '_>> {

@@ -35,7 +35,7 @@ pub struct Scanning<'a> {
 ///
 /// Input that cannot be read is an error here. A lookup that fails only says "not checked".
 pub fn start<'a>(settings: &'a Settings, scope: &Scope, python: &Python, progress: Progress) -> Result<Scanning<'a>> {
-    let python = Some(python).filter(|python| python.is_in_use());
+    let python = python.is_in_use()?.then_some(python);
     let advisories = advisories::Lookup::start(settings, scope, python)?;
     // The lookup of dependencies mostly waits, so it takes none of rayon's threads.
     let (dependencies, (files, history)) = thread::scope(|threads| {

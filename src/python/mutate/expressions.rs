@@ -5,8 +5,9 @@ use std::ops::Range;
 use ruff_python_ast::{self as ast, Expr, Number};
 
 use super::edit::{COMPARISONS, Edit, Site};
+use super::filters::last_name;
 use crate::base::model::Operator;
-use crate::python::syntax::{Parsed, dotted, expression_holds, range};
+use crate::python::syntax::{Parsed, expression_holds, range};
 
 const METHOD_PAIRS: [(&str, &str); 12] = [
     ("startswith", "endswith"),
@@ -189,10 +190,6 @@ fn paired_name(parsed: &Parsed, call: &ast::ExprCall) -> Option<Edit> {
     Some(Edit::swap(parsed, (Operator::Method, "method"), bytes, new, Site::Expression(range(call))))
 }
 
-fn called_name(call: &ast::ExprCall) -> String {
-    dotted(&call.func).rsplit('.').next().unwrap_or_default().to_owned()
-}
-
 /// The text between two arguments, unless it holds parentheses of theirs or a comment.
 fn plain_gap<'a>(parsed: &Parsed<'a>, first: &Expr, second: &Expr) -> Option<&'a str> {
     let gap = &parsed.text[range(first).end..range(second).start];
@@ -202,14 +199,15 @@ fn plain_gap<'a>(parsed: &Parsed<'a>, first: &Expr, second: &Expr) -> Option<&'a
 fn swapped_arguments(parsed: &Parsed, call: &ast::ExprCall) -> Option<Edit> {
     let [first, second] = &call.arguments.args[..] else { return None };
     let (gap, [one, other]) = (plain_gap(parsed, first, second)?, [first, second].map(|it| parsed.source(it)));
-    let is_worth_it = one != other && one != "self" && !UNSWAPPED.split_whitespace().any(|it| it == called_name(call));
+    let is_worth_it =
+        one != other && one != "self" && !UNSWAPPED.split_whitespace().any(|it| it == last_name(&call.func));
     let (bytes, site) = (range(first).start..range(second).end, Site::Expression(range(call)));
     is_worth_it
         .then(|| Edit::new(Operator::Argument, bytes, &[other, gap, one].concat(), "Swap the two arguments", site))
 }
 
 fn dropped_default(parsed: &Parsed, call: &ast::ExprCall) -> Option<Edit> {
-    let (before, default) = match (&*called_name(call), &call.arguments.args[..]) {
+    let (before, default) = match (&*last_name(&call.func), &call.arguments.args[..]) {
         ("get" | "getenv", [_, default]) if default.is_none_literal_expr() => return None,
         ("get" | "getenv" | "pop" | "next", [before, default]) | ("getattr", [_, before, default]) => (before, default),
         _ => return None,

@@ -75,7 +75,7 @@ pub fn in_call(call: &ast::ExprCall) -> Vec<Noisy> {
     call.arguments.keywords.iter().filter_map(of_keyword).chain(warning).collect()
 }
 
-fn last_name(expression: &Expr) -> String {
+pub fn last_name(expression: &Expr) -> String {
     dotted(expression).rsplit('.').next().unwrap_or_default().to_owned()
 }
 

@@ -24,11 +24,9 @@ use super::syntax::Parsed;
 use crate::base::config::Settings;
 use crate::base::model::{Identity, Mutant, Noise, Operator, Outcome, Plan, Reason, digest};
 use crate::engine::excerpt::excerpt;
-use crate::engine::planning::{Discovery, Dropping, Planner};
+use crate::engine::planning::{Discovery, Dropping, PRAGMA, Planner};
 use crate::engine::scope::{Lines, Origin, Scope};
 use walk::Found;
-
-const PRAGMAS: [&str; 4] = ["pragma: no mutate", "pragma: no-mutate", "mutmut: disable", "cosmic-ray: disable"];
 
 pub fn plan(settings: &Settings, scope: &Scope, projects: &[Arc<Project>]) -> Result<Plan> {
     let name =
@@ -68,9 +66,11 @@ fn discover(
 ) -> Result<Discovery, String> {
     source.unreadable.clone().map_or(Ok(()), Err)?;
     let parsed = Parsed::new(&source.text)?;
-    let is_pragma = |comment: &str| PRAGMAS.iter().any(|pragma| comment.to_lowercase().contains(pragma));
-    let marked: BTreeSet<usize> =
-        parsed.comments().filter(|it| is_pragma(&source.text[it.clone()])).map(|it| parsed.line(it.start)).collect();
+    let marked: BTreeSet<usize> = parsed
+        .comments()
+        .filter(|it| PRAGMA.is_match(&source.text[it.clone()]))
+        .map(|it| parsed.line(it.start))
+        .collect();
     let mut ordinals: HashMap<(String, Operator, String, String), usize> = HashMap::new();
     let mut bodies: HashMap<usize, String> = HashMap::new();
     let mut discovery = Discovery::default();
@@ -100,7 +100,7 @@ fn discover(
         let is_marked = marked.range(first_line..=line).next().is_some() || !is_body && marked.contains(&end_line);
         let noise = noise.filter(|noise| !disabled_filters.contains(noise));
         let dropping = match (is_marked, noise) {
-            (true, _) => Some((Outcome::skipped(Reason::Marker, PRAGMAS[0]), None)),
+            (true, _) => Some((Outcome::skipped(Reason::Marker, "pragma: no mutate"), None)),
             _ if edit.is_identity => Some((Outcome::skipped(Reason::Filter, "identity"), Some("Algebraic Identity"))),
             (_, noise) => noise.map(|noise| (Outcome::skipped(Reason::Filter, noise.words()), None)),
         };

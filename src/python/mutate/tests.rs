@@ -64,6 +64,7 @@ fn noise_and_markers_are_named() {
         ("time.sleep(1)", "waiting"),
         ("if sys.version_info < (3, 9): import a", "build condition"),
         ("f(1)  # Pragma: No Mutate", "pragma: no mutate"),
+        ("f(1)  #pragma:no  mutate", "pragma: no mutate"),
     ];
     for (text, expected) in cases {
         let reasons: BTreeSet<_> = discovered(text).into_iter().map(|(_, why)| why?.outcome.explanation).collect();

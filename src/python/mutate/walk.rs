@@ -10,12 +10,11 @@ use super::edit::Edit;
 use super::filters::{self, Noisy};
 use super::{expressions, statements};
 use crate::base::model::{Noise, Operator};
+use crate::engine::planning::TABLE_LENGTH;
 use crate::python::syntax::{self, Parsed, range};
 
 /// The name of the code that lies in no function or class.
 const MODULE: &str = "<module>";
-/// A mutant for each entry of so long a table of literals would bury the rest, so only its first is mutated.
-const TABLE_LENGTH: usize = 32;
 
 pub struct Found {
     pub edit: Edit,

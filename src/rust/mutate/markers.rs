@@ -2,20 +2,15 @@
 
 use std::collections::BTreeSet;
 use std::ops::Range;
-use std::sync::LazyLock;
 
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
-use regex::Regex;
 use syn::{Attribute, Item};
 
 use super::fingerprint::spelled;
+use crate::engine::planning::PRAGMA;
 use crate::rust::project::SourceFile;
 use crate::rust::syntax::{self, Parsed};
-
-static PRAGMA: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i-u)pragma:[ \t]*no[ \t-]+mutate|(?:mutmut|cosmic-ray):[ \t]*disable").expect("a valid pattern")
-});
 
 /// Whether one of these is `#[mutants::skip]`, by itself or in a `cfg_attr`.
 pub(super) fn has_skip_attribute(attributes: &[Attribute]) -> bool {

@@ -14,12 +14,10 @@ use super::markers::has_skip_attribute;
 use super::omission::Omission;
 use super::operators;
 use super::shapes;
+use crate::engine::planning::TABLE_LENGTH;
 use crate::rust::syntax::{
     Fragment, MacroKind, expression_attributes, holds_let, is_test_code, macro_arguments, macro_kind, macro_name,
 };
-
-/// A list of this many plain values is data, not logic.
-const TABLE_LENGTH: usize = 32;
 
 #[derive(Default)]
 pub(super) struct Found {

@@ -41,7 +41,10 @@ impl<'a> Lookup<'a> {
             return Ok(Lookup { tally, packages: Vec::new(), known: Vec::new(), awaited: None });
         }
         let database = settings.scans.advisory_db.as_deref().map(Database::load).transpose()?;
-        let has_cargo = python.is_none_or(|python| python.files().iter().any(|file| file.ends_with(manifest::NAME)));
+        let has_cargo = python
+            .map(Python::files)
+            .transpose()?
+            .is_none_or(|files| files.iter().any(|file| file.ends_with(manifest::NAME)));
         let crates = if has_cargo { public_packages(settings, scope, &mut tally)? } else { Vec::new() };
         let locked: Vec<&Locked> = crates.iter().map(|(_, locked)| locked).collect();
         let mut known = database.map(|database| database.look_up(&locked, &mut tally)).unwrap_or_default();
@@ -87,7 +90,7 @@ fn add(tally: &mut Tally, pinned: &Pinned, advisories: Vec<Advisory>) {
 /// Each version from PyPI that a lock file or a requirement pins, once.
 fn python_packages(settings: &Settings, python: &Python, tally: &mut Tally) -> Result<Vec<Pinned>> {
     let (exclusions, mut seen, mut packages) = (Exclusions::new(settings)?, HashSet::new(), Vec::new());
-    for file in python.files().iter().filter(|file| requirements::lists_packages(file)) {
+    for file in python.files()?.iter().filter(|file| requirements::lists_packages(file)) {
         if let Some(reason) = manifest::reason_skipped(settings, &exclusions, file) {
             tally.skip(file, reason);
             continue;

@@ -28,7 +28,7 @@ pub(super) fn newcomers(
     let read = |path: &Utf8Path| {
         fs::read(settings.root.join(path)).map_err(|it| it.to_string()).and_then(|it| syntax::decode(&it))
     };
-    let lists: Vec<(&Utf8Path, String)> = (python.files().iter().filter(|path| requirements::lists_packages(path)))
+    let lists: Vec<(&Utf8Path, String)> = (python.files()?.iter().filter(|path| requirements::lists_packages(path)))
         .filter_map(|path| Some((path.as_path(), read(path).ok()?)))
         .collect();
     let declared: Vec<String> =
@@ -36,7 +36,7 @@ pub(super) fn newcomers(
     // A name that PyPI lacks may then be a private one, which is not ours to send anywhere.
     let has_other_index = lists.iter().any(|(_, text)| requirements::names_another_index(text))
         || env::var_os(pypi::ADDRESS_VARIABLE).is_none() && INDEX_VARIABLES.iter().any(|it| env::var_os(it).is_some());
-    let at_hand = modules_at_hand(settings, python);
+    let at_hand = modules_at_hand(settings, python)?;
 
     let mut found: BTreeMap<String, Newcomer> = BTreeMap::new();
     for file in
@@ -85,7 +85,7 @@ pub(super) fn newcomers(
 }
 
 /// What the repository or the project's environment could provide an import with.
-fn modules_at_hand(settings: &Settings, python: &Python) -> HashSet<String> {
+fn modules_at_hand(settings: &Settings, python: &Python) -> Result<HashSet<String>> {
     let inside =
         |folder: &Utf8Path| folder.read_dir_utf8().into_iter().flatten().flatten().map(|entry| entry.into_path());
     let interpreter = python::interpreter(settings, &settings.current_dir);
@@ -93,6 +93,6 @@ fn modules_at_hand(settings: &Settings, python: &Python) -> HashSet<String> {
     let libraries = environment.into_iter().flat_map(|it| inside(&it.join("lib")).chain([it.join("Lib")]));
     let installed =
         libraries.flat_map(|it| inside(&it.join("site-packages"))).filter_map(|it| Some(it.file_name()?.to_owned()));
-    let own = python.files().iter().flat_map(|file| file.iter()).map(str::to_owned);
-    own.chain(installed).filter_map(|name| Some(name.split('.').next()?.to_owned())).collect()
+    let own = python.files()?.iter().flat_map(|file| file.iter()).map(str::to_owned);
+    Ok(own.chain(installed).filter_map(|name| Some(name.split('.').next()?.to_owned())).collect())
 }
