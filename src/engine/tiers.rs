@@ -71,14 +71,20 @@ pub fn judge(
         .flatten()
         .filter_map(|mutant| tiers.due(mutant, fast.verdicts[mutant.0].as_ref()))
         .collect();
-    let ended = ended.and_then(|()| tiers.run_literal_edits(&due, &mut fast));
+    let ended = ended.and_then(|notice| {
+        let ended = tiers.run_literal_edits(&due, &mut fast);
+        // Where the project's own command fails too, the switches are not to blame.
+        let is_red = ended.as_ref().is_err_and(|error| error.is::<NoVerdict>());
+        fast.notes.notices.extend(notice.filter(|_| !is_red));
+        ended
+    });
     tiers.combine(fast, &due, results);
     ended
 }
 
 impl Tiers<'_> {
-    /// A literal edit may work where switches do not, so few of their failures end the run.
-    fn run_switches(&self, fast: &mut SwitchResults) -> Result<()> {
+    /// A literal edit may work where switches do not, so few of their failures end the run. The rest give a notice.
+    fn run_switches(&self, fast: &mut SwitchResults) -> Result<Option<String>> {
         let is_green = OnceLock::new();
         let require_green = |_: &[&TestName]| match is_green.get() {
             Some(()) => Ok(()),
@@ -86,16 +92,15 @@ impl Tiers<'_> {
         };
         let require_green = (self.purpose != Purpose::OldTests).then_some::<RequireGreen>(&require_green);
         let build = || self.project.with_switches(self.sandbox, self.task.mutants, self.task.watch);
-        let Err(error) = switches::judge(self.task, build, require_green, fast) else { return Ok(()) };
+        let Err(error) = switches::judge(self.task, build, require_green, fast) else { return Ok(None) };
         if error.is::<NoVerdict>() || process::check_interrupt().is_err() || self.purpose == Purpose::OldTests {
             return Err(error);
         }
         let cause = failure::headline(&error);
         tracing::debug!("switches do not work: {error:#}");
-        let notice =
-            format!("Switches do not work here, so mutants were judged by literal edits, which is slower: {cause}");
-        fast.notes.notices.insert(notice);
-        Ok(())
+        Ok(Some(format!(
+            "Switches do not work here, so mutants were judged by literal edits, which is slower: {cause}"
+        )))
     }
 
     fn require_green(&self) -> Result<()> {

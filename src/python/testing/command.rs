@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::{Subject, bytecode};
 use crate::base::model::WorkerIndex;
-use crate::engine::limits::JobKind;
+use crate::engine::limits::{JobKind, Needs};
 use crate::engine::literal::{Attempt, Request, TestCommand};
 use crate::engine::run::{Run, RunResult, TestName};
 use crate::engine::runner::{FileEdit, Runner, Worker};
@@ -18,12 +18,15 @@ use crate::system::sandbox::Sandbox;
 
 /// pytest's exit code when it finds no test.
 const NO_TESTS: i32 = 5;
+const MOST_RETRIED: usize = 8;
 
 pub struct PytestCommand<'a> {
     subject: Subject<'a>,
     runner: Runner<'a>,
     /// The workers whose bytecode has been checked.
     ready: Mutex<BTreeSet<WorkerIndex>>,
+    /// The tests that failed in the last whole run with no mutant.
+    red: Mutex<Vec<String>>,
 }
 
 /// Does `work` with `edits` in the worker's copy, and leaves no bytecode of theirs behind.
@@ -44,10 +47,11 @@ pub(super) fn with_edits<T>(
 impl<'a> PytestCommand<'a> {
     pub fn new(subject: Subject<'a>, sandbox: &'a Sandbox) -> Result<PytestCommand<'a>> {
         sandbox.sync()?;
-        Ok(PytestCommand { subject, runner: Runner::for_commands(sandbox, subject.options), ready: Mutex::default() })
+        let (ready, red) = Default::default();
+        Ok(PytestCommand { subject, runner: Runner::for_commands(sandbox, subject.options), ready, red })
     }
 
-    fn words(&self, request: Option<&Request>) -> Vec<String> {
+    fn words(&self, request: Option<&Request>, paths: &[String]) -> Vec<String> {
         let Subject { environment, options, .. } = self.subject;
         if options.has_own_command() {
             return options.test_command.clone();
@@ -56,27 +60,19 @@ impl<'a> PytestCommand<'a> {
         words.extend(environment.options.iter().cloned());
         if let Some(request) = request {
             words.extend(["-q", "-rfE", "--tb=short", "--color=no"].map(String::from));
-            words.extend((request.conditions.usual.is_some() && request.excused.is_empty()).then(|| "-x".to_owned()));
+            let needs_one_failure = request.conditions.usual.is_some() || request.conditions.unconfined;
+            words.extend((needs_one_failure && request.excused.is_empty()).then(|| "-x".to_owned()));
         }
-        [words, environment.test_paths.clone()].concat()
-    }
-}
-
-impl TestCommand for PytestCommand<'_> {
-    fn describe(&self, _: usize) -> String {
-        self.words(None).join(" ")
+        [&words, paths].concat()
     }
 
-    fn attempt(&self, index: WorkerIndex, request: Request) -> Result<Attempt> {
-        let edited = || request.edits.iter().filter_map(|edit| edit.text.as_deref());
-        if let Some(error) = edited().find_map(|text| Parsed::new(text).err()) {
-            return Ok(Attempt::Refused(error));
-        }
+    /// `paths` may be pytest's ids.
+    fn run(&self, index: WorkerIndex, request: &Request, paths: &[String]) -> Result<Run> {
         let finished = self.runner.with_worker(index, |worker| {
             if self.ready.lock().unwrap_or_else(PoisonError::into_inner).insert(index) {
                 bytecode::forget_changed(&worker.dir, self.subject.project)?;
             }
-            let words = self.words(Some(&request));
+            let words = self.words(Some(request), paths);
             let job = self.subject.environment.job(&words[0], &worker.dir).with(&words[1..]);
             with_edits(worker, request.edits, |worker| worker.run(job, JobKind::Command, request.conditions))
         })?;
@@ -89,6 +85,34 @@ impl TestCommand for PytestCommand<'_> {
         let is_excused = run.failed_tests.is_empty() && !failures.is_empty() && run.result != RunResult::TimedOut;
         if is_excused || is_empty {
             run.result = RunResult::Passed;
+        }
+        Ok(run)
+    }
+}
+
+impl TestCommand for PytestCommand<'_> {
+    fn describe(&self, _: usize) -> String {
+        self.words(None, &self.subject.environment.test_paths).join(" ")
+    }
+
+    fn attempt(&self, index: WorkerIndex, request: Request) -> Result<Attempt> {
+        let edited = || request.edits.iter().filter_map(|edit| edit.text.as_deref());
+        if let Some(error) = edited().find_map(|text| Parsed::new(text).err()) {
+            return Ok(Attempt::Refused(error));
+        }
+        let (red, conditions) = (|| self.red.lock().unwrap_or_else(PoisonError::into_inner), request.conditions);
+        // A search for what the tests need goes on to the whole suite only once those that failed pass.
+        let is_search = conditions.usual.is_none() && conditions.needs != Needs::default();
+        let failed = red().clone();
+        if is_search && !failed.is_empty() && !self.subject.options.has_own_command() {
+            let run = self.run(index, &request, &failed)?;
+            if !run.failed_tests.is_empty() {
+                return Ok(Attempt::Ran(run));
+            }
+        }
+        let run = self.run(index, &request, &self.subject.environment.test_paths)?;
+        if conditions.usual.is_none() && !run.passed() {
+            *red() = run.failed_tests.iter().take(MOST_RETRIED).map(|test| test.name.clone()).collect();
         }
         Ok(Attempt::Ran(run))
     }
