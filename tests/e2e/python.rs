@@ -39,9 +39,16 @@ def spins(a):
 
 def in_fixture(a): return a + 2
 def needs_order(a): return a + 2
+def in_fork(a): return a + 2
+
+def in_both(a): return a + 2
+THREE = in_both(1)
+
+def locks(lock, a):
+    for _ in range(3 - a): lock.acquire()
 "#;
 
-const TESTS: &str = r#"import subprocess, sys, unittest
+const TESTS: &str = r#"import os, subprocess, sys, threading, unittest
 import pytest, shop
 
 def test_rate(): assert shop.RATE == 5
@@ -62,6 +69,14 @@ class Carts(unittest.TestCase):
 def shared(): return shop.in_fixture(1)
 def test_sets_up(shared): pass
 def test_checks(shared): assert shared == 3
+
+def test_fork():
+    child = os.fork()
+    if child == 0: os._exit(shop.in_fork(1))
+    assert os.WEXITSTATUS(os.waitpid(child, 0)[1]) == 3
+
+def test_agrees_with_import(): assert shop.in_both(1) == shop.THREE
+def test_locks(): shop.locks(threading.Lock(), 2)
 
 SEEN = []
 def test_first(): SEEN.append(1)
@@ -86,11 +101,33 @@ fn forks_give_the_verdicts_that_literal_edits_do() {
     let fast = check(&project, &["--full-repo", "--operators=arithmetic"]);
     let expected = "<module> killed, <module> survived, tested killed, unchecked survived, uncalled no_coverage, \
         in_child killed, cached killed, maker.add killed, <module> killed, Cart.total killed, spins killed, \
-        in_fixture killed, needs_order survived";
+        in_fixture killed, needs_order survived, in_fork killed, in_both survived, locks timed_out";
     assert_eq!(verdicts(&fast).join(", "), expected, "{}", fast.run);
     assert_eq!(fast.list("notices"), [""; 0]);
     let verified = check(&project, &["--full-repo", "--operators=arithmetic", "--verify", "--timeout=2"]);
-    assert_eq!((verified.list("disagreements"), verified.list("mutants").len()), (&[][..], 13), "{}", verified.run);
+    assert_eq!((verified.list("disagreements"), verified.list("mutants").len()), (&[][..], 16), "{}", verified.run);
+}
+
+#[test]
+#[ignore = "needs pytest"]
+fn a_mutant_that_drops_the_only_super_call_needs_no_fresh_import() {
+    let source = "class Stack(list):\n    def push(self, item):\n        super().append(item)\n";
+    let test = "from stack import Stack\ndef test_push():\n    stack = Stack()\n    stack.push(1)\n    assert stack\n";
+    let project = Fixture::repository(&[("stack.py", source), ("test_stack.py", test)]);
+    let checked = check(&project, &["--full-repo", "--operators=function_body", "--verbose"]);
+    assert_eq!(verdicts(&checked), ["Stack.push killed"]);
+    assert!(checked.run.stderr.contains("warm pytest") && !checked.run.stderr.contains("cold"), "{}", checked.run);
+}
+
+#[test]
+#[ignore = "needs pytest"]
+fn a_file_that_fails_when_it_is_collected_alone_earns_no_kill() {
+    let first = "import shop\nshop.READY = True\ndef test_nothing(): pass\n";
+    let second = "import shop\nassert shop.READY\ndef test_runs(): shop.add(1)\n";
+    let source = "RATE = 2 + 3\ndef add(a): return a + RATE\n";
+    let project = Fixture::repository(&[("shop.py", source), ("test_a.py", first), ("test_b.py", second)]);
+    let checked = check(&project, &["--full-repo", "--operators=arithmetic"]);
+    assert_eq!(verdicts(&checked), ["<module> survived", "add survived"], "{}", checked.run);
 }
 
 #[test]
@@ -120,6 +157,7 @@ fn a_change_is_judged_and_a_weakened_test_loses_its_kills() {
         let red = check(&project, &["--full-repo"]);
         let error = red.report["mutation_testing"]["collection_error"].to_string();
         assert!(red.run.code == 2 && error.contains(cause), "{}", red.run);
+        assert_eq!(red.report["mutation_testing"]["notices"], json!([]));
     }
 }
 

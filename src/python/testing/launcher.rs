@@ -1,6 +1,7 @@
 //! Gets a request to pytest by the quickest way that is right for it.
 
 use std::fs;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -9,22 +10,44 @@ use camino::Utf8PathBuf;
 
 use super::command::with_edits;
 use super::probes::Probes;
-use super::protocol::{Answer, Ending, Plan, Request};
+use super::protocol::{Answer, Ending, MutatedFile, Plan, Request};
 use super::server::Server;
 use super::{Subject, bytecode};
 use crate::base::model::{WorkerIndex, digest};
 use crate::engine::limits::{Conditions, JobKind, Needs};
 use crate::engine::run::{Run, RunResult};
 use crate::engine::runner::{FileEdit, Runner, Worker};
+use crate::python::project::is_test_file;
 use crate::system::process::Job;
 use crate::system::sandbox::Sandbox;
 
-const RUNTIME: [(&str, &str); 4] = [
+const RUNTIME: [(&str, &str); 5] = [
     ("deployproof_runner.py", include_str!("runtime/deployproof_runner.py")),
     ("deployproof_code.py", include_str!("runtime/deployproof_code.py")),
     ("deployproof_forks.py", include_str!("runtime/deployproof_forks.py")),
+    ("deployproof_libraries.py", include_str!("runtime/deployproof_libraries.py")),
     ("deployproof_recorder.py", include_str!("runtime/deployproof_recorder.py")),
 ];
+
+/// How a mutant gets into the tests' process, the quickest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Way {
+    /// Its function is replaced in a fork of a pytest that has collected the tests.
+    Swap,
+    /// And it is on disk too, for other interpreters to find.
+    SwapAndEdit,
+    /// It is on disk, and a fork of a pytest that holds only libraries imports the project.
+    Import,
+    /// It is on disk, and everything starts anew.
+    NewProcess,
+}
+
+pub struct Launched {
+    pub answer: Answer,
+    pub time: Duration,
+    /// It may be a slower one than was asked for.
+    pub way: Way,
+}
 
 pub struct Launcher<'a> {
     subject: Subject<'a>,
@@ -34,10 +57,13 @@ pub struct Launcher<'a> {
     runner: Runner<'a>,
     script: Utf8PathBuf,
     probed: Utf8PathBuf,
+    libraries: Utf8PathBuf,
     /// Whether a pytest that has collected the tests may fork.
     is_warm_safe: bool,
-    /// How long that collection took.
-    start_time: Duration,
+    /// Whether one that is about to import the project may.
+    is_cold_safe: AtomicBool,
+    /// How long it took to start one and collect the tests.
+    pub start_time: Duration,
 }
 
 /// One worker's, each started when it is first needed.
@@ -46,6 +72,12 @@ struct Servers {
     plan: Option<Utf8PathBuf>,
     warm: Option<Server>,
     cold: Option<Server>,
+}
+
+impl Servers {
+    fn of(&mut self, role: &str) -> &mut Option<Server> {
+        if role == "warm" { &mut self.warm } else { &mut self.cold }
+    }
 }
 
 impl<'a> Launcher<'a> {
@@ -67,7 +99,9 @@ impl<'a> Launcher<'a> {
             runner: Runner::for_programs(sandbox, subject.options),
             script: runtime.join(RUNTIME[0].0),
             probed,
+            libraries: sandbox.scratch().join("libraries.json"),
             is_warm_safe: Server::CAN_FORK,
+            is_cold_safe: Server::CAN_FORK.into(),
             start_time: Duration::ZERO,
         })
     }
@@ -91,41 +125,45 @@ impl<'a> Launcher<'a> {
             collect(0)
         })?;
         self.is_warm_safe &= listing.can_fork;
+        // What pytest loads as a plugin is there before any fork.
+        *self.is_cold_safe.get_mut() &= listing.notes.unprobed.iter().all(|file| is_test_file(file));
         self.start_time = started.elapsed();
+        fs::write(&self.libraries, serde_json::to_vec(&listing.libraries)?)?;
         Ok(listing)
     }
 
-    /// With `needs_import`, the project is imported anew, from a tree that holds the mutant. Returns the time too.
-    pub fn run(
-        &self,
-        index: WorkerIndex,
-        mut request: Request,
-        needs_import: bool,
-        mut conditions: Conditions,
-    ) -> Result<(Answer, Duration)> {
+    /// Takes `way`, or the next that is open.
+    pub fn run(&self, index: WorkerIndex, request: &Request, way: Way, conditions: Conditions) -> Result<Launched> {
         let limit = conditions.time_limit(JobKind::Test, self.subject.options.timeout).unwrap_or_default();
-        let can_fork = Server::CAN_FORK && Needs { alone: false, ..conditions.needs } == Needs::default();
+        let can_fork = Needs { alone: false, ..conditions.needs } == Needs::default();
+        let edit = |it: &MutatedFile| FileEdit { path: it.file.into(), text: Some(it.text.clone()), executable: None };
+        let edits = || Vec::from_iter(request.mutant.as_ref().map(edit));
         self.with_servers(index, |worker, servers| {
-            if can_fork && self.is_warm_safe && !needs_import {
-                request.seconds = limit.as_secs_f64();
-                let (answer, time) = self.ask("warm", worker, servers, &request, conditions)?;
-                if answer.ending != Ending::NeedsImport {
-                    return Ok((answer, time));
+            if can_fork && self.is_warm_safe && way < Way::Import {
+                self.start("warm", worker, servers)?;
+                let mut request = Request { seconds: limit.as_secs_f64(), ..request.clone() };
+                request.may_stay &= way == Way::Swap;
+                let mut ask = |worker: &mut Worker| self.ask("warm", worker, servers, &request, conditions);
+                let asked = if way == Way::Swap { ask(worker) } else { with_edits(worker, &edits(), ask) }?;
+                if let Some((answer, time)) = asked.filter(|(answer, _)| answer.ending != Ending::NeedsImport) {
+                    return Ok(Launched { answer, time, way });
                 }
             }
-            let edit = request.mutant.take().map(|it| FileEdit {
-                path: it.file.into(),
-                text: Some(it.text),
-                executable: None,
-            });
-            conditions.time = Some(limit + self.start_time * 4);
-            request.seconds = conditions.time.unwrap_or_default().as_secs_f64();
-            with_edits(worker, edit.as_slice(), |worker| {
-                let started = Instant::now();
-                match can_fork {
-                    true => self.ask("cold", worker, servers, &request, conditions),
-                    false => Ok((self.run_once(worker, servers, &request, conditions)?, started.elapsed())),
+            let time = limit + self.start_time * 4;
+            let conditions = Conditions { time: Some(time), ..conditions };
+            let (seconds, may_stay, repeats) = (time.as_secs_f64(), false, false);
+            let request = Request { mutant: None, seconds, may_stay, repeats, ..request.clone() };
+            if can_fork && way < Way::NewProcess && self.is_cold_safe.load(Ordering::Relaxed) {
+                self.start("cold", worker, servers)?;
+                match with_edits(worker, &edits(), |worker| self.ask("cold", worker, servers, &request, conditions))? {
+                    Some((answer, time)) => return Ok(Launched { answer, time, way: Way::Import }),
+                    None => self.is_cold_safe.store(false, Ordering::Relaxed),
                 }
+            }
+            with_edits(worker, &edits(), |worker| {
+                let started = Instant::now();
+                let answer = self.run_once(worker, servers, &request, conditions)?;
+                Ok(Launched { answer, time: started.elapsed(), way: Way::NewProcess })
             })
         })
     }
@@ -139,6 +177,16 @@ impl<'a> Launcher<'a> {
         self.runner.with_worker(index, |worker| work(worker, &mut servers))
     }
 
+    /// Starts the server of that role if it is not running, and keeps it if it can fork. No edit may be on disk.
+    fn start(&self, role: &str, worker: &Worker, servers: &mut Servers) -> Result<()> {
+        if servers.of(role).is_none() {
+            let (server, greeting) = Server::start(worker, self.job(role, worker, servers)?)?;
+            *servers.of(role) = greeting.can_fork.then_some(server);
+        }
+        Ok(())
+    }
+
+    /// `None` if the server of that role is not running.
     fn ask(
         &self,
         role: &str,
@@ -146,29 +194,21 @@ impl<'a> Launcher<'a> {
         servers: &mut Servers,
         request: &Request,
         conditions: Conditions,
-    ) -> Result<(Answer, Duration)> {
-        fn slot<'s>(servers: &'s mut Servers, role: &str) -> &'s mut Option<Server> {
-            if role == "warm" { &mut servers.warm } else { &mut servers.cold }
-        }
+    ) -> Result<Option<(Answer, Duration)>> {
         // After an error it is not put back, so the next request starts another.
-        let mut server = match slot(servers, role).take() {
-            Some(server) => server,
-            None => Server::start(worker, self.job(role, worker, servers)?)?.0,
-        };
+        let Some(mut server) = servers.of(role).take() else { return Ok(None) };
         let (answer, time) = worker.in_turn(JobKind::Test, conditions, |_| {
             let started = Instant::now();
             Ok((server.ask(request)?, started.elapsed()))
         })?;
-        *slot(servers, role) = Some(server);
-        tracing::debug!(
-            "{:?} after {time:.2?}: {role} pytest {:?}",
-            answer.ending,
-            request.tests.as_ref().map(|it| &it[..1])
-        );
+        *servers.of(role) = Some(server);
+        let (tests, ending) = (request.tests.as_deref().unwrap_or_default(), answer.ending);
+        let fork = if request.continues { "the same fork" } else { "a fork" };
+        tracing::debug!("{ending:?} after {time:.2?}: {role} pytest, {fork}, {} from {:?}", tests.len(), tests.first());
         if answer.ending != Ending::Passed {
             worker.ensure_room()?;
         }
-        Ok((answer, time))
+        Ok(Some((answer, time)))
     }
 
     /// In a process of its own, which can be given more than the strictest conditions.
@@ -202,6 +242,7 @@ impl<'a> Launcher<'a> {
                 root: &environment.root,
                 shared_tree: self.sandbox.tree(),
                 probed: &self.probed,
+                libraries: &self.libraries,
                 options,
                 paths: &environment.test_paths,
             };

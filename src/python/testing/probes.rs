@@ -36,6 +36,7 @@ pub struct Probes<'a> {
     pub places: HashMap<MutantIndex, Place>,
     /// Each function's hints, and the digest of its text if it is test code.
     pub functions: HashMap<FunctionId, (NondeterminismHints, Option<String>)>,
+    pub functions_in: HashMap<&'a Utf8Path, Vec<FunctionId>>,
 }
 
 pub struct Place {
@@ -74,6 +75,7 @@ impl<'a> Probes<'a> {
             all.mutants_at.extend(part.mutants_at);
             all.places.extend(part.places);
             all.functions.extend(part.functions);
+            all.functions_in.extend(part.functions_in);
         }
         Ok(all)
     }
@@ -85,6 +87,7 @@ impl<'a> Probes<'a> {
         for function in &functions {
             let (id, text) = (function_id(path, &function.path), parsed.source(function.definition));
             probes.functions.insert(id, (hints_in(text), (source.role == Role::Test).then(|| digest([text]))));
+            probes.functions_in.entry(path).or_default().push(id);
             let entry = mutate::entry_of(syntax::without_docstring(&function.definition.body));
             if let Some(site) = entry.filter(|_| source.role == Role::Product || !mutants.is_empty()) {
                 splices.note(&site, &format!("__dp__.enter({})", id.0));

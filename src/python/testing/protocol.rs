@@ -22,6 +22,8 @@ pub struct Plan<'a> {
     pub shared_tree: Utf8PathBuf,
     /// The file that holds the sources with probes in them.
     pub probed: &'a Utf8Path,
+    /// The file that names the modules from outside the tree which collection loads.
+    pub libraries: &'a Utf8Path,
     pub options: Vec<String>,
     pub paths: &'a [String],
 }
@@ -33,6 +35,13 @@ pub struct Request<'a> {
     pub records: bool,
     /// Also after a test has failed.
     pub goes_on: bool,
+    /// The fork may wait for another request afterwards, in place of the one that does so now.
+    pub may_stay: bool,
+    /// For the fork that waits, which has the same mutant.
+    pub continues: bool,
+    /// The test has failed in that fork. It has to pass there without the mutant before it runs with it
+    /// again, or else the answer is a failure that names no test.
+    pub repeats: bool,
     /// pytest's ids. `None` for all.
     pub tests: Option<Vec<&'a str>>,
     /// From the root: all that a fresh session has to collect. Empty for all.
@@ -41,6 +50,8 @@ pub struct Request<'a> {
     pub mutant: Option<MutatedFile<'a>>,
     pub seconds: f64,
     pub cpu_seconds: Option<f64>,
+    /// From then on, the server asks whether the fork is deadlocked.
+    pub deadlock_seconds: Option<f64>,
 }
 
 #[derive(Clone, Serialize)]
@@ -64,16 +75,21 @@ pub struct MutatedFunction {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Answer {
+    /// If set, this is no answer yet: the server wants to be told whether that process is deadlocked.
+    pub overdue: Option<i32>,
     pub ending: Ending,
     pub output: String,
     /// The test that failed, or the file that could not be collected.
     pub test: Option<String>,
     pub recorded: Vec<Recorded>,
+    /// The fork waits for another request.
+    pub stays: bool,
     /// The rest are for a listing. These are from the imports.
     pub notes: Notes,
     pub tests: Vec<ListedTest>,
     /// Modules that were imported from outside the worker's copy.
     pub strays: Vec<Utf8PathBuf>,
+    pub libraries: Vec<String>,
     pub can_fork: bool,
 }
 

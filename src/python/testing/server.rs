@@ -58,10 +58,15 @@ impl Server {
     }
 
     pub fn ask(&mut self, request: &Request) -> Result<Answer> {
-        let line = serde_json::to_string(request)? + "\n";
-        // A server that has gone is noticed where its answer is read.
-        self.connection.as_mut().map(|connection| connection.get_mut().write_all(line.as_bytes()));
-        self.read()
+        let mut line = serde_json::to_string(request)?;
+        loop {
+            line.push('\n');
+            // A server that has gone is noticed where its answer is read.
+            self.connection.as_mut().map(|connection| connection.get_mut().write_all(line.as_bytes()));
+            let answer = self.read()?;
+            let Some(fork) = answer.overdue else { return Ok(answer) };
+            line = process::is_deadlocked_group(fork).to_string();
+        }
     }
 
     fn read(&mut self) -> Result<Answer> {

@@ -9,6 +9,6 @@ mod supervisor;
 pub mod tests;
 
 pub use job::{Ending, Finished, Job, Limits};
-pub use os::{can_confine, can_cut_network, hand_over};
+pub use os::{can_confine, can_cut_network, hand_over, is_deadlocked_group};
 pub use signals::{check_interrupt, end_with_standard_input, go_on, interrupted, stop_early, watch_signals};
 pub use supervisor::{SUPERVISOR_ARGUMENT, Supervisor, can_overlay, serve};

@@ -1,6 +1,7 @@
 """What probes call. It notes which places a test reached, and what conditions and comparisons gave there."""
 
 import operator
+import os
 from typing import Any
 
 # What was seen at a site. `testing/protocol.rs` has the same bits.
@@ -49,3 +50,41 @@ class Recorder:
         for table in (self.reached, self.entered, self.seen, self.nearest):
             table.clear()
         return notes
+
+
+class ForkRecorder:
+    """In a process that a test has forked. It may be ended at any time, so each new note goes to a file at once."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.noted: set[tuple[str, int]] = set()
+
+    def note(self, kind: str, number: int = 0) -> None:
+        if (kind, number) not in self.noted:
+            self.noted.add((kind, number))
+            file = os.open(self.path, os.O_WRONLY | os.O_APPEND)
+            os.write(file, f"{kind} {number}\n".encode())
+            os.close(file)
+
+    def at(self, site: int) -> None:
+        self.note("site", site)
+
+    def enter(self, function: int) -> None:
+        self.note("function", function)
+
+    def truth(self, site: int, value: object) -> bool:
+        return bool(value)
+
+    def compare(self, site: int, left: Any, sign: int, right: Any) -> Any:
+        self.note("site", site)
+        return COMPARISONS[sign](left, right)
+
+
+def add_notes_of_forks(path: str, notes: dict[str, Any]) -> None:
+    """Moves what `ForkRecorder`s have written into `notes`."""
+    with open(path, "r+", encoding="ascii") as file:
+        written = [line.split() for line in file]
+        file.truncate(0)
+    notes["sites"] |= {int(number): notes["sites"].get(int(number), 0) | OTHER for kind, number in written if kind == "site"}
+    notes["functions"] += [int(number) for kind, number in written if kind == "function"]
+    notes["started_python"] |= ["unseen", "0"] in written

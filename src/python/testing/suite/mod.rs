@@ -3,9 +3,13 @@
 //! A fork costs more than most tests, so the control run takes each file in one. A test's reach can then depend on those
 //! before it, through a cache or a fixture. That is why a survivor always meets the whole file too.
 
-use std::collections::{BTreeMap, HashMap};
-use std::sync::OnceLock;
-use std::time::Duration;
+mod attempts;
+mod control;
+mod launch;
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use anyhow::{Result, bail, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -13,24 +17,19 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::Subject;
 use super::launcher::Launcher;
 use super::probes::Probes;
-use super::protocol::{Answer, Ending, MutatedFile, Recorded, Request};
+use super::protocol::Ending;
 use super::traces::{Tracer, function_path};
-use crate::base::model::{
-    FunctionId, Mutant, MutantIndex, NondeterminismHints, Reason, TestIndex, WorkerIndex, digest,
-};
-use crate::base::text::BYTE_ORDER_MARK;
+use crate::base::model::{FunctionId, Mutant, MutantIndex, NondeterminismHints, TestIndex, WorkerIndex, digest};
 use crate::engine::failure::NoVerdict;
-use crate::engine::limits::{Conditions, JobKind};
-use crate::engine::pool::Pool;
-use crate::engine::run::{Cost, Run, RunResult, TestName};
+use crate::engine::limits::Conditions;
+use crate::engine::run::{Run, TestName};
 use crate::engine::stopwatch::Stopwatch;
 use crate::engine::suite::{Mode, ProgramIndex, Stage, Suite, SwitchVerdict, Test, TestKind};
 use crate::engine::trace::Visit;
 use crate::python::mutate::Site;
 use crate::system::sandbox::Sandbox;
-
-/// Steps are not counted, so CPU time stands in for them: four times the usual, and this much.
-const LEAST_CPU_TIME: Duration = Duration::from_millis(150);
+use attempts::Streak;
+use control::{FileControl, Solo};
 
 pub struct ForkedSuite<'a> {
     subject: Subject<'a>,
@@ -44,14 +43,24 @@ pub struct ForkedSuite<'a> {
     stages_built: usize,
     /// The mutants whose code runs while the tests are collected.
     at_import: BTreeMap<MutantIndex, Visit>,
+    /// By `WorkerIndex`.
+    streaks: Vec<Mutex<Streak>>,
+    /// The files that have passed as a whole with a mutant. `None` for the whole suite.
+    passed_whole: Mutex<BTreeSet<(MutantIndex, Option<ProgramIndex>)>>,
+    /// How the whole suite does with no mutant. That is tried when it first fails with one.
+    is_green_as_one: Mutex<Option<bool>>,
 }
 
+#[derive(Default)]
 struct TestFile {
     path: Utf8PathBuf,
     /// pytest's, in its order.
     ids: Vec<String>,
-    /// Set if all its tests passed together.
-    control: Option<Run>,
+    /// Made when the first of its tests is asked for. The lock keeps a second worker from making it too.
+    control: OnceLock<FileControl>,
+    recording: Mutex<()>,
+    /// Whether it passes when no other file is collected. That is tried when it first fails so with a mutant.
+    stands_alone: Mutex<Option<bool>>,
 }
 
 #[derive(Default)]
@@ -60,20 +69,14 @@ struct PythonTest {
     file: Option<ProgramIndex>,
     /// `None` for the whole file.
     id: Option<String>,
-    /// From the run of its file, if it passed there.
-    control: Option<Run>,
     /// Whether it may start another interpreter, which has to find the mutant on disk.
     goes_unseen: OnceLock<()>,
     /// How it does in a process of its own. That is tried when it first fails.
     solo: OnceLock<Solo>,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Solo {
-    /// It passes only with the rest of its file.
-    needs_file: bool,
-    /// With all that another test had set up for it.
-    time: Duration,
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl<'a> ForkedSuite<'a> {
@@ -87,7 +90,21 @@ impl<'a> ForkedSuite<'a> {
         let tracer = Tracer { probes: synced.and(probes)?, mutants };
         let launcher = Launcher::new(subject, sandbox, &tracer.probes)?;
         let (tests, files, stages_built, at_import) = Default::default();
-        Ok(ForkedSuite { subject, watch, tracer, launcher, tests, files, stages_built, at_import })
+        let (passed_whole, is_green_as_one) = Default::default();
+        let streaks = (0..subject.options.workers.max(1)).map(|_| Mutex::default()).collect();
+        Ok(ForkedSuite {
+            subject,
+            watch,
+            tracer,
+            launcher,
+            tests,
+            files,
+            stages_built,
+            at_import,
+            streaks,
+            passed_whole,
+            is_green_as_one,
+        })
     }
 
     fn collect(&mut self) -> Result<()> {
@@ -111,7 +128,7 @@ impl<'a> ForkedSuite<'a> {
         for test in listing.tests.into_iter().filter(|test| self.is_changed(&test.file, &test.id)) {
             files.entry(test.file).or_default().push(test.id);
         }
-        self.files = files.into_iter().map(|(path, ids)| TestFile { path, ids, control: None }).collect();
+        self.files = files.into_iter().map(|(path, ids)| TestFile { path, ids, ..TestFile::default() }).collect();
         Ok(())
     }
 
@@ -122,42 +139,18 @@ impl<'a> ForkedSuite<'a> {
         self.subject.focus.is_none_or(|focus| focus.iter().any(holds))
     }
 
-    /// The control run of each file.
-    fn record_files(&mut self) -> Result<Vec<Test>> {
-        self.watch.phase("Control run", None);
-        let answers = Pool::new(self.subject.options.workers)?.map(&self.files, |worker, file| {
-            let (tests, files) = (Some(file.ids.iter().map(String::as_str).collect()), vec![file.path.as_path()]);
-            let request = Request { records: true, goes_on: true, tests, files, ..Request::default() };
-            self.launcher.run(worker, request, false, Conditions::default())
-        })?;
+    /// The first test of each file comes first, so that workers take different files for the control run.
+    fn add_all(&mut self) -> Vec<Test> {
         let mut tests = Vec::new();
-        for (at, (answer, time)) in answers.into_iter().enumerate() {
-            let (file, program) = (&self.files[at], ProgramIndex(at));
-            let is_green =
-                answer.ending == Ending::Passed && answer.recorded.iter().all(|it| it.ending != Ending::Failed);
-            let whole = is_green.then(|| self.control(&file.path, &answer.recorded, time));
-            let own = |test: &Recorded| {
-                let time = Duration::try_from_secs_f64(test.seconds).unwrap_or(time).min(time);
-                self.control(&file.path, std::slice::from_ref(test), time)
-            };
-            let passed = answer.recorded.iter().filter(|test| test.ending != Ending::Failed);
-            let mut controls: HashMap<&str, Run> = passed.map(|test| (&*test.id, own(test))).collect();
-            for id in file.ids.clone() {
-                let (control, file) = (controls.remove(&*id), Some(program));
-                let test = PythonTest { file, id: Some(id.clone()), control, ..PythonTest::default() };
-                tests.push(self.add(id, TestKind::InProgram(program), test));
+        for program in (0..self.files.len()).map(ProgramIndex) {
+            let ids = self.files[program.0].ids.clone();
+            for (position, id) in ids.iter().enumerate() {
+                let test = PythonTest { file: Some(program), id: Some(id.clone()), ..PythonTest::default() };
+                tests.push(((position, Reverse(ids.len())), self.add(id.clone(), TestKind::InProgram(program), test)));
             }
-            self.files[at].control = whole;
         }
-        Ok(tests)
-    }
-
-    fn control(&self, file: &Utf8Path, tests: &[Recorded], time: Duration) -> Run {
-        let trace = self.tracer.trace(file, tests);
-        // A test that is expected to fail counts as skipped too, and can notice a mutant by passing.
-        let is_idle = trace.visits.is_empty() && tests.iter().all(|test| test.ending == Ending::Skipped);
-        let result = if is_idle { RunResult::Ignored } else { RunResult::Passed };
-        Run { result, cost: Cost { time, ..Cost::default() }, trace, ..Run::default() }
+        tests.sort_by_key(|(turn, _)| *turn);
+        tests.into_iter().map(|(_, test)| test).collect()
     }
 
     fn add(&mut self, name: String, kind: TestKind, test: PythonTest) -> Test {
@@ -169,83 +162,13 @@ impl<'a> ForkedSuite<'a> {
     fn source(&self, mutant: &Mutant) -> &'a str {
         self.subject.project.sources.get(&mutant.file).map_or("", |source| &source.text)
     }
-
-    fn mutated(&self, index: MutantIndex) -> MutatedFile<'a> {
-        let (mutant, frame) = (self.tracer.mutants[index.0], &self.tracer.probes.places[&index].frame);
-        let text = mutant.apply(self.source(mutant)).trim_start_matches(BYTE_ORDER_MARK).to_owned();
-        MutatedFile {
-            file: &mutant.file,
-            text,
-            function: frame.as_ref().map(|it| it.with(mutant, self.source(mutant))),
-        }
-    }
-
-    /// `tests` are of one file. `solo` says what they need beyond what their control run showed.
-    fn launch(
-        &self,
-        worker: WorkerIndex,
-        tests: &[&PythonTest],
-        mode: Mode,
-        solo: Solo,
-        conditions: Conditions,
-    ) -> Result<Run> {
-        let (file, mutant) =
-            (tests[0].file.map(|it| &self.files[it.0]), if let Mode::With(it) = mode { Some(it) } else { None });
-        let ids = |file: &'_ TestFile| -> Vec<String> {
-            let own: Option<Vec<String>> = tests.iter().map(|test| test.id.clone()).collect();
-            own.filter(|_| !solo.needs_file).unwrap_or_else(|| file.ids.clone())
-        };
-        let (ids, usual) = (file.map(ids), conditions.steps.and(conditions.usual).filter(|_| mutant.is_some()));
-        let request = Request {
-            records: mode == Mode::Recording && file.is_some(),
-            tests: ids.as_ref().map(|ids| ids.iter().map(String::as_str).collect()),
-            files: Vec::from_iter(file.map(|file| file.path.as_path())),
-            mutant: mutant.map(|mutant| self.mutated(mutant)),
-            cpu_seconds: usual.map(|usual| (LEAST_CPU_TIME + usual.time.max(solo.time) * 4).as_secs_f64()),
-            ..Request::default()
-        };
-        let is_unseen = |test: &&PythonTest| test.goes_unseen.get().is_some();
-        let needs_import =
-            file.is_none() || mutant.is_some_and(|it| self.at_import.contains_key(&it) || tests.iter().any(is_unseen));
-        let time = conditions.time_limit(JobKind::Test, self.subject.options.timeout).map(|it| it + solo.time * 4);
-        let (answer, time) = self.launcher.run(worker, request, needs_import, Conditions { time, ..conditions })?;
-        let Answer { ending, output, test, recorded, .. } = answer;
-        let mut run = Run { cost: Cost { time, ..Cost::default() }, ..Run::default() };
-        run.result = match (ending, file) {
-            (Ending::Passed | Ending::Skipped, _) if mode != Mode::Recording => return Ok(run),
-            (Ending::Passed | Ending::Skipped, Some(file)) => return Ok(self.control(&file.path, &recorded, time)),
-            (Ending::Passed | Ending::Skipped, None) => {
-                run.trace.visits = self.at_import.values().cloned().collect();
-                return Ok(run);
-            }
-            (Ending::Failed | Ending::NeedsImport, _) => RunResult::Failed(Reason::TestFailed),
-            (Ending::Crashed, _) => RunResult::Failed(Reason::Crashed),
-            (Ending::TimedOut, _) => RunResult::TimedOut,
-            (Ending::OutOfCpu, _) => RunResult::OutOfSteps,
-        };
-        // The mutant has no probe. That the test passes without it is what shows it to be the cause.
-        run.trace.executed = true;
-        Ok(Run {
-            output,
-            failed_tests: Vec::from_iter(test.map(|name| TestName { package: String::new(), name })),
-            ..run
-        })
-    }
-
-    fn try_solo(&self, worker: WorkerIndex, test: &PythonTest, conditions: Conditions) -> Result<Solo> {
-        let run =
-            self.launch(worker, &[test], Mode::Unchanged, Solo::default(), Conditions::control(conditions.needs))?;
-        let of_file = test.file.and_then(|file| self.files[file.0].control.as_ref()).map(|it| it.cost.time);
-        let time = if run.passed() { run.cost.time } else { of_file.unwrap_or_default() };
-        Ok(*test.solo.get_or_init(|| Solo { needs_file: !run.passed(), time }))
-    }
 }
 
 impl Suite for ForkedSuite<'_> {
     fn next_stage(&mut self, open: &[MutantIndex]) -> Result<Option<Stage>> {
         let needs_all = self.subject.focus.is_none() && open.iter().any(|mutant| self.at_import.contains_key(mutant));
         let tests = match self.stages_built {
-            0 => self.collect().and_then(|()| self.record_files())?,
+            0 => self.collect().map(|()| self.add_all())?,
             1 if needs_all && !self.tests.is_empty() => {
                 vec![self.add("the whole suite".to_owned(), TestKind::Standalone, PythonTest::default())]
             }
@@ -256,32 +179,15 @@ impl Suite for ForkedSuite<'_> {
     }
 
     fn whole_program(&mut self, program: ProgramIndex, _: &[TestIndex]) -> Option<Test> {
-        let TestFile { path, control, .. } = &self.files[program.0];
-        let test = PythonTest { file: Some(program), control: control.clone(), ..PythonTest::default() };
-        Some(self.add(path.to_string(), TestKind::WholeProgram, test))
+        let test = PythonTest { file: Some(program), ..PythonTest::default() };
+        Some(self.add(self.files[program.0].path.to_string(), TestKind::WholeProgram, test))
     }
 
     fn run(&self, worker: WorkerIndex, tests: &[TestIndex], mode: Mode, conditions: Conditions) -> Result<Run> {
-        let tests: Vec<&PythonTest> = tests.iter().map(|test| &self.tests[test.0]).collect();
-        let known = tests.iter().filter_map(|test| test.solo.get().copied());
-        let solo = known.reduce(|one, other| Solo {
-            needs_file: one.needs_file || other.needs_file,
-            time: one.time.max(other.time),
-        });
-        let launch = |solo: Solo| self.launch(worker, &tests, mode, solo, conditions);
-        let run = match &tests[0].control {
-            Some(control) if mode == Mode::Recording => control.clone(),
-            _ => launch(solo.unwrap_or_default())?,
-        };
-        if run.trace.went_unseen {
-            tests[0].goes_unseen.get_or_init(|| ());
-        }
-        match tests[..] {
-            [test] if !run.passed() && solo.is_none() && test.id.is_some() && test.control.is_some() => {
-                let solo = self.try_solo(worker, test, conditions)?;
-                if solo.needs_file || !matches!(run.result, RunResult::Failed(_)) { launch(solo) } else { Ok(run) }
-            }
-            _ => Ok(run),
+        match mode {
+            Mode::Recording => self.record(worker, tests[0], conditions),
+            Mode::Unchanged => self.run_unchanged(worker, tests, conditions),
+            Mode::With(mutant) => self.attempt(worker, tests, mutant, conditions),
         }
     }
 

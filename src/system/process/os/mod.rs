@@ -25,3 +25,12 @@ pub use {
     kernel::{adopt_orphans, can_confine, can_cut_network},
     unix::*,
 };
+
+/// Whether the process `id`, which leads a group and is not a job of ours, is alone in it and can never go on.
+#[cfg(not(target_os = "linux"))]
+pub fn is_deadlocked_group(_id: i32) -> bool {
+    false
+}
+
+#[cfg(target_os = "linux")]
+pub use linux::is_deadlocked_group;

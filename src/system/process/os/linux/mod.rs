@@ -132,3 +132,11 @@ pub(super) fn is_deadlocked(leader: Pid, processes: &mut ProcessTable) -> bool {
     // The last child may have woken it on its way out.
     waits() && family::descendants(processes).iter().all(|process| process.id == leader) && waits()
 }
+
+pub fn is_deadlocked_group(id: i32) -> bool {
+    let waits = || Pid::from_raw(id).is_some_and(deadlock::waits_for_itself);
+    let is_kin = |other: procfs::process::Stat| other.pid != id && (other.pgrp == id || other.ppid == id);
+    let is_alone =
+        || procfs::process::all_processes().is_ok_and(|all| !all.flatten().flat_map(|it| it.stat()).any(is_kin));
+    waits() && is_alone() && waits()
+}
