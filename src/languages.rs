@@ -1,15 +1,21 @@
 //! The languages of one run, as one.
 
-use anyhow::Result;
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
 use camino::Utf8Path;
 
 use crate::base::config::{LanguageName, Settings};
-use crate::base::model::Plan;
+use crate::base::model::{Judged, Measurement, Mutant, Plan, Progress, SynthesizedTest};
+use crate::base::text::words;
 use crate::engine::language::{Language, Project};
 use crate::engine::planning;
 use crate::engine::scope::{Extent, Scope, SourceMap};
-use crate::python::Python;
-use crate::rust::Rust;
+use crate::heal::Healing;
+use crate::heal::place::Written;
+use crate::python::{self, Python};
+use crate::rust::{self, Rust};
 
 pub struct Languages<'a> {
     settings: &'a Settings,
@@ -21,6 +27,72 @@ pub struct Languages<'a> {
 impl<'a> Languages<'a> {
     pub fn new(settings: &'a Settings) -> Languages<'a> {
         Languages { settings, rust: Rust::new(settings), python: Python::new(settings) }
+    }
+
+    /// Looks for a test for each survivor. Only a signal makes it fail: any other fault is the reason for having none.
+    pub fn heal(&self, scope: &Scope, measurement: &Measurement, progress: Progress) -> Result<Healing> {
+        let (settings, mut healing) = (self.settings, Healing::default());
+        let total = measurement.mutants.iter().filter(|judged| judged.outcome.is_survivor()).count();
+        type Search<'s> = &'s dyn Fn(&[&Judged], Duration, &mut Healing) -> Result<()>;
+        let mut heal = |owns: &dyn Fn(&Utf8Path) -> bool, search: Search| {
+            let is_own = |judged: &&Judged| owns(&judged.mutant.file) && !healing.covers(&judged.mutant);
+            let judged: Vec<&Judged> = measurement.mutants.iter().filter(is_own).collect();
+            let survivors: Vec<&Mutant> =
+                judged.iter().filter(|it| it.outcome.is_survivor()).map(|it| &it.mutant).collect();
+            if survivors.is_empty() {
+                return Ok(());
+            }
+            let (share, mut found) =
+                (settings.heal.budget.mul_f64(survivors.len() as f64 / total as f64), Healing::default());
+            let ended = search(&judged, share, &mut found);
+            healing.add(found, &survivors);
+            ended.or_else(|error| healing.give_up(survivors, &error, progress))
+        };
+        for project in self.rust.cargo_projects(scope)? {
+            heal(&|file| project.source(file).is_some(), &|judged, share, found| {
+                rust::heal::heal(settings, &project, judged, share, progress, found)
+            })?;
+        }
+        for project in self.python.projects_of(scope)? {
+            heal(&|file| project.sources.contains_key(file), &|judged, share, found| {
+                python::heal::heal(settings, &project, judged, share, progress).map(|healing| *found = healing)
+            })?;
+        }
+        healing.name_nearest_tests(&measurement.mutants);
+        Ok(healing)
+    }
+
+    /// Adds the tests that are not there yet to the files that `read` and `write` stand for, such as an editor's buffers.
+    pub fn add_tests(
+        &self,
+        tests: &[&SynthesizedTest],
+        read: &dyn Fn(&Utf8Path) -> Result<String>,
+        write: &mut dyn FnMut(&Utf8Path, &str) -> Result<()>,
+    ) -> Result<Vec<Written>> {
+        let mut written = Vec::new();
+        for file in tests.iter().map(|test| Utf8Path::new(&test.destination)).collect::<BTreeSet<_>>() {
+            let text = read(file)?;
+            let is_new =
+                |test: &&SynthesizedTest| test.destination == file && !words(&text).any(|it| it == test.test_name);
+            let new: Vec<&SynthesizedTest> = tests.iter().copied().filter(is_new).collect();
+            let Some(target) = new.first().map(|test| Utf8Path::new(&test.target_file)) else { continue };
+            let added = match python::is_python(file) {
+                true => python::heal::with_tests(&text, &new).map(|text| (text, None)),
+                false => {
+                    let projects = self.rust.cargo_projects(&Scope::whole_files([target.to_owned()]))?;
+                    let Some(project) = projects.iter().find(|it| it.source(target).is_some()) else { continue };
+                    rust::heal::with_tests(self.settings, project, (file, &text), &new)
+                }
+            };
+            let (text, manifest) = added.with_context(|| format!("cannot add tests to {file}"))?;
+            write(file, &text)?;
+            if let Some((manifest, text)) = manifest {
+                write(&manifest, &text)?;
+                written.push(Written::Listed(manifest, file.to_owned()));
+            }
+            written.push(Written::Tests(file.to_owned(), new.len()));
+        }
+        Ok(written)
     }
 
     fn all(&self) -> impl Iterator<Item = &dyn Language> {

@@ -7,6 +7,7 @@ mod base;
 mod cli;
 mod engine;
 mod gate;
+mod heal;
 mod hook;
 mod languages;
 mod live;

@@ -8,9 +8,9 @@ use crate::base::config::Settings;
 use crate::base::model::{Measurement, Plan, Progress, Report, SynthesizedTest};
 use crate::engine::language::Language;
 use crate::engine::scope::{self, Origin, Scope};
+use crate::heal::Healing;
 use crate::languages::Languages;
 use crate::report::{self, Results};
-use crate::rust::heal::{self, Healing};
 use crate::{engine, live, ratchet, scan};
 
 /// The parts of a check that can be left out.
@@ -44,7 +44,7 @@ pub fn check(settings: &Settings, languages: &Languages, stages: Stages, progres
     if let Some(measurement) = &mut measurement {
         ratchet::mark_admitted(&settings.root, measurement)?;
         if stages.healing && measurement.complete {
-            healing = heal::heal(settings, &languages.rust.cargo_projects(&scope)?, measurement, progress)?;
+            healing = languages.heal(&scope, measurement, progress)?;
         }
     }
     let Healing { tests, unhealed } = healing;

@@ -11,10 +11,10 @@ use super::publish::{self, ReportFlags};
 use super::{healing, output, pre_push, progress, setup, survivors, watch};
 use crate::base::config::{Given, Seconds, Settings};
 use crate::base::model::{Event, Progress};
+use crate::heal;
 use crate::hook::Push;
 use crate::languages::Languages;
 use crate::pipeline::{self, Checked, Stages};
-use crate::rust::heal;
 use crate::system::process;
 
 #[derive(clap::Args)]
@@ -106,7 +106,7 @@ fn check(arguments: &Arguments, settings: &Settings) -> Result<Exit> {
     let languages = Languages::new(settings);
     let stages = Stages { mutation: !arguments.no_mutation, healing: healing::is_wanted(settings) };
     let run = |progress: Progress| pipeline::check(settings, &languages, stages, progress);
-    let checked = heal::chosen_file(settings).and_then(|_| match arguments.report.is_terse() {
+    let checked = heal::place::chosen_file(settings).and_then(|_| match arguments.report.is_terse() {
         // A gap's line holds its test, which is found last.
         true => run(&|event| match event {
             Event::Found(_) if stages.healing => {}
@@ -120,7 +120,7 @@ fn check(arguments: &Arguments, settings: &Settings) -> Result<Exit> {
     match checked {
         Ok(Checked { report, tests }) => {
             let exit = publish::publish(home, &arguments.report, &report)?;
-            Ok(healing::deliver(settings, &projects, &tests, &report)
+            Ok(healing::deliver(settings, &languages, &tests, &report)
                 .map_or_else(|error| exit::late_failure(&error), |()| exit))
         }
         Err(error) => {

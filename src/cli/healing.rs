@@ -2,14 +2,15 @@
 
 use std::io::{self, IsTerminal};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::output;
 use crate::base::config::Settings;
+use crate::base::files;
 use crate::base::model::{Report, SynthesizedTest};
 use crate::base::text::harmless_lines;
-use crate::rust::heal::{self, Written};
-use crate::rust::project::Project;
+use crate::heal::place::{self, Written};
+use crate::languages::Languages;
 use crate::system::process;
 
 fn asks(settings: &Settings) -> bool {
@@ -22,7 +23,7 @@ pub fn is_wanted(settings: &Settings) -> bool {
 }
 
 /// `tests` are whole. Those in the report have secrets hidden, so they are the ones to show.
-pub fn deliver(settings: &Settings, projects: &[Project], tests: &[SynthesizedTest], report: &Report) -> Result<()> {
+pub fn deliver(settings: &Settings, languages: &Languages, tests: &[SynthesizedTest], report: &Report) -> Result<()> {
     if settings.heal.interactive && !asks(settings) {
         output::note("Note: --interactive is skipped, since standard input is not a terminal.");
     }
@@ -31,7 +32,9 @@ pub fn deliver(settings: &Settings, projects: &[Project], tests: &[SynthesizedTe
         Some(_) => tests.iter().collect(),
         None => Vec::new(),
     };
-    let written = heal::append(settings, projects, &accepted)?;
+    let written = languages.add_tests(&accepted, &|file| place::read(&settings.root, file), &mut |file, text| {
+        files::write(settings.root.join(file), text).with_context(|| format!("cannot write {file}"))
+    })?;
     for change in &written {
         output::note(&harmless_lines(&match change {
             Written::Tests(file, 1) => format!("[+] Added 1 test to {file}"),

@@ -42,6 +42,8 @@ pub struct Conditions {
     pub steps: Option<u64>,
     /// A failure may be reported without a stack trace, which can take longer to print than the test takes to run.
     pub terse: bool,
+    /// It may open no socket. For tests that we wrote ourselves.
+    pub no_network: bool,
     /// Nothing holds the run back but time, as when the user starts it. Never for a run with a mutant.
     pub unconfined: bool,
 }
@@ -111,7 +113,8 @@ impl Conditions {
         let is_limited = !self.unconfined && self.needs.room < UNLIMITED_ROOM;
         let limited = |bytes: u64| is_limited.then(|| self.needs.scaled(bytes));
         let memory = limited(options.memory_limit_mb.saturating_mul(1 << 20));
-        let mut limits = Limits { time: self.time_limit(kind, options.timeout), ..Limits::default() };
+        let time = self.time_limit(kind, options.timeout);
+        let mut limits = Limits { time, no_network: self.no_network, ..Limits::default() };
         match kind {
             JobKind::Test => {
                 limits.memory_bytes = memory;

@@ -123,9 +123,7 @@ impl Worker<'_> {
     }
 
     fn hold_back(&self, job: &mut Job, kind: JobKind, conditions: Conditions) {
-        let no_network = job.limits.no_network;
         job.limits = conditions.limits(kind, self.options);
-        job.limits.no_network = no_network;
         job.set("DEPLOYPROOF_WORKER", "1");
         if conditions.unconfined {
             return sandbox::isolate(job, self.dir.temp());

@@ -11,8 +11,8 @@ use super::text::{self, Range};
 use super::{Server, diagnostic};
 use crate::base::files;
 use crate::base::model::Report;
-use crate::engine::scope::Scope;
-use crate::rust::{Rust, heal};
+use crate::heal::place;
+use crate::languages::Languages;
 
 pub const WRITE_TEST: &str = "deployproof.writeTest";
 pub const ACCEPT: &str = "deployproof.accept";
@@ -69,7 +69,7 @@ impl Server<'_> {
         ensure!(!testing.synthesized_tests.is_empty(), "no test was found: {}", obstacle.unwrap_or(&report.verdict));
         let read = |file: &Utf8Path| match self.documents.get(&root.join(file)) {
             Some(document) => Ok(document.text.clone()),
-            None => heal::read(root, file),
+            None => place::read(root, file),
         };
         let (mut created, mut edits) = (Vec::new(), Vec::new());
         let mut write = |file: &Utf8Path, new: &str| {
@@ -85,9 +85,7 @@ impl Server<'_> {
             edits.push((self.uri(&path), json!([text::insertion(&read(file)?, new)])));
             Ok(())
         };
-        let tests = Vec::from_iter(&testing.synthesized_tests);
-        let scope = Scope::whole_files(tests.iter().map(|test| test.target_file.as_str().into()));
-        heal::add_tests(&self.settings, &Rust::new(&self.settings).cargo_projects(&scope)?, &tests, &read, &mut write)?;
+        Languages::new(&self.settings).add_tests(&Vec::from_iter(&testing.synthesized_tests), &read, &mut write)?;
         let edit = if created.is_empty() {
             json!({ "changes": serde_json::Map::from_iter(edits) })
         } else {

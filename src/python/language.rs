@@ -74,7 +74,7 @@ impl<'a> Python<'a> {
     }
 
     /// The projects that hold the Python files in scope, or its changed test data.
-    fn projects_of(&self, scope: &Scope) -> Result<Vec<Arc<Project>>> {
+    pub fn projects_of(&self, scope: &Scope) -> Result<Vec<Arc<Project>>> {
         let root = &self.settings.root;
         let paths = || scope.files.iter().map(|file| &file.path).chain(&scope.deleted);
         let concerned: Vec<&Utf8PathBuf> = paths().filter(|path| is_python(path) || is_test_file(path)).collect();
@@ -158,9 +158,7 @@ impl<'a> Tested<'a> {
     }
 
     fn read_from(&self, sandbox: &Sandbox) -> Result<Arc<Project>> {
-        sandbox.sync()?;
-        let files = sandbox.digests().filter_map(|(path, _)| paths::with_slashes(path)).collect();
-        Ok(Arc::new(Project::read(&sandbox.tree(), self.project.folder.clone(), &files)))
+        Ok(Arc::new(Project::in_sandbox(sandbox, &self.project.folder)?))
     }
 
     fn plan_whole_files(&self, project: &Arc<Project>, files: &[&Utf8Path]) -> Result<Plan> {

@@ -1,6 +1,7 @@
 //! Python as a language of the engine, tested with pytest.
 
 mod changed_tests;
+pub mod heal;
 pub mod imports;
 mod language;
 mod mutate;

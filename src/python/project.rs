@@ -3,10 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
+use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use rayon::prelude::*;
 
 use super::syntax;
+use crate::base::paths;
+use crate::system::sandbox::Sandbox;
 
 /// A folder with one of these is where its owner would start pytest.
 const PROJECT_FILES: [&str; 5] = ["pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini"];
@@ -88,6 +91,13 @@ impl Project {
             (file.clone(), source)
         };
         Project { sources: files.par_iter().filter(is_own).map(read).collect(), folder }
+    }
+
+    /// The project in `folder`, as the sandbox holds it.
+    pub fn in_sandbox(sandbox: &Sandbox, folder: &Utf8Path) -> Result<Project> {
+        sandbox.sync()?;
+        let files = sandbox.digests().filter_map(|(path, _)| paths::with_slashes(path)).collect();
+        Ok(Project::read(&sandbox.tree(), folder.to_owned(), &files))
     }
 
     pub fn with_role(&self, role: Role) -> impl Iterator<Item = (&Utf8Path, &Source)> {

@@ -153,3 +153,94 @@ fn each_answer_at_a_terminal_does_what_it_says() {
         std::fs::remove_dir_all(project.root.join("tests")).ok();
     }
 }
+
+/// Nothing here can be called from nothing: it needs a file, a helper's set-up, a private field, or the program itself.
+#[test]
+fn existing_tests_are_grown_with_their_helpers_files_and_programs() {
+    let library = r#"use std::path::{Path, PathBuf};
+
+pub struct Log {
+    file: PathBuf,
+    lines: Vec<String>,
+}
+
+impl Log {
+    pub fn open(file: &Path) -> Log {
+        Log { file: file.to_owned(), lines: Vec::new() }
+    }
+
+    pub fn add(&mut self, line: &str) -> bool {
+        if line.len() > 40 {
+            return false;
+        }
+        self.lines.push(line.to_owned());
+        std::fs::write(&self.file, self.lines.join("\n")).is_ok()
+    }
+
+    pub fn has_at_least(&self, count: usize) -> bool {
+        self.file.exists() && self.lines.len() == count
+    }
+}
+
+pub fn level(name: &str) -> usize {
+    std::env::var_os("NO_SUCH_LEVEL").map_or(usize::from(name.len() > 5), |_| 9)
+}
+
+#[cfg(test)]
+mod tests {
+    macro_rules! level {
+        ($name:ident, $text:expr, $expected:expr) => {
+            #[test]
+            fn $name() {
+                assert_eq!(super::level($text), $expected);
+            }
+        };
+    }
+
+    level!(long, "a long name", 1);
+    level!(short, "a", 0);
+}
+"#;
+    let tests = r#"use demo::Log;
+
+fn log(name: &str) -> Log {
+    Log::open(&std::env::temp_dir().join(format!("{name}.log")))
+}
+
+#[test]
+fn test_adding() {
+    let unrelated = 1 + 1;
+    let mut log = log("adding");
+    assert_eq!(unrelated, 2);
+    assert!(log.add("hello"));
+}
+
+#[test]
+fn test_program() {
+    let output = std::process::Command::new(env!("CARGO_BIN_EXE_demo")).output().unwrap();
+    assert!(output.status.success());
+}
+"#;
+    let project = Fixture::library(library);
+    project.write(
+        "src/main.rs",
+        "fn main() {\n    let is_alone = std::env::args().count() == 1;\n    println!(\"{is_alone}\");\n}\n",
+    );
+    project.write("tests/log.rs", tests);
+    Run::of(project.program("cargo").arg("fmt")).exits(0);
+    let report = check(&project, &["--heal-tests", "--json"]).exits(1).json();
+    assert_eq!(report["mutation_testing"]["unhealed"], serde_json::json!([]));
+
+    let grown = project.read("tests/log.rs");
+    let boundary = format!(
+        "    let mut log = log(\"adding\");\n    assert!(log.add(\"{}\"));\n}}",
+        "hello".to_owned() + &"a".repeat(35)
+    );
+    for part in [&boundary, "assert_eq!(String::from_utf8_lossy(&output.stdout), \"true\\n\");", "log.has_at_least("] {
+        assert!(grown.contains(part), "{part} is not in\n{grown}");
+    }
+    assert_eq!(grown.matches("unrelated").count(), 2, "{grown}");
+    assert_eq!(project.read("src/lib.rs").matches("    level!(").count(), 3);
+    check(&project, &["--no-cache", "--threshold", "100"]).exits(0);
+    Run::of(project.program("cargo").args(["fmt", "--check"])).exits(0);
+}

@@ -209,3 +209,67 @@ fn new_packages_are_looked_up_on_pypi_and_pinned_ones_in_osv() {
     let wanted = json!({ "package": { "name": "old-one", "ecosystem": "PyPI" }, "version": "1.0" });
     assert_eq!(serde_json::from_str::<Value>(&query).unwrap()["queries"], json!([wanted]));
 }
+
+#[test]
+#[ignore = "needs pytest"]
+fn tests_are_grown_proved_and_written_once() {
+    let shop = r#"class Cart:
+    def __init__(self, rounds=False):
+        self.prices = []
+        self.rounds = rounds
+
+    def add(self, price):
+        if price > 900:
+            raise ValueError("too dear")
+        self.prices.append(price)
+
+    def count_of(self, price: int):
+        return sum(it == price for it in self.prices)
+
+
+def ships_free(total, express=False):
+    if express:
+        return total == 77
+    return total >= 50
+"#;
+    let tests = r#"import unittest
+
+import pytest
+
+from shop import Cart, ships_free
+
+
+@pytest.mark.parametrize("total, expected", [(10, False), (90, True)])
+def test_shipping(total, expected):
+    assert ships_free(total) == expected
+
+
+class Carts(unittest.TestCase):
+    def setUp(self):
+        self.cart = Cart()
+
+    def test_add(self):
+        self.cart.add(5)
+        self.assertEqual(self.cart.prices, [5])
+"#;
+    let project = Fixture::repository(&[("src/shop/__init__.py", shop), ("tests/test_shop.py", tests)]);
+    let heal = |more: &[&str]| {
+        let mut command = project.program(BINARY);
+        command.args(["check", "--json", "--python=python3", "--full-repo", "--operators=comparison", "--heal-tests"]);
+        Run::of(command.args(more).env("PYTHONPATH", project.root.join("src")))
+    };
+    let first = heal(&[]).exits(1);
+    assert_eq!(first.json()["mutation_testing"]["unhealed"], json!([]), "{first}");
+    let written = ["tests/test_deployproof_healed.py", "tests/test_shop.py"].map(|file| project.read(file));
+    assert!(written[0].starts_with("from shop import ships_free\n\n\n# Kills"), "{}", written[0]);
+    for part in [
+        "def test_ships_free_at_exactly_50():",
+        ", express=True)",
+        "        self.cart.add(900)",
+        "self.cart.count_of(5)",
+    ] {
+        assert!(written.concat().contains(part), "{part} is not in\n{}", written.concat());
+    }
+    heal(&["--no-cache", "--threshold=100"]).exits(0);
+    assert_eq!(project.read("tests/test_shop.py"), written[1]);
+}

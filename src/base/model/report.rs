@@ -252,6 +252,9 @@ pub struct SynthesizedTest {
     pub destination: String,
     /// Ids of the mutants that it kills.
     pub kills: Vec<String>,
+    /// The test in `destination` that it is a changed copy of, and which it follows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub grown_from: Option<String>,
 }
 
 /// A missed mutant for which the search found no test. That does not make it equivalent.

@@ -1,19 +1,68 @@
-//! The literals in code, tests and examples, as lines of a search's plan.
+//! The literals in code, tests and examples, from which a search draws its inputs.
 
 use std::collections::BTreeSet;
 
+use cargo_metadata::Package;
 use proc_macro2::{TokenStream, TokenTree};
+use quote::ToTokens;
 use syn::Lit;
+
+use super::healer::HealContext;
+use crate::heal::random::{Literal, Random};
+use crate::rust::project::Role;
+use crate::rust::syntax;
 
 const LONGEST: usize = 120;
 
+/// Those of one package.
+#[derive(Default)]
+pub struct Dictionary {
+    code: Literals,
+    tests: Literals,
+}
+
+impl Dictionary {
+    pub fn of(context: &HealContext, package: &Package) -> Dictionary {
+        let Dictionary { mut code, mut tests } = Dictionary::default();
+        for item in context.own_files(package).flat_map(|file| &file.parsed.file.items) {
+            let is_test = syntax::is_test_code(syntax::item_attributes(item));
+            if is_test { &mut tests } else { &mut code }.take(item.to_token_stream());
+        }
+        context.own_sources(package).filter(|source| source.role == Role::Test).for_each(|it| tests.read(&it.text));
+        tests.words.append(&mut code.examples);
+        Dictionary { code, tests }
+    }
+
+    /// As lines of a search's plan.
+    pub fn lines(&self) -> String {
+        self.code.lines("", "word") + &self.tests.lines("", "sample")
+    }
+
+    /// `bodies` are those of the functions that the search is about.
+    pub fn random<'a>(&self, bodies: impl IntoIterator<Item = &'a str>) -> Random {
+        let mut near = Literals::default();
+        bodies.into_iter().for_each(|body| near.read(body));
+        let floats = |from: &Literals| from.floats.iter().filter_map(|it| it.parse().ok()).collect::<Vec<f64>>();
+        let near_floats = floats(&near).into_iter().map(Literal::Float);
+        let near_numbers = near.numbers.into_iter().map(Literal::Whole);
+        Random {
+            numbers: self.code.numbers.union(&self.tests.numbers).copied().collect(),
+            floats: floats(&self.code),
+            samples: self.tests.words.iter().cloned().collect(),
+            words: self.code.words.iter().cloned().collect(),
+            near: near.words.into_iter().map(Literal::Text).chain(near_numbers).chain(near_floats).collect(),
+            ..Random::default()
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Literals {
-    pub words: BTreeSet<String>,
+    words: BTreeSet<String>,
     numbers: BTreeSet<i128>,
     floats: BTreeSet<String>,
     /// The strings in the examples of doc comments.
-    pub examples: BTreeSet<String>,
+    examples: BTreeSet<String>,
 }
 
 impl Literals {

@@ -8,7 +8,10 @@ use super::explore::{DistinguishingInput, Flaw};
 use super::names::Names;
 use super::operation::{CRATE, Operation, Role};
 use crate::base::model::Mutant;
-use crate::base::{secret, text};
+use crate::heal::naming::{self, Case};
+
+/// Calls that only make the value which a test is about.
+const CONSTRUCTORS: &[&str] = &["default", "from", "new", "with_capacity"];
 
 /// A test without its name.
 #[derive(Clone)]
@@ -47,6 +50,31 @@ impl Drafter<'_> {
         found.operations.iter().filter_map(|id| self.operations.get(id)).collect()
     }
 
+    /// Names for the test, the best first and without end.
+    pub fn names(&self, found: &DistinguishingInput, mutant: &Mutant) -> impl Iterator<Item = String> {
+        let used = self.used(found);
+        let mut calls: Vec<&Operation> = used.iter().copied().filter(|operation| !operation.name.is_empty()).collect();
+        let last = calls.pop().cloned().unwrap_or_default();
+        let is_step =
+            |it: &&&Operation| it.role == Role::Call && it.name != last.name && !CONSTRUCTORS.contains(&&*it.name);
+        let changes = |it: &&&Operation| it.parameters.iter().any(|parameter| parameter.mode == "Mutable");
+        let steps = || calls.iter().filter(is_step);
+        let case = Case {
+            call: &last.name,
+            owner: &last.owner,
+            after: steps().rfind(|it| it.calls(mutant)).or_else(|| steps().rfind(changes)).map(|it| it.name.as_str()),
+            is_direct: used.iter().any(|operation| operation.calls(mutant)),
+            literals: &found.literals,
+            statements: &found.statements,
+            expression: &found.expression,
+            ty: &found.ty,
+            seen: &found.seen,
+            panics: found.panics,
+            option: None,
+        };
+        naming::names(&case, mutant)
+    }
+
     /// Why a maintainer would not want a test of this input.
     pub fn flaw(&self, found: &DistinguishingInput) -> Option<Flaw> {
         let is_constant = matches!(self.used(found)[..], [only] if only.parameters.is_empty()) && found.ty != "bool";
@@ -79,19 +107,7 @@ impl Drafter<'_> {
             let is_field = used.last().is_some_and(|operation| operation.role == Role::View);
             let ty = found.ty.strip_prefix('&').filter(|_| is_field).unwrap_or(&found.ty);
             if let Some(literal) = expected::literal(self.names, ty, &found.seen) {
-                endings.push(match (literal.as_str(), expression.rsplit_once('.')) {
-                    ("true", _) => format!("assert!({expression});"),
-                    ("false", Some((result, "is_ok()"))) => format!("assert!({result}.is_err());"),
-                    ("false", Some((result, "is_some()"))) => format!("assert!({result}.is_none());"),
-                    ("false", _) => format!("assert!(!{expression});"),
-                    ("[]", _) => format!("assert!({expression}.is_empty());"),
-                    ("()", _) => format!("{expression};"),
-                    _ => format!("assert_eq!({expression}, {literal});"),
-                });
-                // For a type without `==`. A string or a list cannot stand in a pattern.
-                if literal.contains(CRATE) && !literal.contains(['"', '[']) {
-                    endings.push(format!("assert!(matches!({expression}, {literal}));"));
-                }
+                endings = self::endings(expression, &literal);
             }
         }
         let mut drafts: Vec<Draft> = Vec::new();
@@ -128,16 +144,24 @@ fn imports_for(code: &str) -> Vec<String> {
     }
 }
 
-/// Source text for a comment or a message, which it must neither end nor hide in.
-pub fn one_line(words: &str, longest: usize) -> String {
-    let plain = secret::redact(words).replace(|letter| letter == '\t' || text::is_unsafe(letter), " ");
-    match plain.chars().count() {
-        count if count <= longest => plain.trim_end().to_owned(),
-        _ => plain.chars().take(longest - 3).chain("...".chars()).collect(),
+/// Ways to assert that `expression` is `literal`, the best first.
+pub fn endings(expression: &str, literal: &str) -> Vec<String> {
+    let is_simple = !expression.starts_with(['&', '*', '-']) && syn::parse_str::<syn::ExprBinary>(expression).is_err();
+    let operand = if is_simple { expression.to_owned() } else { format!("({expression})") };
+    let mut endings = vec![match (literal, expression.rsplit_once('.').filter(|_| is_simple)) {
+        ("true", _) => format!("assert!({expression});"),
+        ("false", Some((result, "is_ok()"))) => format!("assert!({result}.is_err());"),
+        ("false", Some((result, "is_err()"))) => format!("assert!({result}.is_ok());"),
+        ("false", Some((result, "is_some()"))) => format!("assert!({result}.is_none());"),
+        ("false", Some((result, "is_none()"))) => format!("assert!({result}.is_some());"),
+        ("false", _) => format!("assert!(!{operand});"),
+        ("[]", _) => format!("assert!({operand}.is_empty());"),
+        ("()", _) => format!("{expression};"),
+        _ => format!("assert_eq!({expression}, {literal});"),
+    }];
+    // For a type without `==`. A string or a list cannot stand in a pattern.
+    if literal.contains(CRATE) && !literal.contains(['"', '[']) {
+        endings.push(format!("assert!(matches!({expression}, {literal}));"));
     }
-}
-
-/// The line above a test.
-pub fn comment(mutant: &Mutant) -> String {
-    format!("// {}\n", one_line(&format!("Kills a mutant of {}: {}", mutant.function, mutant.description), 92))
+    endings
 }

@@ -7,7 +7,9 @@ use anyhow::Result;
 
 use super::driver::{PLAN_VARIABLE, TAG};
 use super::operation::MARK;
-use super::trial::{Explored, Explorer};
+use super::trial::{Explored, Explorer, Steering};
+use crate::engine::limits::Conditions;
+use crate::engine::suite::Mode;
 use crate::rust::compile::TestBinary;
 use crate::rust::testing::{Launcher, RustTest};
 
@@ -113,8 +115,10 @@ impl SearchRun<'_> {
                 plan += &format!("{state} {} {}", target.switch, target.plan);
                 plan += if results.fatal.contains(&target.switch) { "fragile\n" } else { "" };
             }
-            let Explored { finished, printed, last_call } =
-                explorer.run(self.test, PLAN_VARIABLE, &plan, self.barred, left + GRACE)?;
+            let steering = Steering { plan: Some((PLAN_VARIABLE, &plan)), barred: self.barred, ..Steering::default() };
+            let conditions = Conditions { time: Some(left + GRACE), no_network: true, ..Conditions::default() };
+            let Explored { run, has_ended, printed, last_call, .. } =
+                explorer.run(self.test, steering, Mode::Unchanged, conditions)?;
             for fields in printed.lines().filter_map(|line| line.strip_prefix(TAG)) {
                 results.read(&fields.split('\t').collect::<Vec<&str>>());
             }
@@ -122,7 +126,7 @@ impl SearchRun<'_> {
                 !results.inputs.iter().any(|input| input.flaw.is_none() && input.kills.contains(switch))
             });
             match (last_call.switch, last_call.operation) {
-                _ if finished.succeeded() => break,
+                _ if has_ended => break,
                 (Some(switch), _) if results.fatal.insert(switch) => {}
                 (Some(switch), _) => {
                     // A test that the mutant crashes kills it too. The proof will tell.
@@ -130,7 +134,7 @@ impl SearchRun<'_> {
                     open.remove(&switch);
                 }
                 (None, Some(operation)) => *strikes.entry(operation).or_default() += 1,
-                (None, None) => anyhow::bail!("the search did not start: {}", finished.tail(5)),
+                (None, None) => anyhow::bail!("the search did not start: {}", run.tail(5)),
             }
         }
         Ok(results)

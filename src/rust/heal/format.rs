@@ -4,8 +4,10 @@ use std::fs;
 
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
+use proc_macro2::{TokenStream, TokenTree};
 
 use crate::base::text::indentation;
+use crate::heal::margin;
 use crate::system::process::{Job, Supervisor};
 
 /// Formats each test for the file at the absolute path beside it, inside a module if the flag is set. A test stays as
@@ -24,14 +26,24 @@ pub fn format(tests: Vec<(&mut String, Utf8PathBuf, bool)>, edition: &str, scrat
         if !supervisor.run(&job).is_ok_and(|finished| finished.succeeded()) {
             continue;
         }
-        let formatted = fs::read_to_string(&file)?;
-        let mut lines: Vec<&str> = formatted.lines().collect();
-        if nested {
-            lines = lines.iter().copied().skip_while(|line| !line.trim_start().starts_with("//")).collect();
-            lines.pop();
-        }
-        let margin = lines.first().map_or("", |line| indentation(line));
-        *code = lines.iter().map(|line| line.strip_prefix(margin).unwrap_or(line)).collect::<Vec<&str>>().join("\n");
+        let formatted = fs::read_to_string(&file)?.replace("\r\n", "\n");
+        let start = formatted.find("//").map_or(0, |at| formatted[..at].trim_end_matches([' ', '\t']).len());
+        let test = formatted[start..].trim_end();
+        let test = if nested { test.strip_suffix('}').unwrap_or(test).trim_end() } else { test };
+        *code = at_margin(test, indentation(test), "");
     }
     Ok(())
+}
+
+/// `code` with the margin `new` in place of `old`.
+pub fn at_margin(code: &str, old: &str, new: &str) -> String {
+    let (mut pending, mut strings) = (Vec::from_iter(code.parse::<TokenStream>().unwrap_or_default()), Vec::new());
+    while let Some(token) = pending.pop() {
+        match token {
+            TokenTree::Group(group) => pending.extend(group.stream()),
+            TokenTree::Literal(literal) => strings.push(literal.span().byte_range()),
+            _ => {}
+        }
+    }
+    margin::moved(code, &strings, old, new)
 }

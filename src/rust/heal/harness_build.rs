@@ -1,11 +1,11 @@
 //! Builds the schemata with generated code added, and finds out which of that code the compiler refuses.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::ops::Range;
 
 use anyhow::{Result, anyhow};
 use camino::Utf8PathBuf;
 
-use super::operation::MARK;
 use crate::rust::compile::{Builder, TestBinary, TriedTexts};
 use crate::rust::schemata::{CompileError, Schemata};
 
@@ -13,15 +13,29 @@ pub type Texts = BTreeMap<Utf8PathBuf, String>;
 
 pub struct Built {
     pub binaries: Vec<TestBinary>,
-    /// The marks of the lines that drew a warning.
-    pub warned: BTreeSet<usize>,
+    pub warnings: Vec<Warning>,
+}
+
+/// A warning about a piece, with the code that it points at.
+pub struct Warning {
+    pub piece: usize,
+    pub lint: String,
+    pub code: String,
+}
+
+/// Followed by an id and `*/`.
+const OPENING: &str = "/*deployproof piece ";
+const CLOSING: &str = "/*deployproof piece end*/";
+
+/// `code` as the piece with this id. Pieces may nest.
+pub fn marked(id: usize, code: &str) -> String {
+    format!("{OPENING}{id}*/{code}{CLOSING}")
 }
 
 /// How often a set of pieces is halved to find those that fail. After that, a set that fails is left out whole.
 const MOST_SPLITS: usize = 10;
 
-/// Builds as many of the `pieces` as it can, and removes the others. `extend` adds their code, each on one line with its
-/// mark.
+/// Builds as many of the `pieces` as it can, and removes the others. `extend` adds their code, `marked`.
 pub fn build<T>(
     builder: &mut Builder,
     schemata: &mut Schemata,
@@ -35,12 +49,28 @@ pub fn build<T>(
             let mut texts = schemata.render();
             extend(&mut texts, pieces)?;
             let TriedTexts { binaries, errors, warnings, cause } = builder.try_texts(&texts, package, targets)?;
+            let marks: BTreeMap<_, _> = texts.iter().map(|(file, text)| (file, Marks::of(text))).collect();
+            let piece_at = |(file, bytes): &(Utf8PathBuf, Range<usize>)| marks.get(file)?.piece_at(bytes.start);
             if let Some(binaries) = binaries {
-                let warned = warnings.iter().filter_map(|it| mark_of(it, &texts)).collect();
-                return Ok(Ok(Built { binaries, warned }));
+                let warning = |warning: &CompileError| {
+                    let (span, lint) = (warning.spans.first()?, warning.code.clone().unwrap_or_default());
+                    Some(Warning { piece: piece_at(span)?, lint, code: texts[&span.0].get(span.1.clone())?.to_owned() })
+                };
+                return Ok(Ok(Built { binaries, warnings: warnings.iter().filter_map(warning).collect() }));
             }
-            let refused: BTreeSet<usize> = errors.iter().filter_map(|error| mark_of(error, &texts)).collect();
-            let others: Vec<CompileError> = errors.into_iter().filter(|it| mark_of(it, &texts).is_none()).collect();
+            let (mut refused, mut others) = (BTreeSet::new(), Vec::new());
+            for mut error in errors {
+                tracing::debug!("refused: {}", error.message);
+                if let Some(piece) = error.spans.iter().filter_map(piece_at).max() {
+                    refused.insert(piece);
+                    continue;
+                }
+                for (file, bytes) in &mut error.spans {
+                    let added = marks.get(file).map_or(0, |marks| marks.added_before(bytes.start));
+                    *bytes = bytes.start - added..bytes.end - added;
+                }
+                others.push(error);
+            }
             let before = pieces.len();
             pieces.retain(|id, _| !refused.contains(id));
             if !schemata.handle_errors(&others) && pieces.len() == before {
@@ -77,12 +107,37 @@ fn keep_what_builds<T, B>(
     }
 }
 
-fn mark_of(error: &CompileError, texts: &Texts) -> Option<usize> {
-    error.spans.iter().find_map(|(file, bytes)| {
-        let (before, after) = texts.get(file)?.split_at_checked(bytes.start)?;
-        let line = [before.rsplit('\n').next()?, after.split('\n').next()?].concat();
-        line.split_once(MARK)?.1.split('(').next()?.parse().ok()
-    })
+/// The pieces in one text, an inner one before the one around it, each with how deep it lies.
+struct Marks(Vec<(Range<usize>, usize, usize)>);
+
+impl Marks {
+    fn of(text: &str) -> Marks {
+        let (mut open, mut pieces) = (Vec::new(), Vec::new());
+        for (at, _) in text.match_indices(OPENING) {
+            match text[at + OPENING.len()..].split('*').next().and_then(|id| id.parse::<usize>().ok()) {
+                Some(id) => open.push((at, id)),
+                None => pieces.extend(open.pop().map(|(start, id)| (start..at + CLOSING.len(), id, open.len()))),
+            }
+        }
+        Marks(pieces)
+    }
+
+    fn piece_at(&self, byte: usize) -> Option<usize> {
+        self.0.iter().find(|(bytes, ..)| bytes.contains(&byte)).map(|(_, id, _)| *id)
+    }
+
+    fn added_before(&self, byte: usize) -> usize {
+        self.0.iter().filter(|(bytes, _, depth)| *depth == 0 && bytes.end <= byte).map(|(bytes, ..)| bytes.len()).sum()
+    }
+}
+
+#[test]
+fn a_place_belongs_to_the_innermost_piece() {
+    let text = format!("A{}B", marked(1, &format!("C{}D", marked(2, "E"))));
+    let marks = Marks::of(&text);
+    let at = |letter: char| text.find(letter).unwrap();
+    assert_eq!(['A', 'C', 'E', 'D', 'B'].map(|it| marks.piece_at(at(it))), [None, Some(1), Some(2), Some(1), None]);
+    assert_eq!(at('B') - marks.added_before(at('B')), 1);
 }
 
 #[test]

@@ -11,20 +11,22 @@ use quote::ToTokens;
 use regex::Regex;
 
 use super::catalog::{self, Executor};
-use super::dictionary::Literals;
-use super::draft::{self, Draft, Drafter};
+use super::dictionary::{Dictionary, Literals};
+use super::draft::{Draft, Drafter};
 use super::explore::{self, DistinguishingInput, SearchResults, SearchRun, SearchTarget};
-use super::harness_build::{self, Built, Texts};
+use super::harness_build::{self, Built, Texts, marked};
 use super::names::{File, Names};
 use super::operation::{self, MARK, Operation, Role};
 use super::types::Sizes;
-use super::{Healing, driver, expected, format, naming, obstacles, place, trial};
+use super::{driver, expected, format, obstacles, place, trial};
 use crate::base::config::Settings;
 use crate::base::model::{Event, Mutant, Progress, SynthesizedTest, Unhealed};
+use crate::base::text::words;
+use crate::heal::place::read;
+use crate::heal::{self, Healing, wording};
 use crate::rust::compile::Builder;
-use crate::rust::project::{self, Project, SourceFile};
+use crate::rust::project::{Project, SourceFile};
 use crate::rust::schemata::{Function, Schemata};
-use crate::rust::syntax;
 use crate::rust::testing::{Launcher, RustTest};
 use crate::system::sandbox::Sandbox;
 
@@ -43,9 +45,36 @@ pub struct HealContext<'a, 'l> {
     pub project: &'a Project,
     pub sandbox: &'a Sandbox<'a>,
     pub launcher: &'a Launcher<'l>,
+    /// The product's code.
+    pub files: &'a [File<'a>],
     /// Indices of the functions that touch the outside.
     pub barred: &'a [usize],
     pub progress: Progress<'a>,
+}
+
+impl<'a> HealContext<'a, '_> {
+    pub fn phase(&self, name: &str) {
+        (self.progress)(Event::Phase { name: name.to_owned(), total: None });
+    }
+
+    pub fn own_sources(&self, package: &Package) -> impl Iterator<Item = &'a SourceFile> + Clone {
+        self.project.sources.iter().filter(|source| source.packages.iter().any(|name| package.name == name))
+    }
+
+    pub fn own_files(&self, package: &Package) -> impl Iterator<Item = &'a File<'a>> {
+        self.files.iter().filter(|file| file.source.packages.iter().any(|name| package.name == name))
+    }
+
+    /// Whether the package's own tests assert on the text of errors.
+    pub fn pins_error_text(&self, package: &Package) -> bool {
+        self.own_sources(package).any(|source| ERROR_TEXT_ASSERTION.is_match(&source.text))
+    }
+
+    /// The body of the function that holds `mutant`.
+    pub fn body_around(&self, schemata: &Schemata, mutant: &Mutant) -> Option<&'a str> {
+        let function = schemata.functions().iter().find(|function| holds(function, mutant))?;
+        Some(&self.project.source(&mutant.file)?.text[function.body.clone()])
+    }
 }
 
 pub struct Crate<'a> {
@@ -73,7 +102,7 @@ pub struct Healer<'a, 'l> {
 impl<'a, 'l> Healer<'a, 'l> {
     pub fn new(context: &'a HealContext<'a, 'l>, krate: &'a Crate<'a>) -> Healer<'a, 'l> {
         let files = krate.names.modules.iter().filter(|it| it.inline.is_empty()).map(|it| it.file).collect();
-        let executor = Executor::used_in(own_sources(context.project, krate.package).map(|source| &*source.text));
+        let executor = Executor::used_in(context.own_sources(krate.package).map(|source| &*source.text));
         Healer { context, krate, files, executor }
     }
 
@@ -86,8 +115,7 @@ impl<'a, 'l> Healer<'a, 'l> {
     ) -> Result<()> {
         let mut operations = self.operations();
         let results = self.search(builder, schemata, &mut operations, budget)?;
-        let pins_error_text = own_sources(self.context.project, self.krate.package)
-            .any(|source| ERROR_TEXT_ASSERTION.is_match(&source.text));
+        let pins_error_text = self.context.pins_error_text(self.krate.package);
         let drafter =
             Drafter { names: &self.krate.names, operations: &operations, executor: self.executor, pins_error_text };
         let proved = self.prove(builder, schemata, &drafter, &results.inputs)?;
@@ -108,13 +136,9 @@ impl<'a, 'l> Healer<'a, 'l> {
         Ok(())
     }
 
-    fn phase(&self, name: &str) {
-        (self.context.progress)(Event::Phase { name: name.to_owned(), total: None });
-    }
-
     fn operations(&self) -> BTreeMap<usize, Operation> {
         let mutated: BTreeSet<&Utf8Path> = self.krate.survivors.values().map(|it| it.file.as_path()).collect();
-        let sizes = Sizes::used_in(own_sources(self.context.project, self.krate.package).map(|source| &*source.text));
+        let sizes = Sizes::used_in(self.context.own_sources(self.krate.package).map(|source| &*source.text));
         let mut all = catalog::operations(&self.krate.names, self.executor, &sizes);
         all.retain(|operation| !operation.private || mutated.contains(operation.file.as_path()));
         all.sort_by_key(|it| {
@@ -139,7 +163,7 @@ impl<'a, 'l> Healer<'a, 'l> {
         operations: &mut BTreeMap<usize, Operation>,
         budget: Duration,
     ) -> Result<SearchResults> {
-        self.phase("Building the search for tests");
+        self.context.phase("Building the search for tests");
         let files: Vec<Utf8PathBuf> = self.files.iter().map(|file| file.source.path.clone()).collect();
         let extend = |texts: &mut Texts, operations: &BTreeMap<usize, Operation>| {
             for (file, harness) in files.iter().zip(operation::harnesses(&files, operations)) {
@@ -153,35 +177,22 @@ impl<'a, 'l> Healer<'a, 'l> {
         let binary = built.binaries.into_iter().next().context("Cargo built no tests for this crate")?;
         let test = RustTest { binary: Arc::new(binary), name: Some(format!("{}::run", driver::MODULE)) };
 
-        self.phase("Searching for tests");
+        self.context.phase("Searching for tests");
         let barred: Option<Vec<u32>> = self.context.barred.iter().map(|index| schemata.probe_at(*index)).collect();
         let barred = barred.context("a function that reaches the outside cannot be closed to the search")?;
         let target = |(switch, mutant): (&u32, &&Mutant)| {
             let home = files.iter().position(|file| *file == mutant.file).map_or(0, |index| index + 1);
             let direct: String =
                 operations.iter().filter(|(_, it)| it.calls(mutant)).map(|(id, _)| format!(" {id}")).collect();
-            let (mut near, text) = (Literals::default(), &self.files[home.max(1) - 1].source.text);
-            let around = schemata.functions().iter().filter(|function| holds(function, mutant));
-            around.take(1).for_each(|function| near.read(&text[function.body.clone()]));
+            let mut near = Literals::default();
+            near.read(self.context.body_around(schemata, mutant).unwrap_or_default());
             SearchTarget { switch: *switch, plan: format!("{home}{direct}\n{}", near.lines("near-", "word")) }
         };
         let targets: Vec<SearchTarget> = self.krate.survivors.iter().map(target).collect();
-        let dictionary = self.dictionary();
+        let writable = expected::writable_types(&self.krate.names).join(" ");
+        let dictionary = format!("writable {writable}\n{}", Dictionary::of(self.context, self.krate.package).lines());
         let run = SearchRun { test: &test, targets: &targets, dictionary: &dictionary, barred: &barred, budget };
         run.run(self.context.launcher)
-    }
-
-    fn dictionary(&self) -> String {
-        let (mut code, mut tests) = (Literals::default(), Literals::default());
-        for item in self.files.iter().flat_map(|file| &file.parsed.file.items) {
-            let is_test = syntax::is_test_code(syntax::item_attributes(item));
-            if is_test { &mut tests } else { &mut code }.take(item.to_token_stream());
-        }
-        let own = own_sources(self.context.project, self.krate.package);
-        own.filter(|source| source.role == project::Role::Test).for_each(|source| tests.read(&source.text));
-        tests.words.append(&mut code.examples);
-        let writable = format!("writable {}\n", expected::writable_types(&self.krate.names).join(" "));
-        writable + &code.lines("", "word") + &tests.lines("", "sample")
     }
 
     /// The candidates that hold, with the switches that each kills and no earlier one does.
@@ -201,7 +212,7 @@ impl<'a, 'l> Healer<'a, 'l> {
             let destination = private.map_or(&public, |operation| &operation.file);
             let inside = place::is_module(project, destination);
             let krate = if inside { "crate".to_owned() } else { self.krate.target.name.replace('-', "_") };
-            let sees_parent = inside && place::tests_see_parent(&place::read(&settings.root, destination)?);
+            let sees_parent = inside && place::tests_see_parent(&read(&settings.root, destination)?);
             for draft in drafter.drafts(input, &krate, bare && inside, sees_parent) {
                 candidates
                     .insert(candidates.len(), Candidate { input: index, destination: destination.clone(), draft });
@@ -211,7 +222,7 @@ impl<'a, 'l> Healer<'a, 'l> {
             return Ok(Vec::new());
         }
 
-        self.phase("Proving the tests");
+        self.context.phase("Proving the tests");
         let (inside, outside): (Vec<&Candidate>, Vec<&Candidate>) =
             candidates.values().partition(|candidate| place::is_module(project, &candidate.destination));
         let mut targets = if inside.is_empty() { Vec::new() } else { self.selection() };
@@ -223,10 +234,10 @@ impl<'a, 'l> Healer<'a, 'l> {
             let mut added: BTreeMap<&Utf8PathBuf, String> = BTreeMap::new();
             for (id, candidate) in candidates {
                 *added.entry(&candidate.destination).or_default() +=
-                    &(candidate.draft.text(&format!("{MARK}{id}"), " ") + "\n");
+                    &marked(*id, &candidate.draft.text(&format!("{MARK}{id}"), " "));
             }
             for (file, tests) in added {
-                let text = texts.remove(file).map_or_else(|| place::read(&settings.root, file), Ok)?;
+                let text = texts.remove(file).map_or_else(|| read(&settings.root, file), Ok)?;
                 let inside = place::is_module(project, file);
                 texts.insert(
                     file.clone(),
@@ -235,15 +246,21 @@ impl<'a, 'l> Healer<'a, 'l> {
             }
             Ok(())
         };
-        let Built { binaries, warned } =
+        let Built { binaries, warnings } =
             harness_build::build(builder, schemata, &self.krate.package.name, &targets, &mut candidates, extend)?;
         let mut tests = explore::marked_tests(self.context.launcher, binaries)?;
         let mut drafted: BTreeSet<usize> = BTreeSet::new();
-        candidates
-            .retain(|id, candidate| tests.contains_key(id) && !warned.contains(id) && drafted.insert(candidate.input));
-        let claim =
-            |(id, candidate): (&usize, &Candidate)| Some((tests.remove(id)?, inputs[candidate.input].kills.clone()));
-        let claims: Vec<(RustTest, Vec<u32>)> = candidates.iter().filter_map(claim).collect();
+        candidates.retain(|id, candidate| {
+            tests.contains_key(id) && warnings.iter().all(|it| it.piece != *id) && drafted.insert(candidate.input)
+        });
+        let claim = |(id, candidate): (&usize, &Candidate)| {
+            Some(trial::Claim {
+                test: tests.remove(id)?,
+                switches: inputs[candidate.input].kills.clone(),
+                needs_network: false,
+            })
+        };
+        let claims: Vec<trial::Claim> = candidates.iter().filter_map(claim).collect();
         let kills = trial::confirmed_kills(self.context.launcher, &claims, settings.run.timeout)?;
         let is_flawless = |candidate: &Candidate| inputs[candidate.input].flaw.is_none();
         Ok(fewest(candidates.into_values().zip(kills).collect(), is_flawless))
@@ -263,21 +280,16 @@ impl<'a, 'l> Healer<'a, 'l> {
             let input = &inputs[input];
             kills.sort_by_key(|switch| *switch != input.kills[0]);
             let kills: Vec<&Mutant> = kills.iter().map(|switch| self.krate.survivors[switch]).collect();
-            let (used, present) = (drafter.used(input), place::read(&settings.root, &destination)?);
+            let (used, present) = (drafter.used(input), read(&settings.root, &destination)?);
             let is_free = |name: &String| {
-                !present.contains(&format!("fn {name}(")) && healing.tests.iter().all(|test| test.test_name != *name)
+                !words(&present).any(|word| word == name) && healing.tests.iter().all(|test| test.test_name != *name)
             };
-            let name = naming::names(input, &used, kills[0]).find(is_free).unwrap_or_default();
+            let name = drafter.names(input, kills[0]).find(is_free).unwrap_or_default();
             let is_direct = used.iter().any(|operation| operation.calls(kills[0]));
             healing.tests.push(SynthesizedTest {
-                test_code: draft::comment(kills[0]) + &draft.text(&name, "\n"),
-                test_name: name,
-                target_file: kills[0].file.to_string(),
-                target_line: kills[0].line,
-                function_name: kills[0].function.clone(),
-                strategy: if is_direct { "direct_call" } else { "through_caller" }.to_owned(),
+                test_code: format!("// {}\n{}", wording::comment(kills[0], 92), draft.text(&name, "\n")),
                 destination: destination.into_string(),
-                kills: kills.iter().map(|mutant| mutant.id.clone()).collect(),
+                ..heal::test_for(name, if is_direct { "direct_call" } else { "through_caller" }, kills.into_iter())
             });
         }
         let drafts = healing.tests[first..].iter_mut().map(|test| {
@@ -286,10 +298,6 @@ impl<'a, 'l> Healer<'a, 'l> {
         });
         format::format(drafts.collect(), self.krate.target.edition.as_str(), &sandbox.scratch())
     }
-}
-
-fn own_sources<'a>(project: &'a Project, package: &Package) -> impl Iterator<Item = &'a SourceFile> + Clone {
-    project.sources.iter().filter(|source| source.packages.iter().any(|name| package.name == name))
 }
 
 fn holds(function: &Function, mutant: &Mutant) -> bool {

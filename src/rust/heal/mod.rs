@@ -8,10 +8,10 @@ mod effects;
 mod expected;
 mod explore;
 mod format;
+mod grow;
 mod harness_build;
 mod healer;
 mod names;
-mod naming;
 mod obstacles;
 mod operation;
 mod place;
@@ -25,90 +25,65 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use camino::Utf8Path;
-use serde::{Deserialize, Serialize};
+use cargo_metadata::{Package, Target};
 
-pub use place::{Written, add_tests, append, chosen_file, read};
+pub use place::with_tests;
 
-use crate::base::config::Settings;
-use crate::base::model::{Event, Judged, Measurement, Mutant, Operator, Progress, SynthesizedTest, Unhealed, digest};
+use crate::base::config::{CargoOptions, HEALED_TESTS, Settings};
+use crate::base::model::{Judged, Mutant, MutantIndex, Operator, Progress, digest};
 use crate::engine;
+use crate::heal::place::read;
+use crate::heal::{Healing, Remembered, wording};
 use crate::rust::compile::{Builder, CargoSetup};
 use crate::rust::project::{Project, Role, SourceFile};
-use crate::rust::syntax;
+use crate::rust::schemata::Schemata;
 use crate::rust::testing::{Launcher, numbered_schemata};
+use crate::rust::{features, syntax};
 use crate::system::process;
 use crate::system::sandbox::{self, Overlay};
+use grow::{Grower, Growth};
 use healer::{Crate, HealContext, Healer};
 use names::{File, Names};
 
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Healing {
-    pub tests: Vec<SynthesizedTest>,
-    pub unhealed: Vec<Unhealed>,
-}
-
-/// What earlier searches came to, for as long as the product's code and the settings have this digest.
-#[derive(Default, Serialize, Deserialize)]
-struct Remembered {
-    digest: String,
-    healing: Healing,
-}
-
-/// Looks for a test for each gap. Only a signal makes it fail: any other fault becomes the reason for having no test.
+/// Adds tests for the survivors among `judged`. Those that need features get a search with these, as they got a build.
 pub fn heal(
     settings: &Settings,
-    projects: &[Project],
-    measurement: &Measurement,
+    project: &Project,
+    judged: &[&Judged],
+    budget: Duration,
     progress: Progress,
-) -> Result<Healing> {
-    let mut all = Healing::default();
-    let gaps = measurement.mutants.iter().filter(|judged| judged.outcome.is_survivor()).count();
-    for project in projects {
-        let is_own = |judged: &&Judged| project.source(&judged.mutant.file).is_some() && !all.covers(&judged.mutant);
-        let judged: Vec<&Judged> = measurement.mutants.iter().filter(is_own).collect();
-        let missed: Vec<&Mutant> = judged.iter().filter(|it| it.outcome.is_survivor()).map(|it| &it.mutant).collect();
-        if missed.is_empty() {
-            continue;
+    healing: &mut Healing,
+) -> Result<()> {
+    let survivors: Vec<&Mutant> = judged.iter().filter(|it| it.outcome.is_survivor()).map(|it| &it.mutant).collect();
+    let needed = features::needed_by(project, &survivors).into_iter().next();
+    let (features, ids) = needed.filter(|_| settings.cargo.feature_arguments().is_empty()).unwrap_or_default();
+    let with_features = Settings {
+        cargo: CargoOptions { features: features.into_iter().collect(), ..settings.cargo.clone() },
+        ..settings.clone()
+    };
+    for (settings, is_apart) in [(settings, false), (&with_features, true)] {
+        let is_meant = |it: &&Judged| !it.outcome.is_survivor() || ids.contains(&it.mutant.id) == is_apart;
+        let judged: Vec<&Judged> = judged.iter().copied().filter(is_meant).collect();
+        let count = judged.iter().filter(|it| it.outcome.is_survivor()).count();
+        if count > 0 {
+            let (share, mut found) = (budget.mul_f64(count as f64 / survivors.len() as f64), Healing::default());
+            let ended = heal_project(settings, project, &judged, share, progress, &mut found);
+            for test in found.tests.iter_mut().filter(|test| is_apart && test.grown_from.is_some()) {
+                test.test_code = under_features(&test.test_code, &settings.cargo.features);
+            }
+            healing.add(found, &survivors);
+            ended?;
         }
-        let mut healing = Healing::default();
-        let share = settings.heal.budget.mul_f64(missed.len() as f64 / gaps as f64);
-        if let Err(error) = heal_project(settings, project, &judged, share, progress, &mut healing) {
-            healing.give_up(missed.iter().copied(), &error, progress)?;
-        }
-        let is_missed = |id: &String| missed.iter().any(|mutant| mutant.id == *id);
-        healing.tests.iter_mut().for_each(|test| test.kills.retain(is_missed));
-        all.tests.extend(healing.tests.into_iter().filter(|test| !test.kills.is_empty()));
-        all.unhealed.extend(healing.unhealed.into_iter().filter(|unhealed| is_missed(&unhealed.id)));
     }
-    let survivors = measurement.mutants.iter().filter(|judged| judged.outcome.is_survivor());
-    all.leave(survivors.map(|judged| &judged.mutant), "tests are written only for Rust code");
-    obstacles::name_nearest_tests(&mut all.unhealed, &measurement.mutants);
-    Ok(all)
+    Ok(())
 }
 
-impl Healing {
-    fn covers(&self, mutant: &Mutant) -> bool {
-        self.tests.iter().any(|test| test.kills.contains(&mutant.id))
-            || self.unhealed.iter().any(|it| it.id == mutant.id)
-    }
-
-    fn leave<'a>(&mut self, mutants: impl Iterator<Item = &'a Mutant>, reason: &str) {
-        let left: Vec<&Mutant> = mutants.filter(|mutant| !self.covers(mutant)).collect();
-        self.unhealed.extend(left.iter().map(|mutant| Unhealed { id: mutant.id.clone(), reason: reason.to_owned() }));
-    }
-
-    fn give_up<'a>(
-        &mut self,
-        mutants: impl Iterator<Item = &'a Mutant>,
-        error: &anyhow::Error,
-        progress: Progress,
-    ) -> Result<()> {
-        process::check_interrupt()?;
-        let cause = format!("{error:#}");
-        progress(Event::Warning(format!("cannot look for tests: {cause}")));
-        self.leave(mutants, &format!("the search could not run: {}", cause.lines().next().unwrap_or_default()));
-        Ok(())
-    }
+/// A test, after its comment, under a `cfg` for each feature that its origin does not ask for.
+fn under_features(code: &str, features: &[String]) -> String {
+    let conditions =
+        features.iter().filter_map(|it| it.rsplit('/').next()).map(|it| format!("#[cfg(feature = \"{it}\")]\n"));
+    let conditions: String = conditions.filter(|condition| !code.contains(condition)).collect();
+    code.replacen('\n', &format!("\n{conditions}"), 1)
 }
 
 fn heal_project(
@@ -134,11 +109,12 @@ fn heal_project(
         sources.iter().filter_map(|&source| Some(File { source, parsed: syntax::parse(&source.text).ok()? })).collect();
 
     let mut sandbox = engine::open_sandbox(settings, &room_for_tests(settings, project, &packages)?, progress)?;
-    let memory = sandbox.folder().join(format!("healing-{}.json", &digest([workspace.root.as_str()])[..12]));
-    let (remembered, digest): (Remembered, String) =
-        (sandbox::load(&memory), product_digest(settings, project, &files));
-    if settings.run.cache && remembered.digest == digest {
-        *healing = remembered.healing;
+    let memory = sandbox
+        .folder()
+        .join(format!("healing-{}.json", &digest([workspace.root.as_str(), &settings.cargo.features.join(",")])[..12]));
+    let digest = product_digest(settings, project, &files);
+    if settings.run.cache {
+        *healing = sandbox::load::<Remembered>(&memory).recall(&settings.root, &digest);
     }
     let wanted: Vec<&Mutant> = gaps().filter(|mutant| !healing.covers(mutant)).collect();
     if wanted.is_empty() {
@@ -157,35 +133,89 @@ fn heal_project(
     sandbox.link_target(&workspace.root.join("target"));
     sandbox.sync()?;
     crate::rust::cargo::seed_target(workspace, &workspace.target_dir, &sandbox.target_dir())?;
-    let mut launcher = Launcher::new(&sandbox, &cargo, &settings.run, &schemata)?;
-    launcher.no_network = true;
+    let launcher = Launcher::new(&sandbox, &cargo, &settings.run, &schemata)?;
     let barred = effects::barred_functions(workspace, &files, schemata.functions());
-    let context = HealContext { settings, project, sandbox: &sandbox, launcher: &launcher, barred: &barred, progress };
+    let context = HealContext {
+        settings,
+        project,
+        sandbox: &sandbox,
+        launcher: &launcher,
+        files: &files,
+        barred: &barred,
+        progress,
+    };
 
-    let mut open: BTreeMap<u32, &Mutant> = (1..).zip(wanted.iter().copied()).collect();
     let mut is_whole = true;
     for package in packages.iter().filter_map(|name| workspace.member(name)) {
+        let own = MutantIndex::all(wanted.len()).zip(wanted.iter().copied()).filter(|it| package.name == it.1.package);
+        let survivors: BTreeMap<MutantIndex, &Mutant> = own.collect();
+        let share = budget.mul_f64(survivors.len() as f64 / wanted.len() as f64);
         let mut builder = Builder::new(&cargo, &sandbox, project)?;
-        for target in &package.targets {
-            let Some(root) = files.iter().find(|file| settings.root.join(&file.source.path) == target.src_path) else {
-                continue;
-            };
-            let names = Names::of(root, &files, target.is_lib() || target.is_rlib() || target.is_dylib());
-            let is_inside = |file: &Utf8Path| names.modules.iter().any(|module| module.file.source.path == file);
-            let survivors: BTreeMap<u32, &Mutant> = open.extract_if(.., |_, mutant| is_inside(&mutant.file)).collect();
-            if survivors.is_empty() {
-                continue;
-            }
-            let share = budget.mul_f64(survivors.len() as f64 / wanted.len() as f64);
-            let krate = Crate { package, target, names, survivors };
-            if let Err(error) = Healer::new(&context, &krate).run(&mut builder, &mut schemata, share, healing) {
-                healing.give_up(krate.survivors.values().copied(), &error, progress)?;
+        is_whole &= heal_package(&context, package, &survivors, judged, (&mut builder, &mut schemata), share, healing)?;
+    }
+    if is_whole { sandbox::save(&memory, &Remembered::new(&settings.root, digest, healing)) } else { Ok(()) }
+}
+
+/// Grows the existing tests, and then builds calls from nothing for what is left. False if a search could not run.
+fn heal_package(
+    context: &HealContext,
+    package: &Package,
+    survivors: &BTreeMap<MutantIndex, &Mutant>,
+    judged: &[&Judged],
+    (builder, schemata): (&mut Builder, &mut Schemata),
+    budget: Duration,
+    healing: &mut Healing,
+) -> Result<bool> {
+    let HealContext { settings, files, progress, .. } = *context;
+    let names_of = |target: &Target| {
+        let root = files.iter().find(|file| settings.root.join(&file.source.path) == target.src_path)?;
+        Some(Names::of(root, files, target.is_lib() || target.is_rlib() || target.is_dylib()))
+    };
+    let crates: Vec<(&Target, Names)> = package.targets.iter().filter_map(|it| Some((it, names_of(it)?))).collect();
+    let (all, mut is_whole): (Vec<&Mutant>, _) = (survivors.values().copied().collect(), true);
+
+    let mut growth = Growth::default();
+    if let Some((_, names)) = crates.first().filter(|_| !survivors.is_empty()) {
+        match Grower::new(context, package, names, survivors.clone(), judged).run(builder, schemata, budget / 2) {
+            Ok(grown) => growth = grown,
+            Err(error) => {
+                Healing::default().give_up([], &error, progress)?;
                 is_whole = false;
             }
         }
     }
-    healing.leave(open.into_values(), "its file is no module of a library or binary, so the search cannot call it");
-    if is_whole { sandbox::save(&memory, &Remembered { digest, healing: healing.clone() }) } else { Ok(()) }
+    // Tests that can go into a file which the user has named come first.
+    if settings.heal.write_to.as_ref().is_some_and(|file| file != HEALED_TESTS) {
+        growth.plain.tests.append(&mut growth.healing.tests);
+    }
+
+    let (mut open, mut built) = (survivors.clone(), Healing::default());
+    open.retain(|_, mutant| !growth.healing.kills(&mutant.id));
+    let count = open.len();
+    for (target, names) in crates {
+        let is_inside = |file: &Utf8Path| names.modules.iter().any(|module| module.file.source.path == file);
+        let inside = open.extract_if(.., |_, mutant| is_inside(&mutant.file));
+        let survivors: BTreeMap<u32, &Mutant> = inside.map(|(index, mutant)| (index.switch().0, mutant)).collect();
+        if survivors.is_empty() {
+            continue;
+        }
+        let share =
+            budget.mul_f64(survivors.len() as f64 / count as f64) / if growth.reached.is_empty() { 1 } else { 2 };
+        let krate = Crate { package, target, names, survivors };
+        if let Err(error) = Healer::new(context, &krate).run(builder, schemata, share, &mut built) {
+            built.give_up(krate.survivors.values().copied(), &error, progress)?;
+            is_whole = false;
+        }
+    }
+    built.leave(open.into_values(), "its file is no module of a library or binary, so the search cannot call it");
+    // That a grown test ran it says more than why no call could be built.
+    for unhealed in
+        built.unhealed.iter_mut().filter(|it| growth.reached.contains(&it.id) && !it.reason.starts_with('`'))
+    {
+        wording::NO_OTHER_RESULT.clone_into(&mut unhealed.reason);
+    }
+    [built, growth.healing, growth.plain].into_iter().for_each(|found| healing.add(found, &all));
+    Ok(is_whole)
 }
 
 /// The file for each package's public tests, and the entry that makes Cargo run it, as they would be once written.
@@ -195,21 +225,21 @@ fn room_for_tests(settings: &Settings, project: &Project, packages: &BTreeSet<St
         let file = place::public_file(settings, project, package)?;
         let manifest = place::test_target(settings, project, &file)?.manifest;
         overlay.extend(manifest.map(|(path, text)| (path, Some(text.into_bytes()))));
-        overlay.insert(file.clone(), Some(place::read(&settings.root, &file)?.into_bytes()));
+        overlay.insert(file.clone(), Some(read(&settings.root, &file)?.into_bytes()));
     }
     Ok(overlay)
 }
 
 /// Of all that a search depends on, but not of tests: adding the ones that it found must not start another.
 fn product_digest(settings: &Settings, project: &Project, files: &[File]) -> String {
-    let lock: String = place::read(&project.workspace.root, "Cargo.lock".into()).unwrap_or_default();
+    let lock: String = read(&project.workspace.root, "Cargo.lock".into()).unwrap_or_default();
     let file = settings.heal.write_to.as_deref().map(Utf8Path::as_str);
     let options = format!(
         "{:?} {:?} {:?} {}",
         std::env::current_exe().and_then(|program| program.metadata()).map(|found| sandbox::stamp_of(&found)).ok(),
         settings.heal.budget,
         engine::analyzer(settings).features,
-        file.unwrap_or(crate::base::config::HEALED_TESTS)
+        file.unwrap_or(HEALED_TESTS)
     );
     let code = files.iter().flat_map(|File { source, parsed }| {
         let items = parsed.file.items.iter().filter(|item| !syntax::is_test_code(syntax::item_attributes(item)));

@@ -6,13 +6,14 @@ use std::ops::Range;
 use camino::Utf8PathBuf;
 
 use super::driver::MODULE;
+use super::harness_build::marked;
 use crate::base::model::Mutant;
 
 /// The standard library in generated code, which a `no_std` crate does not have in scope.
 pub const STD: &str = "__search::std";
 /// Stands in a template for the crate's name, or for `crate`. No literal holds it unescaped.
 pub const CRATE: &str = "\u{1}";
-/// Followed by its id, on the line of an operation or of a candidate test.
+/// Followed by its id, it names an operation or a candidate test.
 pub const MARK: &str = "deployproof_candidate_";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -102,7 +103,8 @@ const SHOW: &str = "(&it).learn_to_show(table);";
 pub fn harnesses(files: &[Utf8PathBuf], operations: &BTreeMap<usize, Operation>) -> Vec<String> {
     let harness = |(index, file): (usize, &Utf8PathBuf)| {
         let own = operations.iter().filter(|(_, operation)| operation.file == *file);
-        let lines: String = own.map(|(id, it)| it.line(*id, if it.private { index + 1 } else { 0 })).collect();
+        let lines: String =
+            own.map(|(id, it)| marked(*id, &it.line(*id, if it.private { index + 1 } else { 0 }))).collect();
         format!(
             "\n#[cfg(test)] mod __deployproof_calls {{ use super::*; use crate::{MODULE} as __search;\n\
              use crate::{MODULE}::std::string::ToString as _;\n\

@@ -1,39 +1,23 @@
 //! Where a test goes, and how it is added to what is there.
 
-use std::fs;
-use std::io::ErrorKind;
+use std::ops::Range;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
+use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::Package;
+use proc_macro2::TokenTree;
 use syn::Item;
 
+use super::format;
 use crate::base::config::{HEALED_TESTS, Settings};
-use crate::base::files;
 use crate::base::model::SynthesizedTest;
 use crate::base::text::{indentation, line_end};
+use crate::heal::place::{chosen_file, read};
 use crate::rust::cargo::manifest::Manifest;
-use crate::rust::names::{GLOB, flatten_use};
+use crate::rust::names::{GLOB, child, flatten_use, last_name};
 use crate::rust::project::cfg::Cfg;
 use crate::rust::project::{Project, Role};
-use crate::rust::syntax;
-
-/// The file that the user named for tests, from the root.
-pub fn chosen_file(settings: &Settings) -> Result<Option<Utf8PathBuf>> {
-    let Some(given) = &settings.heal.write_to else { return Ok(None) };
-    let path = given.strip_prefix(&settings.root).unwrap_or(given);
-    let path: Utf8PathBuf = path.components().filter(|part| *part != Utf8Component::CurDir).collect();
-    let whole = settings.root.join(&path);
-    let real = whole.ancestors().find_map(|part| dunce::canonicalize(part).ok());
-    ensure!(
-        path.components().all(|part| matches!(part, Utf8Component::Normal(_)))
-            && real.is_some_and(|real| real.starts_with(&settings.root))
-            && path.extension() == Some("rs")
-            && !whole.is_dir(),
-        "cannot write tests to {given}: name a .rs file inside the repository, such as {HEALED_TESTS}"
-    );
-    Ok(Some(path.as_str().replace('\\', "/").into()))
-}
+use crate::rust::syntax::{self, ItemKind};
 
 fn folder_of(settings: &Settings, package: &Package) -> Utf8PathBuf {
     package
@@ -47,7 +31,8 @@ fn folder_of(settings: &Settings, package: &Package) -> Utf8PathBuf {
 /// The file for tests of a package's public items: the chosen one, if it is that package's.
 pub fn public_file(settings: &Settings, project: &Project, package: &Package) -> Result<Utf8PathBuf> {
     let is_own = |file: &Utf8PathBuf| {
-        project.workspace.owner(&settings.root.join(file)).is_some_and(|owner| owner.id == package.id)
+        file.extension() == Some("rs")
+            && project.workspace.owner(&settings.root.join(file)).is_some_and(|owner| owner.id == package.id)
     };
     let usual = || folder_of(settings, package).join(HEALED_TESTS).as_str().replace('\\', "/").into();
     Ok(chosen_file(settings)?.filter(is_own).unwrap_or_else(usual))
@@ -55,13 +40,6 @@ pub fn public_file(settings: &Settings, project: &Project, package: &Package) ->
 
 pub fn is_module(project: &Project, file: &Utf8Path) -> bool {
     project.source(file).is_some_and(|source| source.role == Role::Product)
-}
-
-pub fn read(root: &Utf8Path, file: &Utf8Path) -> Result<String> {
-    match fs::read_to_string(root.join(file)) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(String::new()),
-        read => read.with_context(|| format!("cannot read {file}")),
-    }
 }
 
 /// How Cargo comes to run a file of tests.
@@ -135,50 +113,70 @@ pub fn in_module(text: &str, tests: &str) -> Result<String> {
     Ok([head, &format!("{gap}{tests}{close}").replace('\n', line_end(text)), &text[head.len()..]].concat())
 }
 
-/// What `append` did to one file.
-pub enum Written {
-    Tests(Utf8PathBuf, usize),
-    /// This manifest now lists that file.
-    Listed(Utf8PathBuf, Utf8PathBuf),
+/// A test function, or a call of a macro that starts with a name and so may write one.
+pub struct TestItem<'a> {
+    pub item: syntax::Item<'a>,
+    pub name: String,
+    pub name_bytes: Range<usize>,
+    /// Within its file.
+    pub path: String,
+    pub bytes: Range<usize>,
 }
 
-/// Adds the tests to their files, apart from any that are there already.
-pub fn append(settings: &Settings, projects: &[Project], tests: &[&SynthesizedTest]) -> Result<Vec<Written>> {
-    add_tests(settings, projects, tests, &|file| read(&settings.root, file), &mut |file, text| {
-        files::write(settings.root.join(file), text).with_context(|| format!("cannot write {file}"))
-    })
+pub fn is_test(item: &syntax::Item) -> bool {
+    item.attributes.iter().any(|attribute| last_name(attribute.path()).ends_with("test"))
 }
 
-/// The same for files that `read` and `write` stand for, such as an editor's buffers.
-pub fn add_tests(
+pub fn tests_in(parsed: &syntax::Parsed) -> Vec<TestItem<'_>> {
+    let items = syntax::items(parsed).into_iter().filter(|item| !item.context.is_local && item.context.node.is_some());
+    let tests = items.filter_map(|item| {
+        let name = match item.kind {
+            ItemKind::Function(function) if is_test(&item) => function.signature.ident.clone(),
+            ItemKind::Macro(call) => match &Vec::from_iter(call.tokens.clone().into_iter().take(2))[..] {
+                [TokenTree::Ident(name), TokenTree::Punct(comma)] if comma.as_char() == ',' => name.clone(),
+                _ => return None,
+            },
+            _ => return None,
+        };
+        let (name_bytes, name, bytes) = (parsed.range(&name), name.to_string(), parsed.range(item.tokens));
+        Some(TestItem { path: child(&item.context.modules, &name).join("::"), item, name, name_bytes, bytes })
+    });
+    tests.collect()
+}
+
+/// The path of each test in `text`, and the byte after it, in order.
+pub fn test_ends(text: &str) -> Result<Vec<(String, usize)>> {
+    let parsed = syntax::parse(text).map_err(|error| anyhow!("it does not parse: {}", error.message))?;
+    Ok(tests_in(&parsed).into_iter().map(|test| (test.path, test.bytes.end)).collect())
+}
+
+/// `text` with `test` after the test that has the path `origin`.
+pub fn beside(text: &str, origin: &str, test: &str) -> Result<String> {
+    let found = test_ends(text)?.into_iter().find(|(path, _)| path == origin);
+    let (_, end) = found.with_context(|| format!("it no longer has the test `{origin}`; check again"))?;
+    let margin = indentation(text[..end].rsplit('\n').next().unwrap_or_default());
+    let rest = text[end..].split(['\r', '\n']).next().unwrap_or_default();
+    let end = if rest.trim_start().starts_with("//") { end + rest.len() } else { end };
+    let added = format!("\n\n{}", format::at_margin(test, "", margin)).replace('\n', line_end(text));
+    Ok([&text[..end], &added, &text[end..]].concat())
+}
+
+/// The new text of `file`, which holds `text` now, with `tests` in it. A manifest may have to change too.
+pub fn with_tests(
     settings: &Settings,
-    projects: &[Project],
+    project: &Project,
+    (file, text): (&Utf8Path, &str),
     tests: &[&SynthesizedTest],
-    read: &dyn Fn(&Utf8Path) -> Result<String>,
-    write: &mut dyn FnMut(&Utf8Path, &str) -> Result<()>,
-) -> Result<Vec<Written>> {
-    let files: std::collections::BTreeSet<&Utf8Path> = tests.iter().map(|it| Utf8Path::new(&it.destination)).collect();
-    let mut written: Vec<Written> = Vec::new();
-    for file in files {
-        let text = read(file)?;
-        let is_new =
-            |test: &&&SynthesizedTest| test.destination == file && !text.contains(&format!("fn {}(", test.test_name));
-        let new: Vec<&SynthesizedTest> = tests.iter().filter(is_new).copied().collect();
-        let home =
-            |project: &&Project| new.first().is_some_and(|it| project.source(it.target_file.as_str().into()).is_some());
-        let Some(project) = projects.iter().find(home) else { continue };
-        let code = new.iter().map(|test| test.test_code.as_str()).collect::<Vec<&str>>().join("\n\n");
-        if is_module(project, file) {
-            write(file, &in_module(&text, &code).with_context(|| format!("cannot add tests to {file}"))?)?;
-        } else {
-            let target = test_target(settings, project, file)?;
-            write(file, &after(&text, &code))?;
-            if let Some((manifest, text)) = target.manifest {
-                write(&manifest, &text)?;
-                written.push(Written::Listed(manifest, file.to_owned()));
-            }
-        }
-        written.push(Written::Tests(file.to_owned(), new.len()));
+) -> Result<(String, Option<(Utf8PathBuf, String)>)> {
+    let mut text = text.to_owned();
+    for (test, origin) in tests.iter().rev().filter_map(|test| Some((test, test.grown_from.as_ref()?))) {
+        text = beside(&text, origin, &test.test_code)?;
     }
-    Ok(written)
+    let others = tests.iter().filter(|test| test.grown_from.is_none());
+    let code = others.map(|test| test.test_code.as_str()).collect::<Vec<&str>>().join("\n\n");
+    Ok(match () {
+        _ if code.is_empty() => (text, None),
+        _ if is_module(project, file) => (in_module(&text, &code)?, None),
+        _ => (after(&text, &code), test_target(settings, project, file)?.manifest),
+    })
 }

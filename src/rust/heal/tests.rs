@@ -3,7 +3,8 @@
 use super::names::{File, Names};
 use super::operation::CRATE;
 use super::types::Sizes;
-use super::{catalog, draft, expected, place};
+use super::{catalog, expected, place};
+use crate::heal::wording;
 use crate::rust::project::{Role, SourceFile};
 use crate::rust::syntax;
 
@@ -106,6 +107,6 @@ fn a_private_test_joins_the_test_block_and_changes_nothing_else() {
 
 #[test]
 fn a_comment_keeps_its_letters() {
-    assert_eq!(draft::one_line("größe\n\u{202e}a", 20), "größe  a");
-    assert_eq!(draft::one_line("öööööö", 5), "öö...");
+    assert_eq!(wording::one_line("größe\n\u{202e}a", 20), "größe  a");
+    assert_eq!(wording::one_line("öööööö", 5), "öö...");
 }

@@ -1,79 +1,85 @@
-//! Runs tests that we wrote ourselves, under the conditions that mutants get and with no network.
+//! Runs tests that we wrote ourselves, under the conditions that mutants get.
 
 use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::base::model::{NondeterminismHints, SwitchNumber, WorkerIndex};
-use crate::engine::limits::{self, Conditions, JobKind, Needs};
-use crate::engine::run::RunResult;
+use crate::base::model::{MutantIndex, SwitchNumber, WorkerIndex};
+use crate::engine::limits::{Conditions, JobKind};
+use crate::engine::run::Run;
 use crate::engine::suite::Mode;
-use crate::engine::trust::{Confirmation, Trust};
+use crate::heal::proof;
 use crate::rust::schemata::LastCall;
 use crate::rust::testing::{Launcher, RustTest};
-use crate::system::process::Finished;
 
 /// A worker, lent to a search.
 #[derive(Clone, Copy)]
 pub struct Explorer<'a, 'l>(pub &'a Launcher<'l>, pub WorkerIndex);
 
+/// What a test of ours is told, and where it may not go.
+#[derive(Default)]
+pub struct Steering<'a> {
+    pub variables: Vec<(String, String)>,
+    /// A variable, and the text of the file that it is to name.
+    pub plan: Option<(&'a str, &'a str)>,
+    /// It is stopped at the door of each function with one of these probes.
+    pub barred: &'a [u32],
+}
+
 pub struct Explored {
-    pub finished: Finished,
+    pub run: Run,
+    /// Whether the process passed, even if some call in it ran out of steps.
+    pub has_ended: bool,
     pub printed: String,
     pub last_call: LastCall,
+    pub met_bar: bool,
+}
+
+/// A test, and the switches that it is said to fail on.
+pub struct Claim {
+    pub test: RustTest,
+    pub switches: Vec<u32>,
+    pub needs_network: bool,
 }
 
 impl Explorer<'_, '_> {
-    /// Runs a test that switches mutants itself. It finds `plan` in the file that `variable` names, and is stopped
-    /// at the door of each function whose probe is `barred`.
-    pub fn run(self, test: &RustTest, variable: &str, plan: &str, barred: &[u32], time: Duration) -> Result<Explored> {
+    pub fn run(self, test: &RustTest, steering: Steering, mode: Mode, conditions: Conditions) -> Result<Explored> {
         let Explorer(launcher, index) = self;
         launcher.with_record(index, |worker, record| {
             let [plan_file, printed] = ["plan", "out"].map(|end| record.path().with_extension(end));
-            std::fs::write(&plan_file, plan)?;
-            let mut job = launcher.job(worker, &test.binary, Needs::default()).with(["--exact", test.label()]);
-            job.set(variable, &plan_file);
+            let mut job = launcher.job(worker, &test.binary, conditions).with(RustTest::arguments([test]));
+            if let Some((variable, plan)) = steering.plan {
+                std::fs::write(&plan_file, plan)?;
+                job.set(variable, &plan_file);
+            }
+            steering.variables.into_iter().for_each(|(variable, value)| job.set(variable, value));
             job.stdout_file = Some(printed.clone());
-            record.arm(&mut job, Mode::Unchanged, None);
-            record.allow_steering(barred);
-            let finished = worker.run(job, JobKind::Test, Conditions { time: Some(time), ..Conditions::default() })?;
-            let last_call = record.last_call();
-            record.take();
+            record.arm(&mut job, mode, conditions.steps);
+            record.allow_steering(steering.barred);
+            let finished = worker.run(job, JobKind::Test, conditions)?;
+            let (last_call, met_bar, (trace, ran_out)) = (record.last_call(), record.met_bar(), record.take());
+            let (has_ended, mut run) = (finished.succeeded(), Run { trace, ..Run::of(finished) });
+            run.count_steps(ran_out);
             Ok(Explored {
-                finished,
+                run,
+                has_ended,
                 printed: String::from_utf8_lossy(&std::fs::read(printed)?).into_owned(),
                 last_call,
+                met_bar,
             })
         })
     }
 }
 
 /// For each test, the switches of its claim on which it fails. A test that fails with no switch on kills none.
-pub fn confirmed_kills(
-    launcher: &Launcher,
-    claims: &[(RustTest, Vec<u32>)],
-    timeout: Duration,
-) -> Result<Vec<Vec<u32>>> {
-    launcher.pool.map(claims, |worker, (test, switches)| {
+pub fn confirmed_kills(launcher: &Launcher, claims: &[Claim], timeout: Duration) -> Result<Vec<Vec<u32>>> {
+    launcher.pool.map(claims, |worker, Claim { test, switches, needs_network }| {
         let arguments = RustTest::arguments([test]);
-        let run = |mode: Mode, conditions| launcher.run(worker, (&test.binary, &arguments, false), mode, conditions);
-        let control = run(Mode::Unchanged, Conditions { time: Some(timeout), ..Conditions::default() })?;
-        let steps = Some(limits::step_budget(control.trace.steps, false, false));
-        let conditions = Conditions { steps, ..Conditions::following(control.cost, Needs::default()) };
-        let (mut trust, mut killed) = (Trust::default(), Vec::new());
-        for mutant in switches.iter().filter(|_| control.passed()).filter_map(|it| SwitchNumber(*it).mutant()) {
-            let failure = run(Mode::With(mutant), conditions)?;
-            // A timeout may be the machine's fault, where a count of steps cannot.
-            if matches!(failure.result, RunResult::Failed(_) | RunResult::OutOfSteps) {
-                let proof = trust.proof_for(&failure, NondeterminismHints::default(), control.cost.time);
-                let mode = |with_mutant: bool| if with_mutant { Mode::With(mutant) } else { Mode::Unchanged };
-                let Confirmation::Confirmed = proof.confirm(|with_mutant| run(mode(with_mutant), conditions))? else {
-                    return Ok(Vec::new());
-                };
-                trust.confirmed_kills += 1;
-                killed.push(mutant.switch().0);
-            }
-        }
-        Ok(killed)
+        let run = |mode: Mode, conditions: Conditions| {
+            let conditions = Conditions { no_network: !needs_network, ..conditions };
+            launcher.run(worker, (&test.binary, &arguments, false), mode, conditions)
+        };
+        let mutants: Vec<MutantIndex> = switches.iter().filter_map(|it| SwitchNumber(*it).mutant()).collect();
+        Ok(proof::confirmed_kills(&mutants, timeout, run)?.into_iter().map(|it| it.switch().0).collect())
     })
 }

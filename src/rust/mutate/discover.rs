@@ -11,6 +11,7 @@ use super::fingerprint::{fingerprint, spelled};
 use super::items::{Code, Item, items};
 use super::markers::marked_lines;
 use super::omission::Omission;
+use super::operators::panicking_body;
 use super::types::Index;
 use super::walk::{Found, walk};
 use crate::base::model::{Identity, Mutant, Noise, Operator, SkippedConstruct, digest};
@@ -29,6 +30,8 @@ pub(super) struct Target<'a> {
     /// Whether `#[mutants::skip]` is on a module around the file.
     pub marked: bool,
     pub disabled_filters: &'a [Noise],
+    /// Whether mutants are asked for by their ids, which may be from any scope.
+    pub is_by_id: bool,
 }
 
 /// Keeps the mutants in scope that `wanted` accepts, given their family and id.
@@ -59,6 +62,13 @@ pub(super) fn discover(target: &Target, wanted: &dyn Fn(Operator, &str) -> bool)
     let mut mutants: Vec<(Mutant, Option<Dropping>)> = Vec::new();
     for item in items.iter().filter(|item| touched.contains(&*item.path)) {
         let Found { mut edits, dropped, omissions: inner } = walk(&file, item);
+        let is_measured = |edit: &Edit| {
+            edit.operator == Operator::FunctionBody
+                || !target.is_by_id && finder.first_line_in_scope(&edit.bytes).is_some()
+        };
+        if !edits.iter().any(is_measured) {
+            edits.extend(panicking_body(&file, item));
+        }
         omissions.extend(if edits.is_empty() && inner.is_empty() {
             without_mutants(item).into_iter().collect()
         } else {

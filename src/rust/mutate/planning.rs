@@ -83,6 +83,7 @@ fn targets<'a>(
                     lines,
                     marked,
                     disabled_filters: &settings.selection.disabled_filters,
+                    is_by_id: !settings.selection.mutants.is_empty(),
                 });
             }
         }

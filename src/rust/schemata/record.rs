@@ -66,6 +66,10 @@ impl Record {
         }
     }
 
+    pub fn met_bar(&self) -> bool {
+        self.read(MET_BAR) != 0
+    }
+
     pub fn last_call(&self) -> LastCall {
         let switch = Some(self.read(ACTIVE) as u32).filter(|switch| *switch != 0);
         LastCall { switch, operation: (self.read(NOTE) as usize).checked_sub(1) }

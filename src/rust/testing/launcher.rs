@@ -8,7 +8,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::base::config::RunOptions;
 use crate::base::model::{Reason, WorkerIndex};
-use crate::engine::limits::{Conditions, JobKind, Needs};
+use crate::engine::limits::{Conditions, JobKind};
 use crate::engine::pool::Pool;
 use crate::engine::run::{Run, RunResult, TestName};
 use crate::engine::runner::{Runner, Worker};
@@ -34,8 +34,6 @@ pub struct Launcher<'a> {
     cargo: &'a CargoSetup,
     runner: Runner<'a>,
     pub pool: Pool,
-    /// Whether its jobs are kept off the network.
-    pub no_network: bool,
     /// Each worker's, once it has run something.
     records: Vec<Mutex<Option<Record>>>,
     function_count: usize,
@@ -73,7 +71,6 @@ impl<'a> Launcher<'a> {
             runner: Runner::for_programs(sandbox, options),
             records: (0..pool.size()).map(|_| Mutex::new(None)).collect(),
             pool,
-            no_network: false,
             function_count: schemata.probe_count(),
             switch_count: schemata.switch_count(),
         })
@@ -96,7 +93,7 @@ impl<'a> Launcher<'a> {
     }
 
     fn listing(&self, worker: &mut Worker, record: &Utf8Path, binary: &TestBinary) -> Result<String> {
-        let mut job = self.job(worker, binary, Needs::default()).with(["--list", "--format=terse"]);
+        let mut job = self.job(worker, binary, Conditions::default()).with(["--list", "--format=terse"]);
         let file = job.stdout_file.insert(record.with_extension("list")).clone();
         let finished = worker.run(job, JobKind::Test, Conditions::default())?;
         ensure!(finished.succeeded(), "`{}` cannot list its tests:\n{}", binary.name, finished.tail(20));
@@ -112,12 +109,9 @@ impl<'a> Launcher<'a> {
         conditions: Conditions,
     ) -> Result<Run> {
         self.with_record(index, |worker, record| {
-            let mut job = self.job(worker, binary, conditions.needs).with(arguments);
+            let mut job = self.job(worker, binary, conditions).with(arguments);
             let is_mutated = matches!(mode, Mode::With(_));
             job.stop_at = (holds_many && is_mutated).then(|| libtest::FAILURE_SIGN.to_owned());
-            if conditions.terse {
-                print_no_backtraces(&mut job);
-            }
             let builds = builds_file(record.path());
             if mode == Mode::Recording {
                 self.cargo.watch_for_builds(&mut job, &builds);
@@ -158,8 +152,8 @@ impl<'a> Launcher<'a> {
     }
 
     /// The binary as Cargo would start it, but in the worker's copy of the tree.
-    pub fn job(&self, worker: &Worker, binary: &TestBinary, needs: Needs) -> Job {
-        let (shared, own) = (self.sandbox.tree(), worker.dir.tree());
+    pub fn job(&self, worker: &Worker, binary: &TestBinary, conditions: Conditions) -> Job {
+        let (shared, own, needs) = (self.sandbox.tree(), worker.dir.tree(), conditions.needs);
         let relocate = |path: &str| match Utf8Path::new(path).starts_with(&shared) && !needs.build_tree {
             true => format!("{own}{}", &path[shared.as_str().len()..]),
             false => path.to_owned(),
@@ -176,7 +170,6 @@ impl<'a> Launcher<'a> {
         // A Cargo that the test starts keeps what it builds from one run to the next.
         self.cargo.config.redirect_output(&mut job, &worker.dir.target_dir(), false);
         job.unset("RUST_TEST_NOCAPTURE");
-        job.limits.no_network = self.no_network;
         if binary.harness == Harness::MergedDoctests {
             job.set("RUST_TEST_THREADS", "1");
         }
@@ -188,6 +181,9 @@ impl<'a> Launcher<'a> {
             .or_else(|| std::env::var("RUST_MIN_STACK").ok());
         let stack = asked.and_then(|bytes| bytes.parse().ok()).unwrap_or(THREAD_STACK);
         job.set("RUST_MIN_STACK", needs.scaled(stack.saturating_mul(4)));
+        if conditions.terse {
+            print_no_backtraces(&mut job);
+        }
         job
     }
 }

@@ -1,11 +1,17 @@
 //! Turns Ctrl-C, Ctrl-Break and SIGTERM into an orderly end: jobs stop, and work unwinds through its errors.
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 
 use super::{os, supervisor};
 
+/// `timeout` signals its child and then its whole group, which must not count as asking twice.
+const SAME_REQUEST: Duration = Duration::from_millis(250);
+
+static FIRST_SIGNAL: OnceLock<Instant> = OnceLock::new();
 static EXIT_CODE: AtomicU8 = AtomicU8::new(0);
 static IS_STOPPED_EARLY: AtomicBool = AtomicBool::new(false);
 
@@ -15,8 +21,8 @@ pub fn watch_signals() -> Result<()> {
 }
 
 fn interrupt(code: u8) {
-    let repeated = EXIT_CODE.swap(code, Ordering::SeqCst) != 0;
-    if repeated {
+    EXIT_CODE.store(code, Ordering::SeqCst);
+    if FIRST_SIGNAL.get_or_init(Instant::now).elapsed() > SAME_REQUEST {
         // The supervisors see their pipes close, and the next run removes what is left.
         std::process::exit(code.into());
     }

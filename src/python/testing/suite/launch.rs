@@ -11,7 +11,7 @@ use crate::base::model::{MutantIndex, Reason, TestIndex, WorkerIndex};
 use crate::base::text::BYTE_ORDER_MARK;
 use crate::engine::limits::{Conditions, JobKind};
 use crate::engine::run::{Cost, Run, RunResult, TestName};
-use crate::engine::suite::ProgramIndex;
+use crate::engine::suite::{Mode, ProgramIndex};
 use crate::python::testing::launcher::{Launched, Way};
 use crate::python::testing::protocol::{Answer, Ending, MutatedFile, Request};
 
@@ -126,6 +126,19 @@ impl<'a> ForkedSuite<'a> {
             run = self.recorded(&file.path, &recorded, time);
         }
         Ok(Ran { run, way, stays })
+    }
+
+    /// One test in a fork of its own, with nothing taken from earlier runs. For a test that reads what to do from a file.
+    pub fn run_afresh(&self, worker: WorkerIndex, test: TestIndex, mode: Mode, conditions: Conditions) -> Result<Run> {
+        let (mutant, records) =
+            (if let Mode::With(mutant) = mode { Some(mutant) } else { None }, mode == Mode::Recording);
+        let mut run = self.launch(worker, Launch { records, ..self.of(&[test], mutant, conditions) })?.run;
+        run.trace.visits.extend(self.at_import.values().filter(|_| records).cloned());
+        Ok(run)
+    }
+
+    pub fn runs_at_import(&self, mutant: MutantIndex) -> bool {
+        self.at_import.contains_key(&mutant)
     }
 
     fn mutated(&self, index: MutantIndex) -> MutatedFile<'a> {

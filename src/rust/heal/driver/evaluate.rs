@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use super::grammar::Term;
-use super::literals::{Literal, TAME};
+use super::random::{Literal, TAME};
 use super::runtime;
 use super::table::{Arguments, Table, Value};
 

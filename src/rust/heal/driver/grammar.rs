@@ -2,7 +2,7 @@
 
 use std::iter::once;
 
-use super::literals::{Form, Literal, Random, form_of};
+use super::random::{Form, Literal, Random, form_of};
 use super::table::{Role, Table};
 
 #[derive(Clone, PartialEq)]

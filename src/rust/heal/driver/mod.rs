@@ -9,10 +9,11 @@ pub const PLAN_VARIABLE: &str = "__DEPLOYPROOF_PLAN__";
 /// Starts each line that the search prints for us.
 pub const TAG: &str = "deployproof-search\t";
 
-const FILES: [(&str, &str); 7] = [
+const FILES: [(&str, &str); 8] = [
     ("evaluate", include_str!("evaluate.rs")),
     ("grammar", include_str!("grammar.rs")),
     ("literals", include_str!("literals.rs")),
+    ("random", include_str!("../../../heal/random.rs")),
     ("search", include_str!("search.rs")),
     ("shrink", include_str!("shrink.rs")),
     ("spell", include_str!("spell.rs")),
@@ -43,6 +44,7 @@ pub fn source(files: usize) -> String {
 #[allow(dead_code, clippy::collapsible_if)]
 #[path = "."]
 mod checked {
+    use crate::heal::random;
     use crate::rust::schemata::runtime::steering as runtime;
 
     mod evaluate;

@@ -8,7 +8,7 @@ use std::{env, fs, panic, process, thread};
 
 use super::evaluate::{Evaluator, Observation, RUNS, Subject};
 use super::grammar::{Grammar, Term, USUAL_HEIGHT};
-use super::literals::{Literal, Random};
+use super::random::{Literal, Random};
 use super::runtime::{self, Passage};
 use super::shrink::shrink;
 use super::spell::Script;

@@ -2,7 +2,8 @@
 
 use super::evaluate::{Evaluator, Observation, Subject};
 use super::grammar::{Grammar, Term};
-use super::literals::{Form, Literal, Random, is_greatest};
+use super::literals::is_greatest;
+use super::random::{Form, Literal, Random};
 use super::table::{Role, Table};
 
 const MOST_TRIES: usize = 2500;

@@ -3,7 +3,8 @@
 use std::ascii::escape_default;
 
 use super::grammar::Term;
-use super::literals::{Literal, bytes, character, is_greatest};
+use super::literals::is_greatest;
+use super::random::{Literal, bytes, character};
 use super::table::{Mode, Role, Table};
 
 const KEYWORDS: [&str; 12] = ["match", "type", "ref", "box", "loop", "move", "mod", "use", "fn", "impl", "let", "enum"];

@@ -13,6 +13,8 @@ mod range;
 mod statement;
 mod unary;
 
+pub(super) use function_body::panicking_body;
+
 use syn::{Expr, ExprBinary, Type};
 
 use super::context::{Edit, NodeContext};

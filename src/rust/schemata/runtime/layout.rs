@@ -24,7 +24,6 @@ pub const RAN_AWAY: usize = 9;
 /// Set when the active mutant's code has run.
 pub const EXECUTED: usize = 10;
 /// Set when a search came to a barred function.
-#[allow(dead_code)] // Only the runtime reads it.
 pub const MET_BAR: usize = 11;
 /// What a search was calling last.
 pub const NOTE: usize = 12;

@@ -1,15 +1,11 @@
 //! Names a test after the case that it checks, such as `ships_free_at_exactly_50`.
 
-use super::explore::DistinguishingInput;
-use super::operation::{Operation, Role};
 use crate::base::model::{Mutant, Operator};
 use crate::base::text;
 
 /// A longer value says nothing in a name.
 const LONGEST_WORD: usize = 6;
 const LONGEST_VARIANT: usize = 24;
-/// Calls that only make the value which a test is about.
-const CONSTRUCTORS: &[&str] = &["default", "from", "new", "with_capacity"];
 #[rustfmt::skip]
 const MARKS: &[(&str, &str)] = &[
     (" ", "space"), ("\\n", "newline"), ("\\r", "carriage_return"), ("\\t", "tab"), ("\\0", "nul"), ("\\\\", "backslash"),
@@ -19,25 +15,41 @@ const MARKS: &[(&str, &str)] = &[
     ("^", "caret"), ("<", "less_than"), (">", "greater_than"), ("[", "bracket"), ("]", "bracket"), ("&", "ampersand"),
 ];
 
-/// Names for the test, the best first and without end. `used` are its operations, in the order of evaluation.
-pub fn names(found: &DistinguishingInput, used: &[&Operation], mutant: &Mutant) -> impl Iterator<Item = String> {
-    let mut calls: Vec<&Operation> = used.iter().copied().filter(|operation| !operation.name.is_empty()).collect();
-    let last = calls.pop().cloned().unwrap_or_default();
-    let is_step =
-        |it: &&&Operation| it.role == Role::Call && it.name != last.name && !CONSTRUCTORS.contains(&&*it.name);
-    let changes = |it: &&&Operation| it.parameters.iter().any(|parameter| parameter.mode == "Mutable");
-    let steps = || calls.iter().filter(is_step);
-    let step = steps().rfind(|it| it.calls(mutant)).or_else(|| steps().rfind(changes));
-    let after = step.map(|step| format!("after {}", step.name));
-    let case = boundary(found, mutant).or_else(|| inputs(&found.literals).filter(|_| after.is_none()));
-    let (claim, takes_object) = claim(found, &last);
+/// What a test does, in Rust's spelling.
+#[derive(Default)]
+pub struct Case<'a> {
+    /// The call whose result it asserts on, and the type that this belongs to.
+    pub call: &'a str,
+    pub owner: &'a str,
+    /// An earlier call that matters.
+    pub after: Option<&'a str>,
+    /// An optional argument that it gives.
+    pub option: Option<&'a str>,
+    /// Whether it calls the mutant's function itself.
+    pub is_direct: bool,
+    /// The inputs that matter.
+    pub literals: &'a [String],
+    pub statements: &'a str,
+    /// What it asserts on, with its type and value.
+    pub expression: &'a str,
+    pub ty: &'a str,
+    pub seen: &'a str,
+    pub panics: bool,
+}
+
+/// Names for the test, the best first and without end.
+pub fn names(found: &Case, mutant: &Mutant) -> impl Iterator<Item = String> + use<> {
+    let after = found.after.map(|call| format!("after {call}"));
+    let option = found.option.map(|name| format!("with {name}"));
+    let case = boundary(found, mutant).or(option).or_else(|| inputs(found.literals).filter(|_| after.is_none()));
+    let (claim, takes_object) = claim(found);
     let case = case.map(|case| if takes_object { case.trim_start_matches("for ").to_owned() } else { case });
     let object = (takes_object && case.as_ref().is_none_or(|case| case.starts_with("at "))).then(|| "input".to_owned());
     let short = slug(&[Some(claim), object, after, case.clone()].into_iter().flatten().collect::<Vec<_>>().join(" "));
 
     // Where the name says too little, the mutated function tells this test from its neighbours.
     let function = slug(text::words(&mutant.function).next_back().unwrap_or_default());
-    let is_named = short.contains(&function) || used.iter().any(|operation| operation.calls(mutant));
+    let is_named = short.contains(&function) || found.is_direct;
     let long = if is_named { short.clone() } else { format!("{short}_through_{function}") };
     let first = if short.contains('_') || !is_named { short } else { format!("{short}_gives_the_right_result") };
     let first = if case.is_none() && !is_named { long.clone() } else { first };
@@ -46,13 +58,13 @@ pub fn names(found: &DistinguishingInput, used: &[&Operation], mutant: &Mutant) 
 }
 
 /// What the test says of its last call, and whether that is a verb which takes the input as its object.
-fn claim(found: &DistinguishingInput, last: &Operation) -> (String, bool) {
-    let Operation { owner, name, .. } = last;
+fn claim(found: &Case) -> (String, bool) {
+    let Case { owner, call: name, .. } = *found;
     let subject = match format!("{owner} {name}") {
         subject if subject.trim().starts_with(char::is_alphabetic) => subject,
         subject => format!("value {subject}"),
     };
-    let shown = found.seen.as_str();
+    let shown = found.seen;
     let inner = ["Some(", "Ok(", "Err("].iter().find_map(|case| shown.strip_prefix(case)?.strip_suffix(')'));
     let variant = inner.unwrap_or(shown).split([' ', '(']).next().filter(|word| word.starts_with(char::is_uppercase));
     let variant = variant.filter(|word| word.len() <= LONGEST_VARIANT && !found.ty.ends_with(word));
@@ -94,7 +106,7 @@ fn negated(predicate: &str) -> String {
 }
 
 /// The case, if the mutant moves a comparison's boundary by one.
-fn boundary(found: &DistinguishingInput, mutant: &Mutant) -> Option<String> {
+fn boundary(found: &Case, mutant: &Mutant) -> Option<String> {
     let without_equals = |code: &str| code.replace("<=", "<").replace(">=", ">");
     let is_moved = without_equals(&mutant.original_code) == without_equals(&mutant.mutated_code);
     let mut numbers = found.literals.iter().filter_map(|literal| word(literal).filter(|_| !literal.contains('"')));
@@ -142,7 +154,7 @@ fn feature(literal: &str) -> Option<String> {
 }
 
 /// The words of `text` in snake case.
-fn slug(text: &str) -> String {
+pub fn slug(text: &str) -> String {
     let mut spaced = String::new();
     let mut previous = ' ';
     for letter in text.replace("r#", "").chars() {
@@ -159,7 +171,7 @@ fn a_name_says_the_case() {
     let boundaries = [
         ("ships_free", "50", "", "true", "ships_free_at_exactly_50"),
         ("ships_free", "7|50u8", "", "false", "does_not_ship_free_at_exactly_50"),
-        ("Gauge::new Gauge::is_low", "\"aaaaaaa\"", "", "false", "gauge_is_not_low_at_the_boundary"),
+        ("Gauge::is_low", "\"aaaaaaa\"", "", "false", "gauge_is_not_low_at_the_boundary"),
         ("größeÄndern", "-3", "", "Some(2)", "größe_ändern_is_2_at_exactly_minus_3"),
     ];
     let others = [
@@ -172,19 +184,13 @@ fn a_name_says_the_case() {
     ];
     for (cases, mutated) in [(&boundaries[..], "a > 50"), (&others, "a < 50")] {
         for (calls, literals, expression, seen, expected) in cases {
-            let operation = |call: &str| {
-                let (owner, name) = call.split_once("::").unwrap_or(("", call));
-                Operation { owner: owner.into(), name: name.into(), function: 0..1, ..Operation::default() }
-            };
-            let used: Vec<Operation> = calls.split(' ').map(operation).collect();
-            let found = DistinguishingInput {
-                literals: literals.split('|').map(str::to_owned).collect(),
-                expression: expression.to_string(),
-                seen: seen.to_string(),
-                ..DistinguishingInput::default()
-            };
+            let mut calls = calls.rsplit(' ').map(|call| call.split_once("::").unwrap_or(("", call)));
+            let (owner, call) = calls.next().unwrap();
+            let after = calls.next().map(|(_, call)| call);
+            let literals = &literals.split('|').map(str::to_owned).collect::<Vec<_>>();
+            let found = Case { call, owner, after, is_direct: true, literals, expression, seen, ..Case::default() };
             let mutant = Mutant { original_code: "a >= 50".into(), mutated_code: mutated.into(), ..Mutant::default() };
-            assert_eq!(names(&found, &used.iter().collect::<Vec<_>>(), &mutant).next().unwrap(), *expected);
+            assert_eq!(names(&found, &mutant).next().unwrap(), *expected);
         }
     }
 }

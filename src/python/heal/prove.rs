@@ -1,0 +1,126 @@
+//! Runs the grown tests as they would be written, and keeps those that pass on the code and fail on a mutant.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::write::Writer;
+use super::{Grower, test_file};
+use crate::base::model::{MutantIndex, SynthesizedTest, TestIndex};
+use crate::base::text::words;
+use crate::heal::{self, place, proof, wording};
+use crate::python::project::Role;
+use crate::python::syntax::Parsed;
+
+/// The first draft of each find that holds. One that can stand in the file for written tests is tried there first.
+pub fn prove(grower: &Grower, writers: &[Writer]) -> Result<Vec<SynthesizedTest>> {
+    let root = &grower.settings.root;
+    let (healed, mut taken) = (grower.healed_file()?, BTreeSet::new());
+    let present = place::read(root, &healed)?;
+    let mut pending: Vec<(Vec<SynthesizedTest>, &[MutantIndex])> = Vec::new();
+    for writer @ Writer { copy, find } in writers {
+        let (mutant, source) = (grower.survivors[find.kills[0].0], &grower.project.sources[&copy.file.path].text);
+        let is_free =
+            |name: &String| !taken.contains(name) && !words(source).chain(words(&present)).any(|word| word == name);
+        let result = writer.result_for_name();
+        let mut names = find.names(&copy.template, mutant, &result, |slot, value| {
+            writer.spell(slot, value).replace("True", "true").replace("False", "false")
+        });
+        let name = names.find(is_free).unwrap_or_default();
+        taken.insert(name.clone());
+        let test = heal::test_for(name.clone(), "grown", find.kills.iter().map(|it| grower.survivors[it.0]));
+        let mut drafts = Vec::new();
+        for code in
+            [true, false].map(|is_lean| writer.draft(&name, is_lean)).into_iter().filter(|it| Parsed::new(it).is_ok())
+        {
+            let test_code =
+                format!("# {}\n{code}", wording::comment(mutant, if copy.path.contains('.') { 82 } else { 86 }));
+            let imports = copy
+                .file
+                .imports_for(&code)
+                .filter(|imports| !copy.path.contains('.') && grower.can_import(imports, &copy.file.path, &healed));
+            if let Some(imports) = imports.filter(|_| drafts.is_empty()) {
+                let (plain, others): (Vec<&str>, Vec<&str>) =
+                    imports.into_iter().partition(|line| line.starts_with("import"));
+                let test_code =
+                    format!("{}\n\n\n{test_code}", [plain, others].concat().join("\n")).trim_start().to_owned();
+                drafts.push(SynthesizedTest { test_code, destination: healed.to_string(), ..test.clone() });
+            }
+            drafts.push(SynthesizedTest {
+                test_code,
+                destination: copy.file.path.to_string(),
+                grown_from: Some(copy.path.clone()),
+                ..test.clone()
+            });
+        }
+        drafts.dedup();
+        drafts.reverse();
+        pending.push((drafts, &find.kills));
+    }
+
+    let mut proved = Vec::new();
+    loop {
+        pending.retain(|(drafts, _)| !drafts.is_empty());
+        let round: Vec<(SynthesizedTest, &[MutantIndex])> =
+            pending.iter_mut().filter_map(|(drafts, kills)| Some((drafts.pop()?, *kills))).collect();
+        if round.is_empty() {
+            return Ok(proved);
+        }
+        for ((mut test, _), (kills, (drafts, _))) in
+            round.iter().cloned().zip(try_out(grower, &round)?.into_iter().zip(&mut pending))
+        {
+            test.kills = kills.iter().map(|it| grower.survivors[it.0].id.clone()).collect();
+            if !kills.is_empty() {
+                drafts.clear();
+                proved.push(test);
+            }
+        }
+    }
+}
+
+/// For each test, the mutants of its claim that it kills.
+fn try_out(grower: &Grower, claims: &[(SynthesizedTest, &[MutantIndex])]) -> Result<Vec<Vec<MutantIndex>>> {
+    let mut files: BTreeMap<Utf8PathBuf, Vec<&SynthesizedTest>> = BTreeMap::new();
+    claims.iter().for_each(|(test, _)| files.entry(test.destination.as_str().into()).or_default().push(test));
+    let text = |(file, tests): (Utf8PathBuf, Vec<&SynthesizedTest>)| {
+        Ok((file.clone(), test_file::with_tests(&place::read(&grower.settings.root, &file)?, &tests)?))
+    };
+    let texts = files.into_iter().map(text).collect::<Result<BTreeMap<Utf8PathBuf, String>>>()?;
+    grower.with_suite(texts, false, |suite, tests, _| {
+        grower.pool.map(claims, |worker, (test, mutants)| {
+            // A subclass or a fixture with parameters makes several tests of one.
+            let cases: Vec<TestIndex> = tests.get(&test.test_name).cloned().unwrap_or_default();
+            let run = |mode, conditions| {
+                let mut runs = cases.iter().map(|case| suite.run_afresh(worker, *case, mode, conditions));
+                let first = runs.next().transpose()?.unwrap_or_default();
+                runs.try_fold(first, |so_far, next| if so_far.passed() { next } else { Ok(so_far) })
+            };
+            proof::confirmed_kills(mutants, grower.settings.run.timeout, run)
+        })
+    })
+}
+
+impl Grower<'_> {
+    /// The file that the user has named for tests, or else the usual one.
+    fn healed_file(&self) -> Result<Utf8PathBuf> {
+        let chosen = place::chosen_file(self.settings)?.filter(|file| file.extension() == Some("py"));
+        Ok(chosen.unwrap_or_else(|| {
+            self.project
+                .folder
+                .join(crate::base::config::HEALED_TESTS)
+                .with_extension("py")
+                .as_str()
+                .replace('\\', "/")
+                .into()
+        }))
+    }
+
+    /// Whether these imports of `origin` mean the same in `destination`.
+    fn can_import(&self, imports: &BTreeSet<&str>, origin: &Utf8Path, destination: &Utf8Path) -> bool {
+        let is_of_tests = |module: &str| self.project.with_role(Role::Test).any(|(_, it)| it.module == module);
+        let mut modules = imports.iter().filter_map(|line| line.split(' ').nth(1));
+        origin.parent() == destination.parent()
+            || modules.all(|module| !module.starts_with('.') && !is_of_tests(module))
+    }
+}

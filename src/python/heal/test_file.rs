@@ -1,0 +1,160 @@
+//! A file of tests: its imports and definitions, and how a test is added to it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use anyhow::{Context, Result, anyhow};
+use camino::{Utf8Path, Utf8PathBuf};
+use ruff_python_ast::{Alias, Stmt};
+
+use crate::base::model::SynthesizedTest;
+use crate::base::text::{indentation, line_end, words};
+use crate::heal::margin;
+use crate::python::syntax::{Parsed, range};
+
+pub struct TestFile {
+    pub path: Utf8PathBuf,
+    /// For each imported name, a statement that imports only that.
+    imports: BTreeMap<String, String>,
+    /// All the words of the statements that are neither imports nor tests, and the names that they define.
+    defined: BTreeSet<String>,
+    /// The functions that assert and are no tests.
+    pub checkers: BTreeSet<String>,
+    /// The path of each test in the file, with its text at the margin.
+    pub tests: Vec<(String, String)>,
+}
+
+impl TestFile {
+    pub fn new(path: &Utf8Path, parsed: &Parsed) -> TestFile {
+        let (mut imports, mut defined) = (BTreeMap::new(), BTreeSet::new());
+        for statement in parsed.body() {
+            let mut import = |start: String, aliases: &[Alias]| {
+                for alias in aliases {
+                    let name = alias.asname.as_ref().unwrap_or(&alias.name).split('.').next().unwrap_or_default();
+                    imports
+                        .entry(name.to_owned())
+                        .and_modify(|it: &mut String| it.push('\n'))
+                        .or_default()
+                        .push_str(&format!("{start}import {}", parsed.source(alias)));
+                }
+            };
+            match statement {
+                Stmt::Import(it) => import(String::new(), &it.names),
+                Stmt::ImportFrom(it) => {
+                    let module = it.module.as_ref().map_or("", |it| it.as_str());
+                    import(format!("from {}{module} ", ".".repeat(it.level as usize)), &it.names);
+                }
+                Stmt::FunctionDef(it) => _ = defined.insert(it.name.to_string()),
+                Stmt::ClassDef(it) => _ = defined.insert(it.name.to_string()),
+                Stmt::Assign(it) => {
+                    defined.extend(it.targets.iter().flat_map(|it| words(parsed.source(it))).map(str::to_owned))
+                }
+                Stmt::Expr(_) => {}
+                other => defined.extend(words(parsed.source(other)).map(str::to_owned)),
+            }
+        }
+        let (tests, helpers): (Vec<_>, Vec<_>) =
+            parsed.functions().into_iter().partition(|it| it.definition.name.starts_with("test"));
+        let checks = helpers.iter().map(|it| it.definition).filter(|it| parsed.source(*it).contains("assert"));
+        let at_margin = |bytes: Range<usize>| {
+            let margin = margin_at(parsed.text, bytes.start);
+            let strings = parsed.tokens(bytes.clone()).map(|it| it.start - bytes.start..it.end - bytes.start);
+            margin::moved(&parsed.text[bytes.clone()], &Vec::from_iter(strings), margin, "").replace("\r\n", "\n")
+        };
+        TestFile {
+            path: path.to_owned(),
+            imports,
+            defined,
+            checkers: checks.map(|it| it.name.to_string()).collect(),
+            tests: tests.into_iter().map(|it| (it.path, at_margin(range(it.definition)))).collect(),
+        }
+    }
+
+    /// How this file can name what `module` defines as `name`, if it imports that or the module.
+    pub fn spell(&self, module: &str, name: &str) -> Option<String> {
+        let (last, has) = (module.rsplit('.').next().unwrap_or(module), |name: &str| self.imports.contains_key(name));
+        match () {
+            _ if module == "builtins" || has(name) || self.defined.contains(name) => Some(name.to_owned()),
+            _ if has(last) && !last.starts_with(char::is_uppercase) => Some(format!("{last}.{name}")),
+            _ => None,
+        }
+    }
+
+    /// The imports that `code` needs in another file. `None` if it needs anything else of this one.
+    pub fn imports_for(&self, code: &str) -> Option<BTreeSet<&str>> {
+        let names: BTreeSet<&str> = words(code).collect();
+        let needs_file =
+            self.imports.contains_key("*") || self.defined.iter().any(|it| names.contains(&**it) || it == "pytestmark");
+        (!needs_file).then(|| {
+            self.imports.iter().filter(|(name, _)| names.contains(&***name)).flat_map(|(_, it)| it.lines()).collect()
+        })
+    }
+}
+
+fn margin_at(text: &str, byte: usize) -> &str {
+    indentation(text[..byte].rsplit('\n').next().unwrap_or_default().trim_start_matches('\u{feff}'))
+}
+
+/// `text` with each test after the one that has that path.
+pub fn beside<'a>(text: &str, tests: impl Iterator<Item = (&'a str, &'a str)>) -> Result<String> {
+    let parsed = Parsed::new(text).map_err(|error| anyhow!("it does not parse: {error}"))?;
+    let (functions, mut additions) = (parsed.functions(), BTreeMap::<usize, String>::new());
+    for (origin, code) in tests {
+        let found = functions.iter().rfind(|it| it.path == origin);
+        let bytes =
+            range(found.with_context(|| format!("it no longer has the test `{origin}`; check again"))?.definition);
+        let (margin, end) = (
+            margin_at(text, bytes.start),
+            text[bytes.end..].find(['\r', '\n']).map_or(text.len(), |at| bytes.end + at),
+        );
+        let strings = Parsed::new(code).map(|it| Vec::from_iter(it.tokens(0..code.len()))).unwrap_or_default();
+        let gap = if margin.is_empty() { "\n\n\n" } else { "\n\n" };
+        *additions.entry(end).or_default() +=
+            &format!("{gap}{}", margin::moved(code, &strings, "", margin)).replace('\n', line_end(text));
+    }
+    let mut text = text.to_owned();
+    additions.iter().rev().for_each(|(end, added)| text.insert_str(*end, added));
+    Ok(text)
+}
+
+/// `text` with `tests` in it. The imports that a test starts with join those at the top of the file.
+pub fn with_tests(text: &str, tests: &[&SynthesizedTest]) -> Result<String> {
+    let grown = tests.iter().filter_map(|test| Some((test.grown_from.as_deref()?, test.test_code.as_str())));
+    let mut text = beside(text, grown)?;
+    for test in tests.iter().filter(|test| test.grown_from.is_none()) {
+        let (imports, code) = test.test_code.split_at(test.test_code.find('#').unwrap_or(0));
+        let new = imports.lines().filter(|line| !line.is_empty() && text.lines().all(|known| known != *line));
+        let new: String = new.map(|line| format!("{line}{}", line_end(&text))).collect();
+        let parsed = Parsed::new(&text).map_err(|error| anyhow!("it does not parse: {error}"))?;
+        let head =
+            parsed.body().iter().take_while(|it| it.is_import_stmt() || it.is_import_from_stmt() || it.is_expr_stmt());
+        let end = head
+            .last()
+            .map_or(0, |it| text[range(it).end..].find('\n').map_or(text.len(), |at| range(it).end + at + 1));
+        let (before, after) = text.split_at(end.max(text.len() - text.trim_start_matches('\u{feff}').len()));
+        let newline = if before.ends_with('\n') || end == 0 { "" } else { line_end(&text) };
+        let whole = format!("{before}{newline}{new}{after}");
+        let gap = if whole.trim().is_empty() { "" } else { "\n\n\n" };
+        text = whole.trim_end().to_owned() + &format!("{gap}{code}\n").replace('\n', line_end(&whole));
+    }
+    Ok(text)
+}
+
+#[test]
+fn a_test_goes_beside_its_origin_or_to_the_end_with_its_imports_on_top() {
+    let test = |grown_from: Option<&str>, code: &str| SynthesizedTest {
+        grown_from: grown_from.map(Into::into),
+        test_code: code.into(),
+        ..Default::default()
+    };
+    let text = "import os\n\n\nclass T:\n    def test_a(self):\n        pass  # why\n\n    x = 1\n";
+    let tests = [
+        test(Some("T.test_a"), "def test_b(self):\n    s = '''\n'''"),
+        test(None, "import os\nimport re\n\n\n# c\ndef test_c(): pass"),
+    ];
+    let expected = "import os\nimport re\n\n\nclass T:\n    def test_a(self):\n        pass  # why\n\n    def test_b(self):\n        s = '''\n'''\n\n    x = 1\n\n\n# c\ndef test_c(): pass\n";
+    for end in ["\n", "\r\n"] {
+        assert_eq!(with_tests(&text.replace('\n', end), &[&tests[0], &tests[1]]).unwrap(), expected.replace('\n', end));
+    }
+    assert_eq!(with_tests("", &[&tests[1]]).unwrap(), "import os\nimport re\n\n\n# c\ndef test_c(): pass\n");
+}

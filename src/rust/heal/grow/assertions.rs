@@ -1,0 +1,176 @@
+//! Ways to assert on a value so that the mutant's value fails.
+
+use std::collections::BTreeMap;
+
+use quote::ToTokens;
+use syn::{Expr, Type};
+
+use crate::base::text::words;
+use crate::heal::find::Observation;
+use crate::rust::heal::names::Names;
+use crate::rust::heal::operation::CRATE;
+use crate::rust::heal::{draft, expected};
+use crate::rust::names::{last_name, segments, type_arguments};
+
+/// A longer value is not one to read in a test.
+const LONGEST: usize = 240;
+
+/// What is known of the crate's types, in a form that any thread can use.
+pub struct Assertions {
+    /// The types whose values can be written as literals.
+    pub writable: Vec<String>,
+    /// The public fields of each struct.
+    pub fields: BTreeMap<String, Vec<String>>,
+    pub pins_error_text: bool,
+}
+
+/// Gives the literal for a type's name and the `Debug` text of a value.
+type Speller<'a> = &'a dyn Fn(&str, &str) -> Option<String>;
+
+impl Assertions {
+    pub fn objection(&self, original: &Observation, mutated: Option<&Observation>) -> Option<&'static str> {
+        let is_writable = |ty: &str| {
+            words(ty)
+                .filter(|it| it.starts_with(char::is_uppercase))
+                .all(|it| self.writable.iter().any(|known| known == it))
+        };
+        let guess = |ty: &str, shown: &str| {
+            expected::literal(&Names::default(), ty, shown).or_else(|| is_writable(ty).then(|| shown.to_owned()))
+        };
+        self.by(&guess, "value", original, mutated).is_empty().then(|| match &original.shown {
+            shown if shown.len() > LONGEST => "the value is too long to read in a test",
+            shown if shown.starts_with("Err(") => "it would pin the wording of an error",
+            _ => "it could compare only `Debug` text",
+        })
+    }
+
+    /// Statements, the best first. The compiler will say which of them fit.
+    pub fn on(
+        &self,
+        names: &Names,
+        expression: &str,
+        original: &Observation,
+        mutated: Option<&Observation>,
+    ) -> Vec<String> {
+        self.by(&|ty, shown| expected::literal(names, ty, shown), expression, original, mutated)
+    }
+
+    fn by(
+        &self,
+        spell: Speller,
+        expression: &str,
+        original: &Observation,
+        mutated: Option<&Observation>,
+    ) -> Vec<String> {
+        let parse =
+            |seen: &Observation| syn::parse_str::<Expr>(&seen.shown).ok().filter(|_| seen.shown.len() < 4 * LONGEST);
+        if mutated.is_some_and(|it| it.shown == original.shown) {
+            return Vec::new();
+        }
+        let is_slice = original.ty.starts_with('[') && !original.ty.contains(';');
+        let (expression, ty) = if is_slice {
+            (format!("&{expression}"), format!("&{}", original.ty))
+        } else {
+            (expression.to_owned(), original.ty.clone())
+        };
+        let mut all = Vec::new();
+        let is_wording = original.shown.starts_with("Err(") && original.shown.contains('"') && !self.pins_error_text;
+        if let Some(literal) = spell(&ty, &original.shown).filter(|it| it.len() <= LONGEST && !is_wording) {
+            all.extend(draft::endings(&expression, &literal));
+        }
+        let receiver =
+            if expression.starts_with(['&', '*', '!', '-']) { format!("({expression})") } else { expression };
+        let (case, other_case) = (case_of(&original.shown), mutated.map(|it| case_of(&it.shown)));
+        let path =
+            syn::parse_str::<Type>(&ty).ok().and_then(|ty| if let Type::Path(it) = ty { Some(it.path) } else { None });
+        let is_standard = ["Some", "None", "Ok", "Err"].contains(&case);
+        match (parse(original), mutated.map(parse), &path) {
+            (Some(Expr::Call(call)), other, Some(path))
+                if ["Some", "Ok"].contains(&case) && other_case.is_none_or(|it| it == case) =>
+            {
+                let inner = |call: &syn::ExprCall, seen: &Observation| {
+                    let ty = type_arguments(path, false).first()?.to_token_stream().to_string().replace(' ', "");
+                    let shown =
+                        seen.shown.get(case.len() + 1..seen.shown.len() - 1).filter(|_| call.args.len() == 1)?;
+                    Some(Observation { ty, shown: shown.to_owned(), holds: false })
+                };
+                let other = match (other, mutated) {
+                    (Some(Some(Expr::Call(other))), Some(mutated)) => inner(&other, mutated),
+                    _ => None,
+                };
+                let unwrapped = inner(&call, original).filter(|it| it.shown != "()");
+                all.extend(
+                    unwrapped
+                        .into_iter()
+                        .flat_map(|it| self.by(spell, &format!("{receiver}.unwrap()"), &it, other.as_ref())),
+                );
+            }
+            (Some(Expr::Struct(own)), Some(Some(Expr::Struct(other))), _) if other_case == Some(case) => {
+                let open = self.fields.get(case).map_or(&[][..], Vec::as_slice);
+                for (field, _) in own
+                    .fields
+                    .iter()
+                    .zip(&other.fields)
+                    .filter(|(own, other)| text_of(&own.expr) != text_of(&other.expr))
+                {
+                    let name = text_of(&field.member);
+                    let literal = spell("any", &text_of(&field.expr))
+                        .filter(|_| open.contains(&name) && matches!(field.expr, Expr::Lit(_)));
+                    all.extend(literal.into_iter().flat_map(|it| draft::endings(&format!("{receiver}.{name}"), &it)));
+                }
+            }
+            _ => {}
+        }
+        match &path {
+            _ if other_case == Some(case) => {}
+            _ if is_standard => all.push(format!("assert!({receiver}.is_{}());", case.to_lowercase())),
+            Some(path)
+                if self.writable.contains(&last_name(path))
+                    && case != last_name(path)
+                    && case.starts_with(char::is_uppercase) =>
+            {
+                let within = segments(path)[1..].join("::");
+                all.push(format!("assert!(matches!({receiver}, {CRATE}::{within}::{case} {{ .. }}));"));
+            }
+            _ => {}
+        }
+        all
+    }
+}
+
+fn text_of(node: &impl ToTokens) -> String {
+    node.to_token_stream().to_string()
+}
+
+/// The name that `Debug` text starts with.
+fn case_of(shown: &str) -> &str {
+    shown.split([' ', '(']).next().unwrap_or_default()
+}
+
+#[test]
+fn an_assertion_goes_as_deep_as_it_must_and_pins_no_text() {
+    let fields = [("Reply".to_owned(), vec!["code".to_owned()])].into();
+    let assertions = Assertions { writable: Vec::new(), fields, pins_error_text: false };
+    let result = "core::result::Result<app::Reply, alloc::string::String>";
+    let cases = [
+        ("usize", "3", "4", Some("assert_eq!(it, 3);")),
+        ("bool", "false", "true", Some("assert!(!it);")),
+        ("[u16]", "[1]", "[]", Some("assert_eq!(&it, [1]);")),
+        (
+            result,
+            "Ok(Reply { code: 1, id: 2 })",
+            "Ok(Reply { code: 0, id: 2 })",
+            Some("assert_eq!(it.unwrap().code, 1);"),
+        ),
+        (result, "Ok(Reply { code: 1, id: 2 })", "Ok(Reply { code: 1, id: 3 })", None),
+        (result, "Err(\"full\")", "Ok(Reply { code: 1, id: 2 })", Some("assert!(it.is_err());")),
+        (result, "Err(\"full\")", "Err(\"XXfullXX\")", None),
+    ];
+    for (ty, original, mutated, expected) in cases {
+        let [original, mutated] =
+            [original, mutated].map(|shown| Observation { ty: ty.into(), shown: shown.into(), holds: false });
+        let written = assertions.on(&Names::default(), "it", &original, Some(&mutated));
+        assert_eq!(written.first().map(String::as_str), expected, "{original:?}");
+        assert_eq!(assertions.objection(&original, Some(&mutated)).is_none(), expected.is_some());
+    }
+}

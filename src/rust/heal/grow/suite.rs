@@ -1,0 +1,111 @@
+//! Reads a package's test code: which tests are nearest to the survivors, and what their helpers do.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use cargo_metadata::Package;
+
+use super::{Copy, cut};
+use crate::base::model::Judged;
+use crate::base::text::words;
+use crate::heal::caution::Caution;
+use crate::heal::origins::{self, ExistingTest};
+use crate::rust::heal::healer::HealContext;
+use crate::rust::heal::place;
+use crate::rust::project::{Role, SourceFile};
+use crate::rust::syntax::{self, ItemKind, Parsed};
+
+const PROGRAM_WORDS: &str = "Command assert_cmd cargo_bin cargo_bin_cmd duct libc process xshell";
+const PLACE_WORDS: &str = "File Path PathBuf TcpListener TcpStream TempDir UdpSocket env fs net tempdir tempfile";
+/// Besides those for programs.
+const FAR_WORDS: &str = "connect kill lookup_host send_to to_socket_addrs";
+
+fn has_any(code: &str, list: &str) -> bool {
+    words(code).any(|word| list.split(' ').any(|known| known == word))
+}
+
+pub fn caution_for(code: &str) -> Caution {
+    match () {
+        _ if has_any(code, PROGRAM_WORDS) => Caution::Programs,
+        _ if has_any(code, PLACE_WORDS) => Caution::Places,
+        _ => Caution::Pure,
+    }
+}
+
+/// Whether the code may do what confinement does not stop.
+pub fn may_go_far(code: &str) -> bool {
+    has_any(code, PROGRAM_WORDS) || has_any(code, FAR_WORDS)
+}
+
+/// The tests to grow for `survivors`. `judged` has the verdicts on all mutants.
+pub fn nearest<'a>(
+    context: &HealContext<'a, '_>,
+    package: &Package,
+    survivors: &[&Judged],
+    judged: &[&Judged],
+) -> Vec<Copy<'a>> {
+    let sources = context.own_sources(package).filter(|source| source.role != Role::Other);
+    let files: Vec<(&SourceFile, Parsed)> =
+        sources.filter_map(|it| Some((it, syntax::parse(&it.text).ok()?))).collect();
+    let (mut helpers, mut tests): (BTreeMap<String, String>, Vec<_>) = Default::default();
+    for (source, parsed) in &files {
+        let is_test_code = |item: &syntax::Item| item.context.is_test_code || source.role == Role::Test;
+        for item in syntax::items(parsed).into_iter().filter(|item| is_test_code(item) && !item.name.is_empty()) {
+            if matches!(item.kind, ItemKind::Function(_) | ItemKind::Macro(_)) && !place::is_test(&item) {
+                *helpers.entry(item.name.trim_end_matches('!').to_owned()).or_default() +=
+                    &source.text[parsed.range(item.tokens)];
+            }
+        }
+        let own = place::tests_in(parsed).into_iter().filter(|test| is_test_code(&test.item));
+        tests.extend(own.map(|test| (*source, parsed, test)));
+    }
+    let asserts = |code: &&String| words(code).any(|word| word.starts_with("assert"));
+    let checkers: BTreeSet<&str> =
+        helpers.iter().filter(|(_, code)| asserts(code)).map(|(name, _)| name.as_str()).collect();
+
+    let mut copies = Vec::new();
+    let mut existing = Vec::new();
+    for (source, parsed, test) in &tests {
+        let (krate, module) =
+            source.module.split_once("::").map_or((&*source.module, None), |(it, rest)| (it, Some(rest)));
+        let targets = targets(package, krate, source.role, context.settings.cargo.feature_arguments().is_empty());
+        let Some((template, frame)) = cut::cut(&source.text, parsed, test, &checkers).filter(|_| !targets.is_empty())
+        else {
+            continue;
+        };
+        let name = module.into_iter().chain([test.path.as_str()]).collect::<Vec<_>>().join("::");
+        existing.push(ExistingTest { name, code: &source.text[test.bytes.clone()] });
+        let is_inside = targets.iter().any(|target| !target.starts_with("--test"));
+        let (path, last_steps) = (test.path.clone(), BTreeSet::new());
+        copies.push(Some(Copy { source, path, targets, is_inside, template, frame, last_steps, needs_network: false }));
+    }
+    let chosen = origins::choose(&existing, survivors, judged).into_iter().filter_map(|index| {
+        let mut copy = copies[index].take()?;
+        copy.template.caution = with_helpers(existing[index].code, &helpers).into_iter().map(caution_for).max()?;
+        Some(copy)
+    });
+    chosen.collect()
+}
+
+/// `code`, and that of each helper that it may come to call.
+fn with_helpers<'a>(code: &'a str, helpers: &'a BTreeMap<String, String>) -> Vec<&'a str> {
+    let (mut all, mut named, mut next) = (vec![code], BTreeSet::new(), 0);
+    while let Some(code) = all.get(next).copied() {
+        all.extend(
+            words(code).filter(|word| named.insert(*word)).filter_map(|word| helpers.get(word)).map(String::as_str),
+        );
+        next += 1;
+    }
+    all
+}
+
+/// Cargo's arguments for the tests of the crate with this name. It refuses a target whose features are missing.
+fn targets(package: &Package, krate: &str, role: Role, has_no_features: bool) -> Vec<String> {
+    let named = package.targets.iter().filter(|it| it.test && it.name.replace('-', "_") == krate);
+    let built = named.filter(|it| it.required_features.is_empty() || !has_no_features);
+    let argument = |target: &cargo_metadata::Target| match () {
+        _ if target.is_test() => (role == Role::Test).then(|| format!("--test={}", target.name)),
+        _ if target.is_bin() => Some(format!("--bin={}", target.name)),
+        _ => (!target.is_example() && !target.is_bench()).then(|| "--lib".to_owned()),
+    };
+    built.filter_map(argument).collect()
+}
