@@ -18,6 +18,8 @@ pub struct Trace {
     pub started_build: bool,
     /// It went in circles past its budget of steps, and ran on from there with the mutant switched off.
     pub was_let_go: bool,
+    /// It came back to the very same state, so that only something from outside could end it.
+    pub stood_still: bool,
     /// It may have run the project's code where nothing was recorded, as in another interpreter.
     pub went_unseen: bool,
 }

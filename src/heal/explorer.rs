@@ -16,6 +16,7 @@ use crate::engine::trace::{Value, Visit};
 const PATIENCE: usize = 400;
 const PATIENCE_FROM_AFAR: usize = 80;
 const MOST_REPAIRS: usize = 4;
+const MOST_CLUES: usize = 6;
 const LONGEST_QUEUE: usize = 200;
 
 pub struct Explorer {
@@ -32,7 +33,11 @@ pub struct Explorer {
     distances: HashMap<MutantIndex, f64>,
     /// How often each mutant changed a value and no result.
     misses: HashMap<MutantIndex, usize>,
+    /// Whether each step showed the same in two runs.
+    is_steady: HashMap<usize, bool>,
     since_news: usize,
+    /// How often every call has been queued for a variant in which a mutant changed something.
+    clues: usize,
     /// The mutants that some variant ran.
     pub reached: BTreeSet<MutantIndex>,
     /// Differences that no good test can assert on, with the reason.
@@ -41,11 +46,13 @@ pub struct Explorer {
 
 impl Explorer {
     pub fn new(index: usize, template: &Template, random: Random) -> Explorer {
-        let calls = (0..template.steps.len())
-            .filter(|step| template.steps[*step].kind == StepKind::Call && template.steps[*step].most > 0);
+        let as_written = Variant::default();
+        let calls = variation::unmade_calls(template, &as_written)
+            .filter(|step| template.promising.contains(&template.steps[*step].code));
         let with_call = |step: usize| Variant { counts: [(step, 1)].into(), ..Variant::default() };
         let queue = [Variant::default()].into_iter().chain(calls.map(with_call)).collect();
-        let (parents, tried, functions, visits, distances, misses, since_news, reached, refused) = Default::default();
+        let (parents, tried, functions, visits, distances, misses, is_steady, since_news, clues, reached, refused) =
+            Default::default();
         Explorer {
             index,
             random,
@@ -56,10 +63,17 @@ impl Explorer {
             visits,
             distances,
             misses,
+            is_steady,
             since_news,
+            clues,
             reached,
             refused,
         }
+    }
+
+    /// One that finds nothing new gets shorter turns.
+    pub fn turn(&self, longest: usize) -> usize {
+        (longest / (1 + self.since_news / 24)).max(longest / 8).max(1)
     }
 
     pub fn is_spent(&self, open: &BTreeSet<MutantIndex>) -> bool {
@@ -76,13 +90,24 @@ impl Explorer {
     ) -> Result<Vec<Find>> {
         let template = &variants.templates()[self.index];
         self.since_news += 1;
-        let Some(variant) = self.next(template, open).filter(|it| self.tried.insert(format!("{it:?}"))) else {
-            return Ok(Vec::new());
+        let is_new = |explorer: &mut Explorer| {
+            explorer.next(template, open).filter(|it| explorer.tried.insert(format!("{it:?}")))
         };
-        let (variant, original) = run_repaired(variants, worker, self.index, variant)?;
+        let Some(variant) = (0..8).find_map(|_| is_new(self)) else { return Ok(Vec::new()) };
+        let (variant, mut original) = run_repaired(variants, worker, self.index, variant)?;
         if original.is_void {
             return Ok(Vec::new());
         }
+        // A port, an address or the order of a hash map differs with no mutant too.
+        if original.seen.keys().any(|step| !self.is_steady.contains_key(step))
+            && original.trace.visits.iter().any(|it| open.contains(&it.mutant))
+        {
+            let again = variants.run(worker, self.index, &variant, Mode::Unchanged)?;
+            for (step, seen) in original.seen.iter().filter(|_| !again.is_void) {
+                *self.is_steady.entry(*step).or_insert(true) &= again.seen.get(step) == Some(seen);
+            }
+        }
+        original.seen.retain(|step, _| self.is_steady.get(step) != Some(&false));
         let visits: Vec<&Visit> = original.trace.visits.iter().filter(|it| open.contains(&it.mutant)).collect();
         self.reached.extend(visits.iter().map(|visit| visit.mutant));
         let is_news = self.note_path(&original) | self.note_distances(template, &variant, &visits);
@@ -110,7 +135,13 @@ impl Explorer {
             };
             let mut differences = differences(template, &original, &mutated).into_iter().map(find);
             let judge = |find: &Find| objection(variants, find.original(), find.mutated.as_ref());
-            let first = differences.clone().next();
+            let first = differences.clone().next().filter(|_| differences.clone().all(|find| judge(&find).is_some()));
+            // Some call may show what no view does.
+            if first.is_some() && self.clues < MOST_CLUES || self.parents.len() == 1 && self.since_news == 0 {
+                self.clues += 1;
+                let texts = first.as_ref().map(texts_at_difference).unwrap_or_default();
+                self.queue.extend(variation::with_each_call(template, &variant, &texts));
+            }
             match differences.find(|find| judge(find).is_none()) {
                 Some(find) => finds.push(find),
                 None if self.refused.iter().any(|(find, _)| find.kills[0] == visit.mutant) => {}
@@ -174,7 +205,7 @@ pub fn run_repaired(
     let template = &variants.templates()[index];
     let mut run = variants.run(worker, index, &variant, Mode::Recording)?;
     let mut corrected = BTreeSet::new();
-    for _ in 0..MOST_REPAIRS {
+    for repair in 0..MOST_REPAIRS {
         let Some(step) = run.failed_at.filter(|_| !run.is_void) else { break };
         let correct = |[wrong, right]: [&Literal; 2]| {
             let slot = template.steps[step].code.slots().filter(|it| template.value(&variant, *it) == wrong).last()?;
@@ -184,7 +215,15 @@ pub fn run_repaired(
         match mismatch.and_then(|[left, right]| correct([right, left]).or_else(|| correct([left, right]))) {
             Some(repaired) => variant = repaired,
             None if template.steps[step].most > 0 && template.steps.len() > 1 => {
-                template.set_count(&mut variant, step, 0)
+                // Where a second step fails, the input has changed too much for any of the test's own assertions.
+                let asserts = |at: &usize| {
+                    repair > 0
+                        && matches!(template.steps[*at].kind, StepKind::Assertion { .. })
+                        && template.steps[*at].most > 0
+                };
+                (step..template.steps.len())
+                    .filter(|at| *at == step || asserts(at))
+                    .for_each(|at| template.set_count(&mut variant, at, 0));
             }
             None => break,
         }
@@ -210,4 +249,13 @@ pub fn objection(
     mutated: Option<&Observation>,
 ) -> Option<&'static str> {
     if original.is_told_from(mutated) { None } else { variants.objection(original, mutated) }
+}
+
+/// The last strings that two values show before they part, and the first after. One may be the key to what differs.
+fn texts_at_difference(find: &Find) -> Vec<Literal> {
+    let (original, mutated) = (&find.original().shown, find.mutated.as_ref().map_or("", |it| &it.shown));
+    let same = original.bytes().zip(mutated.bytes()).take_while(|(one, other)| one == other).count();
+    let passed = original[..original.floor_char_boundary(same)].matches('"').count() / 2;
+    let strings = original.split('"').skip(1).step_by(2).skip(passed.saturating_sub(2)).take(3);
+    strings.filter(|it| !it.contains('\\')).map(|it| Literal::Text(it.to_owned())).collect()
 }

@@ -7,7 +7,7 @@ use crate::base::model::Judged;
 use crate::base::text::words;
 
 /// More copies than this would be slow to build.
-const MOST: usize = 48;
+const MOST: usize = 32;
 const MOST_FOR_ONE: usize = 4;
 
 pub struct ExistingTest<'a> {

@@ -209,6 +209,6 @@ impl Random {
             }
         };
         letters.splice(start..end, inserted.chars());
-        letters.into_iter().take(LONGEST_TEXT).collect()
+        letters.into_iter().take(LONGEST_TEXT.max(text.len() + 20)).collect()
     }
 }

@@ -28,6 +28,12 @@ pub struct Grown {
 }
 
 impl Grown {
+    pub fn add(&mut self, other: Grown) {
+        self.finds.extend(other.finds);
+        self.refused.extend(other.refused);
+        self.reached.extend(other.reached);
+    }
+
     /// Every difference that was seen, with what to say of it if its mutant gets no test.
     pub fn without_tests(&self) -> impl Iterator<Item = (&Find, &'static str)> {
         let unproved = self.finds.iter().map(|find| (find, super::wording::UNPROVED));
@@ -58,7 +64,7 @@ pub fn search(
         let found = pool.map(&busy, |worker, explorer| {
             let mut explorer = explorer.lock().unwrap_or_else(PoisonError::into_inner);
             let (end, mut open, mut finds) = (deadline.min(Instant::now() + share), open.clone(), Vec::new());
-            for _ in (0..turn).take_while(|_| Instant::now() < end) {
+            for _ in (0..explorer.turn(turn)).take_while(|_| Instant::now() < end) {
                 finds.extend(explorer.advance(variants, worker, &open)?);
                 finds.iter().for_each(|find: &Find| _ = open.remove(&find.kills[0]));
             }

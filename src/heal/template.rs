@@ -16,6 +16,8 @@ pub struct Template {
     pub steps: Vec<Step>,
     pub slots: Vec<Slot>,
     pub caution: Caution,
+    /// The added calls that lead to a survivor, as far as their text shows.
+    pub promising: Vec<Code>,
 }
 
 #[derive(Clone, Debug)]

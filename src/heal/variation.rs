@@ -91,3 +91,26 @@ pub fn changed(template: &Template, base: &Variant, random: &mut Random) -> Opti
     let value = random.vary(template.value(base, slot), template.slots[slot].form?);
     with_value(template, base, slot, &value, !random.one_in(3))
 }
+
+/// The added calls that `variant` could make and does not.
+pub fn unmade_calls(template: &Template, variant: &Variant) -> impl Iterator<Item = usize> {
+    (0..template.steps.len()).filter(move |step| {
+        template.steps[*step].most > 0
+            && template.steps[*step].kind == StepKind::Call
+            && template.count(variant, *step) == 0
+    })
+}
+
+/// `base` with each of those calls, also with each of `texts` as its last text.
+pub fn with_each_call(template: &Template, base: &Variant, texts: &[Literal]) -> Vec<Variant> {
+    let mut variants = Vec::new();
+    for step in unmade_calls(template, base) {
+        let mut variant = base.clone();
+        template.set_count(&mut variant, step, 1);
+        let slot =
+            template.steps[step].code.slots().filter(|slot| template.slots[*slot].form == Some(Form::Text)).last();
+        variants.extend(texts.iter().filter_map(|text| with_value(template, &variant, slot?, text, false)));
+        variants.push(variant);
+    }
+    variants
+}

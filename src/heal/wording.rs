@@ -17,7 +17,13 @@ pub fn one_line(words: &str, longest: usize) -> String {
 
 /// The comment above a test, without its marker.
 pub fn comment(mutant: &Mutant, longest: usize) -> String {
-    one_line(&format!("Kills a mutant of {}: {}", mutant.function, mutant.description), longest)
+    let name = text::words(&mutant.function).next_back().unwrap_or_default();
+    let edit = mutant.description.replace(&format!("body of '{name}'"), "its body");
+    let comment = |function: &str| format!("Kills a mutant of {function}: {edit}");
+    one_line(
+        &Some(comment(&mutant.function)).filter(|it| it.len() <= longest).unwrap_or_else(|| comment(name)),
+        longest,
+    )
 }
 
 /// For an input that tells a mutant apart, and whose test is not offered.

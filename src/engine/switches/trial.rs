@@ -168,13 +168,15 @@ impl<'a> Trial<'a> {
             return Ok(None);
         }
         self.events.push(format!("`{}` {}", test.test.name.name, run.result.describe()));
+        let is_self_contained = !test.hints.depends_on_timing() && !test.hints.shared;
         match (run.result, put_off) {
+            (RunResult::OutOfSteps, _) if run.trace.stood_still && is_self_contained && !test.hints.clock => {
+                self.events.push("it came back to the very same state, so it would never end".to_owned());
+            }
             (RunResult::TimedOut | RunResult::OutOfSteps, None) => {
                 let overrun = match run.result {
                     RunResult::OutOfSteps => Overrun::Steps,
-                    _ if run.trace.steps / 4 > test.steps && !test.hints.depends_on_timing() && !test.hints.shared => {
-                        Overrun::Working
-                    }
+                    _ if run.trace.steps / 4 > test.steps && is_self_contained => Overrun::Working,
                     _ => Overrun::Waiting,
                 };
                 self.put_off.push((index, overrun));

@@ -80,6 +80,7 @@ pub fn extend(copy: &mut Copy, interface: &Interface, variables: &[Variable]) {
                 };
                 let code = code.between(&format!("{}{start}", if callable.is_async { "await " } else { "" }), &end);
                 if calls.iter().all(|known| copy.template.as_written(&known.code) != copy.template.as_written(&code)) {
+                    copy.template.promising.extend((callable.distance < 2).then(|| code.clone()));
                     calls.push(Step { kind: StepKind::Call, code, most: 20 });
                 }
             }

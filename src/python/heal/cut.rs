@@ -225,6 +225,11 @@ impl Cutter<'_> {
                         self.add(StepKind::Call, range(&*only.value), 1, margin);
                     }
                     self.add(if is_check { StepKind::Check } else { StepKind::Action }, bytes, 1, margin);
+                    let items = statement.as_with_stmt().into_iter().flat_map(|it| &it.items);
+                    let caught = items.filter(|it| self.text[range(&it.context_expr)].starts_with("pytest.raises"));
+                    let names: Vec<String> =
+                        caught.filter_map(|it| Some(format!("{}.value", dotted(it.optional_vars.as_ref()?)))).collect();
+                    self.view(names, margin);
                 }
             }
         }

@@ -32,20 +32,20 @@ class Copy:
 
     def __init__(self, place: str) -> None:
         # A test may replace any of these by a mock.
-        self.write = os.write
+        self.write, self.close = os.write, os.close
         self.descriptor = os.open(place + ".out", os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
         with open(place + ".json", encoding="utf-8") as file:
             self.variant: dict[str, Any] = json.load(file)
         self.addresses: set[str] = set(self.variant["addresses"])
-        self.is_running = True
-        sys.addaudithook(self.audit)
+        RUNNING[:] = [self]
 
     def __enter__(self) -> Copy:  # noqa: PYI034 - `Self` is newer than 3.9.
         return self
 
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None) -> bool:
-        self.is_running = False
+        RUNNING.clear()
         self.say("passed" if kind is None else "failed", 0)
+        self.close(self.descriptor)
         return True
 
     def say(self, what: str, index: int, first: str = "", second: str = "") -> None:
@@ -54,8 +54,6 @@ class Copy:
 
     def audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         address = ""
-        if not self.is_running:
-            return
         if event.startswith(PROGRAM_EVENTS):
             need = PROGRAMS
         elif event.startswith(SOCKET_EVENTS):
@@ -119,6 +117,10 @@ class Copy:
             classes = " ".join(it.__name__ for it in type(value).__mro__)
             attributes = " ".join(it for it in getattr(value, "__dict__", ()) if isinstance(it, str) and it[0] != "_")
             self.say("hides", step, f"{classes}|{attributes}")
+
+
+RUNNING: list[Copy] = []
+sys.addaudithook(lambda event, arguments: RUNNING[0].audit(event, arguments) if RUNNING else None)
 
 
 def spell(value: Any, depth: int = 0) -> str | None:

@@ -157,8 +157,13 @@ impl Grower<'_> {
                     &samples[copies[copy].file.path.as_path()],
                 )
             };
-            let survivors = MutantIndex::all(self.survivors.len()).zip(self.survivors.iter().copied()).collect();
-            let grown = search::search(&runs, &self.pool, &survivors, random, budget)?;
+            // Each run against a mutant in code that runs at import costs that import, so those must not take all the time.
+            let survivors = MutantIndex::all(self.survivors.len()).zip(self.survivors.iter().copied());
+            let (dear, cheap): (BTreeMap<_, _>, _) =
+                survivors.partition(|(mutant, _)| runs.suite.runs_at_import(*mutant));
+            let share = budget.mul_f64(dear.len() as f64 / self.survivors.len() as f64);
+            let mut grown = search::search(&runs, &self.pool, &cheap, random, budget - share)?;
+            grown.add(search::search(&runs, &self.pool, &dear, random, share)?);
             Ok((grown, Vec::from_iter(runs.runnables.iter().map(|it| it.copy))))
         })?;
 

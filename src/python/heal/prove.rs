@@ -9,26 +9,19 @@ use super::write::Writer;
 use super::{Grower, test_file};
 use crate::base::model::{MutantIndex, SynthesizedTest, TestIndex};
 use crate::base::text::words;
+use crate::heal::random::Literal;
 use crate::heal::{self, place, proof, wording};
 use crate::python::project::Role;
 use crate::python::syntax::Parsed;
+use crate::python::testing::Fork;
 
 /// The first draft of each find that holds. One that can stand in the file for written tests is tried there first.
 pub fn prove(grower: &Grower, writers: &[Writer]) -> Result<Vec<SynthesizedTest>> {
-    let root = &grower.settings.root;
-    let (healed, mut taken) = (grower.healed_file()?, BTreeSet::new());
-    let present = place::read(root, &healed)?;
-    let mut pending: Vec<(Vec<SynthesizedTest>, &[MutantIndex])> = Vec::new();
+    let healed = grower.healed_file()?;
+    let mut pending: Vec<(Vec<SynthesizedTest>, &Writer)> = Vec::new();
     for writer @ Writer { copy, find } in writers {
-        let (mutant, source) = (grower.survivors[find.kills[0].0], &grower.project.sources[&copy.file.path].text);
-        let is_free =
-            |name: &String| !taken.contains(name) && !words(source).chain(words(&present)).any(|word| word == name);
-        let result = writer.result_for_name();
-        let mut names = find.names(&copy.template, mutant, &result, |slot, value| {
-            writer.spell(slot, value).replace("True", "true").replace("False", "false")
-        });
-        let name = names.find(is_free).unwrap_or_default();
-        taken.insert(name.clone());
+        let mutant = grower.survivors[find.kills[0].0];
+        let name = format!("{}_deployproof_{}", copy.template.origin, pending.len());
         let test = heal::test_for(name.clone(), "grown", find.kills.iter().map(|it| grower.survivors[it.0]));
         let mut drafts = Vec::new();
         for code in
@@ -56,27 +49,41 @@ pub fn prove(grower: &Grower, writers: &[Writer]) -> Result<Vec<SynthesizedTest>
         }
         drafts.dedup();
         drafts.reverse();
-        pending.push((drafts, &find.kills));
+        pending.push((drafts, writer));
     }
 
     let mut proved = Vec::new();
     loop {
         pending.retain(|(drafts, _)| !drafts.is_empty());
         let round: Vec<(SynthesizedTest, &[MutantIndex])> =
-            pending.iter_mut().filter_map(|(drafts, kills)| Some((drafts.pop()?, *kills))).collect();
+            pending.iter_mut().filter_map(|(drafts, writer)| Some((drafts.pop()?, &writer.find.kills[..]))).collect();
         if round.is_empty() {
             return Ok(proved);
         }
-        for ((mut test, _), (kills, (drafts, _))) in
+        for ((mut test, _), (kills, (drafts, writer))) in
             round.iter().cloned().zip(try_out(grower, &round)?.into_iter().zip(&mut pending))
         {
             test.kills = kills.iter().map(|it| grower.survivors[it.0].id.clone()).collect();
             if !kills.is_empty() {
                 drafts.clear();
+                give_name(grower, writer, &mut test, &proved)?;
                 proved.push(test);
             }
         }
     }
+}
+
+fn give_name(grower: &Grower, writer: &Writer, test: &mut SynthesizedTest, others: &[SynthesizedTest]) -> Result<()> {
+    let (present, result) =
+        (place::read(&grower.settings.root, test.destination.as_str().into())?, writer.result_for_name());
+    let is_free =
+        |name: &String| others.iter().all(|it| it.test_name != *name) && !words(&present).any(|word| word == name);
+    let spell = |slot, value: &Literal| writer.spell(slot, value).replace("True", "true").replace("False", "false");
+    let mutant = grower.survivors[writer.find.kills[0].0];
+    let name = writer.find.names(&writer.copy.template, mutant, &result, spell).find(is_free).unwrap_or_default();
+    test.test_code = test.test_code.replacen(&test.test_name, &name, 1);
+    test.test_name = name;
+    Ok(())
 }
 
 /// For each test, the mutants of its claim that it kills.
@@ -92,7 +99,7 @@ fn try_out(grower: &Grower, claims: &[(SynthesizedTest, &[MutantIndex])]) -> Res
             // A subclass or a fixture with parameters makes several tests of one.
             let cases: Vec<TestIndex> = tests.get(&test.test_name).cloned().unwrap_or_default();
             let run = |mode, conditions| {
-                let mut runs = cases.iter().map(|case| suite.run_afresh(worker, *case, mode, conditions));
+                let mut runs = cases.iter().map(|case| suite.run_one(worker, *case, (mode, Fork::Single), conditions));
                 let first = runs.next().transpose()?.unwrap_or_default();
                 runs.try_fold(first, |so_far, next| if so_far.passed() { next } else { Ok(so_far) })
             };

@@ -20,7 +20,7 @@ use crate::heal::find::{Observation, Observed, Variants, unfit};
 use crate::heal::random::{self, Form, Literal};
 use crate::heal::showing::Showing;
 use crate::heal::template::{Code, Part, StepKind, Template, Variant};
-use crate::python::testing::ForkedSuite;
+use crate::python::testing::{Fork, ForkedSuite};
 
 pub const RUNTIME: (&str, &str) = ("deployproof_copy.py", include_str!("deployproof_copy.py"));
 
@@ -125,12 +125,13 @@ impl Runs<'_, '_> {
         let [plan_file, printed] = ["json", "out"].map(|end| self.folder.join(format!("{copy}.{end}")));
         fs::write(plan_file, plan.to_string())?;
         fs::write(&printed, "")?;
-        let mut run = self.suite.run_afresh(worker, *test, mode, conditions)?;
+        let run = self.suite.run_one(
+            worker,
+            *test,
+            (mode, if cost.is_some() { Fork::Any } else { Fork::Single }),
+            conditions,
+        )?;
         let mut showing = Showing::read(&fs::read_to_string(printed)?);
-        if !variant.values.is_empty() {
-            // Each run against such a mutant costs an import.
-            run.trace.visits.retain(|visit| !self.suite.runs_at_import(visit.mutant));
-        }
         let has = |what: &str| showing.others.iter().any(|(said, ..)| said == what);
         let is_void = has("barred") || run.result == RunResult::TimedOut || !run.passed() && mode == Mode::Recording;
         let failed_at = (!has("passed") || !run.passed()).then(|| showing.last_step.unwrap_or(0));

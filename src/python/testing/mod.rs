@@ -12,7 +12,7 @@ mod traces;
 
 pub use command::PytestCommand;
 pub use environment::{Environment, interpreter};
-pub use suite::ForkedSuite;
+pub use suite::{Fork, ForkedSuite};
 
 use super::changed_tests::ChangedTests;
 use super::project::Project;

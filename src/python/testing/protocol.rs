@@ -39,6 +39,8 @@ pub struct Request<'a> {
     pub may_stay: bool,
     /// For the fork that waits, which has the same mutant.
     pub continues: bool,
+    /// That fork has another mutant or none, and takes this request's in its place.
+    pub switches: bool,
     /// The test has failed in that fork. It has to pass there without the mutant before it runs with it
     /// again, or else the answer is a failure that names no test.
     pub repeats: bool,

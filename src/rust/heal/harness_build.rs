@@ -23,6 +23,8 @@ pub struct Warning {
     pub code: String,
 }
 
+/// Of the pieces that one error names, the first with the highest `id / RANK` is left out.
+pub const RANK: usize = 100_000_000;
 /// Followed by an id and `*/`.
 const OPENING: &str = "/*deployproof piece ";
 const CLOSING: &str = "/*deployproof piece end*/";
@@ -61,7 +63,7 @@ pub fn build<T>(
             let (mut refused, mut others) = (BTreeSet::new(), Vec::new());
             for mut error in errors {
                 tracing::debug!("refused: {}", error.message);
-                if let Some(piece) = error.spans.iter().filter_map(piece_at).max() {
+                if let Some(piece) = error.spans.iter().rev().filter_map(piece_at).max_by_key(|id| id / RANK) {
                     refused.insert(piece);
                     continue;
                 }

@@ -70,6 +70,13 @@ impl<'a> HealContext<'a, '_> {
         self.own_sources(package).any(|source| ERROR_TEXT_ASSERTION.is_match(&source.text))
     }
 
+    /// The index of each barred function, with its probe.
+    pub fn barred_probes(&self, schemata: &Schemata) -> Result<Vec<(usize, u32)>> {
+        let with_effects = self.barred.iter().filter(|index| !schemata.is_const(**index));
+        let probes: Option<_> = with_effects.map(|index| Some((*index, schemata.probe_at(*index)?))).collect();
+        probes.context("a function that reaches the outside cannot be closed to the search")
+    }
+
     /// The body of the function that holds `mutant`.
     pub fn body_around(&self, schemata: &Schemata, mutant: &Mutant) -> Option<&'a str> {
         let function = schemata.functions().iter().find(|function| holds(function, mutant))?;
@@ -178,8 +185,7 @@ impl<'a, 'l> Healer<'a, 'l> {
         let test = RustTest { binary: Arc::new(binary), name: Some(format!("{}::run", driver::MODULE)) };
 
         self.context.phase("Searching for tests");
-        let barred: Option<Vec<u32>> = self.context.barred.iter().map(|index| schemata.probe_at(*index)).collect();
-        let barred = barred.context("a function that reaches the outside cannot be closed to the search")?;
+        let barred: Vec<u32> = self.context.barred_probes(schemata)?.into_iter().map(|(_, probe)| probe).collect();
         let target = |(switch, mutant): (&u32, &&Mutant)| {
             let home = files.iter().position(|file| *file == mutant.file).map_or(0, |index| index + 1);
             let direct: String =

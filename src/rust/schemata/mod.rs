@@ -406,6 +406,11 @@ impl<'a> Schemata<'a> {
         self.units[function].probed.then_some(self.units[function].probe)
     }
 
+    /// Whether the function at this index is a `const fn` in the build, and so can have no effect outside.
+    pub fn is_const(&self, function: usize) -> bool {
+        self.units[function].is_const
+    }
+
     /// Digest of all the code whose use no probe can see. The bodies in files for which `whole` holds are part of it.
     pub fn skeleton(&self, whole: impl Fn(&SourceFile) -> bool) -> String {
         let parts = self.files.iter().flat_map(|file| {

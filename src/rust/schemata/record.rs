@@ -86,6 +86,7 @@ impl Record {
             visits: switches.into_iter().filter_map(|switch| self.take_visit(switch)).collect(),
             started_build: false,
             went_unseen: false,
+            stood_still: self.read(STOOD_STILL) != 0,
             was_let_go: self.read(LET_GO) != 0,
         };
         (trace, self.read(RAN_AWAY) != 0)

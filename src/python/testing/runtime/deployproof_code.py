@@ -144,6 +144,12 @@ class ProbedProject:
         self.is_watching, self.fork_notes = True, ""
         self.take_notes()
 
+    def undo(self) -> None:
+        """Takes out the mutant or the probes, whichever are in."""
+        swap(self.swaps)
+        swap(self.probes if self.is_watching else [])
+        self.swaps, self.edited, self.is_watching = [], {}, False
+
     def mutate(self, mutant: dict[str, Any]) -> bool:
         """False if only a fresh import can give what the literal edit would."""
         path = os.path.join(self.tree, mutant["file"])

@@ -24,6 +24,7 @@ from deployproof_forks import Link, Message, serve
 
 LONGEST_OUTPUT = 8000
 SHOWN_FRAMES = 4
+MOST_SWITCHES = 64
 
 
 class FileLink:
@@ -144,12 +145,16 @@ class Session:
         return found + [item for item in self.items if item.nodeid.split("[")[0] in lost] if lost else found
 
     def converse(self, link: Link | FileLink) -> NoReturn:
-        project, mutant = self.project, link.request["mutant"]
-        if project is not None and link.request["records"]:
-            project.put_probes_back()
-        if project is not None and mutant is not None and not project.mutate(mutant):
-            link.leave({"ending": "needs_import"})
+        project = self.project
+        turn = 0
         while True:
+            if project is not None and (turn == 0 or link.request["switches"]):
+                if turn > 0:
+                    project.undo()
+                if link.request["records"]:
+                    project.put_probes_back()
+                if link.request["mutant"] is not None and not project.mutate(link.request["mutant"]):
+                    link.leave({"ending": "needs_import"})
             items = self.chosen(link.request["tests"])
             if project is not None and link.request["repeats"]:
                 # What the first failure left behind could cause the second.
@@ -160,6 +165,10 @@ class Session:
             answer = self.run(items, link.request)
             # A run that stops halfway leaves fixtures standing.
             if answer["ending"] != "passed" and len(items) > 1:
+                link.leave(answer)
+            # What one mutant leaves behind reaches the next, so such a fork is renewed now and then.
+            turn += 1
+            if link.request["switches"] and (turn >= MOST_SWITCHES or (project and not project.swaps and project.edited)):
                 link.leave(answer)
             link.stay(answer)
 

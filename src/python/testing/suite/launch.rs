@@ -43,6 +43,8 @@ pub enum Fork {
     Same,
     /// The one in which this test has just failed.
     Repeating,
+    /// The one that has stayed, whatever has run in it. Its result is only a hint.
+    Any,
 }
 
 pub struct Ran {
@@ -79,7 +81,8 @@ impl<'a> ForkedSuite<'a> {
         let mut request = Request {
             records,
             may_stay: fork != Fork::Single,
-            continues: matches!(fork, Fork::Same | Fork::Repeating),
+            continues: matches!(fork, Fork::Same | Fork::Repeating | Fork::Any),
+            switches: fork == Fork::Any,
             repeats: fork == Fork::Repeating,
             tests: launch.ids.clone().or_else(|| Some(file?.ids.iter().map(String::as_str).collect())),
             files: Vec::from_iter(file.map(|file| file.path.as_path())),
@@ -128,11 +131,17 @@ impl<'a> ForkedSuite<'a> {
         Ok(Ran { run, way, stays })
     }
 
-    /// One test in a fork of its own, with nothing taken from earlier runs. For a test that reads what to do from a file.
-    pub fn run_afresh(&self, worker: WorkerIndex, test: TestIndex, mode: Mode, conditions: Conditions) -> Result<Run> {
+    /// One test, with no result taken from earlier runs. For a test that reads what to do from a file.
+    pub fn run_one(
+        &self,
+        worker: WorkerIndex,
+        test: TestIndex,
+        (mode, fork): (Mode, Fork),
+        conditions: Conditions,
+    ) -> Result<Run> {
         let (mutant, records) =
             (if let Mode::With(mutant) = mode { Some(mutant) } else { None }, mode == Mode::Recording);
-        let mut run = self.launch(worker, Launch { records, ..self.of(&[test], mutant, conditions) })?.run;
+        let mut run = self.launch(worker, Launch { records, fork, ..self.of(&[test], mutant, conditions) })?.run;
         run.trace.visits.extend(self.at_import.values().filter(|_| records).cloned());
         Ok(run)
     }

@@ -30,6 +30,7 @@ use crate::python::mutate::Site;
 use crate::system::sandbox::Sandbox;
 use attempts::Streak;
 use control::{FileControl, Solo};
+pub use launch::Fork;
 
 pub struct ForkedSuite<'a> {
     subject: Subject<'a>,

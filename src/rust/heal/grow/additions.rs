@@ -102,35 +102,29 @@ impl<'a> Interface<'a> {
 
     /// `variables` are those in scope at the end of the test.
     pub fn extend(&self, copy: &mut Copy, variables: &[Variable]) {
-        let mut calls: Vec<(Receiver, Step)> = Vec::new();
-        let is_inside = copy.is_inside;
+        let (mut added, is_inside): (Vec<(bool, Receiver, Step)>, _) = (Vec::new(), copy.is_inside);
         for callable in self.callables.iter().filter(|it| it.is_public || is_inside && it.distance == 0) {
             let is_getter = self.getters(&callable.owner).any(|name| name == callable.name);
-            let owners = variables
-                .iter()
-                .rev()
-                .filter(|it| {
-                    it.base == callable.owner
-                        && !is_getter
-                        && (!it.is_shared || callable.receiver() == Some(Receiver::Shared))
-                })
-                .take(2)
-                .map(Some);
+            let fits = |it: &&Variable| {
+                it.base == callable.owner && (!it.is_shared || callable.receiver() == Some(Receiver::Shared))
+            };
+            let owners = variables.iter().rev().filter(|it| !is_getter && fits(it)).take(2).map(Some);
             let receivers: Vec<Option<&Variable>> =
                 if callable.receiver().is_some() { owners.collect() } else { vec![None] };
             for variable in receivers {
-                if calls.len() < MOST_CALLS && (variable.is_some() || callable.distance < 2) {
-                    calls.extend(self.calls(copy, callable, variable, variables).into_iter().flatten());
+                if added.len() < MOST_CALLS && (variable.is_some() || callable.distance < 2) {
+                    let calls = self.calls(copy, callable, variable, variables).into_iter().flatten();
+                    added.extend(calls.map(|(receiver, step)| (variable.is_some_and(|it| it.borrows), receiver, step)));
                 }
             }
         }
-        let views = variables.iter().rev().flat_map(|variable| self.views(variable)).take(MOST_VIEWS);
-        let mut added = calls;
-        added.extend(
-            views.map(|text| (Receiver::Shared, Step { kind: StepKind::View, code: Code::text(text), most: 1 })),
-        );
-        added.sort_by_key(|(receiver, _)| *receiver);
-        for (receiver, step) in added {
+        let views = variables.iter().rev().flat_map(|it| self.views(it).into_iter().map(|text| (it.borrows, text)));
+        let view = |(borrows, text)| {
+            (borrows, Receiver::Shared, Step { kind: StepKind::View, code: Code::text(text), most: 1 })
+        };
+        added.extend(views.take(MOST_VIEWS).map(view));
+        added.sort_by_key(|(borrows, receiver, _)| (!borrows, *receiver));
+        for (_, receiver, step) in added {
             copy.last_steps.extend((receiver == Receiver::Owned).then_some(copy.template.steps.len()));
             copy.template.steps.push(step);
         }
@@ -191,6 +185,15 @@ impl<'a> Interface<'a> {
                     .map(|next| step(call.between("", &format!(".{}()", next.name)), 1)),
             );
         }
+        if let ReturnType::Type(_, returned) = &signature.output
+            && callable.distance == 2
+        {
+            let collected = self.endings(returned, &callable.owner).into_iter().find(|end| end.contains(".collect"));
+            steps.extend(collected.map(|end| step(call.between("", &end), 1)));
+        }
+        copy.template
+            .promising
+            .extend(steps.iter().filter(|_| callable.distance < 2).map(|(_, step)| step.code.clone()));
         Some(steps)
     }
 

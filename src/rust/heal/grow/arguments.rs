@@ -20,6 +20,8 @@ pub struct Variable {
     pub ty: Type,
     pub base: String,
     pub is_shared: bool,
+    /// It may borrow another variable, which then cannot change while this one is in use.
+    pub borrows: bool,
 }
 
 impl Variable {
@@ -32,7 +34,15 @@ impl Variable {
                 Type::Path(it) if POINTERS.contains(&&*last_name(&it.path)) => {
                     (*type_arguments(&it.path, false).first()?).clone()
                 }
-                _ => return Some(Variable { name: name.to_owned(), base: base_name(&ty), ty, is_shared }),
+                _ => {
+                    return Some(Variable {
+                        name: name.to_owned(),
+                        base: base_name(&ty),
+                        ty,
+                        is_shared,
+                        borrows: type_name.contains(['&', '\'']),
+                    });
+                }
             };
         }
     }

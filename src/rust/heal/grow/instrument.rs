@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::Copy;
 use crate::heal::random::Form;
 use crate::heal::template::{Code, StepKind};
-use crate::rust::heal::harness_build::marked;
+use crate::rust::heal::harness_build::{RANK, marked};
 use crate::rust::heal::operation::MARK;
 
 const MODULE: &str = "__deployproof_copy";
@@ -21,7 +21,6 @@ pub enum Piece {
 }
 
 impl Piece {
-    /// Of the pieces that one error names, that with the highest id is left out.
     pub fn id(self, copy: usize) -> usize {
         let (rank, index) = match self {
             Piece::Whole => (0, 0),
@@ -29,7 +28,7 @@ impl Piece {
             Piece::Slot(slot) => (2, slot),
             Piece::Added(step) => (3, step),
         };
-        (rank * 1000 + copy) * 100_000 + index
+        rank * RANK + copy * 100_000 + index
     }
 
     pub fn of_step(copy: &Copy, step: usize) -> Piece {

@@ -17,7 +17,7 @@ mod write;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use cargo_metadata::Package;
 
 use super::harness_build::{self, Texts, marked};
@@ -260,10 +260,7 @@ impl<'a, 'l> Grower<'a, 'l> {
     ) -> Result<(runs::Survey, Vec<u32>)> {
         let copy = &mut self.copies[index];
         let (mut closed, mut risky) = (Vec::new(), Vec::new());
-        for &function in self.context.barred {
-            let probe = schemata
-                .probe_at(function)
-                .context("a function that reaches the outside cannot be closed to the search")?;
+        for (function, probe) in self.context.barred_probes(schemata)? {
             let function = &schemata.functions()[function];
             let text =
                 self.context.project.source(&function.file).map_or("", |source| &source.text[function.body.clone()]);

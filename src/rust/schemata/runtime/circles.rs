@@ -18,6 +18,13 @@ static LENGTH: AtomicU32 = AtomicU32::new(0);
 /// Steps that lay outside the circle.
 static STRAYS: AtomicU32 = AtomicU32::new(0);
 
+/// How many steps twelve circles take, at the one step at which the state is to be looked at. A state may take more than
+/// one circle to come back.
+pub fn span_to_compare(step: u64) -> Option<u64> {
+    let span: u64 = 12 * u64::from(LENGTH.load(Relaxed));
+    if span > 0 && step == PLACES.len() as u64 + 1 + span { Some(span) } else { None }
+}
+
 /// `step` counts from 0 at the end of the budget. Threads that race here only break the circle.
 pub fn goes_on(step: usize, place: u32) -> bool {
     let place_at = |step: usize| PLACES[step].load(Relaxed);

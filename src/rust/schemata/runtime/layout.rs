@@ -29,7 +29,14 @@ pub const MET_BAR: usize = 11;
 pub const NOTE: usize = 12;
 /// Set when the mutant was switched off, since the test went in circles.
 pub const LET_GO: usize = 13;
-pub const HEADER_WORDS: usize = 16;
+/// Set when the test was seen to come back to the very same state.
+pub const STOOD_STILL: usize = 14;
+/// How often its state has been looked at, and what the last look showed.
+#[allow(dead_code)] // Only the runtime reads these.
+pub const LOOKS: usize = 15;
+#[allow(dead_code)]
+pub const LAST_STATE: usize = 16;
+pub const HEADER_WORDS: usize = 24;
 
 /// In the byte of a function that a search must not enter.
 pub const BARRED: u8 = 2;

@@ -8,6 +8,8 @@ mod circles;
 #[allow(dead_code)] // Only instrumented code calls it.
 mod iterator;
 #[cfg(test)]
+mod standstill;
+#[cfg(test)]
 pub mod steering;
 #[cfg(test)]
 mod switches;
@@ -24,10 +26,11 @@ pub fn source() -> String {
     let (layout, system) = (include_str!("layout.rs"), include_str!("system.rs"));
     let (switches, steering) = (include_str!("switches.rs"), include_str!("steering.rs"));
     let (types, iterator) = (include_str!("types.rs"), include_str!("iterator.rs"));
-    let circles = include_str!("circles.rs");
+    let (circles, standstill) = (include_str!("circles.rs"), include_str!("standstill.rs"));
     format!(
         "#![no_std]\nmod layout {{{layout}}}\nmod system {{{system}}}\nmod switches {{{switches}}}\n\
          mod steering {{{steering}}}\nmod types {{{types}}}\nmod iterator {{{iterator}}}\nmod circles {{{circles}}}\n\
+         mod standstill {{{standstill}}}\n\
          pub use {{iterator::*, steering::*, switches::*, types::*}};\n"
     )
     .replace("unsafe extern", "extern")

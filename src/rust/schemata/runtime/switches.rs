@@ -4,7 +4,7 @@ use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicPtr, AtomicU64};
 
 use super::layout::*;
-use super::{circles, system};
+use super::{circles, standstill, system};
 
 static RECORD: AtomicPtr<u64> = AtomicPtr::new(core::ptr::null_mut());
 /// Stands in for the record when a binary is run by hand.
@@ -78,11 +78,30 @@ impl Record {
         if self.read(STEERED) != 0 || self.read(LET_GO) != 0 || !circles::goes_on(step as usize, place) {
             self.stop(RAN_AWAY);
         }
+        if let Some(span) = circles::span_to_compare(step) {
+            standstill::look(&|state| self.compare(state, span));
+        }
         if step >= circles::WATCHED {
             self.write(LET_GO, 1);
             self.write(ACTIVE, 0);
             // The test may have to work through all that has piled up.
             self.write(STEP_BUDGET, self.read(STEPS).saturating_mul(10));
+        }
+    }
+
+    /// The count of steps is set back after each look, so that what we leave on the stack repeats too. The first look
+    /// only starts that.
+    #[inline(never)]
+    fn compare(self, state: standstill::State, span: u64) {
+        let looks: u64 = self.read(LOOKS) + 1;
+        self.write(LOOKS, looks);
+        if looks < 3 {
+            self.write(LAST_STATE, state.digest);
+            self.write(LAST_STATE + 1, state.transfers.1 + 1);
+            self.write(STEPS, self.read(STEPS) - span);
+        } else if (state.digest, state.transfers.0) == (self.read(LAST_STATE), self.read(LAST_STATE + 1)) {
+            self.write(STOOD_STILL, 1);
+            self.stop(RAN_AWAY);
         }
     }
 
