@@ -1,5 +1,6 @@
 """Lays out the corpus, and runs and times commands. Shared by the scripts beside it."""
 
+import ctypes
 import json
 import math
 import os
@@ -19,6 +20,7 @@ WORK = Path(tempfile.gettempdir()) / "deployproof-bench"
 CORPUS = ["shlex@2.0.1", "strsim@0.11.1", "semver@1.0.28", "humantime@2.4.0", "fixedbitset@0.5.9", "textwrap@0.16.4", "url@2.5.9"]
 PEERS = {"cargo-mutants": "27.1.0", "cargo-gamma": "0.4.0"}
 PEER_DATA_KB = 2_000_000
+PR_SET_CHILD_SUBREAPER = 36
 DETECTED, MISSED = {"killed", "timed_out"}, {"survived", "no_coverage"}
 
 
@@ -32,11 +34,28 @@ class Timed:
     peak_mb: float
     # The CPU time of the whole machine meanwhile, since a command's own count misses its orphans.
     busy_seconds: float
+    # That of the command and all that it started. Its orphans count only after `adopt_orphans`.
+    cpu_seconds: float
 
 
 def busy_seconds() -> float:
     user, nice, system = map(int, Path("/proc/stat").read_text().split()[1:4])
     return (user + nice + system) / os.sysconf("SC_CLK_TCK")
+
+
+def adopt_orphans() -> None:
+    """From now on, what a command leaves running is ended with it, and counts towards its CPU time."""
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def cpu_of_children() -> float:
+    """Ends those that are left."""
+    while orphans := [int(each) for path in Path("/proc/self/task").glob("*/children") for each in path.read_text().split()]:
+        for orphan in orphans:
+            os.kill(orphan, signal.SIGKILL)
+            os.waitpid(orphan, 0)
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def own_peak_mb(process: int) -> float:
@@ -58,7 +77,7 @@ def timed(
 
     environment = os.environ | {"CARGO_NET_OFFLINE": "true", "RUST_BACKTRACE": "0", "NO_COLOR": "1"}
     with tempfile.TemporaryFile() as output:
-        start, busy = time.perf_counter(), busy_seconds()
+        cpu, start, busy = cpu_of_children(), time.perf_counter(), busy_seconds()
         process = subprocess.Popen(
             command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.DEVNULL,
             preexec_fn=cap, start_new_session=True,
@@ -76,12 +95,15 @@ def timed(
                         os.killpg(process.pid, signal.SIGKILL)
                     return
 
-        threading.Thread(target=watch, daemon=True).start()
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
         process.wait()
         seconds = (stopped or time.perf_counter()) - start
         done.set()
+        watcher.join()
+        cpu, busy = cpu_of_children() - cpu, busy_seconds() - busy
         output.seek(0)
-        return Timed(seconds, output.read().decode(errors="replace"), stopped is None, process.returncode, peak, busy_seconds() - busy)
+        return Timed(seconds, output.read().decode(errors="replace"), stopped is None, process.returncode, peak, busy, cpu)
 
 
 def shell(command: list[str], folder: Path) -> str:
@@ -104,6 +126,10 @@ def commit_all(folder: Path) -> None:
     with open(folder / ".gitignore", "a") as ignored:
         ignored.write("\n/target\n/mutants.out*\n")
     shell(["cargo", "fetch", "--quiet"], folder)
+    commit(folder)
+
+
+def commit(folder: Path) -> None:
     identity = ["-c", "user.name=bench", "-c", "user.email=bench@example.invalid"]
     for arguments in (["init", "--quiet"], ["add", "--all"], [*identity, "commit", "--quiet", "--message=start"]):
         shell(["git", *arguments], folder)
@@ -129,6 +155,15 @@ def lay_out(crate: str, work: Path, features: Sequence[str] = ()) -> Path:
     shell(["git", "checkout", "--quiet", "."], folder)
     timed(["cargo", "test", "--no-run", *features], folder)
     return folder
+
+
+def fresh_cache(work: Path) -> Path:
+    shutil.rmtree(work / "cache", ignore_errors=True)
+    return work / "cache"
+
+
+def judged(testing: dict) -> int:
+    return sum(mutant["status"] in DETECTED | MISSED for mutant in testing["mutants"])
 
 
 def check(binary: Path, folder: Path, cache: Path, arguments: list[str]) -> tuple[Timed, dict]:

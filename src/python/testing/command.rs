@@ -18,15 +18,14 @@ use crate::system::sandbox::Sandbox;
 
 /// pytest's exit code when it finds no test.
 const NO_TESTS: i32 = 5;
-const MOST_RETRIED: usize = 8;
 
 pub struct PytestCommand<'a> {
     subject: Subject<'a>,
     runner: Runner<'a>,
     /// The workers whose bytecode has been checked.
     ready: Mutex<BTreeSet<WorkerIndex>>,
-    /// The tests that failed in the last whole run with no mutant.
-    red: Mutex<Vec<String>>,
+    /// The test that failed in the last whole run with no mutant.
+    red: Mutex<Option<String>>,
 }
 
 /// Does `work` with `edits` in the worker's copy, and leaves no bytecode of theirs behind.
@@ -60,8 +59,7 @@ impl<'a> PytestCommand<'a> {
         words.extend(environment.options.iter().cloned());
         if let Some(request) = request {
             words.extend(["-q", "-rfE", "--tb=short", "--color=no"].map(String::from));
-            let needs_one_failure = request.conditions.usual.is_some() || request.conditions.unconfined;
-            words.extend((needs_one_failure && request.excused.is_empty()).then(|| "-x".to_owned()));
+            words.extend(request.excused.is_empty().then(|| "-x".to_owned()));
         }
         [&words, paths].concat()
     }
@@ -101,18 +99,18 @@ impl TestCommand for PytestCommand<'_> {
             return Ok(Attempt::Refused(error));
         }
         let (red, conditions) = (|| self.red.lock().unwrap_or_else(PoisonError::into_inner), request.conditions);
-        // A search for what the tests need goes on to the whole suite only once those that failed pass.
+        // A search for what the tests need goes on to the whole suite only once the one that failed passes.
         let is_search = conditions.usual.is_none() && conditions.needs != Needs::default();
-        let failed = red().clone();
-        if is_search && !failed.is_empty() && !self.subject.options.has_own_command() {
-            let run = self.run(index, &request, &failed)?;
+        let failed = red().clone().filter(|_| is_search && !self.subject.options.has_own_command());
+        if let Some(test) = failed {
+            let run = self.run(index, &request, &[test])?;
             if !run.failed_tests.is_empty() {
                 return Ok(Attempt::Ran(run));
             }
         }
         let run = self.run(index, &request, &self.subject.environment.test_paths)?;
         if conditions.usual.is_none() && !run.passed() {
-            *red() = run.failed_tests.iter().take(MOST_RETRIED).map(|test| test.name.clone()).collect();
+            *red() = run.failed_tests.first().map(|test| test.name.clone());
         }
         Ok(Attempt::Ran(run))
     }
