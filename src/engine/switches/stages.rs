@@ -87,11 +87,14 @@ impl FastTier<'_> {
     }
 
     /// Returns the tests that fail.
-    fn run_control(&mut self, tests: Vec<Test>, must_end: bool) -> Result<Vec<Test>> {
+    fn run_control(&mut self, mut tests: Vec<Test>, must_end: bool) -> Result<Vec<Test>> {
         if tests.is_empty() {
             return Ok(tests);
         }
         self.task.watch.phase("Control run", None);
+        // Programs take turns, since a suite may record a whole one at once, and a second worker would wait for that.
+        let mut counts: BTreeMap<Option<ProgramIndex>, usize> = BTreeMap::new();
+        tests.sort_by_cached_key(|test| *counts.entry(program_of(test)).and_modify(|count| *count += 1).or_default());
         let tests: Vec<(Test, Needs)> =
             tests.into_iter().map(|test| (test.clone(), self.task.cache.needs_of(&*self.suite, &test))).collect();
         let coverage = Mutex::new(&mut self.coverage[..]);
