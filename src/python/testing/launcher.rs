@@ -21,7 +21,8 @@ use crate::python::project::is_test_file;
 use crate::system::process::Job;
 use crate::system::sandbox::Sandbox;
 
-const RUNTIME: [(&str, &str); 5] = [
+const RUNTIME: [(&str, &str); 6] = [
+    ("deployproof_start.py", include_str!("runtime/deployproof_start.py")),
     ("deployproof_runner.py", include_str!("runtime/deployproof_runner.py")),
     ("deployproof_code.py", include_str!("runtime/deployproof_code.py")),
     ("deployproof_forks.py", include_str!("runtime/deployproof_forks.py")),

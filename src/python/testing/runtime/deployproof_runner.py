@@ -1,4 +1,4 @@
-"""Runs pytest for deployproof. Usage: deployproof_runner.py ROLE PLAN PLACE
+"""Runs pytest for deployproof. Usage: deployproof_start.py ROLE PLAN PLACE
 
 warm   Collects the tests with probes in the project, then forks for each request on the socket PLACE.
 cold   Starts a session, and forks for each request just before the project would be imported.
@@ -195,12 +195,8 @@ def read(path: str) -> Any:
         return json.load(file)
 
 
-def main(role: str, plan_file: str, place: str) -> int:
+def main(role: str, plan: Message, place: str) -> int:
     # As under `python -m pytest`.
     sys.path[0] = os.getcwd()
     sys.argv[:] = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py")]
-    return Session(read(plan_file), role, place).main()
-
-
-if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    return Session(plan, role, place).main()

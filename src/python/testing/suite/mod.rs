@@ -7,7 +7,6 @@ mod attempts;
 mod control;
 mod launch;
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
@@ -139,18 +138,15 @@ impl<'a> ForkedSuite<'a> {
         self.subject.focus.is_none_or(|focus| focus.iter().any(holds))
     }
 
-    /// The first test of each file comes first, so that workers take different files for the control run.
     fn add_all(&mut self) -> Vec<Test> {
         let mut tests = Vec::new();
         for program in (0..self.files.len()).map(ProgramIndex) {
-            let ids = self.files[program.0].ids.clone();
-            for (position, id) in ids.iter().enumerate() {
+            for id in self.files[program.0].ids.clone() {
                 let test = PythonTest { file: Some(program), id: Some(id.clone()), ..PythonTest::default() };
-                tests.push(((position, Reverse(ids.len())), self.add(id.clone(), TestKind::InProgram(program), test)));
+                tests.push(self.add(id, TestKind::InProgram(program), test));
             }
         }
-        tests.sort_by_key(|(turn, _)| *turn);
-        tests.into_iter().map(|(_, test)| test).collect()
+        tests
     }
 
     fn add(&mut self, name: String, kind: TestKind, test: PythonTest) -> Test {
