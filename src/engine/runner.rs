@@ -111,12 +111,16 @@ impl Worker<'_> {
         Ok(finished)
     }
 
-    /// Starts a job that runs tests on request, under the strictest conditions and with no limit on time.
+    /// Starts a job that runs tests on request, with no limit on time.
     ///
-    /// Each request has to go through `in_turn`. The job has to end by itself, as when its connection closes.
+    /// A request that may write or clash has to go through `in_turn`. The job has to end by itself, as when its connection closes.
     #[cfg(unix)]
-    pub fn start_server(&self, mut job: Job) -> Result<std::thread::JoinHandle<Result<Finished>>> {
-        self.hold_back(&mut job, JobKind::Test, Conditions::default());
+    pub fn start_server(
+        &self,
+        mut job: Job,
+        conditions: Conditions,
+    ) -> Result<std::thread::JoinHandle<Result<Finished>>> {
+        self.hold_back(&mut job, JobKind::Test, conditions);
         (job.limits.time, job.limits.stack_bytes) = (None, None);
         let mut supervisor = Supervisor::start()?;
         Ok(std::thread::spawn(move || supervisor.run(&job).inspect(|finished| job.log(finished))))

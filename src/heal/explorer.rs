@@ -13,8 +13,8 @@ use crate::engine::suite::Mode;
 use crate::engine::trace::{Value, Visit};
 
 /// After so many variants that showed nothing new, a template is spent. One that never got to a survivor is sooner.
-const PATIENCE: usize = 400;
-const PATIENCE_FROM_AFAR: usize = 80;
+const PATIENCE: usize = 1500;
+const PATIENCE_FROM_AFAR: usize = 300;
 const MOST_REPAIRS: usize = 4;
 const MOST_CLUES: usize = 6;
 const LONGEST_QUEUE: usize = 200;
@@ -73,7 +73,7 @@ impl Explorer {
 
     /// One that finds nothing new gets shorter turns.
     pub fn turn(&self, longest: usize) -> usize {
-        (longest / (1 + self.since_news / 24)).max(longest / 8).max(1)
+        (longest / (1 + self.since_news / 100)).max(longest / 8).max(1)
     }
 
     pub fn is_spent(&self, open: &BTreeSet<MutantIndex>) -> bool {
@@ -120,7 +120,7 @@ impl Explorer {
         for visit in visits.iter().filter(|visit| visit.infected) {
             // An equivalent mutant changes a value in every run, and must not take all the time.
             let misses = self.misses.entry(visit.mutant).or_default();
-            if !self.random.one_in(1 + *misses / if is_news { 40 } else { 8 }) {
+            if !self.random.one_in(1 + *misses / if is_news { 60 } else { 12 }) {
                 continue;
             }
             let mutated = variants.run(worker, self.index, &variant, Mode::With(visit.mutant))?;

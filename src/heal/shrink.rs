@@ -13,7 +13,7 @@ use super::variation;
 use crate::base::model::{MutantIndex, WorkerIndex};
 use crate::engine::suite::Mode;
 
-const MOST_TRIES: usize = 150;
+const MOST_TRIES: usize = 400;
 
 struct Shrinker<'a> {
     variants: &'a dyn Variants,

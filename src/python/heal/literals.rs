@@ -36,8 +36,8 @@ pub fn spell(value: &Literal, form: Form) -> String {
     let escape = |letter: char| match letter {
         '"' | '\\' | '\n' | '\r' | '\t' => letter.escape_default().to_string(),
         ' '..='~' => letter.to_string(),
+        _ if letter.is_alphanumeric() && form == Form::Text => letter.to_string(),
         '\0'..='\u{ff}' => format!("\\x{:02x}", u32::from(letter)),
-        _ if letter.is_alphanumeric() => letter.to_string(),
         _ => format!("\\U{:08x}", u32::from(letter)),
     };
     match (value, form) {

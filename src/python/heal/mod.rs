@@ -32,7 +32,7 @@ use crate::engine::suite::{Mode, Suite};
 use crate::engine::{self, scope::Overlay};
 use crate::heal::caution::Caution;
 use crate::heal::origins::{self, ExistingTest};
-use crate::heal::template::{StepKind, Template, Variant};
+use crate::heal::template::{Code, Step, StepKind, Template, Variant};
 use crate::heal::{Healing, Remembered, search, wording};
 use crate::system::sandbox;
 use additions::Variable;
@@ -196,14 +196,25 @@ impl Grower<'_> {
         judged: &[&Judged],
     ) -> Vec<Copy<'f>> {
         let (mut existing, mut cuts) = (Vec::new(), Vec::new());
-        for (file, (path, code)) in files.iter().flat_map(|file| file.tests.iter().map(move |test| (file, test))) {
+        for (file, (path, code, home)) in
+            files.iter().flat_map(|file| file.all_tests(files).into_iter().map(move |test| (file, test)))
+        {
             let from_folder = file.path.strip_prefix(&self.project.folder).unwrap_or(&file.path);
             let name = format!(
                 "{}::{}",
                 paths::with_slashes(from_folder.as_std_path()).unwrap_or_default(),
                 path.replace('.', "::")
             );
-            let cases = cut::cut(code, &file.checkers, interface);
+            let mut cases = cut::cut(code, &home.checkers, interface);
+            for (template, frame) in &mut cases {
+                for (name, line) in file.missing_imports(home, code) {
+                    template.steps.insert(
+                        0,
+                        Step { kind: StepKind::Binding(vec![name.clone()]), code: Code::text(line), most: 0 },
+                    );
+                    frame.margins.insert(0, frame.unit.clone());
+                }
+            }
             if !cases.is_empty() {
                 existing.push(ExistingTest { name, code });
                 cuts.push(Vec::from_iter(cases.into_iter().map(|(template, frame)| Copy {

@@ -34,10 +34,19 @@ pub fn prove(grower: &Grower, writers: &[Writer]) -> Result<Vec<SynthesizedTest>
                 .imports_for(&code)
                 .filter(|imports| !copy.path.contains('.') && grower.can_import(imports, &copy.file.path, &healed));
             if let Some(imports) = imports.filter(|_| drafts.is_empty()) {
+                let (own, rest): (Vec<&str>, Vec<&str>) = test_code
+                    .split('\n')
+                    .partition(|line| line.strip_prefix(&copy.frame.unit).is_some_and(|it| it.starts_with("from ")));
+                let all: BTreeSet<&str> = imports.into_iter().chain(own.iter().map(|line| line.trim_start())).collect();
                 let (plain, others): (Vec<&str>, Vec<&str>) =
-                    imports.into_iter().partition(|line| line.starts_with("import"));
-                let test_code =
-                    format!("{}\n\n\n{test_code}", [plain, others].concat().join("\n")).trim_start().to_owned();
+                    all.into_iter().partition(|line| line.starts_with("import"));
+                let test_code = format!(
+                    "{}\n\n\n{}",
+                    [plain, others].concat().join("\n"),
+                    rest.join("\n").replacen(":\n\n", ":\n", 1)
+                )
+                .trim_start()
+                .to_owned();
                 drafts.push(SynthesizedTest { test_code, destination: healed.to_string(), ..test.clone() });
             }
             drafts.push(SynthesizedTest {

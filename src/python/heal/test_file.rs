@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use anyhow::{Context, Result, anyhow};
 use camino::{Utf8Path, Utf8PathBuf};
-use ruff_python_ast::{Alias, Stmt};
+use ruff_python_ast::{Alias, Stmt, StmtClassDef};
 
 use crate::base::model::SynthesizedTest;
 use crate::base::text::{indentation, line_end, words};
@@ -22,11 +22,13 @@ pub struct TestFile {
     pub checkers: BTreeSet<String>,
     /// The path of each test in the file, with its text at the margin.
     pub tests: Vec<(String, String)>,
+    /// The last names of the bases of each class.
+    bases: BTreeMap<String, Vec<String>>,
 }
 
 impl TestFile {
     pub fn new(path: &Utf8Path, parsed: &Parsed) -> TestFile {
-        let (mut imports, mut defined) = (BTreeMap::new(), BTreeSet::new());
+        let (mut imports, mut defined, mut bases) = (BTreeMap::new(), BTreeSet::new(), BTreeMap::new());
         for statement in parsed.body() {
             let mut import = |start: String, aliases: &[Alias]| {
                 for alias in aliases {
@@ -45,7 +47,11 @@ impl TestFile {
                     import(format!("from {}{module} ", ".".repeat(it.level as usize)), &it.names);
                 }
                 Stmt::FunctionDef(it) => _ = defined.insert(it.name.to_string()),
-                Stmt::ClassDef(it) => _ = defined.insert(it.name.to_string()),
+                Stmt::ClassDef(it) => {
+                    defined.insert(it.name.to_string());
+                    let names = it.bases().iter().filter_map(|base| words(parsed.source(base)).next_back());
+                    bases.insert(it.name.to_string(), names.map(str::to_owned).collect());
+                }
                 Stmt::Assign(it) => {
                     defined.extend(it.targets.iter().flat_map(|it| words(parsed.source(it))).map(str::to_owned))
                 }
@@ -65,9 +71,36 @@ impl TestFile {
             path: path.to_owned(),
             imports,
             defined,
+            bases,
             checkers: checks.map(|it| it.name.to_string()).collect(),
             tests: tests.into_iter().map(|it| (it.path, at_margin(range(it.definition)))).collect(),
         }
+    }
+
+    /// Its own tests and those that its classes inherit from any of `all`, each with the file that defines it.
+    pub fn all_tests<'a>(&'a self, all: &'a [TestFile]) -> Vec<(String, &'a str, &'a TestFile)> {
+        let mut tests: Vec<_> = self.tests.iter().map(|(path, code)| (path.clone(), code.as_str(), self)).collect();
+        for (class, bases) in &self.bases {
+            let (mut pending, mut seen) = (bases.clone(), BTreeSet::new());
+            while let Some(base) = pending.pop() {
+                let home = [self].into_iter().chain(all).find(|file| file.bases.contains_key(&base));
+                let Some(home) = home.filter(|_| seen.insert(base.clone())) else { continue };
+                pending.extend(home.bases[&base].iter().cloned());
+                for (path, code) in &home.tests {
+                    let own = path.strip_prefix(&format!("{base}.")).map(|name| format!("{class}.{name}"));
+                    tests.extend(
+                        own.filter(|own| tests.iter().all(|it| it.0 != *own)).map(|own| (own, code.as_str(), home)),
+                    );
+                }
+            }
+        }
+        tests
+    }
+
+    /// The imports of `home` that `code` needs here, each with the name that it binds.
+    pub fn missing_imports<'a>(&self, home: &'a TestFile, code: &str) -> Vec<(&'a String, &'a String)> {
+        let is_missing = |name: &String| words(code).any(|word| word == name) && self.spell("", name).is_none();
+        home.imports.iter().filter(|(name, line)| is_missing(name) && !line.contains('\n')).collect()
     }
 
     /// How this file can name what `module` defines as `name`, if it imports that or the module.
@@ -100,9 +133,13 @@ pub fn beside<'a>(text: &str, tests: impl Iterator<Item = (&'a str, &'a str)>) -
     let parsed = Parsed::new(text).map_err(|error| anyhow!("it does not parse: {error}"))?;
     let (functions, mut additions) = (parsed.functions(), BTreeMap::<usize, String>::new());
     for (origin, code) in tests {
-        let found = functions.iter().rfind(|it| it.path == origin);
-        let bytes =
-            range(found.with_context(|| format!("it no longer has the test `{origin}`; check again"))?.definition);
+        // An inherited test has no text here, so its copy goes to the end of the class.
+        let is_owner = |it: &&StmtClassDef| origin.split_once('.').is_some_and(|(class, _)| it.name.as_str() == class);
+        let last_member =
+            parsed.body().iter().filter_map(Stmt::as_class_def_stmt).rfind(is_owner).and_then(|it| it.body.last());
+        let found =
+            functions.iter().rfind(|it| it.path == origin).map(|it| range(it.definition)).or(last_member.map(range));
+        let bytes = found.with_context(|| format!("it no longer has the test `{origin}`; check again"))?;
         let (margin, end) = (
             margin_at(text, bytes.start),
             text[bytes.end..].find(['\r', '\n']).map_or(text.len(), |at| bytes.end + at),

@@ -9,7 +9,7 @@ use crate::engine::limits::{Conditions, JobKind};
 use crate::engine::run::Run;
 use crate::engine::suite::Mode;
 use crate::heal::proof;
-use crate::rust::schemata::LastCall;
+use crate::rust::schemata::{LastCall, Record};
 use crate::rust::testing::{Launcher, RustTest};
 
 /// A worker, lent to a search.
@@ -42,6 +42,16 @@ pub struct Claim {
     pub needs_network: bool,
 }
 
+impl Explored {
+    /// Adds what `record` shows to `run`.
+    pub fn of(record: &mut Record, run: Run, printed: String) -> Explored {
+        let (last_call, met_bar, (trace, ran_out)) = (record.last_call(), record.met_bar(), record.take());
+        let (has_ended, mut run) = (run.passed(), Run { trace, ..run });
+        run.count_steps(ran_out);
+        Explored { run, has_ended, printed, last_call, met_bar }
+    }
+}
+
 impl Explorer<'_, '_> {
     pub fn run(self, test: &RustTest, steering: Steering, mode: Mode, conditions: Conditions) -> Result<Explored> {
         let Explorer(launcher, index) = self;
@@ -57,16 +67,7 @@ impl Explorer<'_, '_> {
             record.arm(&mut job, mode, conditions.steps);
             record.allow_steering(steering.barred);
             let finished = worker.run(job, JobKind::Test, conditions)?;
-            let (last_call, met_bar, (trace, ran_out)) = (record.last_call(), record.met_bar(), record.take());
-            let (has_ended, mut run) = (finished.succeeded(), Run { trace, ..Run::of(finished) });
-            run.count_steps(ran_out);
-            Ok(Explored {
-                run,
-                has_ended,
-                printed: String::from_utf8_lossy(&std::fs::read(printed)?).into_owned(),
-                last_call,
-                met_bar,
-            })
+            Ok(Explored::of(record, Run::of(finished), String::from_utf8_lossy(&std::fs::read(printed)?).into_owned()))
         })
     }
 }

@@ -44,6 +44,15 @@ impl Record {
 
     /// Readies the record and `job` for a run.
     pub fn arm(&mut self, job: &mut Job, mode: Mode, step_budget: Option<u64>) {
+        let switch = self.reset(mode, step_budget);
+        let name = |variable: &str| variable.trim_end_matches('\0').to_owned();
+        job.environment.insert(name(MUTANT_VARIABLE), switch.map(|switch| switch.to_string()));
+        job.set(name(RECORD_VARIABLE), &self.path);
+        job.inherited_file = Some((self.path.clone(), RECORD_DESCRIPTOR));
+    }
+
+    /// Readies it for another run of a job that has it already. Returns the number of the switch that is on.
+    pub fn reset(&mut self, mode: Mode, step_budget: Option<u64>) -> Option<u32> {
         let switch = if let Mode::With(mutant) = mode { Some(mutant.switch().0) } else { None };
         self.memory[..HEADER_WORDS * 8].fill(0);
         self.write(MAGIC, SIGNATURE);
@@ -52,10 +61,7 @@ impl Record {
         self.write(RECORDING, (mode == Mode::Recording).into());
         self.write(FUNCTION_WORDS, self.function_words as u64);
         self.write(MUTANT_WORDS, self.mutant_words as u64);
-        let name = |variable: &str| variable.trim_end_matches('\0').to_owned();
-        job.environment.insert(name(MUTANT_VARIABLE), switch.map(|switch| switch.to_string()));
-        job.set(name(RECORD_VARIABLE), &self.path);
-        job.inherited_file = Some((self.path.clone(), RECORD_DESCRIPTOR));
+        switch
     }
 
     /// After `arm`, lets the test switch mutants itself, and keeps it out of the functions with these probes.

@@ -18,6 +18,8 @@ pub enum Piece {
     Step(usize),
     Slot(usize),
     Added(usize),
+    /// A second test, which runs the copy on request.
+    Server,
 }
 
 impl Piece {
@@ -27,6 +29,7 @@ impl Piece {
             Piece::Step(step) => (1, step),
             Piece::Slot(slot) => (2, slot),
             Piece::Added(step) => (3, step),
+            Piece::Server => (4, 0),
         };
         rank * RANK + copy * 100_000 + index
     }
@@ -93,5 +96,7 @@ pub fn instrumented(index: usize, copy: &Copy, pieces: &BTreeMap<usize, ()>) -> 
         };
         text.push('\n');
     }
-    marked(Piece::Whole.id(index), &(text + &frame.closing))
+    let server = format!("#[test] fn {MARK}{}() {{ self::{MODULE}::serve({MARK}{index}) }}", Piece::Server.id(index));
+    let server = if has(Piece::Server) { marked(Piece::Server.id(index), &server) } else { String::new() };
+    marked(Piece::Whole.id(index), &(text + &frame.closing)) + &server
 }

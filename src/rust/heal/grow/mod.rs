@@ -9,8 +9,11 @@ mod cut;
 mod instrument;
 mod prove;
 mod runs;
-#[allow(dead_code, clippy::uninlined_format_args)] // Only generated code calls it, on any edition.
+#[allow(dead_code, clippy::uninlined_format_args, clippy::unnecessary_map_or)]
+// Only generated code calls it, on any edition.
 mod runtime;
+#[cfg(target_os = "linux")]
+mod server;
 mod suite;
 mod write;
 
@@ -112,7 +115,8 @@ impl<'a, 'l> Grower<'a, 'l> {
         let files = self.context.own_files(self.package);
         let interface = Interface::of(&Vec::from_iter(files), &Vec::from_iter(self.survivors.values().copied()));
         let (mut refused, launcher) = (BTreeSet::new(), self.context.launcher);
-        let tests = self.build(builder, schemata, &mut refused)?;
+        let mut tests = self.build(builder, schemata, &mut refused)?;
+        tests.retain(|index, _| *index < self.copies.len());
         let timeout = self.context.settings.run.timeout;
         let survey = |worker, (index, test): &(usize, RustTest)| {
             Ok((*index, runs::survey(trial::Explorer(launcher, worker), test, timeout)?))
@@ -134,11 +138,13 @@ impl<'a, 'l> Grower<'a, 'l> {
             pins_error_text: self.context.pins_error_text(self.package),
         };
         let sandbox = self.context.sandbox.folder();
-        let mut runs = Runs { launcher, sandbox, assertions, templates: Vec::new(), runnables: Vec::new() };
+        let mut runs = Runs::new(launcher, sandbox, assertions);
         for (index, (survey, barred)) in surveys {
             let Some(test) = tests.remove(&index) else { continue };
             self.fix_refused(index, &refused);
-            runs.runnables.push(Runnable { test, survey, barred, is_macro: self.copies[index].frame.is_macro });
+            let server =
+                tests.remove(&Piece::Server.id(index)).filter(|_| self.copies[index].template.caution == Caution::Pure);
+            runs.runnables.push(Runnable { test, server, survey, barred, is_macro: self.copies[index].frame.is_macro });
             runs.templates.push(self.copies[index].template.clone());
             indices.push(index);
         }
@@ -159,6 +165,7 @@ impl<'a, 'l> Grower<'a, 'l> {
         };
         let grown = search::search(&runs, &launcher.pool, &self.survivors, random, budget)?;
 
+        drop(runs);
         let copy_of = |find: &Find| &self.copies[indices[find.template]];
         let writer = |find| Writer { names: self.names, assertions, copy: copy_of(find), find };
         let mut growth = Growth::default();
@@ -201,7 +208,7 @@ impl<'a, 'l> Grower<'a, 'l> {
         for (&index, copy) in live.iter().map(|index| (index, &self.copies[*index])) {
             let steps = (0..copy.template.steps.len()).map(|step| Piece::of_step(copy, step));
             let slots = (0..copy.template.slots.len()).map(Piece::Slot);
-            all.extend(steps.chain(slots).chain([Piece::Whole]).map(|piece| piece.id(index)));
+            all.extend(steps.chain(slots).chain([Piece::Whole, Piece::Server]).map(|piece| piece.id(index)));
         }
         if all.is_empty() {
             return Ok(BTreeMap::new());
@@ -262,13 +269,13 @@ impl<'a, 'l> Grower<'a, 'l> {
         let (mut closed, mut risky) = (Vec::new(), Vec::new());
         for (function, probe) in self.context.barred_probes(schemata)? {
             let function = &schemata.functions()[function];
-            let text =
-                self.context.project.source(&function.file).map_or("", |source| &source.text[function.body.clone()]);
+            let file = self.context.project.source(&function.file).map_or("", |source| &source.text);
+            let text = file.get(function.body.clone()).unwrap_or_default();
             if survey.showing.observed.trace.functions.iter().any(|entered| entered.0 == probe) {
-                copy.template.caution = copy.template.caution.max(Caution::Places).max(suite::caution_for(text));
+                copy.template.caution = copy.template.caution.max(Caution::Places).max(suite::caution_for(text, file));
             } else {
                 closed.push(probe);
-                risky.extend(suite::may_go_far(text).then_some(probe));
+                risky.extend(suite::may_go_far(text, file).then_some(probe));
             }
         }
         copy.needs_network = survey.needs_network;

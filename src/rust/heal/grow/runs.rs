@@ -1,5 +1,7 @@
 //! Runs the copies of tests, and reads what they show.
 
+#[cfg(target_os = "linux")]
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -8,6 +10,8 @@ use camino::Utf8Path;
 use super::assertions::Assertions;
 use super::cut::value_of;
 use super::runtime::{COUNT_VARIABLE, TYPES_VARIABLE, VALUE_VARIABLE};
+#[cfg(target_os = "linux")]
+use super::server::Server;
 use crate::base::model::WorkerIndex;
 use crate::engine::limits::{self, Conditions, Needs};
 use crate::engine::run::{Cost, RunResult};
@@ -30,6 +34,8 @@ pub struct Survey {
 /// How to run one copy.
 pub struct Runnable {
     pub test: RustTest,
+    /// The test that runs it on request, if that is safe.
+    pub server: Option<RustTest>,
     pub survey: Survey,
     /// The probes of the functions that its variants must not enter.
     pub barred: Vec<u32>,
@@ -37,9 +43,12 @@ pub struct Runnable {
 }
 
 pub struct Runs<'a, 'l> {
-    pub launcher: &'a Launcher<'l>,
-    pub sandbox: &'a Utf8Path,
-    pub assertions: &'a Assertions,
+    launcher: &'a Launcher<'l>,
+    sandbox: &'a Utf8Path,
+    assertions: &'a Assertions,
+    /// For each worker, the one that it used last, with the index of its template.
+    #[cfg(target_os = "linux")]
+    servers: Vec<Mutex<Option<(usize, Server)>>>,
     /// These two are in step.
     pub templates: Vec<Template>,
     pub runnables: Vec<Runnable>,
@@ -58,13 +67,72 @@ pub fn survey(explorer: Explorer, test: &RustTest, timeout: Duration) -> Result<
     Ok(None)
 }
 
+impl<'a, 'l> Runs<'a, 'l> {
+    pub fn new(launcher: &'a Launcher<'l>, sandbox: &'a Utf8Path, assertions: &'a Assertions) -> Runs<'a, 'l> {
+        Runs {
+            launcher,
+            sandbox,
+            assertions,
+            #[cfg(target_os = "linux")]
+            servers: (0..launcher.pool.size()).map(|_| Mutex::default()).collect(),
+            templates: Vec::new(),
+            runnables: Vec::new(),
+        }
+    }
+
+    /// `None` if the copy has no server, or that died of this run.
+    #[cfg(target_os = "linux")]
+    fn ask_server(
+        &self,
+        index: WorkerIndex,
+        template: usize,
+        steering: &Steering,
+        mode: Mode,
+        conditions: Conditions,
+    ) -> Result<Option<Explored>> {
+        let Some(test) = &self.runnables[template].server else { return Ok(None) };
+        let mut slot = self.servers[index.0].lock().unwrap_or_else(PoisonError::into_inner);
+        self.launcher.with_record(index, |worker, record| {
+            let mut server = match slot.take().filter(|(own, _)| *own == template) {
+                Some((_, server)) => server,
+                None => {
+                    let mut job = self.launcher.job(worker, &test.binary, conditions).with(RustTest::arguments([test]));
+                    record.arm(&mut job, Mode::Unchanged, None);
+                    Server::start(worker, job, record.path())?
+                }
+            };
+            record.reset(mode, conditions.steps);
+            record.allow_steering(steering.barred);
+            let answer = server.ask(&steering.variables)?;
+            *slot = answer.is_some().then_some((template, server));
+            let (printed, passed) = answer.clone().unwrap_or_default();
+            let result =
+                if passed { RunResult::Passed } else { RunResult::Failed(crate::base::model::Reason::TestFailed) };
+            let explored = Explored::of(record, crate::engine::run::Run { result, ..Default::default() }, printed);
+            Ok(answer.map(|_| explored))
+        })
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    fn ask_server(
+        &self,
+        _: WorkerIndex,
+        index: usize,
+        _: &Steering,
+        _: Mode,
+        _: Conditions,
+    ) -> Result<Option<Explored>> {
+        Ok(self.runnables[index].server.as_ref().and(None))
+    }
+}
+
 impl Variants for Runs<'_, '_> {
     fn templates(&self) -> &[Template] {
         &self.templates
     }
 
     fn run(&self, worker: WorkerIndex, index: usize, variant: &Variant, mode: Mode) -> Result<Observed> {
-        let (Runnable { test, survey, barred, is_macro }, slots) =
+        let (Runnable { test, survey, barred, is_macro, .. }, slots) =
             (&self.runnables[index], &self.templates[index].slots);
         let encode = |slot: usize, value: &Literal| match value {
             Literal::Whole(number) => number.to_string(),
@@ -83,7 +151,10 @@ impl Variants for Runs<'_, '_> {
             ..Conditions::following(survey.cost, Needs::default())
         };
         let steering = Steering { variables: values.chain(counts).collect(), barred, plan: None };
-        let explored = Explorer(self.launcher, worker).run(test, steering, mode, conditions)?;
+        let explored = match self.ask_server(worker, index, &steering, mode, conditions)? {
+            Some(explored) => explored,
+            None => Explorer(self.launcher, worker).run(test, steering, mode, conditions)?,
+        };
         let result = explored.run.result;
         let is_void = explored.met_bar
             || result == RunResult::TimedOut

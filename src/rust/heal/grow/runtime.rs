@@ -2,7 +2,8 @@
 
 use std::any::type_name;
 use std::fmt::Debug;
-use std::io::Write;
+use std::io::{BufRead, BufReader, Write};
+use std::sync::{Mutex, PoisonError, mpsc};
 
 /// As `heal::showing` reads it.
 const TAG: &str = "deployproof-copy\t";
@@ -13,15 +14,65 @@ pub const COUNT_VARIABLE: &str = "__DEPLOYPROOF_COUNT_";
 pub const TYPES_VARIABLE: &str = "__DEPLOYPROOF_TYPES__";
 const LONGEST_VALUE: usize = 2000;
 
+/// Names the pipe on which `serve` gets the variables of each run, on one line.
+pub const REQUESTS_VARIABLE: &str = "__DEPLOYPROOF_REQUESTS__";
+/// Before it stands 1 if the run passed, or else 0.
+pub const END_OF_ANSWER: &str = "\tdeployproof-answer\n";
+
+/// While `serve` runs a copy: the request, and what the copy has said so far.
+static SERVED: Mutex<Option<(String, String)>> = Mutex::new(None);
+
+fn served<T>(work: impl FnOnce(&mut Option<(String, String)>) -> T) -> T {
+    work(&mut SERVED.lock().unwrap_or_else(PoisonError::into_inner))
+}
+
 fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok()
+    served(|run| match run.as_ref() {
+        Some(run) => run.0.split(' ').find_map(|it| it.strip_prefix(name)?.strip_prefix('=')).map(String::from),
+        None => std::env::var(name).ok(),
+    })
 }
 
 /// Straight to the descriptor, where libtest does not capture it.
+fn print(text: &str) {
+    served(|run| match run.as_mut() {
+        Some(run) => run.1.push_str(text),
+        None => drop(std::io::stdout().write_all(text.as_bytes())),
+    })
+}
+
 fn say(what: &str, index: usize, first: &str, second: &str) {
-    let hex = |text: &str| text.bytes().take(LONGEST_VALUE).map(|byte| format!("{:02x}", byte)).collect::<String>();
-    let line = format!("\n{}{}\t{}\t{}\t{}\n", TAG, what, index, hex(first), hex(second));
-    std::io::stdout().write_all(line.as_bytes()).ok();
+    let mut line = format!("\n{}{}\t{}", TAG, what, index).into_bytes();
+    for text in &[first, second] {
+        line.push(b'\t');
+        for byte in &text.as_bytes()[..text.len().min(LONGEST_VALUE)] {
+            line.push(b"0123456789abcdef"[(*byte >> 4) as usize]);
+            line.push(b"0123456789abcdef"[(*byte & 15) as usize]);
+        }
+    }
+    line.push(b'\n');
+    print(&String::from_utf8_lossy(&line));
+}
+
+/// What `end` unwinds with.
+struct Ended;
+
+/// Runs `copy` once for each request, on a thread of its own. One that does not end takes the process with it.
+pub fn serve<R: 'static>(copy: fn() -> R) {
+    let requests = variable(REQUESTS_VARIABLE).and_then(|path| std::fs::File::open(path).ok());
+    std::panic::set_hook(Box::new(|panic| print(&format!("\n{}\n", panic))));
+    for request in requests.into_iter().flat_map(|file| BufReader::new(file).lines()).map_while(Result::ok) {
+        served(|run| *run = Some((request, String::new())));
+        let (sender, receiver) = mpsc::channel();
+        std::thread::spawn(move || {
+            let ended = std::panic::catch_unwind(|| drop(copy()));
+            sender.send(ended.err().map_or(true, |cause| cause.is::<Ended>()))
+        });
+        let passed = receiver.recv_timeout(std::time::Duration::from_secs(1)).unwrap_or_else(|_| std::process::exit(1));
+        let said = served(Option::take).map(|run| run.1).unwrap_or_default();
+        print(&format!("{}{}{}", said, passed as u8, END_OF_ANSWER));
+    }
+    std::process::exit(0)
 }
 
 pub trait Varied: Sized {
@@ -78,6 +129,9 @@ pub fn see<T: Debug + ?Sized>(step: usize, value: &T, holds: bool) {
 
 /// For a step that has used a variable up, so that no other can follow.
 pub fn end() -> ! {
+    if served(|run| run.is_some()) {
+        std::panic::resume_unwind(Box::new(Ended));
+    }
     std::process::exit(0)
 }
 

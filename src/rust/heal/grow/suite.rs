@@ -14,7 +14,7 @@ use crate::rust::heal::place;
 use crate::rust::project::{Role, SourceFile};
 use crate::rust::syntax::{self, ItemKind, Parsed};
 
-const PROGRAM_WORDS: &str = "Command assert_cmd cargo_bin cargo_bin_cmd duct libc process xshell";
+const PROGRAM_SIGNS: [&str; 6] = ["assert_cmd", "cargo_bin", "duct::", "libc::", "process::", "xshell"];
 const PLACE_WORDS: &str = "File Path PathBuf TcpListener TcpStream TempDir UdpSocket env fs net tempdir tempfile";
 /// Besides those for programs.
 const FAR_WORDS: &str = "connect kill lookup_host send_to to_socket_addrs";
@@ -23,17 +23,23 @@ fn has_any(code: &str, list: &str) -> bool {
     words(code).any(|word| list.split(' ').any(|known| known == word))
 }
 
-pub fn caution_for(code: &str) -> Caution {
+/// `around` is the text that may hold the imports of `code`.
+fn may_start_programs(code: &str, around: &str) -> bool {
+    let has_sign = |text: &str| PROGRAM_SIGNS.iter().any(|sign| text.contains(sign));
+    has_sign(code) || has_any(code, "Command cmd") && has_sign(around)
+}
+
+pub fn caution_for(code: &str, around: &str) -> Caution {
     match () {
-        _ if has_any(code, PROGRAM_WORDS) => Caution::Programs,
+        _ if may_start_programs(code, around) => Caution::Programs,
         _ if has_any(code, PLACE_WORDS) => Caution::Places,
         _ => Caution::Pure,
     }
 }
 
 /// Whether the code may do what confinement does not stop.
-pub fn may_go_far(code: &str) -> bool {
-    has_any(code, PROGRAM_WORDS) || has_any(code, FAR_WORDS)
+pub fn may_go_far(code: &str, around: &str) -> bool {
+    may_start_programs(code, around) || has_any(code, FAR_WORDS)
 }
 
 /// The tests to grow for `survivors`. `judged` has the verdicts on all mutants.
@@ -78,9 +84,11 @@ pub fn nearest<'a>(
         let (path, last_steps) = (test.path.clone(), BTreeSet::new());
         copies.push(Some(Copy { source, path, targets, is_inside, template, frame, last_steps, needs_network: false }));
     }
+    let all_text: String = files.iter().map(|(source, _)| &*source.text).collect();
     let chosen = origins::choose(&existing, survivors, judged).into_iter().filter_map(|index| {
         let mut copy = copies[index].take()?;
-        copy.template.caution = with_helpers(existing[index].code, &helpers).into_iter().map(caution_for).max()?;
+        copy.template.caution =
+            with_helpers(existing[index].code, &helpers).into_iter().map(|code| caution_for(code, &all_text)).max()?;
         Some(copy)
     });
     chosen.collect()
