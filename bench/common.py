@@ -18,6 +18,21 @@ from pathlib import Path
 REPOSITORY = Path(__file__).resolve().parent.parent
 WORK = Path(tempfile.gettempdir()) / "deployproof-bench"
 CORPUS = ["shlex@2.0.1", "strsim@0.11.1", "semver@1.0.28", "humantime@2.4.0", "fixedbitset@0.5.9", "textwrap@0.16.4", "url@2.5.9"]
+# Each with the features that its suite needs.
+CHANGES: dict[str, list[str]] = {
+    "arrayvec@0.7.8..0.7.9": [],
+    "bitflags@2.12.1..2.13.0": [],
+    "bytes@1.12.0..1.12.1": [],
+    "csv@1.3.1..1.4.0": [],
+    "globset@0.4.18..0.4.19": [],
+    "heapless@0.9.2..0.9.3": [],
+    "hexyl@0.15.0..0.16.0": [],
+    "ignore@0.4.31..0.4.32": [],
+    "lexopt@0.3.1..0.3.2": [],
+    "mini-redis@0.4.0..0.4.1": [],
+    "serde_repr@0.1.16..0.1.17": [],
+    "tokio-util@0.7.19..0.7.20": ["--features=full"],
+}
 PEERS = {"cargo-mutants": "27.1.0", "cargo-gamma": "0.4.0"}
 PEER_DATA_KB = 2_000_000
 PR_SET_CHILD_SUBREAPER = 36

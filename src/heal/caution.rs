@@ -15,6 +15,8 @@ pub enum Caution {
     /// Nothing but memory. Its variants are kept from all else.
     #[default]
     Pure,
+    /// Code that we cannot see into.
+    Unknown,
     /// Files or sockets.
     Places,
     /// Other programs, to which any word may be a command.
@@ -25,6 +27,11 @@ pub enum Caution {
 pub fn leads_outside(names: &str) -> bool {
     let slug = super::naming::slug(names);
     slug.split('_').any(|word| OUTWARD.split(' ').any(|known| known == word || word.strip_suffix('s') == Some(known)))
+}
+
+/// Whether it could be a path that leaves the folder which it starts from.
+fn may_leave(text: &str) -> bool {
+    text.starts_with(['/', '~']) || text.contains("..") || text.contains("://")
 }
 
 fn is_plain(text: &str) -> bool {
@@ -39,6 +46,7 @@ impl Caution {
         match (self, &slot.usual, value) {
             (Caution::Pure, ..) => true,
             _ if leads_outside(&slot.surroundings) => false,
+            (Caution::Unknown, Literal::Text(old), Literal::Text(new)) => !may_leave(old) && !may_leave(new),
             (_, Literal::Text(old), Literal::Text(new)) => {
                 let is_host =
                     old == "localhost" || old.split('.').filter(|part| part.parse::<u8>().is_ok()).count() == 4;
@@ -59,6 +67,8 @@ fn no_place_or_command_is_varied() {
     use Caution::*;
     let cases = [
         (Pure, "parse_url", "http://a/b", "//x/../y", true),
+        (Unknown, "parse", "a: b/c", "a: \\x", true),
+        (Unknown, "load", "a", "../a", false),
         (Places, "write", "hello", "hello world", true),
         (Places, "write", "hello", "/etc/hello", false),
         (Places, "write", "hello", "..", false),

@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use cargo_metadata::Package;
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::ToTokens;
+use syn::parse::Parser;
 use syn::punctuated::Punctuated;
 use syn::visit::Visit;
 use syn::{Attribute, Expr, Lit, Meta, Token};
@@ -32,7 +34,8 @@ pub fn needed_by(project: &Project, mutants: &[&Mutant]) -> Vec<(Features, BTree
             };
             if !features.is_empty() {
                 let mut features: Features = features.into_iter().map(in_full).collect();
-                features.extend(passing_on(project, &features));
+                features
+                    .extend(passing_on(project, &features).into_iter().filter(|_| project.workspace.members.len() > 1));
                 sets.entry(features).or_default().insert(mutant.id.clone());
             }
         }
@@ -122,6 +125,7 @@ fn features_at(parsed: &Parsed, package: &Package, at: usize) -> Features {
                 let name = syntax::macro_name(node);
                 let stands_for = |feature: &&String| name.strip_prefix("cfg_") == Some(&feature.replace('-', "_"));
                 self.3.extend(self.1.features.keys().filter(stands_for).cloned());
+                self.3.extend(asked_in_tokens(node.tokens.clone(), self.2));
             }
         }
     }
@@ -131,6 +135,26 @@ fn features_at(parsed: &Parsed, package: &Package, at: usize) -> Features {
     }
     around.visit_file(&parsed.file);
     around.3
+}
+
+/// What the attributes on the way to this byte of a macro's input ask for, as in the branches of `cfg_if!`.
+fn asked_in_tokens(tokens: TokenStream, at: usize) -> Features {
+    let mut features = Features::new();
+    for token in tokens {
+        let holds = token.span().byte_range().end > at;
+        match token {
+            TokenTree::Group(group) if holds => return &features | &asked_in_tokens(group.stream(), at),
+            _ if holds => break,
+            TokenTree::Group(group) if group.delimiter() == Delimiter::Bracket => {
+                let attributes = Attribute::parse_outer.parse2(quote::quote!(# #group)).unwrap_or_default();
+                features.extend(attributes.iter().flat_map(asked_by));
+            }
+            TokenTree::Group(group) if group.delimiter() == Delimiter::Brace => features.clear(),
+            TokenTree::Punct(mark) if mark.as_char() == ';' => features.clear(),
+            _ => {}
+        }
+    }
+    features
 }
 
 fn asked_by(attribute: &Attribute) -> Features {
@@ -169,4 +193,11 @@ fn a_condition_asks_for_no_more_features_than_it_needs() {
     for (condition, expected) in cases {
         assert_eq!(Vec::from_iter(least_features(&syn::parse_str(condition).unwrap())).join(" "), expected);
     }
+}
+
+#[test]
+fn a_branch_in_a_macro_asks_for_its_own_features() {
+    let code = r#"if #[cfg(feature = "a")] { A; #[cfg(feature = "b")] if x { B } C } else { D }"#;
+    let asked = |mark| Vec::from_iter(asked_in_tokens(code.parse().unwrap(), code.find(mark).unwrap())).concat();
+    assert_eq!(['A', 'B', 'C', 'D'].map(asked), ["a", "ab", "a", ""]);
 }

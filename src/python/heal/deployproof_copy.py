@@ -19,8 +19,8 @@ MOST_ITEMS = 40
 PROGRAM_EVENTS = ("subprocess.", "os.system", "os.exec", "os.posix_spawn", "os.spawn", "os.kill", "os.startfile", "webbrowser.")
 SOCKET_EVENTS = ("socket.connect", "socket.bind", "socket.getaddrinfo", "socket.gethostby", "socket.sendto")
 FILE_EVENTS = ("open", "os.remove", "os.rename", "os.rmdir", "os.mkdir", "shutil.", "tempfile.")
-# The same order as `Caution`.
-PURE, PLACES, PROGRAMS = range(3)
+# The same numbers as `Caution`.
+PLACES, PROGRAMS = 2, 3
 
 
 class Barred(BaseException):

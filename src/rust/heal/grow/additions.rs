@@ -181,7 +181,7 @@ impl<'a> Interface<'a> {
             steps.extend(
                 self.callables
                     .iter()
-                    .filter(is_next)
+                    .filter(|it| is_next(it) && base_name(returned) != "Result")
                     .map(|next| step(call.between("", &format!(".{}()", next.name)), 1)),
             );
         }

@@ -142,8 +142,9 @@ impl<'a, 'l> Grower<'a, 'l> {
         for (index, (survey, barred)) in surveys {
             let Some(test) = tests.remove(&index) else { continue };
             self.fix_refused(index, &refused);
-            let server =
-                tests.remove(&Piece::Server.id(index)).filter(|_| self.copies[index].template.caution == Caution::Pure);
+            let server = tests
+                .remove(&Piece::Server.id(index))
+                .filter(|_| self.copies[index].template.caution < Caution::Places);
             runs.runnables.push(Runnable { test, server, survey, barred, is_macro: self.copies[index].frame.is_macro });
             runs.templates.push(self.copies[index].template.clone());
             indices.push(index);
@@ -266,16 +267,16 @@ impl<'a, 'l> Grower<'a, 'l> {
         schemata: &Schemata,
     ) -> Result<(runs::Survey, Vec<u32>)> {
         let copy = &mut self.copies[index];
-        let (mut closed, mut risky) = (Vec::new(), Vec::new());
+        let (mut closed, mut places) = (Vec::new(), Vec::new());
         for (function, probe) in self.context.barred_probes(schemata)? {
             let function = &schemata.functions()[function];
             let file = self.context.project.source(&function.file).map_or("", |source| &source.text);
             let text = file.get(function.body.clone()).unwrap_or_default();
             if survey.showing.observed.trace.functions.iter().any(|entered| entered.0 == probe) {
-                copy.template.caution = copy.template.caution.max(Caution::Places).max(suite::caution_for(text, file));
+                copy.template.caution = copy.template.caution.max(Caution::Unknown).max(suite::caution_for(text, file));
             } else {
                 closed.push(probe);
-                risky.extend(suite::may_go_far(text, file).then_some(probe));
+                places.push((probe, suite::caution_for(text, file), suite::may_go_far(text, file)));
             }
         }
         copy.needs_network = survey.needs_network;
@@ -299,6 +300,8 @@ impl<'a, 'l> Grower<'a, 'l> {
         if !copy.frame.is_macro {
             interface.extend(copy, &variables);
         }
+        let is_new = |(_, caution, goes_far): &&(u32, Caution, bool)| *goes_far || *caution > copy.template.caution;
+        let risky = places.iter().filter(is_new).map(|(probe, ..)| *probe).collect();
         Ok((survey, if copy.template.caution == Caution::Pure { closed } else { risky }))
     }
 

@@ -1,4 +1,4 @@
-//! A test program that stays, and runs one copy on request. For a copy that touches only memory, that is far quicker
+//! A test program that stays, and runs one copy on request. For a copy that shows no sign of files, that is far quicker
 //! than a process for each run. What one run leaves in a static can mislead the next, so a proof never uses it.
 
 use std::fs::File;

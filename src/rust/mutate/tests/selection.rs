@@ -123,3 +123,16 @@ fn a_patch_names_its_file_as_git_does() {
         assert_eq!(crate::engine::patch::patch(&mutant, source), expected);
     }
 }
+
+#[test]
+fn a_changed_function_that_has_no_other_mutant_is_still_measured() {
+    let source = "fn first<V>(items: &[V], at: usize) -> &V {\n    let at = at + 1;\n    &items[at]\n}\n\
+        fn opaque() -> impl Copy {\n    make()\n}\nfn never() -> ! {\n    stop()\n}\n";
+    let in_scope = |case: Case| case.plan().mutants.iter().map(|it| change(source, it)).collect::<Vec<_>>();
+    assert_eq!(in_scope(Case::of(source).on_lines(&[3, 6, 9])), ["body → { panic!() }"]);
+    assert!(in_scope(Case::of(source)).iter().all(|it| !it.contains("panic")));
+
+    let mut by_id = Case::of(source);
+    by_id.settings.selection.mutants = vec![Case::of(source).on_lines(&[3]).plan().mutants[0].id.clone()];
+    assert_eq!(in_scope(by_id), ["body → { panic!() }"]);
+}
