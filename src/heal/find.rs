@@ -130,6 +130,7 @@ impl Find {
         let function = words(&mutant.function).next_back().unwrap_or_default();
         let is_direct = texts.iter().any(|text| calls_in(text).any(|call| call == function));
         let expression = texts.last().map_or("", String::as_str);
+        let variable = words(expression).next().unwrap_or_default();
         let stem = template.origin.strip_prefix("test_").unwrap_or(&template.origin);
         let binding = |name: &str| {
             let binds = |at: &usize| matches!(&template.steps[*at].kind, StepKind::Binding(it) if it == &[name]);
@@ -138,7 +139,7 @@ impl Find {
         let call = match template.steps[self.step].kind {
             StepKind::Check => None,
             _ if calls_in(expression).any(|call| call == function) => Some(function),
-            _ => last_member(expression).or_else(|| binding(expression).and_then(last_member)),
+            _ => last_member(expression).or_else(|| binding(variable).and_then(last_member)),
         };
         let changes =
             steps.iter().zip(&texts).filter(|(at, _)| **at != self.step && template.steps[**at].kind == StepKind::Call);
@@ -155,7 +156,9 @@ impl Find {
         let (call, literals, ty) = (call.unwrap_or(stem), &literals, &self.original().ty);
         let given = self.variant.values.keys().map(|slot| &template.slots[*slot]).find(|slot| slot.written.is_empty());
         let option = given.map(|slot| slot.surroundings.as_str());
-        let case = Case { call, after, option, is_direct, literals, expression, ty, seen, ..Case::default() };
+        // A field says little without the variable that has it.
+        let owner = if expression == format!("{variable}.{call}") && variable != "self" { variable } else { "" };
+        let case = Case { call, owner, after, option, is_direct, literals, expression, ty, seen, ..Case::default() };
         // A test runner may go by the prefix.
         let prefix = if template.origin.starts_with("test") { "test_" } else { "" };
         super::naming::names(&case, mutant).map(move |name| format!("{prefix}{name}"))
