@@ -11,7 +11,11 @@ use camino::Utf8Path;
 use crate::base::model::Report;
 use crate::report::json;
 
+/// Starts a line of the check's that holds the id of a mutant which has just been killed.
+pub const KILLED: &str = "Killed ";
+
 pub enum Update {
+    Killed(String),
     /// A line of progress, or a warning.
     Said(String),
     Ended(Result<Box<Report>>),
@@ -40,8 +44,10 @@ impl BackgroundCheck {
             let mut document = Vec::new();
             thread::scope(|threads| {
                 let lines = BufReader::new(stderr).lines().map_while(Result::ok);
-                threads
-                    .spawn(|| lines.filter(|line| !line.starts_with("[+]")).for_each(|line| tell(Update::Said(line))));
+                let update = |line: String| {
+                    line.strip_prefix(KILLED).map(str::to_owned).map_or(Update::Said(line), Update::Killed)
+                };
+                threads.spawn(|| lines.filter(|line| !line.starts_with("[+]")).map(update).for_each(&tell));
                 stdout.read_to_end(&mut document).ok();
             });
             child.wait().ok();

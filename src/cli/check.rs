@@ -9,6 +9,7 @@ use super::flags::{
 };
 use super::publish::{self, ReportFlags};
 use super::{healing, output, pre_push, progress, setup, survivors, watch};
+use crate::background::KILLED;
 use crate::base::config::{Given, Seconds, Settings};
 use crate::base::model::{Event, Progress};
 use crate::heal;
@@ -105,7 +106,12 @@ fn check(arguments: &Arguments, settings: &Settings) -> Result<Exit> {
     publish::begin(home, &arguments.report, &[])?;
     let languages = Languages::new(settings);
     let stages = Stages { mutation: !arguments.no_mutation, healing: healing::is_wanted(settings) };
-    let run = |progress: Progress| pipeline::check(settings, &languages, stages, progress);
+    let run = |progress: Progress| {
+        pipeline::check(settings, &languages, stages, &|event| match event {
+            Event::Killed(id) if arguments.while_stdin_is_open => output::note(&format!("{KILLED}{id}")),
+            event => progress(event),
+        })
+    };
     let checked = heal::place::chosen_file(settings).and_then(|_| match arguments.report.is_terse() {
         // A gap's line holds its test, which is found last.
         true => run(&|event| match event {

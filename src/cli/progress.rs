@@ -24,7 +24,7 @@ pub fn watch<T>(work: impl FnOnce(Progress) -> T) -> T {
     }
     let log = Mutex::new(Log::new(Instant::now()));
     work(&|event| match event {
-        Event::Warning(_) | Event::Judged(_) | Event::Found(_) => tell(event),
+        Event::Warning(_) | Event::Killed(_) | Event::Judged(_) | Event::Found(_) => tell(event),
         event => {
             if let Some(line) = log.lock().unwrap_or_else(PoisonError::into_inner).line(event, Instant::now()) {
                 output::note(&line);
@@ -48,7 +48,7 @@ pub fn tell(event: Event) {
         Event::Found(report) => {
             short::findings(&report).iter().for_each(|line| output::print_to_stderr(&format!("Found {line}")))
         }
-        Event::Phase { .. } | Event::Step | Event::Judged(_) => {}
+        Event::Phase { .. } | Event::Step | Event::Killed(_) | Event::Judged(_) => {}
     }
 }
 
@@ -69,6 +69,7 @@ fn draw(bar: &ProgressBar, event: Event) {
             bar.enable_steady_tick(Duration::from_millis(120));
         }
         Event::Step => bar.inc(1),
+        Event::Killed(_) => {}
         event => bar.suspend(|| tell(event)),
     }
 }

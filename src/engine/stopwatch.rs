@@ -39,6 +39,12 @@ impl<'a> Stopwatch<'a> {
         }
     }
 
+    pub fn killed(&self, id: &str) {
+        if self.timed_as.is_none() {
+            (self.progress)(Event::Killed(id.to_owned()));
+        }
+    }
+
     pub fn step(&self) {
         (self.progress)(Event::Step);
     }

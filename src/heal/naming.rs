@@ -111,7 +111,10 @@ fn boundary(found: &Case, mutant: &Mutant) -> Option<String> {
     let is_moved = without_equals(&mutant.original_code) == without_equals(&mutant.mutated_code);
     let mut numbers = found.literals.iter().filter_map(|literal| word(literal).filter(|_| !literal.contains('"')));
     let is_compared = |number: &String| text::words(&mutant.original_code).any(|word| word.replace('_', "") == *number);
-    let number = if found.literals.len() == 1 { numbers.next() } else { numbers.find(is_compared) };
+    // Where the boundary is written out, another number only leads up to it.
+    let is_written =
+        text::words(&mutant.original_code).any(|word| word.starts_with(|first: char| first.is_ascii_digit()));
+    let number = if found.literals.len() == 1 && !is_written { numbers.next() } else { numbers.find(is_compared) };
     (mutant.operator == Operator::Comparison && is_moved)
         .then(|| number.map_or("at the boundary".to_owned(), |number| format!("at exactly {number}")))
 }
@@ -172,9 +175,10 @@ fn a_name_says_the_case() {
         ("ships_free", "50", "", "true", "ships_free_at_exactly_50"),
         ("ships_free", "7|50u8", "", "false", "does_not_ship_free_at_exactly_50"),
         ("Gauge::is_low", "\"aaaaaaa\"", "", "false", "gauge_is_not_low_at_the_boundary"),
-        ("größeÄndern", "-3", "", "Some(2)", "größe_ändern_is_2_at_exactly_minus_3"),
+        ("ships_free", "43", "", "true", "ships_free_at_the_boundary"),
     ];
     let others = [
+        ("größeÄndern", "-3", "", "Some(2)", "größe_ändern_is_2_for_minus_3"),
         ("Version::parse", "\"1.1.1+\"", ".is_ok()", "false", "version_parse_rejects_trailing_plus"),
         ("parse", "\"\"", "", "Err(TooShort(0))", "parse_fails_with_too_short_for_empty_text"),
         ("Set::eq", "1|1", "", "true", "set_values_are_equal_for_equal_inputs"),

@@ -99,7 +99,7 @@ fn a_boundary_and_an_uncalled_function_each_get_a_short_test_with_a_telling_name
     assert_eq!(
         grown.finds.iter().map(written).collect::<Vec<_>>(),
         [
-            "test_ships_free_at_exactly_4711: let mut cart = Cart::new(); cart.add(4711); cart.ships_free() is true",
+            "test_ships_free_at_the_boundary: let mut cart = Cart::new(); cart.add(4704); cart.add(7); cart.ships_free() is true",
             "test_total_is_0_after_clear: let mut cart = Cart::new(); cart.add(20); cart.clear() cart.total() is 0",
         ]
     );

@@ -12,6 +12,8 @@ pub enum Event {
     /// One step of the current phase is done.
     Step,
     Warning(String),
+    /// A test has just killed the mutant with this id. The kill is withdrawn if that test proves flaky.
+    Killed(String),
     /// These verdicts have been reached. Secrets in them are not yet hidden.
     Judged(Vec<Judged>),
     /// A report on some functions that have gaps, while other mutants are still being judged.

@@ -47,9 +47,13 @@ impl FastTier<'_> {
         if work.is_empty() {
             return Ok(false);
         }
-        // The longest work first, so that no worker is left with it at the end.
+        // What no test has ever killed is what the user is waiting to hear of. Then the longest work first, so that no
+        // worker is left with it at the end.
+        let has_killer = |mutant: &MutantIndex| self.task.cache.killer_of(self.task.mutant(*mutant)).is_some();
         let cost = |tests: &[TestIndex]| tests.iter().map(|test| self.tests[test].cost.time).sum::<Duration>();
-        work.sort_by_cached_key(|(_, candidates)| Reverse(cost(candidates).as_millis().checked_ilog2()));
+        work.sort_by_cached_key(|(mutant, candidates)| {
+            (has_killer(mutant), Reverse(cost(candidates).as_millis().checked_ilog2()))
+        });
 
         self.task.watch.phase("Judging mutants", Some(work.len()));
         // Results are gathered as they come, so that an interrupted run reports them.
@@ -104,6 +108,7 @@ impl FastTier<'_> {
                 let test = &self.tests[&kill.test].test;
                 let outcome = kill.run.kill_by(kill.run.failed_tests.first().or(Some(&test.name)));
                 killers().insert(function, kill.test);
+                task.watch.killed(&mutant.id);
                 task.cache.keep(&verdict_name(mutant), &SwitchVerdict::Final(outcome.clone()))?;
                 task.cache.keep_killer(mutant, test)?;
                 let (outcome, met) = (Box::new(outcome), met(&trial.passed));

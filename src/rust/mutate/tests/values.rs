@@ -5,7 +5,8 @@ use super::*;
 fn values(files: &[(&str, &str)]) -> String {
     let plan = Case::of_files(files).only(&[Operator::FunctionBody]).plan();
     let bodies = plan.mutants.iter().filter(|mutant| mutant.function.ends_with('f'));
-    bodies.map(|mutant| mutant.replacement.trim_matches(['{', '}', ' '])).collect::<Vec<&str>>().join(" | ")
+    let values = bodies.map(|mutant| mutant.replacement.trim_matches(['{', '}', ' ']));
+    values.filter(|value| *value != "panic!()").collect::<Vec<&str>>().join(" | ")
 }
 
 #[test]
