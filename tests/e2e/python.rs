@@ -121,6 +121,19 @@ fn a_mutant_that_drops_the_only_super_call_needs_no_fresh_import() {
 
 #[test]
 #[ignore = "needs pytest"]
+fn a_failure_that_only_our_order_of_tests_brings_about_earns_no_kill() {
+    let source = "ITEMS = []\ndef reset(): ITEMS.clear()\ndef count(): return len(ITEMS)\n";
+    // The second does less, so it meets a mutant first.
+    let tests = "from shop import *\ndef test_empty():\n    reset()\n    assert count() == 0\n\
+        def test_fills():\n    reset()\n    ITEMS.append(1)\n";
+    let project = Fixture::repository(&[("shop.py", source), ("test_shop.py", tests)]);
+    let checked = check(&project, &["--full-repo", "--operators=function_body"]);
+    assert_eq!(verdicts(&checked), ["reset survived", "count killed"], "{}", checked.run);
+    assert_eq!(checked.list("test_notes"), [""; 0]);
+}
+
+#[test]
+#[ignore = "needs pytest"]
 fn a_file_that_fails_when_it_is_collected_alone_earns_no_kill() {
     let first = "import shop\nshop.READY = True\ndef test_nothing(): pass\n";
     let second = "import shop\nassert shop.READY\ndef test_runs(): shop.add(1)\n";
