@@ -47,7 +47,8 @@ impl BackgroundCheck {
                 let update = |line: String| {
                     line.strip_prefix(KILLED).map(str::to_owned).map_or(Update::Said(line), Update::Killed)
                 };
-                threads.spawn(|| lines.filter(|line| !line.starts_with("[+]")).map(update).for_each(&tell));
+                let updates = lines.filter(|line| !line.starts_with("[+]")).map(update);
+                threads.spawn(|| updates.for_each(&tell));
                 stdout.read_to_end(&mut document).ok();
             });
             child.wait().ok();

@@ -55,12 +55,12 @@ pub fn check(settings: &Settings, languages: &Languages, stages: Stages, progres
 
 /// The lines in scope, and their mutants. Nothing is built.
 pub fn plan(settings: &Settings, language: &dyn Language) -> Result<(Scope, Plan)> {
-    let scope = scope::resolve(settings, language.source_map())?;
+    let mut scope = scope::resolve(settings, language.source_map())?;
     let plan = language.plan(&scope)?;
     let is_latest = matches!(scope.origin, Origin::Uncommitted | Origin::LastCommit) && !settings.selection.unpushed;
     if is_latest && plan.mutants.is_empty() && settings.selection.shard.is_none() && language.changes_tests(&scope)? {
         let with_mutants = |wider: &Scope| Ok(Some(language.plan(wider)?).filter(|plan| !plan.mutants.is_empty()));
-        return Ok(scope::widen(settings, &scope, with_mutants)?.unwrap_or((scope, plan)));
+        return Ok(scope::widen(settings, &mut scope, with_mutants)?.unwrap_or((scope, plan)));
     }
     Ok((scope, plan))
 }

@@ -117,7 +117,7 @@ fn unpushed(checkout: &Checkout) -> Result<Scope> {
 /// Whoever adds a test after a failed check wants that change judged again.
 pub fn widen<T>(
     settings: &Settings,
-    step: &Scope,
+    step: &mut Scope,
     plan: impl Fn(&Scope) -> Result<Option<T>>,
 ) -> Result<Option<(Scope, T)>> {
     let Some(checkout) = Checkout::open(settings)? else { return Ok(None) };
@@ -125,7 +125,13 @@ pub fn widen<T>(
     let Some(outgoing) = repository.unpushed()? else { return Ok(None) };
     let first = if step.origin == Origin::Uncommitted { 1 } else { 2 };
     for count in first..=MOST_COMMITS_BACK {
-        let Some(oldest) = next.filter(|commit| outgoing.commits.contains(commit)) else { break };
+        let Some(oldest) = next else { break };
+        if !outgoing.commits.contains(&oldest) {
+            let advice = format!("To judge the last pushed one with these tests, add --base HEAD~{count}.");
+            step.notices
+                .push(format!("The latest change holds only tests, and no unpushed commit has a mutant. {advice}"));
+            break;
+        }
         // A shallow clone ends here.
         let Ok(base) = repository.first_parent(oldest) else { break };
         let origin = if count == 1 { Origin::LastCommit } else { Origin::Base(format!("HEAD~{count}")) };
