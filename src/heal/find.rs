@@ -156,8 +156,12 @@ impl Find {
         let (call, literals, ty) = (call.unwrap_or(stem), &literals, &self.original().ty);
         let given = self.variant.values.keys().map(|slot| &template.slots[*slot]).find(|slot| slot.written.is_empty());
         let option = given.map(|slot| slot.surroundings.as_str());
-        // A field says little without the variable that has it.
-        let owner = if expression == format!("{variable}.{call}") && variable != "self" { variable } else { "" };
+        // A method with no input says little without its type, and a field without the variable that has it.
+        let owner = match words(&mutant.function).find(|word| word.starts_with(char::is_uppercase)) {
+            Some(owner) if call == function && literals.is_empty() => owner,
+            _ if expression == format!("{variable}.{call}") && variable != "self" => variable,
+            _ => "",
+        };
         let case = Case { call, owner, after, option, is_direct, literals, expression, ty, seen, ..Case::default() };
         // A test runner may go by the prefix.
         let prefix = if template.origin.starts_with("test") { "test_" } else { "" };

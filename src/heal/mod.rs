@@ -26,8 +26,9 @@ use anyhow::Result;
 use camino::Utf8Path;
 use serde::{Deserialize, Serialize};
 
+use crate::base::config::{HEALED_TESTS, Settings};
 use crate::base::model::{Event, Judged, Mutant, Progress, SynthesizedTest, Unhealed, digest};
-use crate::system::process;
+use crate::system::{process, sandbox};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Healing {
@@ -58,6 +59,16 @@ impl Remembered {
         healing.tests.retain(|test| test.grown_from.is_none() || is_unchanged(&test.destination));
         healing
     }
+}
+
+/// What the result of a search depends on besides the code: this program, the budget and the file for tests.
+pub fn options(settings: &Settings) -> String {
+    let program = std::env::current_exe().and_then(|program| program.metadata()).map(|it| sandbox::stamp_of(&it)).ok();
+    format!(
+        "{program:?} {:?} {}",
+        settings.heal.budget,
+        settings.heal.write_to.as_deref().unwrap_or(HEALED_TESTS.into())
+    )
 }
 
 fn file_digest(root: &Utf8Path, file: &str) -> String {

@@ -5,6 +5,8 @@ use crate::base::text;
 
 /// A longer value says nothing in a name.
 const LONGEST_WORD: usize = 6;
+/// In a longer text no one mark stands out.
+const LONGEST_MARKED_TEXT: usize = 7;
 const LONGEST_VARIANT: usize = 24;
 #[rustfmt::skip]
 const MARKS: &[(&str, &str)] = &[
@@ -153,7 +155,11 @@ fn feature(literal: &str) -> Option<String> {
         _ => text.contains(mark).then(|| (2 + text.matches(mark).count(), format!("text with {name}"))),
     };
     let found = MARKS.iter().filter_map(place).min_by_key(|(rank, _)| *rank).map(|(_, words)| words);
-    if text.is_ascii() { found } else { Some("non ascii text".to_owned()) }
+    if text.is_ascii() {
+        found.filter(|_| text.len() <= LONGEST_MARKED_TEXT)
+    } else {
+        Some("non ascii text".to_owned())
+    }
 }
 
 /// The words of `text` in snake case.

@@ -14,6 +14,8 @@ use crate::base::model::{FunctionId, MutantIndex, Outcome, Status, TestIndex, Wo
 use crate::engine::suite::SwitchVerdict;
 use crate::system::process;
 
+const MOST_AWAITED: usize = 16;
+
 /// The test that last killed a mutant of each function.
 type NeighbourKillers = Mutex<HashMap<Option<FunctionId>, TestIndex>>;
 
@@ -26,6 +28,8 @@ struct Tried {
 
 impl FastTier<'_> {
     pub(super) fn run_mutants(&mut self) -> Result<()> {
+        // The first may be for the awaited mutants alone.
+        self.round()?;
         self.round()?;
         loop {
             self.look_for_unpredictable_tests()?;
@@ -36,7 +40,7 @@ impl FastTier<'_> {
         }
     }
 
-    /// Runs every open mutant against the tests that it has not met yet. False if there were none.
+    /// Runs open mutants against the tests that they have not met yet. False if there were none.
     fn round(&mut self) -> Result<bool> {
         let prune = self.task.options.prune;
         let unpruned: Vec<&ControlledTest> =
@@ -47,13 +51,16 @@ impl FastTier<'_> {
         if work.is_empty() {
             return Ok(false);
         }
-        // What no test has ever killed is what the user is waiting to hear of. Then the longest work first, so that no
-        // worker is left with it at the end.
-        let has_killer = |mutant: &MutantIndex| self.task.cache.killer_of(self.task.mutant(*mutant)).is_some();
+        // A few mutants that no test has ever killed, among others that one has, are what the user is waiting to hear of.
+        // They get a round to themselves, so that no hang of another holds up their proof.
+        let is_awaited =
+            |(mutant, _): &(MutantIndex, _)| self.task.cache.killer_of(self.task.mutant(*mutant)).is_none();
+        if (1..=MOST_AWAITED).contains(&work.iter().filter(|it| is_awaited(it)).count()) {
+            work.retain(is_awaited);
+        }
+        // The longest work first, so that no worker is left with it at the end.
         let cost = |tests: &[TestIndex]| tests.iter().map(|test| self.tests[test].cost.time).sum::<Duration>();
-        work.sort_by_cached_key(|(mutant, candidates)| {
-            (has_killer(mutant), Reverse(cost(candidates).as_millis().checked_ilog2()))
-        });
+        work.sort_by_cached_key(|(_, candidates)| Reverse(cost(candidates).as_millis().checked_ilog2()));
 
         self.task.watch.phase("Judging mutants", Some(work.len()));
         // Results are gathered as they come, so that an interrupted run reports them.

@@ -49,7 +49,9 @@ pub fn extend(copy: &mut Copy, interface: &Interface, variables: &[Variable]) {
     let is_async = copy.frame.is_async;
     for callable in interface.callables.iter().filter(|it| !it.is_async || is_async) {
         let special = SPECIAL.iter().find(|(name, _)| *name == callable.name).map(|(_, texts)| *texts);
-        let is_private = callable.name.starts_with('_') && special.is_none();
+        // An object's text is worth pinning only to test the code that writes it.
+        let is_text = ["__repr__", "__str__"].contains(&&*callable.name) && callable.distance > 0;
+        let is_private = callable.name.starts_with('_') && special.is_none() || is_text;
         let mut starts: Vec<[String; 2]> = Vec::new();
         for Variable { name, .. } in
             variables.iter().rev().filter(|it| it.classes.contains(&callable.class) && !is_private).take(2)

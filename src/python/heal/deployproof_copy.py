@@ -138,7 +138,7 @@ def spell(value: Any, depth: int = 0) -> str | None:
     if len(items) < len(parts):
         return None
     if kind is dict:
-        return "{" + ", ".join(f"{key}: {item}" for key, item in zip(items[::2], items[1::2])) + "}"
+        return "{" + ", ".join(sorted(f"{key}: {item}" for key, item in zip(items[::2], items[1::2]))) + "}"
     if kind is set:
         return "{" + ", ".join(sorted(items)) + "}" if items else "set()"
     return f"[{', '.join(items)}]" if kind is list else f"({', '.join(items)}{',' * (len(items) == 1)})"

@@ -73,12 +73,7 @@ pub fn heal(
 ) -> Result<Healing> {
     let folder = engine::open_sandbox(settings, &Overlay::new(), progress)?.folder().to_owned();
     let memory = folder.join(format!("healing-python-{}.json", &digest([project.folder.as_str()])[..12]));
-    let options = format!(
-        "{:?} {:?} {}",
-        settings.heal.budget,
-        crate::heal::place::chosen_file(settings)?.filter(|it| it.extension() == Some("py")),
-        env!("CARGO_PKG_VERSION")
-    );
+    let options = crate::heal::options(settings);
     let digest =
         digest(project.with_role(Role::Product).map(|(_, source)| source.text.as_str()).chain([options.as_str()]));
     let mut healing = Healing::default();

@@ -136,6 +136,9 @@ impl Writer<'_> {
             (_, "None", true) => format!("self.assertIsNone({subject})"),
             (_, "True" | "False", true) => format!("self.assertIs({subject}, {shown})"),
             (_, _, true) => format!("self.assertEqual({subject}, {shown})"),
+            (_, "True", _) if is_loose && !subject.contains(" or ") && !subject.contains(" and ") => {
+                format!("assert {subject}")
+            }
             (_, "None" | "True" | "False", _) => format!("assert {operand} is {shown}"),
             _ => format!("assert {operand} == {shown}"),
         };

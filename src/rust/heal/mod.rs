@@ -233,14 +233,7 @@ fn room_for_tests(settings: &Settings, project: &Project, packages: &BTreeSet<St
 /// Of all that a search depends on, but not of tests: adding the ones that it found must not start another.
 fn product_digest(settings: &Settings, project: &Project, files: &[File]) -> String {
     let lock: String = read(&project.workspace.root, "Cargo.lock".into()).unwrap_or_default();
-    let file = settings.heal.write_to.as_deref().map(Utf8Path::as_str);
-    let options = format!(
-        "{:?} {:?} {:?} {}",
-        std::env::current_exe().and_then(|program| program.metadata()).map(|found| sandbox::stamp_of(&found)).ok(),
-        settings.heal.budget,
-        engine::analyzer(settings).features,
-        file.unwrap_or(HEALED_TESTS)
-    );
+    let options = format!("{} {:?}", crate::heal::options(settings), engine::analyzer(settings).features);
     let code = files.iter().flat_map(|File { source, parsed }| {
         let items = parsed.file.items.iter().filter(|item| !syntax::is_test_code(syntax::item_attributes(item)));
         items.map(|item| &source.text[parsed.range(item)]).chain([source.path.as_str()])

@@ -121,6 +121,12 @@ impl Assertions {
             }
             _ => {}
         }
+        let has_length = ty.starts_with("alloc::vec::Vec<") || ty.starts_with("&[");
+        if let Some(count) = items_in(&original.shown)
+            .filter(|count| has_length && mutated.is_some_and(|it| items_in(&it.shown) != Some(*count)))
+        {
+            all.push(format!("assert_eq!({receiver}.len(), {count});"));
+        }
         match &path {
             _ if other_case == Some(case) => {}
             _ if is_standard => all.push(format!("assert!({receiver}.is_{}());", case.to_lowercase())),
@@ -142,6 +148,17 @@ fn text_of(node: &impl ToTokens) -> String {
     node.to_token_stream().to_string()
 }
 
+/// How many items a list that shows like this has, if none holds text that could mislead the count.
+fn items_in(shown: &str) -> Option<usize> {
+    let inner = shown.strip_prefix('[')?.strip_suffix(']').filter(|inner| !inner.contains(['"', '\'']))?;
+    let mut depth = 0;
+    let is_separator = |letter: &char| {
+        depth += i32::from("([{".contains(*letter)) - i32::from(")]}".contains(*letter));
+        depth == 0 && *letter == ','
+    };
+    Some(inner.chars().filter(is_separator).count() + usize::from(!inner.is_empty()))
+}
+
 /// The name that `Debug` text starts with.
 fn case_of(shown: &str) -> &str {
     shown.split([' ', '(']).next().unwrap_or_default()
@@ -153,6 +170,7 @@ fn an_assertion_goes_as_deep_as_it_must_and_pins_no_text() {
     let assertions = Assertions { writable: Vec::new(), fields, pins_error_text: false };
     let result = "core::result::Result<app::Reply, alloc::string::String>";
     let cases = [
+        ("alloc::vec::Vec<app::Net>", "[1.0/8, (2, 3)]", "[1.0/8]", Some("assert_eq!(it.len(), 2);")),
         ("usize", "3", "4", Some("assert_eq!(it, 3);")),
         ("bool", "false", "true", Some("assert!(!it);")),
         ("[u16]", "[1]", "[]", Some("assert_eq!(&it, [1]);")),

@@ -53,7 +53,7 @@ pub fn cut(text: &str, parsed: &Parsed, test: &TestItem, checkers: &BTreeSet<&st
             Frame {
                 before_name: attributes + &text[signature.start..name.start],
                 after_name: text[name.end..=block.start].to_owned(),
-                closing: text[cutter.block(function.block, has_value)?..end].trim_start().to_owned(),
+                closing: text[cutter.block(function.block, has_value)?..end].to_owned(),
                 is_macro: false,
                 is_async: function.signature.asyncness.is_some(),
             }
@@ -81,9 +81,9 @@ impl Cutter<'_> {
         self.template.steps.push(Step { kind, code, most });
     }
 
-    /// Adds the steps of `block`, and returns the byte at which they end. With `has_value`, its last expression is none.
+    /// Adds the steps of `block`, and returns the byte at which the rest begins. With `has_value`, its last expression is none.
     fn block(&mut self, block: &Block, has_value: bool) -> Option<usize> {
-        let mut end = None;
+        block.stmts.first()?;
         for (index, statement) in block.stmts.iter().enumerate() {
             let (bytes, is_last) = (self.parsed.statement_range(statement), index + 1 == block.stmts.len());
             if let Stmt::Expr(expression, semicolon) = statement
@@ -94,13 +94,12 @@ impl Cutter<'_> {
                     return self.block(inner, true);
                 }
                 if has_value && semicolon.is_none() {
-                    break;
+                    return Some(bytes.start);
                 }
             }
-            end = Some(bytes.end);
             self.statement(statement, bytes);
         }
-        end
+        Some(self.parsed.range(block).end - 1)
     }
 
     fn statement(&mut self, statement: &Stmt, bytes: Range<usize>) {
