@@ -230,7 +230,7 @@ pub fn deletes() {{ let careless = false; if careless {{ std::fs::remove_file({p
 "
     );
     project.write("src/lib.rs", source);
-    let found = testing(check(&project, &["--verify", "--timeout=1", "--memory-limit=200"]));
+    let found = testing(check(&project, &["--verify", "--timeout=3", "--memory-limit=64"]));
     let is_confined = !found["notices"].to_string().contains("cannot confine");
     assert_eq!(verdicts(&found)[..2], ["hangs: timed_out demo runs", "hoards: killed demo runs"]);
     assert_eq!(found["mutants"][1]["reason"], "runaway");
