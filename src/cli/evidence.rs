@@ -10,10 +10,9 @@ use super::{output, progress, setup};
 use crate::base::config::Settings;
 use crate::base::text::{counted, harmless_lines};
 use crate::review::probe::{self, Verdict};
-use crate::review::record::{self, Stored};
 use crate::review::requirements::{self, Requirement};
 use crate::review::status::{self, Criterion, Standing, State};
-use crate::review::{render, touched};
+use crate::review::{record, render, touched};
 use crate::system::process;
 
 #[derive(Args)]
@@ -61,7 +60,7 @@ pub fn run(Arguments { action }: Arguments) -> Result<Exit> {
         _ => setup::settings_without_cargo()?,
     };
     let requirements: Vec<Requirement> = requirements::load(&settings)?;
-    let records: Vec<Stored> = record::load(&settings.root)?;
+    let records = record::load(&settings.root)?;
     for id in status::unknown_ids(&requirements, &records) {
         output::warn(&harmless_lines(&format!("there are records for {id}, which is no requirement; delete them")));
     }

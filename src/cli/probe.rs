@@ -122,7 +122,7 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
         output::print(&render::probe(&probed));
     }
     let record = claim.map(|claim| Record::new(claim, probed.observation.clone()));
-    let path = record.as_ref().map(|record| record.save(&settings.root)).transpose()?;
+    record.iter().try_for_each(|record| record.save(&settings.root))?;
     let status = probed.observation.outcome;
     if arguments.json {
         output::print_json(&Document {
@@ -130,13 +130,13 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
             status,
             summary: probed.observation.headline(),
             probed: &probed,
-            record: path.as_ref(),
+            record: record.as_ref().map(|record| &record.path),
             self_supplied: record.as_ref().map(|record| record.self_supplied),
         });
     }
-    if let (Some(record), Some(path)) = (&record, &path) {
+    if let Some(record @ Record { path, .. }) = &record {
         if !arguments.json {
-            output::print(&render::recorded(record, path, settings.review.allow_self_review));
+            output::print(&render::recorded(record, settings.review.allow_self_review));
         }
         if Repository::discover(&settings.root)?.is_some_and(|repository| repository.ignores(path.as_std_path())) {
             output::warn(&format!("git ignores {path}, so it would not be committed; correct .gitignore"));

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
+use serde::{Deserialize, Serialize};
 
 use super::mutation::Mutation;
 use crate::base::config::Settings;
@@ -13,8 +14,10 @@ use crate::rust::cargo::Workspace;
 /// Stands for the project's root in an argument.
 pub(super) const ROOT: &str = "{root}";
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct TestCommand {
+    #[serde(rename = "command")]
     pub(super) words: Vec<String>,
     /// From the root.
     pub(super) folder: Utf8PathBuf,

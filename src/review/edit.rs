@@ -68,9 +68,7 @@ impl Mutation {
             let path = files::inside(root, &edit.file)?;
             let old = match edit.action {
                 Action::ChangeLines => Some(files::read_text(&root.join(&path))?),
-                _ => {
-                    files::read_bytes(&root.join(&path)).ok().map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
-                }
+                _ => files::read_lossy(&root.join(&path)).ok(),
             };
             let unchanged = FileChange { path: path.clone(), new: old.clone(), old, executable: None };
             let change = changes.entry(path).or_insert(unchanged);
@@ -160,6 +158,11 @@ impl Edit {
     fn with_text(self, before: &[&str], after: &[&str]) -> Edit {
         let [kept_before, kept_after] = [before, after].map(redact::lines);
         Edit { redacted: kept_before != before || kept_after != after, before: kept_before, after: kept_after, ..self }
+    }
+
+    /// Whether it changes lines of Rust, where a marker can show that they ran.
+    pub(super) fn is_in_rust(&self) -> bool {
+        self.action == Action::ChangeLines && self.file.extension() == Some("rs")
     }
 
     /// The lines, from 0, where the mutated code stands now; or why it is no longer there.

@@ -11,7 +11,7 @@ use walkdir::WalkDir;
 
 const SIZE_LIMIT_MB: u64 = 16;
 
-pub(super) fn read_bytes(path: &Utf8Path) -> Result<Vec<u8>> {
+fn read_bytes(path: &Utf8Path) -> Result<Vec<u8>> {
     let mut bytes: Vec<u8> = Vec::new();
     let read = fs::File::open(path).and_then(|file| file.take((SIZE_LIMIT_MB << 20) + 1).read_to_end(&mut bytes));
     let size = read.with_context(|| format!("cannot read {path}"))?;
@@ -25,6 +25,11 @@ pub(super) fn read_bytes(path: &Utf8Path) -> Result<Vec<u8>> {
 pub(super) fn read_text(path: &Utf8Path) -> Result<String> {
     let text = String::from_utf8(read_bytes(path)?).ok().filter(|text| !text.contains('\0'));
     text.ok_or_else(|| anyhow!("cannot read {path}: it is not UTF-8 text; save it as UTF-8"))
+}
+
+/// For a file that may be binary.
+pub(super) fn read_lossy(path: &Utf8Path) -> Result<String> {
+    Ok(String::from_utf8_lossy(&read_bytes(path)?).into_owned())
 }
 
 /// The path from the root of a file that need not exist, with links resolved. It may not lead out of the tree.

@@ -219,7 +219,7 @@ impl<'a> Sources<'a> {
 
 fn read(root: &Utf8Path, path: &Utf8Path) -> Option<Arc<Outline>> {
     let full = Some(root.join(path)).filter(|full| files::is_plain(path) && full.is_file())?;
-    Some(Arc::new(Outline::new(path, &String::from_utf8_lossy(&files::read_bytes(&full).ok()?))))
+    Some(Arc::new(Outline::new(path, &files::read_lossy(&full).ok()?)))
 }
 
 #[cfg(test)]

@@ -132,7 +132,7 @@ impl Overlay<'_> {
     fn file(&mut self, path: &Utf8Path, may_be_binary: bool) -> Result<&mut FileChange> {
         let full = self.settings.root.join(path);
         let text = match full.exists() && !self.changes.contains_key(path) {
-            true if may_be_binary => Some(String::from_utf8_lossy(&files::read_bytes(&full)?).into_owned()),
+            true if may_be_binary => Some(files::read_lossy(&full)?),
             true => Some(files::read_text(&full)?),
             false => None,
         };

@@ -7,7 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::command::{TestCommand, quoted};
-use super::edit::{Action, Edit};
+use super::edit::Edit;
 use super::mutation::{FileChange, Mutation};
 use super::runner::{FailedRun, ProbeCommand, WORKER};
 use super::test_code::{Finder, TestCode};
@@ -42,9 +42,8 @@ pub struct Observation {
     pub mutation: Vec<Edit>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mutant: Option<String>,
-    pub command: Vec<String>,
-    /// Where the command ran, from the root.
-    pub folder: Utf8PathBuf,
+    #[serde(flatten)]
+    pub command: TestCommand,
     /// `None` only in a record that lacks it.
     pub outcome: Option<Verdict>,
     pub failing_tests: Vec<FailingTest>,
@@ -96,14 +95,10 @@ pub fn run(settings: &Settings, mutation: &Mutation, command: &TestCommand, prog
 /// Runs a recorded probe again, on the code as it is now.
 pub fn replay(settings: &Settings, recorded: &Observation, progress: Progress) -> Result<Probed> {
     let mutation = Mutation::from_edits(&settings.root, &recorded.mutation)?;
-    ensure!(!recorded.command.is_empty(), "the record names no command");
-    ensure!(recorded.folder == "" || files::is_plain(&recorded.folder), "the record's folder is outside the project");
-    run(
-        settings,
-        &mutation,
-        &TestCommand { words: recorded.command.clone(), folder: recorded.folder.clone() },
-        progress,
-    )
+    let TestCommand { words, folder } = &recorded.command;
+    ensure!(!words.is_empty(), "the record names no command");
+    ensure!(*folder == "" || files::is_plain(folder), "the record's folder is outside the project");
+    run(settings, &mutation, &recorded.command, progress)
 }
 
 fn observe(
@@ -143,8 +138,7 @@ fn observe(
     let mut seen = Observation {
         mutation: mutation.edits(),
         mutant: mutation.mutant.clone(),
-        command: words,
-        folder: command.folder.clone(),
+        command: TestCommand { words, folder: command.folder.clone() },
         ..Observation::default()
     };
     let doubts = tester.notes().into_iter().map(|note| format!("`{}` {}.", note.test, note.message));
@@ -205,8 +199,7 @@ fn reach(
     edits: &[Edit],
     phase: &dyn Fn(String),
 ) -> Result<Vec<Option<bool>>> {
-    let is_rust = |edit: &Edit| edit.action == Action::ChangeLines && edit.file.extension() == Some("rs");
-    if !edits.iter().any(is_rust) {
+    if !edits.iter().any(Edit::is_in_rust) {
         return Ok(Vec::new());
     }
     let signs: Vec<Utf8PathBuf> = (0..edits.len()).map(|index| probe.signs().join(index.to_string())).collect();
@@ -215,7 +208,7 @@ fn reach(
     for change in &mutation.changes {
         let source = change.old.as_deref().unwrap_or_default();
         let own: Vec<usize> =
-            (0..edits.len()).filter(|&at| edits[at].file == change.path && is_rust(&edits[at])).collect();
+            (0..edits.len()).filter(|&at| edits[at].file == change.path && edits[at].is_in_rust()).collect();
         let markers = marker::markers(source, own.iter().map(|&at| (&edits[at], signs[at].as_path())));
         own.iter().zip(&markers).for_each(|(&at, marker)| is_marked[at] = !marker.is_empty());
         let new = marker::insert(source, markers.concat());

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
+use jiff::Timestamp;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +19,9 @@ const SCHEMA_VERSION: u32 = 1;
 /// Apart from the requirement, version and time, what a record lacks makes it vague and not unreadable.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Record {
+    /// Of its file, from the root.
+    #[serde(skip)]
+    pub path: Utf8PathBuf,
     pub schema_version: u32,
     #[serde(default)]
     pub review_id: String,
@@ -52,10 +56,12 @@ pub struct Claim {
 impl Record {
     pub fn new(claim: Claim, observation: Observation) -> Record {
         let Claim { requirement, criterion, summary, independence } = claim;
-        let time = jiff::Timestamp::now().to_string();
+        let time = Timestamp::now().to_string();
+        let review_id = digest([&requirement.id, &criterion, &independence.reviewer, &time])[..12].to_owned();
         Record {
+            path: format!("{EVIDENCE_FOLDER}/{}-{review_id}.json", requirement.id).into(),
             schema_version: SCHEMA_VERSION,
-            review_id: digest([&requirement.id, &criterion, &independence.reviewer, &time])[..12].to_owned(),
+            review_id,
             requirement_hash: requirement.hash(),
             requirement: requirement.id,
             criterion: redact::secrets(criterion.trim()),
@@ -69,30 +75,21 @@ impl Record {
         }
     }
 
-    /// Writes the record whole or not at all, and returns its path from the root.
-    pub fn save(&self, root: &Utf8Path) -> Result<Utf8PathBuf> {
-        let path: Utf8PathBuf = format!("{EVIDENCE_FOLDER}/{}-{}.json", self.requirement, self.review_id).into();
+    /// Writes the record whole or not at all.
+    pub fn save(&self, root: &Utf8Path) -> Result<()> {
         let write = || -> Result<()> {
-            let file = root.join(files::inside(root, &path)?);
+            let file = root.join(files::inside(root, &self.path)?);
             Ok(crate::base::files::write(file, serde_json::to_string_pretty(self)? + "\n")?)
         };
-        write().with_context(|| format!("cannot write the record {path}"))?;
-        Ok(path)
+        write().with_context(|| format!("cannot write the record {}", self.path))
     }
 }
 
-pub struct Stored {
-    /// From the root.
-    pub path: Utf8PathBuf,
-    pub record: Record,
-    time: jiff::Timestamp,
-}
-
 /// Every record, oldest first. One that cannot be read is an error, since it may be the one that counts.
-pub fn load(root: &Utf8Path) -> Result<Vec<Stored>> {
+pub fn load(root: &Utf8Path) -> Result<Vec<Record>> {
     let is_record = |path: &Utf8PathBuf| path.extension().is_some_and(|kind| kind.eq_ignore_ascii_case("json"));
     let paths: Vec<Utf8PathBuf> = files::walk(root, EVIDENCE_FOLDER.into()).filter(is_record).collect();
-    let results: Vec<Result<Stored>> =
+    let results: Vec<Result<Record>> =
         paths.par_iter().map(|path| read(root, path).with_context(|| path.to_string())).collect();
     let faults: Vec<String> =
         results.iter().filter_map(|result| Some(format!("  {:#}", result.as_ref().err()?))).collect();
@@ -101,12 +98,12 @@ pub fn load(root: &Utf8Path) -> Result<Vec<Stored>> {
         "cannot read these records; restore them from git, or delete them and probe again\n{}",
         harmless_lines(&faults.join("\n"))
     );
-    let mut records: Vec<Stored> = results.into_iter().flatten().collect();
-    records.sort_by_key(|stored| stored.time);
+    let mut records: Vec<Record> = results.into_iter().flatten().collect();
+    records.sort_by_cached_key(|record| record.time.parse::<Timestamp>().ok());
     Ok(records)
 }
 
-fn read(root: &Utf8Path, path: &Utf8Path) -> Result<Stored> {
+fn read(root: &Utf8Path, path: &Utf8Path) -> Result<Record> {
     #[derive(Deserialize)]
     struct Versioned {
         schema_version: u32,
@@ -120,5 +117,6 @@ fn read(root: &Utf8Path, path: &Utf8Path) -> Result<Stored> {
     };
     ensure!(version == SCHEMA_VERSION, "it has schema version {version}, and this deployproof reads {SCHEMA_VERSION}");
     let record = record?;
-    Ok(Stored { path: path.to_owned(), time: record.time.parse().context("its time is not valid")?, record })
+    record.time.parse::<Timestamp>().context("its time is not valid")?;
+    Ok(Record { path: path.to_owned(), ..record })
 }

@@ -1,11 +1,8 @@
 //! What the probe and the evidence commands say.
 
-use camino::Utf8Path;
-
 use super::command::quoted;
-use super::edit::Action;
 use super::probe::{Probed, Verdict, tree_state};
-use super::record::{Record, Stored};
+use super::record::Record;
 use super::redact;
 use super::requirements::{Requirement, key};
 use super::status::{Standing, State};
@@ -58,7 +55,7 @@ pub fn probe(probed: &Probed) -> String {
             Some(false) => {
                 Some(format!("The line never ran ({place}): no test reaches the mutated code. Add one that does."))
             }
-            None if edit.action == Action::ChangeLines && edit.file.extension() == Some("rs") => Some(format!(
+            None if edit.is_in_rust() => Some(format!(
                 "It is unknown whether {place} runs: no marker can go there, as in a constant or a `const fn`."
             )),
             None => None,
@@ -72,8 +69,8 @@ pub fn probe(probed: &Probed) -> String {
     page(lines)
 }
 
-pub fn recorded(record: &Record, path: &Utf8Path, allows_self_review: bool) -> String {
-    let mut lines = vec![format!("Recorded for {} in {path}; commit that file.", record.requirement)];
+pub fn recorded(record: &Record, allows_self_review: bool) -> String {
+    let mut lines = vec![format!("Recorded for {} in {}; commit that file.", record.requirement, record.path)];
     if record.self_supplied {
         let effect =
             if allows_self_review { "The config allows that." } else { "It does not satisfy `evidence check`." };
@@ -138,13 +135,12 @@ pub fn list(standings: &[Standing]) -> String {
 }
 
 /// Instructions for a reviewer. They leave the choice of the mutation to whoever follows them.
-pub fn prompt(standing: &Standing, records: &[Stored], has_default_command: bool) -> String {
+pub fn prompt(standing: &Standing, records: &[Record], has_default_command: bool) -> String {
     let Requirement { id, text, file, line } = standing.requirement;
-    let earlier: Vec<&Stored> = records.iter().filter(|stored| key(&stored.record.requirement) == key(id)).collect();
-    let probe = |stored: &&Stored| {
-        let counting = standing.criteria.iter().find(|criterion| criterion.path == stored.path);
+    let earlier: Vec<&Record> = records.iter().filter(|record| key(&record.requirement) == key(id)).collect();
+    let probe = |record: &&Record| {
+        let counting = standing.criteria.iter().find(|criterion| criterion.path == record.path);
         let state = counting.map_or("superseded", |criterion| criterion.state.word());
-        let record = &stored.record;
         format!("- \"{}\" ({state}), by {}: {}", record.criterion, record.reviewer, record.observation.headline())
     };
     let probes = if earlier.is_empty() {
@@ -152,12 +148,12 @@ pub fn prompt(standing: &Standing, records: &[Stored], has_default_command: bool
     } else {
         earlier.iter().map(probe).collect::<Vec<String>>().join("\n")
     };
-    let ending = match earlier.last().map(|stored| &stored.record.observation) {
-        Some(last) if !has_default_command || last.command.first().is_some_and(|program| program != "cargo") => {
+    let ending = match earlier.last().map(|record| &record.observation.command) {
+        Some(last) if !has_default_command || last.words.first().is_some_and(|program| program != "cargo") => {
             let folder = if last.folder == "" { "the project's root" } else { last.folder.as_str() };
             format!(
                 " \\\n      -- {}\n\nThat is the command of the last probe, which ran it in {folder}.",
-                quoted(&last.command)
+                quoted(&last.words)
             )
         }
         _ if has_default_command => {

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::edit::{Action, Edit};
 use super::outline::Sources;
 use super::probe::Verdict;
-use super::record::{Record, Stored};
+use super::record::Record;
 use super::requirements::{Requirement, key};
 use crate::base::config::Settings;
 
@@ -52,22 +52,22 @@ pub struct Problem {
 }
 
 /// `records` are oldest first.
-pub fn standings<'a>(settings: &Settings, requirements: &'a [Requirement], records: &'a [Stored]) -> Vec<Standing<'a>> {
-    let mut newest: HashMap<String, BTreeMap<String, &Stored>> = HashMap::new();
-    for stored in records {
-        let words: Vec<&str> = stored.record.criterion.split_whitespace().collect();
+pub fn standings<'a>(settings: &Settings, requirements: &'a [Requirement], records: &'a [Record]) -> Vec<Standing<'a>> {
+    let mut newest: HashMap<String, BTreeMap<String, &Record>> = HashMap::new();
+    for record in records {
+        let words: Vec<&str> = record.criterion.split_whitespace().collect();
         let criterion = words.join(" ").trim_end_matches('.').to_lowercase();
-        newest.entry(key(&stored.record.requirement)).or_default().insert(criterion, stored);
+        newest.entry(key(&record.requirement)).or_default().insert(criterion, record);
     }
     let mut sources = Sources::new(&settings.root);
-    let counting = || newest.values().flat_map(BTreeMap::values).map(|stored| &stored.record.observation);
+    let counting = || newest.values().flat_map(BTreeMap::values).map(|record| &record.observation);
     let mutated = counting().flat_map(|seen| &seen.mutation).map(|edit| &edit.file);
     sources.preload(mutated.chain(counting().flat_map(|seen| &seen.tests).map(|test| &test.file)).collect());
     let standing = |requirement: &'a Requirement| {
-        let criterion = |Stored { path, record, .. }: &'a Stored| {
+        let criterion = |record: &'a Record| {
             let problems = problems(settings, requirement, record, &mut sources);
             let state = problems.iter().map(|problem| problem.state).max().unwrap_or(State::Killed);
-            Criterion { criterion: &record.criterion, state, problems, path, record }
+            Criterion { criterion: &record.criterion, state, problems, path: &record.path, record }
         };
         let criteria: Vec<Criterion> =
             newest.remove(&key(&requirement.id)).unwrap_or_default().into_values().map(criterion).collect();
@@ -78,9 +78,9 @@ pub fn standings<'a>(settings: &Settings, requirements: &'a [Requirement], recor
 }
 
 /// The ids that records name and no requirement has.
-pub fn unknown_ids<'a>(requirements: &[Requirement], records: &'a [Stored]) -> BTreeSet<&'a str> {
+pub fn unknown_ids<'a>(requirements: &[Requirement], records: &'a [Record]) -> BTreeSet<&'a str> {
     let known: BTreeSet<String> = requirements.iter().map(|requirement| key(&requirement.id)).collect();
-    records.iter().map(|stored| stored.record.requirement.as_str()).filter(|id| !known.contains(&key(id))).collect()
+    records.iter().map(|record| record.requirement.as_str()).filter(|id| !known.contains(&key(id))).collect()
 }
 
 fn problems(settings: &Settings, requirement: &Requirement, record: &Record, sources: &mut Sources) -> Vec<Problem> {
