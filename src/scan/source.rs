@@ -48,19 +48,14 @@ pub(super) fn read(root: &Utf8Path, path: &Utf8Path) -> Result<Result<Vec<u8>, &
 
 /// `None` for binary content. Secrets are ASCII, so bytes of an unknown encoding can be replaced.
 pub(super) fn decode(content: &[u8]) -> Option<Cow<'_, str>> {
-    let wide = |pairs: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = pairs.as_chunks().0.iter().copied().map(unit).collect();
-        Some(Cow::Owned(String::from_utf16_lossy(&units)))
+    let text = match content {
+        // UTF-16 is full of NUL bytes. Half a unit at its end is dropped.
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => content.as_chunks::<2>().0.as_flattened(),
+        _ if files::is_binary(content) => return None,
+        _ => content,
     };
-    match content {
-        [0xff, 0xfe, pairs @ ..] => wide(pairs, u16::from_le_bytes),
-        [0xfe, 0xff, pairs @ ..] => wide(pairs, u16::from_be_bytes),
-        _ if files::is_binary(content) => None,
-        // The lossy reader is several times slower on valid text.
-        [0xef, 0xbb, 0xbf, text @ ..] | text => {
-            Some(str::from_utf8(text).map_or_else(|_| String::from_utf8_lossy(text), Cow::from))
-        }
-    }
+    // A byte order mark overrides the encoding, and is left out.
+    Some(encoding_rs::UTF_8.decode(text).0)
 }
 
 impl<'a> Source<'a> {
