@@ -7,57 +7,48 @@ use camino::Utf8Path;
 use rayon::prelude::*;
 use serde_json::json;
 
-use super::code::CodeTallies;
+use super::code::FileTallies;
 use super::source::{self, Source};
 use super::tally::Tally;
-use super::{EXCLUDED, fingerprint, is_one_of, repository};
-use crate::base::config::Settings;
+use super::{EXCLUDED, Subject, fingerprint, is_one_of, repository};
 use crate::base::model::{Finding, Scanner, Scans};
-use crate::engine::scope::{ChangedFile, Exclusions, Scope};
+use crate::engine::scope::ChangedFile;
 use crate::python::is_python;
 
 const ENVIRONMENT_FILE: &str = "Tracked Environment File";
 /// An environment file with one of these in its name is meant to be shared, and is judged by its content alone.
 const TEMPLATES: &str = "example examples sample template tmpl tpl dist defaults default schema";
 
-pub(super) fn scan(settings: &Settings, scope: &Scope, with_python: bool) -> Result<Scans> {
-    let options = &settings.scans;
-    let mut secrets = Tally::switched(settings, options.secrets, "secrets_scanning");
-    let mut code = CodeTallies::new(settings);
-    let exclusions = Exclusions::new(settings)?;
-    let scanned: Vec<_> =
-        scope.files.par_iter().map(|file| scan_file(settings, &exclusions, file, with_python)).collect();
+pub(super) fn scan(subject: &Subject, with_python: bool) -> Result<Scans> {
+    let Subject { settings, scope, .. } = subject;
+    let mut all = FileTallies::new(settings);
+    let scanned: Vec<_> = scope.files.par_iter().map(|file| scan_file(subject, file, with_python)).collect();
     let repository = LazyCell::new(|| repository(settings).ok());
     for (file, scanned) in scope.files.iter().zip(scanned) {
-        let (mut file_secrets, file_code) = scanned?;
-        if !file_secrets.findings.is_empty()
+        let mut own = scanned?;
+        if !own.secrets.findings.is_empty()
             && let Some(stored) = repository.as_ref().and_then(|repository| repository.stored_form(&file.path))
         {
-            keep_stored_secrets(&mut file_secrets, &settings.root, &file.path, &stored)?;
+            keep_stored_secrets(&mut own.secrets, &settings.root, &file.path, &stored)?;
         }
-        secrets.merge(file_secrets);
-        code.merge(file_code);
+        all.merge(own);
     }
     Ok(Scans {
-        secrets: Some(secrets.into_file_scan()),
-        sast: Some(code.sast.into_file_scan()),
-        mocks: Some(code.mocks.into_strict_scan(options.strict_mocks)),
-        control_flow: Some(code.control_flow.into_strict_scan(options.strict_error_handling)),
+        secrets: Some(all.secrets.into_file_scan()),
+        sast: Some(all.sast.into_file_scan()),
+        mocks: Some(all.mocks.into_strict_scan(settings.scans.strict_mocks)),
+        control_flow: Some(all.control_flow.into_strict_scan(settings.scans.strict_error_handling)),
         ..Scans::default()
     })
 }
 
-fn scan_file<'a>(
-    settings: &'a Settings,
-    exclusions: &Exclusions,
-    file: &ChangedFile,
-    with_python: bool,
-) -> Result<(Tally<'a>, CodeTallies<'a>)> {
-    let (mut secrets, mut code) = (Tally::new(settings), CodeTallies::new(settings));
+fn scan_file<'a>(subject: &Subject<'a, '_>, file: &ChangedFile, with_python: bool) -> Result<FileTallies<'a>> {
+    let Subject { settings, exclusions, .. } = subject;
+    let mut tallies = FileTallies::new(settings);
     let is_code = file.is_rust() || with_python && is_python(&file.path);
-    let (for_secrets, for_code) = (settings.scans.secrets, is_code && code.is_wanted());
+    let (for_secrets, for_code) = (tallies.secrets.is_on, is_code && tallies.of_code().next().is_some());
     if !for_secrets && !for_code {
-        return Ok((secrets, code));
+        return Ok(tallies);
     }
     let content =
         if exclusions.excludes(&file.path) { Err(EXCLUDED) } else { source::read(&settings.root, &file.path)? };
@@ -65,22 +56,22 @@ fn scan_file<'a>(
         Ok(text) => {
             let source = Source::new(&file.path, &text);
             if for_secrets {
-                add_secrets(&source, &mut secrets);
+                add_secrets(&source, &mut tallies.secrets);
             }
             if for_code {
-                code.scan(&source, &file.lines);
+                tallies.scan(&source, &file.lines);
             }
         }
         Err(reason) => {
             if for_secrets {
-                secrets.skip(&file.path, reason);
+                tallies.secrets.skip(&file.path, reason);
             }
             if for_code {
-                code.skip(&file.path, reason);
+                tallies.of_code().for_each(|tally| tally.skip(&file.path, reason));
             }
         }
     }
-    Ok((secrets, code))
+    Ok(tallies)
 }
 
 fn add_secrets(source: &Source, tally: &mut Tally) {

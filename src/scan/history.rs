@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::source::{self, Source};
 use super::tally::Tally;
-use super::{EXCLUDED, repository};
+use super::{EXCLUDED, Subject, repository};
 use crate::base::config::Settings;
 use crate::base::model::{Finding, HistoryScan, Scanner};
 use crate::base::secret::redact;
@@ -21,24 +21,19 @@ const ADVICE: &str = "Revoke it: deleting it later leaves it in history. If the 
 struct Search<'a> {
     settings: &'a Settings,
     repository: Repository,
-    exclusions: Exclusions,
+    exclusions: &'a Exclusions,
     tally: Tally<'a>,
     found: Vec<Finding>,
     /// Fingerprints that a marker accepts in some version, since history cannot be given one afterwards.
     marked: HashSet<String>,
 }
 
-pub(super) fn scan(settings: &Settings) -> Result<HistoryScan> {
-    let on = settings.scans.history_secrets;
-    let mut tally = Tally::switched(settings, on, "history_secrets_scanning");
-    match on.then(|| repository(settings)) {
-        Some(Ok(repository)) => {
-            let exclusions = Exclusions::new(settings)?;
-            tally =
-                Search { settings, repository, exclusions, tally, found: Vec::new(), marked: HashSet::new() }.run()?;
-        }
-        Some(Err(reason)) => tally.not_checked(reason),
-        None => {}
+pub(super) fn scan(Subject { settings, exclusions, .. }: &Subject) -> Result<HistoryScan> {
+    let mut tally = Tally::new(settings, settings.scans.history_secrets, "history_secrets_scanning");
+    if tally.is_on
+        && let Some(repository) = tally.checked(repository(settings))
+    {
+        tally = Search { settings, repository, exclusions, tally, found: Vec::new(), marked: HashSet::new() }.run()?;
     }
     Ok(HistoryScan {
         clean: tally.close(),

@@ -2,9 +2,9 @@
 
 use camino::Utf8Path;
 
-use super::EXCLUDED;
+use super::tally::Tally;
+use super::{EXCLUDED, Subject};
 use crate::base::config::Settings;
-use crate::engine::scope::Exclusions;
 use crate::rust::cargo::manifest::Manifest;
 pub(super) use crate::rust::cargo::manifest::{NAME, Origin, dependencies};
 
@@ -21,12 +21,17 @@ pub(super) fn starting_folder(settings: &Settings) -> &Utf8Path {
 }
 
 /// Why the manifest or lock file at `path`, from the root, is not read.
-pub(super) fn reason_skipped(settings: &Settings, exclusions: &Exclusions, path: &Utf8Path) -> Option<&'static str> {
+pub(super) fn reason_skipped(Subject { settings, exclusions, .. }: &Subject, path: &Utf8Path) -> Option<&'static str> {
     let is_chosen = starting_folder(settings).starts_with(settings.root.join(folder_of(path)));
     match exclusions.excludes(path) {
         true => Some(EXCLUDED),
         false => (!is_chosen && is_sample(&settings.root, folder_of(path))).then_some("test data or a vendored copy"),
     }
+}
+
+/// Whether the file at `path` is read. If not, the tally says why.
+pub(super) fn is_read(subject: &Subject, path: &Utf8Path, tally: &mut Tally) -> bool {
+    reason_skipped(subject, path).inspect(|reason| tally.skip(path, reason)).is_none()
 }
 
 /// Whether the project in `folder`, from `root`, is data for tests or a vendored copy, and not one that gets built.

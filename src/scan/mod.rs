@@ -16,13 +16,20 @@ use anyhow::Result;
 
 use crate::base::config::Settings;
 use crate::base::model::{DependencyScan, Event, Progress, Scans, Severity, fingerprint};
-use crate::engine::scope::Scope;
+use crate::engine::scope::{Exclusions, Scope};
 use crate::python::Python;
 use crate::rust::cargo::lockfile;
 use crate::system::git::Repository;
 
 const EXCLUDED: &str = "an exclude pattern matches";
 const OFFLINE: &str = "offline";
+
+/// What the scanners are to look at.
+struct Subject<'a, 's> {
+    settings: &'a Settings,
+    scope: &'s Scope,
+    exclusions: Exclusions,
+}
 
 /// The scanners at work. All are done but the lookup of advisories, which waits for the network meanwhile.
 pub struct Scanning<'a> {
@@ -36,15 +43,12 @@ pub struct Scanning<'a> {
 /// Input that cannot be read is an error here. A lookup that fails only says "not checked".
 pub fn start<'a>(settings: &'a Settings, scope: &Scope, python: &Python, progress: Progress) -> Result<Scanning<'a>> {
     let python = python.is_in_use()?.then_some(python);
-    let advisories = advisories::Lookup::start(settings, scope, python)?;
+    let subject = &Subject { settings, scope, exclusions: Exclusions::new(settings)? };
+    let advisories = advisories::Lookup::start(subject, python)?;
     // The lookup of dependencies mostly waits, so it takes none of rayon's threads.
     let (dependencies, (files, history)) = thread::scope(|threads| {
-        let local = threads
-            .spawn(|| rayon::join(|| files::scan(settings, scope, python.is_some()), || history::scan(settings)));
-        (
-            dependencies::scan(settings, scope, python),
-            local.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-        )
+        let local = threads.spawn(|| rayon::join(|| files::scan(subject, python.is_some()), || history::scan(subject)));
+        (dependencies::scan(subject, python), local.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     });
     let dependencies = dependencies?;
     for doubtful in dependencies.findings.iter().filter(|finding| finding.severity == Severity::Medium) {
@@ -53,7 +57,7 @@ pub fn start<'a>(settings: &'a Settings, scope: &Scope, python: &Python, progres
     let scans = Scans {
         dependencies: Some(dependencies),
         git_history_secrets: Some(history?),
-        symlinks: Some(symlinks::scan(settings, scope)?),
+        symlinks: Some(symlinks::scan(subject)?),
         ..files?
     };
     Ok(Scanning { scans, advisories })

@@ -8,22 +8,19 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::tally::Tally;
-use super::{EXCLUDED, fingerprint, repository};
-use crate::base::config::Settings;
+use super::{EXCLUDED, Subject, fingerprint, repository};
 use crate::base::model::{FileScan, Finding, Scanner};
-use crate::engine::scope::{Exclusions, Scope};
 
 /// As many as Linux follows before it calls a path a loop.
 const MOST_LINKS: usize = 40;
 
-pub(super) fn scan(settings: &Settings, scope: &Scope) -> Result<FileScan> {
-    let mut tally = Tally::switched(settings, settings.scans.symlinks, "symlink_scanning");
-    if !settings.scans.symlinks {
+pub(super) fn scan(Subject { settings, scope, exclusions }: &Subject) -> Result<FileScan> {
+    let mut tally = Tally::new(settings, settings.scans.symlinks, "symlink_scanning");
+    if !tally.is_on {
         return Ok(tally.into_file_scan());
     }
     let tracked = repository(settings).map_or(Ok(Vec::new()), |repository| repository.tracked_files())?;
     let staged: HashSet<PathBuf> = tracked.into_iter().filter(|file| file.is_link).map(|file| file.path).collect();
-    let exclusions = Exclusions::new(settings)?;
     for file in &scope.files {
         if exclusions.excludes(&file.path) {
             tally.skip(&file.path, EXCLUDED);

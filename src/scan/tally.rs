@@ -5,22 +5,19 @@ use crate::base::model::{AcceptedFinding, Coverage, FileScan, Finding, ScanStatu
 
 pub(super) struct Tally<'a> {
     accepted_findings: &'a [String],
+    pub is_on: bool,
     pub scanned: usize,
     pub findings: Vec<Finding>,
     pub coverage: Coverage,
 }
 
 impl<'a> Tally<'a> {
-    pub fn new(settings: &'a Settings) -> Tally<'a> {
+    /// A tally that says "not checked" unless the config `key` is on.
+    pub fn new(settings: &'a Settings, is_on: bool, key: &str) -> Tally<'a> {
         let accepted_findings = &settings.scans.accepted_findings;
-        Tally { accepted_findings, scanned: 0, findings: Vec::new(), coverage: Coverage::default() }
-    }
-
-    /// A tally that says "not checked" unless the config `key` is `on`.
-    pub fn switched(settings: &'a Settings, on: bool, key: &str) -> Tally<'a> {
-        let mut tally = Tally::new(settings);
-        tally.coverage.required = on && settings.scans.strict;
-        if !on {
+        let coverage = Coverage { required: is_on && settings.scans.strict, ..Coverage::default() };
+        let mut tally = Tally { accepted_findings, is_on, scanned: 0, findings: Vec::new(), coverage };
+        if !is_on {
             tally.not_checked(format!("switched off ({key})"));
         }
         tally
@@ -48,6 +45,11 @@ impl<'a> Tally<'a> {
         if !self.coverage.not_checked.contains(&reason) {
             self.coverage.not_checked.push(reason);
         }
+    }
+
+    /// The value; or else the reason goes under "not checked".
+    pub fn checked<T>(&mut self, result: Result<T, String>) -> Option<T> {
+        result.map_err(|reason| self.not_checked(reason)).ok()
     }
 
     pub fn merge(&mut self, mut other: Tally) {

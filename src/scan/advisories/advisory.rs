@@ -1,31 +1,14 @@
 //! One advisory as it bears on one locked version, whichever database it came from.
 
-use camino::{Utf8Path, Utf8PathBuf};
 use semver::Version;
 use serde_json::json;
 
 use crate::base::model::{Finding, Scanner, Severity};
 use crate::scan::fingerprint;
-use crate::scan::lockfile::Locked;
+use crate::system::http::Registry;
+use crate::system::http::osv::Pinned;
 
 const LONGEST_SUMMARY: usize = 120;
-
-/// One version of one package, as a lock file names it.
-#[derive(Clone)]
-pub(super) struct Pinned {
-    pub is_python: bool,
-    pub name: String,
-    pub version: String,
-    pub file: Utf8PathBuf,
-    pub line: usize,
-}
-
-impl Pinned {
-    pub fn of_crate(file: &Utf8Path, locked: &Locked) -> Pinned {
-        let (name, version) = (locked.name.clone(), locked.version.to_string());
-        Pinned { is_python: false, name, version, file: file.to_owned(), line: locked.line }
-    }
-}
 
 /// Also for Python's `2.0` and `2.0.1.post1`, by their first three numbers.
 pub(super) fn comparable(version: &str) -> Option<Version> {
@@ -122,7 +105,9 @@ impl Advisory {
             file: file.to_string(),
             line: Some(pinned.line),
             advice: match &self.fixed {
-                Some(fixed) if pinned.is_python => format!("Move to {fixed} or later, and lock the versions again."),
+                Some(fixed) if pinned.registry == Registry::PyPi => {
+                    format!("Move to {fixed} or later, and lock the versions again.")
+                }
                 Some(fixed) => format!(
                     "Move to {fixed} or later: `cargo update {name}@{version}`, after raising the requirement if need be."
                 ),

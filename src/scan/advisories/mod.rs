@@ -10,65 +10,53 @@ use std::fs;
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
+use super::Subject;
 use super::lockfile::{self, Locked, Lockfile};
 use super::manifest::{self, Origin, folder_of};
 use super::tally::Tally;
-use crate::base::config::Settings;
 use crate::base::model::AdvisoryScan;
-use crate::engine::scope::{Exclusions, Scope};
 use crate::python::Python;
 use crate::python::requirements::{self, Requirement};
+use crate::system::http::Registry;
+use crate::system::http::osv::Pinned;
 
-use advisory::{Advisory, Pinned};
+use advisory::Advisory;
 use rustsec::Database;
-
-/// For one locked version: its advisories, or why they are unknown.
-type Answer = Result<Vec<Advisory>, String>;
 
 /// A scan for advisories that has read its input, and may be waiting for OSV.
 pub(super) struct Lookup<'a> {
     tally: Tally<'a>,
-    /// Those that `known` answers come first.
-    packages: Vec<Pinned>,
-    known: Vec<Answer>,
     awaited: Option<osv::Request>,
 }
 
 impl<'a> Lookup<'a> {
-    pub fn start(settings: &'a Settings, scope: &Scope, python: Option<&Python>) -> Result<Lookup<'a>> {
-        let mut tally = Tally::switched(settings, settings.scans.advisories, "cve_scanning");
-        if !settings.scans.advisories {
-            return Ok(Lookup { tally, packages: Vec::new(), known: Vec::new(), awaited: None });
+    pub fn start(subject: &Subject<'a, '_>, python: Option<&Python>) -> Result<Lookup<'a>> {
+        let settings = subject.settings;
+        let mut tally = Tally::new(settings, settings.scans.advisories, "cve_scanning");
+        if !tally.is_on {
+            return Ok(Lookup { tally, awaited: None });
         }
         let database = settings.scans.advisory_db.as_deref().map(Database::load).transpose()?;
         let has_cargo = python
             .map(Python::files)
             .transpose()?
             .is_none_or(|files| files.iter().any(|file| file.ends_with(manifest::NAME)));
-        let crates = if has_cargo { public_packages(settings, scope, &mut tally)? } else { Vec::new() };
-        let locked: Vec<&Locked> = crates.iter().map(|(_, locked)| locked).collect();
-        let mut known = database.map(|database| database.look_up(&locked, &mut tally)).unwrap_or_default();
-        let mut packages: Vec<Pinned> = crates.iter().map(|(file, locked)| Pinned::of_crate(file, locked)).collect();
-        if let Some(python) = python {
-            packages.extend(python_packages(settings, python, &mut tally)?);
+        let mut open = if has_cargo { public_packages(subject, &mut tally)? } else { Vec::new() };
+        if let Some(database) = database {
+            database.look_up(&open, &mut tally);
+            open.clear();
         }
-        let open = Some(&packages[known.len()..]).filter(|open| !open.is_empty());
-        let request = open.map(|open| osv::Request::send(settings, open)).transpose();
-        let awaited =
-            request.inspect_err(|reason| known.resize(packages.len(), Err(reason.clone()))).unwrap_or_default();
-        Ok(Lookup { tally, packages, known, awaited })
+        if let Some(python) = python {
+            open.extend(python_packages(subject, python, &mut tally)?);
+        }
+        let awaited = if open.is_empty() { None } else { tally.checked(osv::Request::send(settings, open)) };
+        Ok(Lookup { tally, awaited })
     }
 
     pub fn finish(self) -> Result<AdvisoryScan> {
-        let Lookup { mut tally, packages, known: mut answers, awaited } = self;
+        let Lookup { mut tally, awaited } = self;
         if let Some(request) = awaited {
-            answers.extend(request.answers(&packages[answers.len()..], &mut tally)?);
-        }
-        for (pinned, answer) in packages.iter().zip(answers) {
-            match answer {
-                Ok(advisories) => add(&mut tally, pinned, advisories),
-                Err(reason) => tally.not_checked(reason),
-            }
+            request.finish(&mut tally)?;
         }
         Ok(AdvisoryScan {
             clean: tally.close(),
@@ -88,20 +76,20 @@ fn add(tally: &mut Tally, pinned: &Pinned, advisories: Vec<Advisory>) {
 }
 
 /// Each version from PyPI that a lock file or a requirement pins, once.
-fn python_packages(settings: &Settings, python: &Python, tally: &mut Tally) -> Result<Vec<Pinned>> {
-    let (exclusions, mut seen, mut packages) = (Exclusions::new(settings)?, HashSet::new(), Vec::new());
+fn python_packages(subject: &Subject, python: &Python, tally: &mut Tally) -> Result<Vec<Pinned>> {
+    let (mut seen, mut packages) = (HashSet::new(), Vec::new());
     for file in python.files()?.iter().filter(|file| requirements::lists_packages(file)) {
-        if let Some(reason) = manifest::reason_skipped(settings, &exclusions, file) {
-            tally.skip(file, reason);
+        if !manifest::is_read(subject, file, tally) {
             continue;
         }
-        let text = fs::read_to_string(settings.root.join(file)).map_err(|error| format!("cannot read {file}: {error}"));
-        let listed = text.and_then(|text| requirements::read(file, &text)).inspect_err(|why| tally.not_checked(why));
+        let text = fs::read_to_string(subject.settings.root.join(file));
+        let text = text.map_err(|error| format!("cannot read {file}: {error}"));
+        let listed = tally.checked(text.and_then(|text| requirements::read(file, &text)));
         for Requirement { name, pinned, line, is_elsewhere } in listed.unwrap_or_default() {
             if let Some(version) =
                 pinned.filter(|version| !is_elsewhere && seen.insert((name.clone(), version.clone())))
             {
-                packages.push(Pinned { is_python: true, name, version, file: file.clone(), line });
+                packages.push(Pinned { registry: Registry::PyPi, name, version, file: file.clone(), line });
             }
         }
     }
@@ -112,37 +100,31 @@ fn python_packages(settings: &Settings, python: &Python, tally: &mut Tally) -> R
 }
 
 /// Each locked version from crates.io once, with its lock file. The names of the others go nowhere.
-fn public_packages(settings: &Settings, scope: &Scope, tally: &mut Tally) -> Result<Vec<(Utf8PathBuf, Locked)>> {
+fn public_packages(subject: &Subject, tally: &mut Tally) -> Result<Vec<Pinned>> {
+    let Subject { settings, scope, .. } = subject;
     let root = &settings.root;
     let start = manifest::starting_folder(settings).strip_prefix(root).ok();
     let folders: BTreeSet<&Utf8Path> = scope.files.iter().map(|file| folder_of(&file.path)).chain(start).collect();
-    let exclusions = Exclusions::new(settings)?;
-    let reason_skipped = |path: &Utf8Path| manifest::reason_skipped(settings, &exclusions, path);
     let mut paths: BTreeSet<Utf8PathBuf> =
         folders.into_iter().filter_map(|folder| lockfile::nearest(root, folder)).collect();
-    paths.retain(|path| reason_skipped(path).inspect(|reason| tally.skip(path, reason)).is_none());
+    paths.retain(|path| manifest::is_read(subject, path, tally));
     let files = scope.files.iter().map(|file| file.path.as_path());
-    let manifests: Vec<&Utf8Path> =
-        files.filter(|path| path.ends_with(manifest::NAME) && reason_skipped(path).is_none()).collect();
+    let manifests: Vec<&Utf8Path> = files
+        .filter(|path| path.ends_with(manifest::NAME) && manifest::reason_skipped(subject, path).is_none())
+        .collect();
     if paths.is_empty() {
         tally.not_checked("there is no Cargo.lock; `cargo generate-lockfile` writes one");
     }
-    let mut public: Vec<(Utf8PathBuf, Locked)> = Vec::new();
-    let mut seen: HashSet<(String, semver::Version)> = HashSet::new();
+    let (mut seen, mut public) = (HashSet::new(), Vec::new());
     for path in paths {
-        let lockfile = match Lockfile::read(root, &path)? {
-            Ok(lockfile) => lockfile,
-            Err(reason) => {
-                tally.not_checked(reason);
-                continue;
-            }
-        };
+        let Some(lockfile) = tally.checked(Lockfile::read(root, &path)?) else { continue };
         note_unlocked(root, &manifests, &path, &lockfile, tally);
-        for locked in lockfile.packages {
-            match locked.origin.reason_unchecked() {
-                Some(reason) => tally.skip(format!("{} {}", locked.name, locked.version), reason),
-                None if seen.insert((locked.name.clone(), locked.version.clone())) => {
-                    public.push((path.clone(), locked))
+        for Locked { name, version, origin, line, .. } in lockfile.packages {
+            let version = version.to_string();
+            match origin.reason_unchecked() {
+                Some(reason) => tally.skip(format!("{name} {version}"), reason),
+                None if seen.insert((name.clone(), version.clone())) => {
+                    public.push(Pinned { registry: Registry::CratesIo, name, version, file: path.clone(), line })
                 }
                 None => {}
             }

@@ -1,6 +1,5 @@
 //! Turns OSV's records into advisories.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
@@ -8,68 +7,50 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use super::Answer;
-use super::advisory::{Advisory, Pinned, comparable, cvss_severity};
+use super::advisory::{Advisory, comparable, cvss_severity};
 use crate::base::config::Settings;
 use crate::base::model::Severity;
 use crate::scan::OFFLINE;
 use crate::scan::tally::Tally;
-use crate::system::http::osv::{Osv, Package, Record};
-use crate::system::http::{CargoConfig, Client};
+use crate::system::http::osv::{self, Pinned, Record, Reply};
+use crate::system::http::{CargoConfig, Client, Registry};
 use crate::system::process;
 
 /// A question to OSV, asked on a thread of its own.
-pub(super) struct Request(Receiver<Reply>);
-
-struct Reply {
-    /// For each package, the ids of its advisories.
-    listed: Vec<Result<Vec<String>, String>>,
-    records: BTreeMap<String, Result<Record, String>>,
-}
-
-impl Reply {
-    fn fetch(osv: &Osv, versions: &[Package]) -> Reply {
-        let listed = osv.affecting(versions);
-        let ids: BTreeSet<&str> = listed.iter().flatten().flatten().map(String::as_str).collect();
-        let ids = Vec::from_iter(ids);
-        let records = ids.iter().map(|id| id.to_string()).zip(osv.records(&ids)).collect();
-        Reply { listed, records }
-    }
+pub(super) struct Request {
+    packages: Vec<Pinned>,
+    reply: Receiver<Result<Reply, String>>,
 }
 
 impl Request {
-    pub fn send(settings: &Settings, packages: &[Pinned]) -> Result<Request, String> {
+    pub fn send(settings: &Settings, packages: Vec<Pinned>) -> Result<Request, String> {
         let config = CargoConfig::load(&settings.current_dir)?;
         if settings.offline || config.is_offline() {
-            let has_crates = packages.iter().any(|it| !it.is_python);
+            let has_crates = packages.iter().any(|it| it.registry == Registry::CratesIo);
             return Err(
                 [OFFLINE, if has_crates { "; --advisory-db reads a local copy of RustSec" } else { "" }].concat()
             );
         }
         let time_limit = settings.scans.lookup_timeout;
-        let package =
-            |it: &Pinned| (if it.is_python { "PyPI" } else { "crates.io" }, it.name.clone(), it.version.clone());
-        let versions: Vec<Package> = packages.iter().map(package).collect();
-        let (sender, receiver) = mpsc::channel();
+        let asked = packages.clone();
+        let (sender, reply) = mpsc::channel();
         thread::spawn(move || {
-            let reply = match Client::new(&config, time_limit) {
-                Ok(client) => Reply::fetch(&Osv::new(client), &versions),
-                Err(reason) => Reply { listed: vec![Err(reason); versions.len()], records: BTreeMap::new() },
-            };
+            let reply = Client::new(&config, time_limit).map(|client| osv::look_up(client, &asked));
             // A run that has failed meanwhile no longer listens.
             sender.send(reply).unwrap_or_default();
         });
-        Ok(Request(receiver))
+        Ok(Request { packages, reply })
     }
 
-    /// Waits for the reply, and gives one answer for each of the `packages` that were asked about.
-    pub fn answers(self, packages: &[Pinned], tally: &mut Tally) -> Result<Vec<Answer>> {
-        let Reply { listed, records } = loop {
-            match self.0.recv_timeout(Duration::from_millis(50)) {
+    /// Waits for the reply, and adds what it says of each package.
+    pub fn finish(self, tally: &mut Tally) -> Result<()> {
+        let reply = loop {
+            match self.reply.recv_timeout(Duration::from_millis(50)) {
                 Err(RecvTimeoutError::Timeout) => process::check_interrupt()?,
                 reply => break reply.context("the lookup of advisories ended without an answer")?,
             }
         };
+        let Some(Reply { listed, records }) = tally.checked(reply) else { return Ok(()) };
         let mut advisory = |id: &String, locked: &Pinned| match &records[id] {
             Ok(record) => record.withdrawn.is_none().then(|| read(record, locked)),
             // The advisory may be withdrawn or only informational, so it is shown and does not fail the gate.
@@ -79,8 +60,16 @@ impl Request {
                 Some(Advisory { id: id.clone(), summary, severity: Some(Severity::Unknown), ..Advisory::default() })
             }
         };
-        let answers = listed.into_iter().zip(packages);
-        Ok(answers.map(|(ids, locked)| Ok(ids?.iter().filter_map(|id| advisory(id, locked)).collect())).collect())
+        let answer = |(ids, locked): (Result<Vec<String>, String>, &Pinned)| {
+            ids.map(|ids| ids.iter().filter_map(|id| advisory(id, locked)).collect())
+        };
+        let answers: Vec<_> = listed.into_iter().zip(&self.packages).map(answer).collect();
+        for (pinned, answer) in self.packages.iter().zip(answers) {
+            if let Some(advisories) = tally.checked(answer) {
+                super::add(tally, pinned, advisories);
+            }
+        }
+        Ok(())
     }
 }
 

@@ -11,10 +11,9 @@ use serde::Deserialize;
 use toml::Value;
 use walkdir::WalkDir;
 
-use super::Answer;
-use super::advisory::{Advisory, cvss_severity};
-use crate::scan::lockfile::Locked;
+use super::advisory::{Advisory, comparable, cvss_severity};
 use crate::scan::tally::Tally;
+use crate::system::http::osv::Pinned;
 
 #[derive(Default)]
 pub(super) struct Database {
@@ -93,7 +92,7 @@ impl Database {
         Ok(database)
     }
 
-    pub fn look_up(&self, packages: &[&Locked], tally: &mut Tally) -> Vec<Answer> {
+    pub fn look_up(&self, packages: &[Pinned], tally: &mut Tally) {
         tally.coverage.notes.push(self.describe(Timestamp::now()));
         for (package, file, cause) in &self.broken {
             tally.skip(file, format!("cannot be read: {cause}"));
@@ -110,11 +109,11 @@ impl Database {
             }
         }
         tally.coverage.notes[1..].sort();
-        let advisories = |locked: &&Locked| {
-            let entries = self.by_package.get(&locked.name).into_iter().flatten();
-            Ok(entries.filter_map(|entry| entry.advisory_for(&locked.version)).collect())
-        };
-        packages.iter().map(advisories).collect()
+        for pinned in packages {
+            let entries = self.by_package.get(&pinned.name).into_iter().flatten();
+            let advisories = entries.filter_map(|entry| entry.advisory_for(&comparable(&pinned.version)?));
+            super::add(tally, pinned, advisories.collect());
+        }
     }
 
     /// A plain folder has no date of its own, so its newest advisory stands for it.

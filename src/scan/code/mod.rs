@@ -18,47 +18,44 @@ use serde_json::json;
 use super::fingerprint;
 use super::source::{Place, Source};
 use super::tally::Tally;
-use crate::base::config::{ScanOptions, Settings};
+use crate::base::config::Settings;
 use crate::base::model::{Finding, Scanner};
 use crate::base::text::LineNumbers;
 use crate::engine::scope::Lines;
 use crate::python::is_python;
-use crate::rust::syntax::{self};
+use crate::rust::syntax;
 
 use context::{Hit, Kind};
 
-pub(super) struct CodeTallies<'a> {
-    options: &'a ScanOptions,
+/// Those of the scanners that read the text of files.
+pub(super) struct FileTallies<'a> {
+    pub secrets: Tally<'a>,
     pub sast: Tally<'a>,
     pub mocks: Tally<'a>,
     pub control_flow: Tally<'a>,
 }
 
-impl<'a> CodeTallies<'a> {
-    pub fn new(settings: &'a Settings) -> CodeTallies<'a> {
+impl<'a> FileTallies<'a> {
+    pub fn new(settings: &'a Settings) -> FileTallies<'a> {
         let options = &settings.scans;
-        CodeTallies {
-            options,
-            sast: Tally::switched(settings, options.sast, "sast_scanning"),
-            mocks: Tally::switched(settings, options.mocks, "mock_scanning"),
-            control_flow: Tally::switched(settings, options.control_flow, "control_flow_scanning"),
+        FileTallies {
+            secrets: Tally::new(settings, options.secrets, "secrets_scanning"),
+            sast: Tally::new(settings, options.sast, "sast_scanning"),
+            mocks: Tally::new(settings, options.mocks, "mock_scanning"),
+            control_flow: Tally::new(settings, options.control_flow, "control_flow_scanning"),
         }
     }
 
-    pub fn is_wanted(&self) -> bool {
-        self.options.sast || self.options.mocks || self.options.control_flow
+    /// Those that are about code and are switched on.
+    pub fn of_code(&mut self) -> impl Iterator<Item = &mut Tally<'a>> {
+        [&mut self.sast, &mut self.mocks, &mut self.control_flow].into_iter().filter(|tally| tally.is_on)
     }
 
-    pub fn merge(&mut self, other: CodeTallies) {
+    pub fn merge(&mut self, other: FileTallies) {
+        self.secrets.merge(other.secrets);
         self.sast.merge(other.sast);
         self.mocks.merge(other.mocks);
         self.control_flow.merge(other.control_flow);
-    }
-
-    pub fn skip(&mut self, path: &Utf8Path, reason: &str) {
-        self.options.sast.then(|| self.sast.skip(path, reason));
-        self.options.mocks.then(|| self.mocks.skip(path, reason));
-        self.options.control_flow.then(|| self.control_flow.skip(path, reason));
     }
 
     /// Risky code counts in the whole file, and the rest on `changed` lines only.
@@ -67,18 +64,18 @@ impl<'a> CodeTallies<'a> {
             || syntax::parse(source.text).map(|parsed| walk::hits(source, &parsed)).map_err(|it| it.to_string());
         let mut hits = match if is_python(source.path) { python::hits(source) } else { of_rust() } {
             Ok(hits) => hits,
-            Err(error) => return self.skip(source.path, &format!("does not parse: {error}")),
+            Err(error) => {
+                return self.of_code().for_each(|it| it.skip(source.path, format!("does not parse: {error}")));
+            }
         };
-        self.sast.scanned += usize::from(self.options.sast);
-        self.mocks.scanned += usize::from(self.options.mocks);
-        self.control_flow.scanned += usize::from(self.options.control_flow);
+        self.of_code().for_each(|tally| tally.scanned += 1);
 
         let lines = LineNumbers::of(source.text);
         let is_new = |hit: &Hit| changed.touch(lines.at(hit.extent.start), lines.at(hit.extent.end));
         hits.retain(|hit| match hit.kind {
-            Kind::Risk(..) => self.options.sast,
-            Kind::Mock { .. } => self.options.mocks && is_new(hit),
-            Kind::Flow(_) => self.options.control_flow && is_new(hit),
+            Kind::Risk(..) => self.sast.is_on,
+            Kind::Mock { .. } => self.mocks.is_on && is_new(hit),
+            Kind::Flow(_) => self.control_flow.is_on && is_new(hit),
         });
         hits.sort_by_key(|hit| hit.at);
         for (hit, place) in hits.iter().zip(source.places(hits.iter().map(|hit| hit.at))) {

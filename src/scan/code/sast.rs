@@ -20,7 +20,7 @@ const FILE_ACCESS: &str = "File::open File::create NamedFile::open NamedFile::op
     fs::read_to_string fs::read_dir fs::write fs::copy fs::rename fs::remove_file fs::remove_dir fs::remove_dir_all";
 const UNCHECKED_READS: &str = "access_unchecked access_unchecked_mut from_bytes_unchecked archived_root archived_value";
 const WEAK_CRATES: &str = "md2 md4 md5 sha1 sha1_smol des rc4";
-const SECRET_WORDS: &str = "token secret password passwd key auth nonce salt session otp pin";
+pub(super) const SECRET_WORDS: &str = "token secret password passwd key auth nonce salt session otp pin";
 
 pub(super) fn check_expression(context: &mut Context, expression: &Expr) {
     match expression {

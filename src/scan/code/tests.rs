@@ -4,7 +4,7 @@ use super::*;
 
 fn findings(path: &str, text: &str, changed: Lines) -> Vec<String> {
     let settings = Settings::new("/".into(), "/".into());
-    let mut tallies = CodeTallies::new(&settings);
+    let mut tallies = FileTallies::new(&settings);
     tallies.scan(&Source::new(path.into(), text), &changed);
     assert_eq!(tallies.sast.coverage.skipped, [], "{text}");
     let risks = tallies.sast.findings.iter().map(|found| format!("{} {}", &found.rule[8..], found.severity.name()));

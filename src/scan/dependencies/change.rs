@@ -7,12 +7,13 @@ use camino::{Utf8Path, Utf8PathBuf};
 use semver::{Version, VersionReq};
 
 use crate::base::config::Settings;
-use crate::engine::scope::{ChangedFile, Exclusions, Lines, Scope};
+use crate::engine::scope::{ChangedFile, Lines, Scope};
 use crate::scan::lockfile::{self, Locked, Lockfile};
 use crate::scan::manifest::{self, Origin, folder_of};
 use crate::scan::tally::Tally;
-use crate::scan::{repository, source};
+use crate::scan::{Subject, repository, source};
 use crate::system::git::Repository;
+use crate::system::http::Registry;
 
 /// A package that is new, or wanted in a new version.
 pub(super) struct Newcomer {
@@ -28,12 +29,6 @@ pub(super) struct Newcomer {
     pub is_typed: bool,
     pub requirements: Vec<VersionReq>,
     pub locked: Vec<Version>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Registry {
-    CratesIo,
-    PyPi,
 }
 
 impl Newcomer {
@@ -62,16 +57,10 @@ struct Change<'a, 't> {
     newcomers: BTreeMap<(String, bool), Newcomer>,
 }
 
-pub(super) fn newcomers(settings: &Settings, scope: &Scope, tally: &mut Tally) -> Result<Vec<Newcomer>> {
-    let exclusions = Exclusions::new(settings)?;
-    let mut files: Vec<&ChangedFile> = Vec::new();
-    for file in scope.files.iter().filter(|file| matches!(file.path.file_name(), Some(manifest::NAME | lockfile::NAME)))
-    {
-        match manifest::reason_skipped(settings, &exclusions, &file.path) {
-            Some(reason) => tally.skip(&file.path, reason),
-            None => files.push(file),
-        }
-    }
+pub(super) fn newcomers(subject: &Subject, tally: &mut Tally) -> Result<Vec<Newcomer>> {
+    let Subject { settings, scope, .. } = subject;
+    let files = scope.files.iter().filter(|it| matches!(it.path.file_name(), Some(manifest::NAME | lockfile::NAME)));
+    let files: Vec<&ChangedFile> = files.filter(|file| manifest::is_read(subject, &file.path, tally)).collect();
     let named = |name: &'static str| files.iter().filter(move |file| file.path.file_name() == Some(name));
     if files.is_empty() {
         return Ok(Vec::new());
@@ -104,10 +93,9 @@ impl Change<'_, '_> {
             Vec::new()
         });
         let folder = self.settings.root.join(folder_of(&file.path));
-        let current = manifest::dependencies(&String::from_utf8_lossy(&content), &folder).unwrap_or_else(|cause| {
-            self.tally.not_checked(format!("{} does not parse: {cause}", file.path));
-            Vec::new()
-        });
+        let current = manifest::dependencies(&String::from_utf8_lossy(&content), &folder);
+        let current = current.map_err(|cause| format!("{} does not parse: {cause}", file.path));
+        let current = self.tally.checked(current).unwrap_or_default();
         let before = manifest::dependencies(&self.text_at_base(file)?, &folder).unwrap_or_default();
         let known: HashSet<_> = before.iter().map(|old| (&old.package, old.origin, &old.requirement)).collect();
         let known_names: HashSet<_> = before.iter().map(|old| (&old.package, old.origin)).collect();
@@ -123,10 +111,7 @@ impl Change<'_, '_> {
     }
 
     fn add_lockfile(&mut self, path: &Utf8Path, added: &[String]) -> Result<()> {
-        let current = Lockfile::read(&self.settings.root, path)?.unwrap_or_else(|reason| {
-            self.tally.not_checked(reason);
-            Lockfile::default()
-        });
+        let current = self.tally.checked(Lockfile::read(&self.settings.root, path)?).unwrap_or_default();
         let is_added = |locked: &Locked| added.contains(&locked.name);
         let new: Vec<&Locked> = match self.scope.files.iter().find(|file| file.path == path) {
             Some(file) => {

@@ -11,24 +11,23 @@ use anyhow::Result;
 use camino::Utf8PathBuf;
 use jiff::Timestamp;
 
-use super::OFFLINE;
 use super::manifest::{Origin, folder_of};
 use super::tally::Tally;
+use super::{OFFLINE, Subject};
 use crate::base::config::Settings;
 use crate::base::model::{DependencyScan, Severity, UnscannedSource};
-use crate::engine::scope::Scope;
 use crate::python::Python;
 use crate::system::http::index::{self, Answer, Query, Release};
-use crate::system::http::{CargoConfig, Client, pypi};
+use crate::system::http::{CargoConfig, Client, Registry, pypi};
 
-use change::{Newcomer, Registry};
+use change::Newcomer;
 
 type Configs = HashMap<Utf8PathBuf, Result<CargoConfig, String>>;
 
-pub(super) fn scan(settings: &Settings, scope: &Scope, python: Option<&Python>) -> Result<DependencyScan> {
-    let on = settings.scans.dependencies;
-    let mut tally = Tally::switched(settings, on, "dependency_scanning");
-    let mut newcomers = if on { change::newcomers(settings, scope, &mut tally)? } else { Vec::new() };
+pub(super) fn scan(subject: &Subject, python: Option<&Python>) -> Result<DependencyScan> {
+    let settings = subject.settings;
+    let mut tally = Tally::new(settings, settings.scans.dependencies, "dependency_scanning");
+    let mut newcomers = if tally.is_on { change::newcomers(subject, &mut tally)? } else { Vec::new() };
     let mut configs: Configs = HashMap::new();
     for newcomer in &mut newcomers {
         let load = || CargoConfig::load(&settings.root.join(folder_of(&newcomer.file)));
@@ -41,8 +40,8 @@ pub(super) fn scan(settings: &Settings, scope: &Scope, python: Option<&Python>) 
             newcomer.origin = Origin::Patched;
         }
     }
-    if let Some(python) = python.filter(|_| on) {
-        newcomers.extend(python::newcomers(settings, scope, python, &mut tally)?);
+    if let Some(python) = python.filter(|_| tally.is_on) {
+        newcomers.extend(python::newcomers(subject, python, &mut tally)?);
     }
     let (public, private): (Vec<Newcomer>, Vec<Newcomer>) =
         newcomers.into_iter().partition(|new| new.origin == Origin::CratesIo);

@@ -6,25 +6,20 @@ use std::{env, fs};
 use anyhow::Result;
 use camino::Utf8Path;
 
-use super::change::{Newcomer, Registry};
+use super::change::Newcomer;
 use crate::base::config::Settings;
-use crate::engine::scope::{Exclusions, Scope};
 use crate::python::syntax::{self, Parsed};
 use crate::python::{self, Python, imports, requirements};
+use crate::scan::Subject;
 use crate::scan::manifest::{self, Origin};
 use crate::scan::tally::Tally;
-use crate::system::http::pypi;
+use crate::system::http::{Registry, pypi};
 
 const INDEX_VARIABLES: [&str; 5] =
     ["PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "UV_INDEX", "UV_INDEX_URL", "UV_DEFAULT_INDEX"];
 
-pub(super) fn newcomers(
-    settings: &Settings,
-    scope: &Scope,
-    python: &Python,
-    tally: &mut Tally,
-) -> Result<Vec<Newcomer>> {
-    let exclusions = Exclusions::new(settings)?;
+pub(super) fn newcomers(subject: &Subject, python: &Python, tally: &mut Tally) -> Result<Vec<Newcomer>> {
+    let Subject { settings, scope, .. } = subject;
     let read = |path: &Utf8Path| {
         fs::read(settings.root.join(path)).map_err(|it| it.to_string()).and_then(|it| syntax::decode(&it))
     };
@@ -42,43 +37,30 @@ pub(super) fn newcomers(
     for file in
         scope.files.iter().filter(|file| python::is_python(&file.path) || requirements::lists_packages(&file.path))
     {
-        let mut add = |package: String, key: String, line: usize, is_elsewhere: bool, source_type: &str| {
-            if file.lines.touch(line, line) {
-                let origin = if is_elsewhere || has_other_index { Origin::Registry } else { Origin::CratesIo };
-                let (file, source_type) = (file.path.clone(), source_type.to_owned());
-                let newcomer = Newcomer {
-                    key,
-                    registry: Registry::PyPi,
-                    source_type,
-                    ..Newcomer::new(&package, origin, &file, line)
-                };
-                found.entry(package).or_insert(newcomer);
-            }
+        if !manifest::is_read(subject, &file.path, tally) {
+            continue;
+        }
+        let named = |package: &str, line: usize, is_elsewhere: bool| {
+            let origin = if is_elsewhere || has_other_index { Origin::Registry } else { Origin::CratesIo };
+            Newcomer { registry: Registry::PyPi, ..Newcomer::new(package, origin, &file.path, line) }
         };
-        if let Some(reason) = manifest::reason_skipped(settings, &exclusions, &file.path) {
-            tally.skip(&file.path, reason);
-        } else if python::is_python(&file.path) {
+        let mut wanted = Vec::new();
+        if python::is_python(&file.path) {
             let text = read(&file.path).unwrap_or_default();
             for import in Parsed::new(&text).map(|parsed| imports::required(&parsed)).unwrap_or_default() {
                 let package = imports::distribution(&import.module);
                 // A requirement is looked up under its own name.
                 if !at_hand.contains(&import.module) && !declared.iter().any(|name| name.contains(&package)) {
-                    add(
-                        package,
-                        import.module,
-                        import.line,
-                        false,
-                        if import.is_dynamic { "dynamically imported" } else { "import" },
-                    );
+                    let source_type = if import.is_dynamic { "dynamically imported" } else { "import" }.to_owned();
+                    wanted.push(Newcomer { key: import.module, source_type, ..named(&package, import.line, false) });
                 }
             }
-        } else {
-            match read(&file.path).and_then(|text| requirements::read(&file.path, &text)) {
-                Ok(all) => all.into_iter().for_each(|it| {
-                    add(it.name.clone(), it.name, it.line, it.is_elsewhere, file.path.file_name().unwrap_or_default())
-                }),
-                Err(reason) => tally.not_checked(reason),
-            }
+        } else if let Some(listed) = tally.checked(read(&file.path).and_then(|it| requirements::read(&file.path, &it)))
+        {
+            wanted.extend(listed.iter().map(|it| named(&it.name, it.line, it.is_elsewhere)));
+        }
+        for newcomer in wanted.into_iter().filter(|it| file.lines.touch(it.line, it.line)) {
+            found.entry(newcomer.package.clone()).or_insert(newcomer);
         }
     }
     Ok(found.into_values().collect())

@@ -4,10 +4,11 @@ use jiff::Timestamp;
 use semver::Version;
 use serde_json::json;
 
-use super::change::{Newcomer, Registry};
+use super::change::Newcomer;
 use super::lookalike;
 use crate::base::model::{DependencyStatus, Finding, Scanner, Severity};
 use crate::scan::fingerprint;
+use crate::system::http::Registry;
 use crate::system::http::index::{Answer, Release};
 
 pub(super) const NO_DATES: &str = "the index gives no publication dates, so the age of new crates is unknown";
@@ -16,8 +17,8 @@ const READ_IT: &str = "Read its source, build script first, before you build it.
 
 pub(super) fn of(newcomer: &Newcomer, answer: &Answer, now: Timestamp) -> Vec<Finding> {
     let package = &newcomer.package;
-    let (registry, kind) =
-        if newcomer.registry == Registry::PyPi { ("PyPI", "package") } else { ("crates.io", "crate") };
+    let registry = newcomer.registry.name();
+    let kind = if newcomer.registry == Registry::PyPi { "package" } else { "crate" };
     let releases = answer.as_ref().ok().and_then(Option::as_deref).unwrap_or_default();
     let dates = || releases.iter().map(|release| release.published.as_ref()?.parse::<Timestamp>().ok());
     let first = dates().flatten().min();

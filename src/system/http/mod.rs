@@ -10,3 +10,19 @@ pub mod pypi;
 
 pub use cargo_config::CargoConfig;
 pub use client::Client;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Registry {
+    CratesIo,
+    PyPi,
+}
+
+impl Registry {
+    /// OSV calls its ecosystems by these names too.
+    pub fn name(self) -> &'static str {
+        match self {
+            Registry::CratesIo => "crates.io",
+            Registry::PyPi => "PyPI",
+        }
+    }
+}

@@ -1,18 +1,35 @@
 //! Asks OSV which advisories affect versions of packages.
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use camino::Utf8PathBuf;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use super::Registry;
 use super::client::{Client, concurrently, host};
 
 /// The most queries that OSV takes in one request.
 const BATCH: usize = 1000;
 
-/// An ecosystem, a name and a version.
-pub type Package = (&'static str, String, String);
+/// One version of one package, as a lock file names it. Its place is not sent.
+#[derive(Clone)]
+pub struct Pinned {
+    pub registry: Registry,
+    pub name: String,
+    pub version: String,
+    pub file: Utf8PathBuf,
+    pub line: usize,
+}
 
-pub struct Osv {
+pub struct Reply {
+    /// For each package, the ids of its advisories.
+    pub listed: Vec<Result<Vec<String>, String>>,
+    pub records: BTreeMap<String, Result<Record, String>>,
+}
+
+struct Osv {
     client: Client,
     address: String,
 }
@@ -50,37 +67,35 @@ struct Listed {
     id: String,
 }
 
+pub fn look_up(client: Client, packages: &[Pinned]) -> Reply {
+    let address = std::env::var("DEPLOYPROOF_OSV_URL").ok().filter(|address| !address.is_empty());
+    let osv = Osv { client, address: address.as_deref().unwrap_or("https://api.osv.dev").trim_end_matches('/').into() };
+    let answers = concurrently(&Vec::from_iter(packages.chunks(BATCH)), |batch| match osv.query(batch) {
+        Ok(ids) => ids.into_iter().map(Ok).collect(),
+        Err(reason) => vec![Err(reason); batch.len()],
+    });
+    let listed = answers.concat();
+    let ids: BTreeSet<&String> = listed.iter().flatten().flatten().collect();
+    let records = concurrently(&Vec::from_iter(ids), |id| (id.to_string(), osv.record(id)));
+    Reply { listed, records: records.into_iter().collect() }
+}
+
 impl Osv {
-    pub fn new(client: Client) -> Osv {
-        let address = std::env::var("DEPLOYPROOF_OSV_URL").ok().filter(|address| !address.is_empty());
-        Osv { client, address: address.as_deref().unwrap_or("https://api.osv.dev").trim_end_matches('/').to_owned() }
-    }
-
-    /// For each name and version, the ids of its advisories.
-    pub fn affecting(&self, packages: &[Package]) -> Vec<Result<Vec<String>, String>> {
-        let batches: Vec<&[Package]> = packages.chunks(BATCH).collect();
-        let answers = concurrently(&batches, |batch| match self.query(batch) {
-            Ok(ids) => ids.into_iter().map(Ok).collect(),
-            Err(reason) => vec![Err(reason); batch.len()],
-        });
-        answers.into_iter().flatten().collect()
-    }
-
-    pub fn records(&self, ids: &[&str]) -> Vec<Result<Record, String>> {
-        concurrently(ids, |id| match id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_:".contains(&byte)) {
+    fn record(&self, id: &str) -> Result<Record, String> {
+        match id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_:".contains(&byte)) {
             true => self.request(&format!("vulns/{id}"), None),
             false => Err(self.malformed()),
-        })
+        }
     }
 
     /// Each query has pages of its own, so later requests repeat only those that have more.
-    fn query(&self, batch: &[Package]) -> Result<Vec<Vec<String>>, String> {
+    fn query(&self, batch: &[Pinned]) -> Result<Vec<Vec<String>>, String> {
         let mut ids = vec![Vec::new(); batch.len()];
         let mut pending: Vec<(usize, Option<String>)> = (0..batch.len()).map(|place| (place, None)).collect();
         while !pending.is_empty() {
             let query = |(place, token): &(usize, Option<String>)| {
-                let (ecosystem, name, version) = &batch[*place];
-                let mut query = json!({ "package": { "name": name, "ecosystem": ecosystem }, "version": version });
+                let Pinned { registry, name, version, .. } = &batch[*place];
+                let mut query = json!({"package": {"name": name, "ecosystem": registry.name()}, "version": version});
                 if let Some(token) = token {
                     query["page_token"] = json!(token);
                 }

@@ -11,6 +11,7 @@ use ruff_python_ast::{self as ast, Expr, Stmt};
 
 use super::context::{Hit, Kind, Rule};
 use super::control_flow::UNREACHABLE;
+use super::sast::SECRET_WORDS;
 use crate::base::model::Severity;
 use crate::base::text::words;
 use crate::python::syntax::{Parsed, dotted, range};
@@ -24,7 +25,6 @@ const MOCK_CLASSES: &str = "Mock MagicMock AsyncMock PropertyMock NonCallableMoc
 const OUTSIDE: &str = "request input argv recv query_params";
 /// Libraries load plugins, templates and their own caches with these, from whatever their caller names.
 const LOADERS: &str = "exec __import__ pickle.load marshal.load";
-const SECRET_WORDS: &str = "token secret password passwd key auth nonce salt session otp pin";
 
 pub(super) fn hits(source: &Source) -> Result<Vec<Hit>, String> {
     let parsed = Parsed::new(source.text)?;
