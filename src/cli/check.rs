@@ -67,7 +67,7 @@ impl Flags for Arguments {
         let groups: [&dyn Flags; 7] =
             [&self.scope, &self.gate, &self.heal, &self.mutants, &self.run, &self.cargo, &self.scans];
         groups.iter().for_each(|group| group.give(given));
-        (given.budget, given.fail_fast) = (self.budget, self.fail_fast);
+        (given.run.budget, given.run.fail_fast) = (self.budget.map(Seconds::duration), self.fail_fast);
     }
 }
 

@@ -20,6 +20,11 @@ fn listed<T: Clone>(values: &[T]) -> Option<Vec<T>> {
     (!values.is_empty()).then(|| values.to_vec())
 }
 
+/// Checks a flag's value as a config file's is checked.
+fn checked<T: TryFrom<String>>(typed: &str) -> Result<T, T::Error> {
+    typed.to_owned().try_into()
+}
+
 /// For work that needs only the root and the cache, and that a broken config file must not stop.
 pub struct NoConfigFiles;
 
@@ -55,10 +60,10 @@ pub struct ScopeFlags {
 impl Flags for ScopeFlags {
     fn give(&self, given: &mut Given) {
         given.base = self.base.clone();
-        given.files = self.files.clone();
-        (given.full_repo, given.unpushed) = (self.full_repo, self.unpushed);
-        given.mutants = self.mutants.clone();
-        given.shard = self.shard;
+        given.selection.files = self.files.clone();
+        (given.selection.full_repo, given.selection.unpushed) = (self.full_repo, self.unpushed);
+        given.selection.mutants = self.mutants.clone();
+        given.selection.shard = self.shard;
     }
 }
 
@@ -74,10 +79,10 @@ fn shard(text: &str) -> Result<Shard, &'static str> {
 #[command(next_help_heading = "Mutants")]
 pub struct MutantFlags {
     /// Leave out files that match this glob, from the repository root; may be repeated
-    #[arg(long, value_name = "GLOB")]
+    #[arg(long, value_name = "GLOB", value_parser = checked::<Glob>)]
     pub exclude: Vec<Glob>,
     /// Leave out mutants whose name, as cargo-mutants spells it, matches this regular expression; may be repeated
-    #[arg(short = 'E', long, value_name = "REGEX")]
+    #[arg(short = 'E', long, value_name = "REGEX", value_parser = checked::<NamePattern>)]
     pub exclude_re: Vec<NamePattern>,
     /// Use only these operator families, separated by commas
     #[arg(long, value_name = "FAMILY", value_delimiter = ',', num_args = 1.., ignore_case = true)]
@@ -137,9 +142,9 @@ pub struct ProjectFlags {
 impl Flags for ProjectFlags {
     fn give(&self, given: &mut Given) {
         // As in Cargo, --workspace overrules -p.
-        given.packages = if self.workspace { Vec::new() } else { self.packages.clone() };
-        given.workspace = self.workspace;
-        given.manifest_path = self.manifest_path.clone();
+        given.cargo.packages = if self.workspace { Vec::new() } else { self.packages.clone() };
+        given.cargo.workspace = self.workspace;
+        given.cargo.manifest_path = self.manifest_path.clone();
         given.keys.features = listed(&self.features);
         given.keys.all_features = on(self.all_features);
         given.keys.no_default_features = on(self.no_default_features);
@@ -190,13 +195,13 @@ pub enum Verify {
 
 impl Flags for RunFlags {
     fn give(&self, given: &mut Given) {
-        given.tier = match self.verify {
+        given.run.tier = match self.verify {
             None => Tier::Fast,
             Some(Verify::All) => Tier::Verified,
             Some(Verify::Survivors) => Tier::VerifiedSurvivors,
         };
-        given.no_cache = self.no_cache;
-        given.no_prune = self.no_prune;
+        given.run.cache = !self.no_cache;
+        given.run.prune = !self.no_prune;
         given.keys.tests = listed(&self.tests);
         given.keys.test_command = self.test_command.clone();
         given.keys.workers = self.workers;
@@ -244,7 +249,7 @@ pub struct GateFlags {
 
 impl Flags for GateFlags {
     fn give(&self, given: &mut Given) {
-        given.accept_lost_kills = self.accept_lost_kills;
+        given.run.accept_lost_kills = self.accept_lost_kills;
         given.keys.threshold = self.threshold;
         given.keys.fail_on = listed(&self.fail_on);
         given.keys.strict_mocks = on(self.strict_mocks);
@@ -310,7 +315,7 @@ pub struct HealFlags {
 
 impl Flags for HealFlags {
     fn give(&self, given: &mut Given) {
-        given.suggest_tests = self.suggest_tests;
+        given.heal.suggest = self.suggest_tests;
         given.keys.generate_tests = self.generate_tests.clone();
         given.keys.interactive = on(self.interactive);
         given.keys.heal_budget = self.heal_budget;
@@ -326,7 +331,7 @@ mod tests {
         for (workspace, kept) in [(false, 1), (true, 0)] {
             let mut given = Given::default();
             ProjectFlags { packages: vec!["core".to_owned()], workspace, ..ProjectFlags::default() }.give(&mut given);
-            assert_eq!(given.packages.len(), kept);
+            assert_eq!(given.cargo.packages.len(), kept);
         }
     }
 

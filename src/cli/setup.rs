@@ -73,11 +73,12 @@ fn resolve_with(
     let mut given = Given::default();
     flags.iter().for_each(|group| group.give(&mut given));
     let current_dir = paths::real(folder).context("cannot read the current folder")?;
-    given.manifest_path = given.manifest_path.as_deref().map(|typed| manifest(&current_dir, typed)).transpose()?;
+    let manifest_path = &mut given.cargo.manifest_path;
+    *manifest_path = manifest_path.as_deref().map(|typed| manifest(&current_dir, typed)).transpose()?;
     given.cache_dir = given.cache_dir.or_else(|| variable("DEPLOYPROOF_CACHE_DIR").map(Utf8PathBuf::from));
-    given.no_cache |= variable("DEPLOYPROOF_DISABLE_CACHE").is_some();
+    given.run.cache &= variable("DEPLOYPROOF_DISABLE_CACHE").is_none();
     given.cargo_is_offline = variable("CARGO_NET_OFFLINE").is_some_and(|value| value == "true");
-    let start = given.manifest_path.as_deref().and_then(Utf8Path::parent).unwrap_or(&current_dir);
+    let start = manifest_path.as_deref().and_then(Utf8Path::parent).unwrap_or(&current_dir);
     let root = match Repository::discover(start)? {
         Some(repository) => repository.root().to_owned(),
         None => root_outside_git(start)?,
@@ -88,7 +89,7 @@ fn resolve_with(
 }
 
 /// An empty variable counts as unset.
-fn variable(name: &str) -> Option<String> {
+pub fn variable(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.is_empty())
 }
 

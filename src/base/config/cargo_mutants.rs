@@ -1,6 +1,6 @@
 //! Reads the excludes, features and timeout of cargo-mutants' `.cargo/mutants.toml` as our own keys.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -24,19 +24,10 @@ struct MutantsToml {
 
 /// The tables of the files in `folders`, strongest first.
 pub(super) fn tables(root: &Utf8Path, folders: &[Utf8PathBuf]) -> Result<Vec<Table>> {
-    let mut tables = Vec::new();
-    for folder in folders {
-        let prefix: String = folder.strip_prefix(root)?.iter().map(|part| format!("{part}/")).collect();
-        let name = format!("{prefix}{PATH}");
-        if let Some(text) = files::read(&folder.join(PATH)).with_context(|| format!("cannot read {name}"))? {
-            tables.push(table(&File { name: &name, text: text.trim_start_matches('\u{feff}') }, &prefix)?);
-        }
-    }
-    Ok(tables)
+    files::tables_in(root, folders, PATH, |file| Ok(vec![table(&file)?]))
 }
 
-/// `prefix` leads from the root to the folder that the file's globs start at.
-fn table(file: &File, prefix: &str) -> Result<Table> {
+fn table(file: &File) -> Result<Table> {
     fn entry<T: Serialize>(file: &File, key: &str, value: Option<Spanned<T>>) -> Option<Entry> {
         value.map(|value| Entry {
             key: key.to_owned(),
@@ -45,6 +36,8 @@ fn table(file: &File, prefix: &str) -> Result<Table> {
         })
     }
     let mut config: MutantsToml = file.toml()?;
+    // From the root to the folder that the file's globs start at.
+    let prefix = file.name.strip_suffix(PATH).unwrap_or_default();
     for glob in config.exclude_globs.iter_mut().flat_map(Spanned::get_mut) {
         // There, a glob without a slash matches a name in any folder.
         *glob = format!("{}{}{glob}", globset::escape(prefix), if glob.contains('/') { "" } else { "**/" });

@@ -11,6 +11,8 @@ use serde::de::{DeserializeOwned, Deserializer, MapAccess, Visitor};
 use serde_json::Value;
 use toml::Spanned;
 
+use crate::base::text::LineNumbers;
+
 pub const CONFIG_FILE: &str = ".deployproof.json";
 const MANIFEST: &str = "Cargo.toml";
 const SIZE_LIMIT: u64 = 4 << 20;
@@ -56,7 +58,7 @@ pub(super) fn pyproject_tables(root: &Utf8Path, folders: &[Utf8PathBuf]) -> Resu
     tables_in(root, folders, "pyproject.toml", |file| file.toml_tables(|it: Pyproject| vec![it.tool]))
 }
 
-fn tables_in(
+pub(super) fn tables_in(
     root: &Utf8Path,
     folders: &[Utf8PathBuf],
     file_name: &str,
@@ -71,7 +73,7 @@ fn tables_in(
     Ok(tables)
 }
 
-pub(super) fn read(path: &Utf8Path) -> Result<Option<String>> {
+fn read(path: &Utf8Path) -> Result<Option<String>> {
     match fs::metadata(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         Ok(metadata) if !metadata.is_file() => bail!("it is not a regular file"),
@@ -130,22 +132,17 @@ impl File<'_> {
 
     /// `file:line` of a byte.
     pub fn place(&self, offset: usize) -> String {
-        format!("{}:{}", self.name, 1 + newlines(self.text.get(..offset).unwrap_or_default()))
+        format!("{}:{}", self.name, LineNumbers::of(self.text).at(offset))
     }
 
     fn table(&self, members: impl Iterator<Item = (usize, String, Value)>) -> Table {
-        let (mut counted, mut line) = (0, 1);
+        let (lines, mut line) = (LineNumbers::of(self.text), 1);
         let entries = members.map(|(offset, key, value)| {
-            line += newlines(self.text.get(counted..offset).unwrap_or_default());
-            counted = counted.max(offset);
+            line = line.max(lines.at(offset));
             Entry { key, value, place: format!("{}:{line}", self.name) }
         });
         entries.collect()
     }
-}
-
-fn newlines(text: &str) -> usize {
-    text.matches('\n').count()
 }
 
 /// JSON has no `nan` or `inf`. As null they would pass for "not set", so they become text, which is refused.

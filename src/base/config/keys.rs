@@ -1,6 +1,7 @@
 //! The keys of a config file. Their comments are the descriptions in the published schema.
 
 use std::collections::BTreeSet;
+use std::convert::identity;
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -109,104 +110,85 @@ impl Keys {
 
     /// The values in force.
     pub fn of(settings: &Settings) -> Keys {
-        let Settings { selection, cargo, run, scans, heal, review, threshold, offline, .. } = settings.clone();
-        let globs = |patterns: Vec<String>| Some(patterns.into_iter().map(Glob).collect());
-        let default_command = || vec!["cargo".to_owned(), "test".to_owned()];
-        Keys {
-            threshold: Some(Percent(threshold)),
-            timeout: Some(Seconds(run.timeout.as_secs_f64())),
-            workers: i64::try_from(run.workers).ok(),
-            memory_limit_mb: Some(Megabytes(run.memory_limit_mb)),
-            fail_on: Some(settings.fail_on.clone()),
-            exclude: globs(selection.all_excludes()),
-            disabled_filters: Some(selection.disabled_filters),
-            exclude_re: Some(selection.exclude_re.into_iter().map(NamePattern).collect()),
-            operators: Some(selection.operators),
-            languages: Some(settings.languages.clone()),
-            python: settings.python.interpreter.clone(),
-            features: Some(cargo.features),
-            all_features: Some(cargo.all_features),
-            no_default_features: Some(cargo.no_default_features),
-            auto_features: Some(run.auto_features),
-            writable: Some(run.writable),
-            tests: Some(run.tests),
-            test_command: Some(TestCommand(if run.test_command.is_empty() {
-                default_command()
-            } else {
-                run.test_command
-            })),
-            offline: Some(offline),
-            secrets_scanning: Some(scans.secrets),
-            symlink_scanning: Some(scans.symlinks),
-            dependency_scanning: Some(scans.dependencies),
-            sast_scanning: Some(scans.sast),
-            history_secrets_scanning: Some(scans.history_secrets),
-            cve_scanning: Some(scans.advisories),
-            mock_scanning: Some(scans.mocks),
-            control_flow_scanning: Some(scans.control_flow),
-            strict_mocks: Some(scans.strict_mocks),
-            strict_error_handling: Some(scans.strict_error_handling),
-            strict_scans: Some(scans.strict),
-            lookup_timeout: Some(Seconds(scans.lookup_timeout.as_secs_f64())),
-            history_depth: Some(scans.history_depth),
-            advisory_db: scans.advisory_db,
-            accepted_findings: Some(scans.accepted_findings),
-            generate_tests: heal.write_to,
-            interactive: Some(heal.interactive),
-            heal_budget: Some(Seconds(heal.budget.as_secs_f64())),
-            requirements: globs(review.requirements),
-            allow_self_review: Some(review.allow_self_review),
-        }
+        let mut settings = settings.clone();
+        settings.selection.exclude = settings.selection.all_excludes();
+        Keys::default().apply_to(&mut settings)
     }
 
-    pub(super) fn apply_to(self, settings: &mut Settings) {
-        fn set<T>(setting: &mut T, value: Option<T>) {
-            if let Some(value) = value {
-                *setting = value;
-            }
-        }
+    /// Gives the settings the keys that are set, and returns the values then in force. One table serves both
+    /// directions, so a key is always shown from the setting that it changes.
+    pub(super) fn apply_to(mut self, settings: &mut Settings) -> Keys {
+        let Settings { root, selection, cargo, python, run, scans, heal, review, .. } = settings;
         let patterns = |globs: Vec<Glob>| globs.into_iter().map(|glob| glob.0).collect();
-        set(&mut settings.fail_on, self.fail_on.map(|rules| BTreeSet::from_iter(rules).into_iter().collect()));
-        set(&mut settings.languages, self.languages);
-        set(&mut settings.python.interpreter, self.python.map(|it| Some(program(&settings.root, it))));
-        let Settings { root, selection, cargo, run, scans, heal, review, threshold, offline, .. } = settings;
-        set(threshold, self.threshold.map(|percent| percent.0));
-        set(offline, self.offline);
-        set(&mut selection.exclude, self.exclude.map(patterns));
-        set(&mut selection.disabled_filters, self.disabled_filters);
-        set(&mut selection.exclude_re, self.exclude_re.map(|patterns| patterns.into_iter().map(|it| it.0).collect()));
-        set(&mut selection.operators, self.operators);
-        set(&mut cargo.features, self.features.as_deref().map(feature_names));
-        set(&mut cargo.all_features, self.all_features);
-        set(&mut cargo.no_default_features, self.no_default_features);
-        set(&mut run.timeout, self.timeout.map(|seconds| Duration::from_secs_f64(seconds.0)));
-        set(&mut run.workers, self.workers.map(|count| usize::try_from(count).unwrap_or(1).max(1)));
-        set(&mut run.memory_limit_mb, self.memory_limit_mb.map(|megabytes| megabytes.0));
-        set(&mut run.auto_features, self.auto_features);
-        set(&mut run.writable, self.writable.map(|folders| folders.iter().map(|it| absolute(root, it)).collect()));
-        set(&mut run.tests, self.tests);
-        set(&mut run.test_command, self.test_command.map(|command| command.0));
-        set(&mut scans.secrets, self.secrets_scanning);
-        set(&mut scans.symlinks, self.symlink_scanning);
-        set(&mut scans.dependencies, self.dependency_scanning);
-        set(&mut scans.sast, self.sast_scanning);
-        set(&mut scans.history_secrets, self.history_secrets_scanning);
-        set(&mut scans.advisories, self.cve_scanning);
-        set(&mut scans.mocks, self.mock_scanning);
-        set(&mut scans.control_flow, self.control_flow_scanning);
-        set(&mut scans.strict_mocks, self.strict_mocks);
-        set(&mut scans.strict_error_handling, self.strict_error_handling);
-        set(&mut scans.strict, self.strict_scans);
-        set(&mut scans.lookup_timeout, self.lookup_timeout.map(|seconds| Duration::from_secs_f64(seconds.0)));
-        set(&mut scans.history_depth, self.history_depth);
-        set(&mut scans.advisory_db, self.advisory_db.map(|folder| Some(root.join(folder))));
-        set(&mut scans.accepted_findings, self.accepted_findings);
-        set(&mut heal.write_to, self.generate_tests.map(Some));
-        set(&mut heal.interactive, self.interactive);
-        set(&mut heal.budget, self.heal_budget.map(|seconds| Duration::from_secs_f64(seconds.0)));
-        set(&mut review.requirements, self.requirements.map(patterns));
-        set(&mut review.allow_self_review, self.allow_self_review);
+        let globs = |patterns: Vec<String>| Some(patterns.into_iter().map(Glob).collect());
+        let expressions = |names: Vec<NamePattern>| names.into_iter().map(|name| name.0).collect();
+        let names = |expressions: Vec<String>| Some(expressions.into_iter().map(NamePattern).collect());
+        let folders = |typed: Vec<Utf8PathBuf>| typed.iter().map(|folder| absolute(root, folder)).collect();
+        let seconds = |time: Duration| Some(Seconds(time.as_secs_f64()));
+        let at_least_one = |count| usize::try_from(count).unwrap_or(1).max(1);
+
+        convert(&mut self.threshold, &mut settings.threshold, |it| it.0, |it| Some(Percent(it)));
+        convert(&mut self.fail_on, &mut settings.fail_on, sorted_once, Some);
+        link(&mut self.languages, &mut settings.languages);
+        link(&mut self.offline, &mut settings.offline);
+        convert(&mut self.python, &mut python.interpreter, |typed| Some(program(root, typed)), identity);
+        convert(&mut self.exclude, &mut selection.exclude, patterns, globs);
+        convert(&mut self.exclude_re, &mut selection.exclude_re, expressions, names);
+        link(&mut self.disabled_filters, &mut selection.disabled_filters);
+        link(&mut self.operators, &mut selection.operators);
+        convert(&mut self.features, &mut cargo.features, |lists| feature_names(&lists), Some);
+        link(&mut self.all_features, &mut cargo.all_features);
+        link(&mut self.no_default_features, &mut cargo.no_default_features);
+        convert(&mut self.timeout, &mut run.timeout, Seconds::duration, seconds);
+        convert(&mut self.workers, &mut run.workers, at_least_one, |count| i64::try_from(count).ok());
+        convert(&mut self.memory_limit_mb, &mut run.memory_limit_mb, |it| it.0, |it| Some(Megabytes(it)));
+        link(&mut self.auto_features, &mut run.auto_features);
+        convert(&mut self.writable, &mut run.writable, folders, Some);
+        link(&mut self.tests, &mut run.tests);
+        convert(&mut self.test_command, &mut run.test_command, |command| command.0, command_in_force);
+        link(&mut self.secrets_scanning, &mut scans.secrets);
+        link(&mut self.symlink_scanning, &mut scans.symlinks);
+        link(&mut self.dependency_scanning, &mut scans.dependencies);
+        link(&mut self.sast_scanning, &mut scans.sast);
+        link(&mut self.history_secrets_scanning, &mut scans.history_secrets);
+        link(&mut self.cve_scanning, &mut scans.advisories);
+        link(&mut self.mock_scanning, &mut scans.mocks);
+        link(&mut self.control_flow_scanning, &mut scans.control_flow);
+        link(&mut self.strict_mocks, &mut scans.strict_mocks);
+        link(&mut self.strict_error_handling, &mut scans.strict_error_handling);
+        link(&mut self.strict_scans, &mut scans.strict);
+        convert(&mut self.lookup_timeout, &mut scans.lookup_timeout, Seconds::duration, seconds);
+        link(&mut self.history_depth, &mut scans.history_depth);
+        convert(&mut self.advisory_db, &mut scans.advisory_db, |folder| Some(root.join(folder)), identity);
+        link(&mut self.accepted_findings, &mut scans.accepted_findings);
+        convert(&mut self.generate_tests, &mut heal.write_to, Some, identity);
+        link(&mut self.interactive, &mut heal.interactive);
+        convert(&mut self.heal_budget, &mut heal.budget, Seconds::duration, seconds);
+        convert(&mut self.requirements, &mut review.requirements, patterns, globs);
+        link(&mut self.allow_self_review, &mut review.allow_self_review);
+        self
     }
+}
+
+/// A key that is set changes its setting. Either way, the key then shows the setting.
+fn convert<K, S: Clone>(key: &mut Option<K>, setting: &mut S, read: impl Fn(K) -> S, show: impl Fn(S) -> Option<K>) {
+    if let Some(value) = key.take() {
+        *setting = read(value);
+    }
+    *key = show(setting.clone());
+}
+
+/// The same for a key that has its setting's type.
+fn link<T: Clone>(key: &mut Option<T>, setting: &mut T) {
+    convert(key, setting, identity, Some);
+}
+
+fn command_in_force(words: Vec<String>) -> Option<TestCommand> {
+    Some(TestCommand(if words.is_empty() { vec!["cargo".to_owned(), "test".to_owned()] } else { words }))
+}
+
+fn sorted_once<T: Ord>(values: Vec<T>) -> Vec<T> {
+    BTreeSet::from_iter(values).into_iter().collect()
 }
 
 /// A bare name is left for `PATH`.
@@ -222,7 +204,7 @@ fn absolute(root: &Utf8Path, folder: &Utf8Path) -> Utf8PathBuf {
 /// Sorted and once each, so that two ways to write one set of features count as the same analyzer.
 fn feature_names(lists: &[String]) -> Vec<String> {
     let names = lists.iter().flat_map(|list| list.split([',', ' '])).filter(|name| !name.is_empty());
-    names.map(str::to_owned).collect::<BTreeSet<String>>().into_iter().collect()
+    sorted_once(names.map(str::to_owned).collect())
 }
 
 #[cfg(test)]

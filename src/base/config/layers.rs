@@ -26,7 +26,11 @@ impl Layers {
     }
 
     /// Like `add_keys`. A bad value is an error even where a stronger one hides it.
-    pub fn add_table(&mut self, table: Table) -> Result<()> {
+    pub fn add_tables(&mut self, tables: Vec<Table>) -> Result<()> {
+        tables.into_iter().try_for_each(|table| self.add_table(table))
+    }
+
+    fn add_table(&mut self, table: Table) -> Result<()> {
         let known = Keys::default().by_name();
         let mut places: BTreeMap<String, String> = BTreeMap::new();
         for Entry { key: written, value, place } in table {
@@ -123,7 +127,7 @@ mod tests {
         let file = File { name, text };
         let tables = if name.ends_with(".toml") { file.manifest_tables()? } else { vec![file.json_table()?] };
         let mut layers = Layers::default();
-        tables.into_iter().try_for_each(|table| layers.add_table(table))?;
+        layers.add_tables(tables)?;
         Ok(layers)
     }
 

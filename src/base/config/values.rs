@@ -1,6 +1,7 @@
 //! Values with limits, checked in one place whether a flag or a file gives them.
 
 use std::str::FromStr;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -37,6 +38,12 @@ macro_rules! bounded {
 bounded!(Percent(f64), 0.0..=100.0, "expected a number from 0 to 100");
 bounded!(Seconds(f64), 0.001..=1e6, "expected a number of seconds from 0.001 to 1000000");
 bounded!(Megabytes(u64), 16..=16_777_216, "expected a whole number of megabytes from 16 to 16777216");
+
+impl Seconds {
+    pub fn duration(self) -> Duration {
+        Duration::from_secs_f64(self.0)
+    }
+}
 
 /// A program and its arguments: a list, or one string that is split as a shell would. No shell runs it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -95,14 +102,6 @@ impl TryFrom<String> for Glob {
     }
 }
 
-impl FromStr for Glob {
-    type Err = String;
-
-    fn from_str(pattern: &str) -> Result<Glob, String> {
-        pattern.to_owned().try_into()
-    }
-}
-
 /// A regular expression for the names of mutants.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
@@ -117,13 +116,5 @@ impl TryFrom<String> for NamePattern {
         let cause = |error: regex::Error| error.to_string().lines().last().unwrap_or_default().replace("error: ", "");
         regex::Regex::new(&pattern).map_err(|error| format!("expected a regular expression: {}", cause(error)))?;
         Ok(NamePattern(pattern))
-    }
-}
-
-impl FromStr for NamePattern {
-    type Err = String;
-
-    fn from_str(pattern: &str) -> Result<NamePattern, String> {
-        pattern.to_owned().try_into()
     }
 }
