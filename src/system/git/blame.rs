@@ -91,10 +91,7 @@ impl Repository {
 
     /// The commits that `head` has and `base` lacks, without merges.
     pub fn commits_between(&self, base: Option<Commit>, head: Commit) -> Result<Vec<Commit>> {
-        let mut walk = self.history().revwalk()?;
-        walk.push(head)?;
-        base.map(|base| walk.hide(base)).transpose()?;
-        let commits: Vec<Commit> = walk.collect::<Result<_, _>>()?;
+        let commits: Vec<Commit> = self.walk(head, base.as_slice())?.collect::<Result<_, _>>()?;
         Ok(commits.into_iter().filter(|&id| self.git.find_commit(id).is_ok_and(|it| it.parent_count() < 2)).collect())
     }
 

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
-use git2::{FileMode, ObjectType, Sort, Tree};
+use git2::{FileMode, ObjectType, Revwalk, Sort, Tree};
 
 use super::repository::{explain, unreadable};
 use super::{Commit, ContentId, Repository};
@@ -21,14 +21,20 @@ pub struct FileVersion {
 }
 
 impl Repository {
+    /// The commits that `tip` has and `bases` have not, newest first. Any other order makes libgit2 read the whole
+    /// history first.
+    pub(super) fn walk(&self, tip: Commit, bases: &[Commit]) -> Result<Revwalk<'_>> {
+        let mut walk = self.history().revwalk()?;
+        walk.set_sorting(Sort::NONE)?;
+        walk.push(tip)?;
+        bases.iter().try_for_each(|base| walk.hide(*base))?;
+        Ok(walk)
+    }
+
     /// Up to `limit` commits that HEAD reaches through any parent and `base` does not, newest first.
     pub fn commits(&self, base: Option<Commit>, limit: usize) -> Result<Vec<Commit>> {
         let Some(head) = self.head()? else { return Ok(Vec::new()) };
-        let mut walk = self.history().revwalk()?;
-        // Any other order makes libgit2 read the whole history first.
-        walk.set_sorting(Sort::NONE)?;
-        walk.push(head)?;
-        base.map(|base| walk.hide(base)).transpose()?;
+        let walk = self.walk(head, base.as_slice())?;
         walk.take(limit).collect::<Result<_, _>>().map_err(|error| explain(error, "cannot walk git's history"))
     }
 

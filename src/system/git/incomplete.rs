@@ -1,6 +1,6 @@
 //! Shallow and partial clones: whether they hold the commits that are being judged, and how to fetch what they lack.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
 use anyhow::{Result, anyhow, ensure};
 
@@ -76,11 +76,8 @@ impl Repository {
         format!(" (this partial clone may lack files; fetch them with {})", commands.join(" and "))
     }
 
-    fn range(&self, tip: Commit, bases: &[Commit]) -> Result<HashSet<Commit>> {
-        let mut walk = self.history().revwalk()?;
-        walk.push(tip)?;
-        bases.iter().try_for_each(|base| walk.hide(*base))?;
-        Ok(walk.collect::<Result<_, _>>()?)
+    pub(super) fn range(&self, tip: Commit, bases: &[Commit]) -> Result<BTreeSet<Commit>> {
+        Ok(self.walk(tip, bases)?.collect::<Result<_, _>>()?)
     }
 }
 

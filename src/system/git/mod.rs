@@ -20,6 +20,5 @@ pub use hooks::HooksFolder;
 pub use incomplete::fetch_history;
 pub use private::private_files;
 pub use push::{Outgoing, RefUpdate};
-pub use repository::global_setting;
-pub use repository::{Commit, Repository};
+pub use repository::{Commit, Repository, global_setting};
 pub use working_tree::{ContentHasher, ContentId, Difference, DifferenceKind, TrackedFile, added_lines};

@@ -63,12 +63,7 @@ impl Repository {
         let pushed =
             self.git.revparse_single(&update.local).with_context(|| format!("cannot find {}", update.local))?;
         let Ok(tip) = pushed.peel_to_commit().map(|commit| commit.id()) else { return Ok(None) };
-        let mut walk = self.history().revwalk()?;
-        walk.push(tip)?;
-        for commit in self.published(remote, update)?.iter().chain(earlier) {
-            walk.hide(*commit)?;
-        }
-        let commits: BTreeSet<Commit> = walk.collect::<Result<_, git2::Error>>()?;
+        let commits = self.range(tip, &[&self.published(remote, update)?, earlier].concat())?;
         if commits.is_empty() {
             return Ok(None);
         }
