@@ -1,7 +1,7 @@
 //! Writing the user's files whole or not at all, and telling what kind of file or folder something is.
 
 use std::fs::{self, File, Metadata};
-use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 const CACHE_TAG: &str = "CACHEDIR.TAG";
@@ -13,6 +13,13 @@ pub const BINARY_PROBE_LENGTH: usize = 8000;
 /// Whether git would take a file that starts like this for binary.
 pub fn is_binary(bytes: &[u8]) -> bool {
     bytes[..bytes.len().min(BINARY_PROBE_LENGTH)].contains(&0)
+}
+
+/// The first bytes of a file, which tell its kind.
+pub fn opening(file: &Path, length: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(length);
+    File::open(file)?.take(length as u64).read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 /// Whether Cargo builds into this folder.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use walkdir::WalkDir;
 
 use super::output;
@@ -45,15 +45,6 @@ impl Checkout {
             }
         }
         Ok(Some(Checkout { repository, tracked, unstaged, untracked }))
-    }
-
-    /// Every file and link that is on disk, at or below one of `folders`.
-    pub fn files_below(&self, folders: &[Utf8PathBuf], notices: &mut Vec<String>) -> BTreeSet<Utf8PathBuf> {
-        let is_wanted = |path: &&Path| folders.iter().any(|folder| path.starts_with(folder));
-        let tracked = self.tracked.iter().map(|file| file.path.as_path());
-        let known = tracked.chain(self.untracked.files.iter().map(PathBuf::as_path)).filter(is_wanted);
-        let on_disk = known.filter(|path| is_file_or_link(&self.repository.root().as_std_path().join(path)));
-        on_disk.filter_map(|path| readable_name(path, notices)).collect()
     }
 }
 
@@ -100,15 +91,16 @@ pub(super) fn list(
     folders: &[Utf8PathBuf],
     notices: &mut Vec<String>,
 ) -> Result<BTreeSet<Utf8PathBuf>> {
-    if let Some(checkout) = checkout {
-        return Ok(checkout.files_below(folders, notices));
-    }
-    let mut found = Untracked::default();
-    for folder in folders.iter().map(Utf8PathBuf::as_path).map(Utf8Path::as_std_path) {
-        found.add(settings, None, folder)?;
-    }
-    notices.append(&mut found.notices);
-    Ok(found.files.iter().filter_map(|path| readable_name(path, notices)).collect())
+    let Some(checkout) = checkout else {
+        let mut found = Untracked::default();
+        folders.iter().try_for_each(|folder| found.add(settings, None, folder.as_std_path()))?;
+        notices.append(&mut found.notices);
+        return Ok(found.files.iter().filter_map(|path| readable_name(path, notices)).collect());
+    };
+    let is_wanted = |path: &&PathBuf| folders.iter().any(|folder| path.starts_with(folder));
+    let known = checkout.tracked.iter().map(|file| &file.path).chain(&checkout.untracked.files).filter(is_wanted);
+    let on_disk = known.filter(|path| is_file_or_link(&checkout.repository.root().as_std_path().join(path)));
+    Ok(on_disk.filter_map(|path| readable_name(path, notices)).collect())
 }
 
 /// False for folders, and for pipes and devices, which would block a reader.

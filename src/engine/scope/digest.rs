@@ -1,8 +1,6 @@
 //! One digest of the working tree's content, by which reports show that they measured the same code.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use anyhow::Result;
@@ -11,7 +9,7 @@ use rayon::prelude::*;
 use super::checkout::{Checkout, Untracked, is_file_or_link};
 use super::comparison::{content, with_unix_line_ends};
 use crate::base::config::Settings;
-use crate::base::files::{BINARY_PROBE_LENGTH, is_binary};
+use crate::base::files::{BINARY_PROBE_LENGTH, is_binary, opening};
 use crate::base::model::digest;
 use crate::base::paths;
 use crate::system::git::{ContentHasher, ContentId, DifferenceKind};
@@ -67,7 +65,7 @@ fn identify(file: &Path, staged: Option<ContentId>, hasher: ContentHasher) -> Re
     if metadata.len() == 0 && file.extension().is_some_and(|kind| kind == "json") {
         return Ok(None);
     }
-    if metadata.is_file() && (metadata.len() > LARGEST_TEXT_FILE || starts_binary(file)?) {
+    if metadata.is_file() && (metadata.len() > LARGEST_TEXT_FILE || is_binary(&opening(file, BINARY_PROBE_LENGTH)?)) {
         return staged.map_or_else(|| hasher.of_file(file), Ok).map(Some);
     }
     let text = content(file)?;
@@ -75,10 +73,4 @@ fn identify(file: &Path, staged: Option<ContentId>, hasher: ContentHasher) -> Re
         Some(id) if !text.contains(&b'\r') => Ok(Some(id)),
         _ => hasher.of_bytes(&with_unix_line_ends(&text)).map(Some),
     }
-}
-
-fn starts_binary(file: &Path) -> Result<bool> {
-    let mut opening = Vec::with_capacity(BINARY_PROBE_LENGTH);
-    File::open(file)?.take(BINARY_PROBE_LENGTH as u64).read_to_end(&mut opening)?;
-    Ok(is_binary(&opening))
 }

@@ -1,13 +1,11 @@
 //! Recognises what builds and earlier runs left in the tree, which is never in scope.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
-use crate::base::paths;
+use crate::base::{files, paths};
 
 /// A report shows what it is within this many bytes.
-const OPENING_LENGTH: u64 = 4096;
+const OPENING_LENGTH: usize = 4096;
 const TITLES: [&str; 3] = ["DeployProof: LOCAL PRE-CHECK", "DeployProof: VERIFIED", "DeployProof Verification:"];
 /// How SARIF, Stryker's JSON, JUnit and HTML name the tool that wrote them.
 const SIGNATURES: [&str; 4] = [
@@ -39,11 +37,8 @@ fn is_saved_report(path: &Path) -> bool {
 }
 
 fn reads_like_report(file: &Path) -> bool {
-    let mut opening: Vec<u8> = Vec::new();
     let is_file = file.symlink_metadata().is_ok_and(|metadata| metadata.is_file());
-    if !is_file || File::open(file).and_then(|file| file.take(OPENING_LENGTH).read_to_end(&mut opening)).is_err() {
-        return false;
-    }
+    let Some(Ok(opening)) = is_file.then(|| files::opening(file, OPENING_LENGTH)) else { return false };
     let opening = String::from_utf8_lossy(&opening);
     let title = opening.trim_start_matches(['\u{feff}', '#', ' ', '\n']);
     TITLES.iter().any(|known| title.starts_with(known))
