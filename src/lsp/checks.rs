@@ -6,7 +6,7 @@ use std::fs;
 use camino::Utf8PathBuf;
 
 use super::client::Severity;
-use super::{News, Server, diagnostic, text};
+use super::{News, Server, text};
 use crate::background::{BackgroundCheck, Update};
 use crate::base::model::Report;
 use crate::report::editor;
@@ -86,10 +86,7 @@ impl Server<'_> {
     }
 
     fn show_markers(&mut self, report: &Report, published: &BTreeSet<Utf8PathBuf>) {
-        let shown = |server: &Server, path: &Utf8PathBuf| {
-            Vec::from_iter(server.markers.get(path).into_iter().flatten().map(diagnostic))
-        };
-        let sent: BTreeMap<&Utf8PathBuf, _> = published.iter().map(|path| (path, shown(self, path))).collect();
+        let sent: BTreeMap<&Utf8PathBuf, _> = published.iter().map(|path| (path, self.diagnostics(path))).collect();
         let mut files: BTreeSet<Utf8PathBuf> = std::mem::take(&mut self.markers).into_keys().collect();
         for marker in editor::markers(report) {
             let path = self.settings.root.join(&marker.mutant.file);
@@ -97,6 +94,6 @@ impl Server<'_> {
             self.markers.entry(path).or_default().push((range, marker));
         }
         files.extend(self.markers.keys().chain(self.documents.keys()).cloned());
-        files.iter().filter(|path| sent.get(path) != Some(&shown(self, path))).for_each(|path| self.publish(path));
+        files.iter().filter(|path| sent.get(path) != Some(&self.diagnostics(path))).for_each(|path| self.publish(path));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use lsp_server::{Connection, Message, Notification, Request};
+use lsp_server::{Connection, ErrorCode, Message, Notification, Request, RequestId, Response};
 use serde_json::{Value, json};
 
 pub struct Client<'a> {
@@ -32,6 +32,10 @@ impl<'a> Client<'a> {
     /// An editor that has gone is noticed where its messages are read.
     pub fn send(&self, message: impl Into<Message>) {
         self.connection.sender.send(message.into()).ok();
+    }
+
+    pub fn refuse(&self, id: RequestId, code: ErrorCode, message: &str) {
+        self.send(Response::new_err(id, code as i32, message.to_owned()));
     }
 
     pub fn notify(&self, method: &str, params: Value) {

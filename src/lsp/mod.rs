@@ -65,10 +65,9 @@ pub fn serve(settings_in: SettingsIn) -> Result<bool> {
     let arguments = serde_json::from_value::<Option<Vec<String>>>(arguments.clone());
     let setup =
         settings_in(&folder).and_then(|it| Ok((it, arguments.context("`arguments` must be a list of strings")?)));
-    let (settings, arguments) = setup.inspect_err(|error| {
-        let refusal = Response::new_err(id.clone(), ErrorCode::InvalidParams as i32, format!("{error:#}"));
-        connection.sender.send(refusal.into()).ok();
-    })?;
+    let client = Client::new(&connection, &start["capabilities"]);
+    let (settings, arguments) =
+        setup.inspect_err(|error| client.refuse(id.clone(), ErrorCode::InvalidParams, &format!("{error:#}")))?;
     let capabilities = json!({
         "positionEncoding": "utf-16",
         "textDocumentSync": { "openClose": true, "change": 1, "save": true },
@@ -85,7 +84,7 @@ pub fn serve(settings_in: SettingsIn) -> Result<bool> {
         from_editor.iter().map(News::Editor).chain([News::EditorHasGone]).try_for_each(|it| forward.send(it).ok())
     });
     let mut server = Server {
-        client: Client::new(&connection, &start["capabilities"]),
+        client,
         settings,
         arguments: arguments.unwrap_or_default(),
         news: sender,
@@ -103,8 +102,7 @@ pub fn serve(settings_in: SettingsIn) -> Result<bool> {
                 server.client.send(Response::new_ok(request.id, ()));
             }
             Ok(News::Editor(Message::Request(request))) if was_shut_down => {
-                let message = "the server has been shut down".to_owned();
-                server.client.send(Response::new_err(request.id, ErrorCode::InvalidRequest as i32, message));
+                server.client.refuse(request.id, ErrorCode::InvalidRequest, "the server has been shut down");
             }
             Ok(News::Editor(Message::Request(request))) => server.answer(request),
             Ok(News::Editor(Message::Notification(note))) if note.method == "exit" => break,
@@ -156,18 +154,12 @@ impl Server<'_> {
             }
             "textDocument/codeAction" => self.code_actions(&params),
             "workspace/executeCommand" => self.execute(&params),
-            _ => {
-                return self.client.send(Response::new_err(
-                    id,
-                    ErrorCode::MethodNotFound as i32,
-                    format!("{method} is not served"),
-                ));
-            }
+            _ => return self.client.refuse(id, ErrorCode::MethodNotFound, &format!("{method} is not served")),
         };
-        self.client.send(match answer {
-            Ok(answer) => Response::new_ok(id, answer),
-            Err(error) => Response::new_err(id, ErrorCode::RequestFailed as i32, format!("{error:#}")),
-        });
+        match answer {
+            Ok(answer) => self.client.send(Response::new_ok(id, answer)),
+            Err(error) => self.client.refuse(id, ErrorCode::RequestFailed, &format!("{error:#}")),
+        }
     }
 
     /// Those in the document of `params` whose lines meet `from` to `to`.
@@ -187,10 +179,13 @@ impl Server<'_> {
         self.documents.get(path).map_or_else(|| text::uri_of(path), |document| document.uri.clone())
     }
 
+    fn diagnostics(&self, path: &Utf8Path) -> Vec<Value> {
+        self.markers.get(path).into_iter().flatten().map(diagnostic).collect()
+    }
+
     fn publish(&self, path: &Utf8Path) {
-        let diagnostics: Vec<Value> = self.markers.get(path).into_iter().flatten().map(diagnostic).collect();
-        self.client
-            .notify("textDocument/publishDiagnostics", json!({ "uri": self.uri(path), "diagnostics": diagnostics }));
+        let params = json!({ "uri": self.uri(path), "diagnostics": self.diagnostics(path) });
+        self.client.notify("textDocument/publishDiagnostics", params);
     }
 }
 
