@@ -1,7 +1,7 @@
 //! `deployproof comment`: keeps one comment on a pull request up to date with the last report.
 
+use std::fs;
 use std::time::Duration;
-use std::{env, fs};
 
 use anyhow::{Context, Result, anyhow, bail};
 use camino::Utf8PathBuf;
@@ -35,8 +35,8 @@ pub struct Arguments {
 pub fn run(Arguments { saved, key }: Arguments) -> Result<Exit> {
     let root = setup::settings(&[&NoConfigFiles])?.root;
     let variable = |name: &str| {
-        let value = env::var(name).ok().filter(|value| !value.is_empty());
-        value.with_context(|| format!("{name} is not set; `deployproof comment` is for a GitHub workflow"))
+        setup::variable(name)
+            .with_context(|| format!("{name} is not set; `deployproof comment` is for a GitHub workflow"))
     };
     let event = fs::read(variable("GITHUB_EVENT_PATH")?).context("cannot read GITHUB_EVENT_PATH")?;
     let event: Value = serde_json::from_slice(&event).context("GITHUB_EVENT_PATH holds no JSON")?;

@@ -8,7 +8,7 @@ use super::output;
 use crate::base::config::Settings;
 use crate::base::files;
 use crate::base::model::{Report, SynthesizedTest};
-use crate::base::text::harmless_lines;
+use crate::base::text::{counted, harmless_lines};
 use crate::heal::place::{self, Written};
 use crate::languages::Languages;
 use crate::system::process;
@@ -37,8 +37,7 @@ pub fn deliver(settings: &Settings, languages: &Languages, tests: &[SynthesizedT
     })?;
     for change in &written {
         output::note(&harmless_lines(&match change {
-            Written::Tests(file, 1) => format!("[+] Added 1 test to {file}"),
-            Written::Tests(file, count) => format!("[+] Added {count} tests to {file}"),
+            Written::Tests(file, count) => format!("[+] Added {} to {file}", counted(*count, "test")),
             Written::Listed(manifest, file) => format!("[+] Listed {file} in {manifest}, or Cargo would not run it"),
         }));
     }

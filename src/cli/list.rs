@@ -8,13 +8,11 @@ use serde::Serialize;
 
 use super::exit::Exit;
 use super::flags::{MutantFlags, ProjectFlags, ScopeFlags};
-use super::output;
-use super::setup;
+use super::{output, setup};
 use crate::base::config::Settings;
-use crate::base::model::Plan;
-use crate::base::model::{Judged, Mutant, Outcome, Reason, SkippedConstruct, Status};
+use crate::base::model::{Judged, Mutant, Outcome, Plan, Reason, SkippedConstruct, Status};
 use crate::base::secret::redact;
-use crate::base::text::harmless_lines;
+use crate::base::text::{counted, harmless_lines};
 use crate::languages::Languages;
 use crate::report;
 
@@ -124,8 +122,7 @@ fn summary(listing: &Listing, shows_skipped: bool) -> String {
     }
     lines.push(match listing.mutants.iter().filter(|entry| entry.status.is_none()).count() {
         0 => "No mutants in scope.".to_owned(),
-        1 => "1 mutant.".to_owned(),
-        count => format!("{count} mutants."),
+        count => format!("{}.", counted(count, "mutant")),
     });
     lines.join("\n")
 }

@@ -97,11 +97,16 @@ fn chosen(request: &Request, fresh: &Fresh, movement: &Movement, mode: Mode) -> 
 }
 
 fn unique<'a>(prefix: &str, ids: impl Iterator<Item = &'a String>, noun: &str) -> Result<&'a str> {
+    Ok(id_starting_with(prefix, ids)?.with_context(|| format!("no {noun} has an id that starts with {prefix}"))?)
+}
+
+/// The one id that the user's `prefix` can mean, if there is any.
+pub fn id_starting_with<'a>(prefix: &str, ids: impl Iterator<Item = &'a String>) -> Result<Option<&'a String>> {
     let wanted = prefix.trim().to_ascii_lowercase();
     ensure!(!wanted.is_empty(), "an id cannot be empty");
     let matches: BTreeSet<&String> = ids.filter(|id| id.starts_with(&wanted)).collect();
     ensure!(matches.len() < 2, "{} ids start with {prefix}; give more of it", matches.len());
-    matches.first().map(|id| id.as_str()).with_context(|| format!("no {noun} has an id that starts with {prefix}"))
+    Ok(matches.first().copied())
 }
 
 /// Writes a certificate that carries the base's `raw-v1` admissions over to the population of `fresh`.

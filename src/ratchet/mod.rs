@@ -26,7 +26,7 @@ mod testing;
 
 pub use admitted::mark_admitted;
 pub use change::Change;
-pub use edit::{Request, admit, certify, revoke};
+pub use edit::{Request, admit, certify, id_starting_with, revoke};
 pub use format::Merges;
 pub use fresh::Fresh;
 pub use ledgers::{Base, Baseline, LedgerKind, Ledgers, Mode};

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::Row;
 use crate::base::model::{Identity, Mutant, Operator, digest, mutant_id};
+use crate::base::text::words;
 
 /// The renames that paired rows give away.
 #[derive(Default)]
@@ -62,10 +63,6 @@ impl<'a> Renames<'a> {
 
 fn is_separator(character: char) -> bool {
     !character.is_alphanumeric() && character != '_'
-}
-
-fn words(text: &str) -> impl DoubleEndedIterator<Item = &str> {
-    text.split(is_separator).filter(|word| !word.is_empty())
 }
 
 fn replace_words<'a>(text: &str, replacement: impl Fn(&str) -> Option<&'a str>) -> String {

@@ -2,13 +2,10 @@
 
 use std::time::Duration;
 
-use camino::Utf8Path;
-
 use super::redact;
 use crate::base::config::Settings;
-use crate::base::model::Plan;
 use crate::base::model::{
-    Measurement, MutationTesting, Report, Scans, ScopeOrigin, ScopeSummary, Summary, SynthesizedTest, Unhealed,
+    Measurement, MutationTesting, Plan, Report, Scans, ScopeOrigin, ScopeSummary, Summary, SynthesizedTest, Unhealed,
 };
 use crate::engine::scope::{Origin, Scope};
 use crate::gate;
@@ -39,60 +36,46 @@ pub fn assemble(settings: &Settings, scope: &Scope, results: Results) -> Report 
         Origin::Uncommitted => (ScopeOrigin::Uncommitted, None),
         Origin::LastCommit => (ScopeOrigin::LastCommit, None),
     };
-    redact_and_judge(
-        Some(&settings.root),
-        Report {
-            summary: Summary {
-                strict_mocks_active: settings.scans.strict_mocks,
-                strict_error_handling_active: settings.scans.strict_error_handling,
-                ..Summary::default()
-            },
-            scope: ScopeSummary {
-                target_files: plan.target_files,
-                origin: Some(origin),
-                base_ref,
-                base_commit: scope.base.map(|commit| commit.to_string()),
-                files_count: scope.files.len() + scope.deleted.len(),
-                selected_mutants: settings.selection.mutants.clone(),
-                notices: scope.notices.clone(),
-            },
-            mutation_testing: MutationTesting {
-                collection_error: (!errors.is_empty()).then(|| errors.join("\n")),
-                threshold: settings.threshold,
-                fail_on: settings.fail_on.clone(),
-                duration_seconds: duration.as_millis() as f64 / 1000.0,
-                skipped_constructs: plan.skipped_constructs,
-                pruned_equivalent_mutants: plan.pruned,
-                synthesized_tests,
-                enabled,
-                unhealed,
-                measurement,
-                ..MutationTesting::default()
-            },
-            scans,
-            ..Report::default()
+    let mut report = Report {
+        summary: Summary {
+            strict_mocks_active: settings.scans.strict_mocks,
+            strict_error_handling_active: settings.scans.strict_error_handling,
+            ..Summary::default()
         },
-    )
+        scope: ScopeSummary {
+            target_files: plan.target_files,
+            origin: Some(origin),
+            base_ref,
+            base_commit: scope.base.map(|commit| commit.to_string()),
+            files_count: scope.files.len() + scope.deleted.len(),
+            selected_mutants: settings.selection.mutants.clone(),
+            notices: scope.notices.clone(),
+        },
+        mutation_testing: MutationTesting {
+            collection_error: (!errors.is_empty()).then(|| errors.join("\n")),
+            threshold: settings.threshold,
+            fail_on: settings.fail_on.clone(),
+            duration_seconds: duration.as_millis() as f64 / 1000.0,
+            skipped_constructs: plan.skipped_constructs,
+            pruned_equivalent_mutants: plan.pruned,
+            synthesized_tests,
+            enabled,
+            unhealed,
+            measurement,
+            ..MutationTesting::default()
+        },
+        scans,
+        ..Report::default()
+    };
+    redact::redact(&mut report, Some(&settings.root));
+    gate::judge(report)
 }
 
 /// The report of a run that failed before it had anything to judge.
 pub fn failure(threshold: f64, message: &str) -> Report {
     let collection_error = Some(message.to_owned());
-    redact_and_judge(
-        None,
-        Report {
-            mutation_testing: MutationTesting {
-                collection_error,
-                threshold,
-                enabled: true,
-                ..MutationTesting::default()
-            },
-            ..Report::default()
-        },
-    )
-}
-
-fn redact_and_judge(root: Option<&Utf8Path>, mut report: Report) -> Report {
-    redact::redact(&mut report, root);
+    let mutation_testing = MutationTesting { collection_error, threshold, enabled: true, ..MutationTesting::default() };
+    let mut report = Report { mutation_testing, ..Report::default() };
+    redact::redact(&mut report, None);
     gate::judge(report)
 }

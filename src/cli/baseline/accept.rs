@@ -80,15 +80,11 @@ fn reported(settings: &Settings, measure: &MeasureFlags, ids: &[String]) -> Resu
 
 /// The mutants of the one gap, or the one mutant, whose id starts with `typed`.
 fn named(testing: &MutationTesting, typed: &str) -> Result<Option<Vec<Judged>>> {
-    let prefix = typed.trim().to_ascii_lowercase();
-    ensure!(!prefix.is_empty(), "an id cannot be empty");
     let measurement = &testing.measurement;
     let lost = measurement.lost_kills.iter().map(|lost| &lost.mutant);
     let mutant_ids = measurement.mutants.iter().map(|judged| &judged.mutant).chain(lost).map(|mutant| &mutant.id);
-    let ids = mutant_ids.chain(testing.gaps.iter().map(|gap| &gap.id)).filter(|id| id.starts_with(&prefix));
-    let matching: std::collections::BTreeSet<&String> = ids.collect();
-    ensure!(matching.len() < 2, "{} ids start with {typed}; give more of it", matching.len());
-    let Some(id) = matching.first().copied() else { return Ok(None) };
+    let ids = mutant_ids.chain(testing.gaps.iter().map(|gap| &gap.id));
+    let Some(id) = ratchet::id_starting_with(typed, ids)? else { return Ok(None) };
 
     let wanted = testing.gaps.iter().find(|gap| gap.id == *id).map_or(std::slice::from_ref(id), |gap| &gap.mutants);
     let mut found: Vec<Judged> =

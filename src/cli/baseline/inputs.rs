@@ -51,10 +51,6 @@ impl MeasureFlags {
         Ok(settings)
     }
 
-    pub fn is_saved(&self) -> bool {
-        self.from.is_some()
-    }
-
     pub fn fresh(&self, settings: &Settings, need: Need) -> Result<Fresh> {
         match &self.from {
             Some(path) => {

@@ -202,7 +202,7 @@ fn check(Check { base, measure }: Check) -> Result<Answer> {
     let fresh = || measure.fresh(&settings, Need::ThisTree);
     let ledgers = || rayon::join(|| Ledgers::read(&settings.root, Merges::Refuse), || inputs::base(&settings, &base));
     // A saved report is read meanwhile. A new measurement is too dear to start before the ledgers are known to load.
-    let (saved, (candidate, base)) = rayon::join(|| measure.is_saved().then(fresh), ledgers);
+    let (saved, (candidate, base)) = rayon::join(|| measure.from.is_some().then(fresh), ledgers);
     let (candidate, base) = (candidate?, base?);
     ensure!(candidate.baseline.is_some() || base.ledgers.baseline.is_some(), show::NO_BASELINE);
     let fresh = saved.unwrap_or_else(fresh)?;
