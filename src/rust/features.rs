@@ -6,9 +6,8 @@ use cargo_metadata::Package;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::parse::Parser;
-use syn::punctuated::Punctuated;
 use syn::visit::Visit;
-use syn::{Attribute, Expr, Lit, Meta, Token};
+use syn::{Attribute, Expr, Lit, Meta};
 
 use super::project::{Project, SourceFile};
 use super::syntax::{self, ItemKind, Parsed};
@@ -169,7 +168,7 @@ fn least_features(condition: &Meta) -> Features {
             _ => Features::new(),
         },
         Meta::List(list) if !list.path.is_ident("not") => {
-            let inner = list.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated).unwrap_or_default();
+            let inner = syntax::meta_arguments(condition);
             let sets = inner.iter().map(least_features).filter(|set| !set.is_empty());
             if list.path.is_ident("any") {
                 sets.min_by_key(Features::len).unwrap_or_default()

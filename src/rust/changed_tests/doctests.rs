@@ -10,6 +10,7 @@ use super::shape::{Token, shape};
 use crate::engine::scope::Tree;
 use crate::rust::project::cfg::Cfg;
 use crate::rust::syntax::Parsed;
+use crate::rust::syntax::tokens::{first_string, is_word, string_value};
 
 /// Words that end the documentation above them.
 const ITEM_KEYWORDS: &[&str] =
@@ -26,16 +27,16 @@ pub(super) fn find(parsed: &Parsed, file: &Utf8Path, tree: Tree) -> Vec<TestItem
 /// Adds the documentation of each item as one page. The last of `pages` is the one being written.
 fn collect_pages(tokens: TokenStream, included: &dyn Fn(&str) -> Option<String>, pages: &mut Vec<String>) {
     let tokens: Vec<TokenTree> = tokens.into_iter().collect();
-    let is = |token: &TokenTree, word: &str| matches!(token, TokenTree::Ident(name) if name == word);
-    let string = |tokens: TokenStream| syn::parse2::<syn::LitStr>(tokens).ok().map(|literal| literal.value());
     for (at, token) in tokens.iter().enumerate() {
         let text: Option<String> = match (&tokens[..at], token) {
-            ([.., doc, _], TokenTree::Literal(_)) if is(doc, "doc") => string(token.clone().into()),
-            ([.., doc, _, name, _], TokenTree::Group(path)) if is(doc, "doc") && is(name, "include_str") => {
-                string(path.stream()).and_then(|path| included(&path))
+            ([.., doc, _], TokenTree::Literal(_)) if is_word(doc, &["doc"]) => string_value(token.clone()),
+            ([.., doc, _, name, _], TokenTree::Group(path))
+                if is_word(doc, &["doc"]) && is_word(name, &["include_str"]) =>
+            {
+                string_value(path.stream()).and_then(|path| included(&path))
             }
-            ([.., name, _], TokenTree::Group(path)) if is(name, "doctest") => {
-                string(path.stream().into_iter().take(1).collect()).and_then(|path| included(&path))
+            ([.., name, _], TokenTree::Group(path)) if is_word(name, &["doctest"]) => {
+                first_string(path).and_then(|path| included(&path))
             }
             (_, TokenTree::Group(group)) => {
                 collect_pages(group.stream(), included, pages);
@@ -47,8 +48,7 @@ fn collect_pages(tokens: TokenStream, included: &dyn Fn(&str) -> Option<String>,
             page.push_str(&text);
             page.push('\n');
         }
-        let starts_item = ITEM_KEYWORDS.iter().any(|word| is(token, word));
-        if starts_item && pages.last().is_some_and(|page| !page.is_empty()) {
+        if is_word(token, ITEM_KEYWORDS) && pages.last().is_some_and(|page| !page.is_empty()) {
             pages.push(String::new());
         }
     }

@@ -5,14 +5,15 @@
 
 use std::sync::LazyLock;
 
-use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
+use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use quote::quote;
 use regex::bytes::Regex;
 use syn::parse::Parser;
-use syn::punctuated::Punctuated;
-use syn::{Attribute, Meta, Token};
+use syn::{Attribute, Meta};
 
 use super::cfg::Cfg;
+use crate::rust::syntax::meta_arguments;
+use crate::rust::syntax::tokens::{first_string, is_braced, is_mark, is_word, string_value};
 
 /// Modules declared inside more brackets than this are not followed.
 const DEEPEST_NESTING: usize = 128;
@@ -84,12 +85,12 @@ fn walk(tokens: TokenStream, mut context: Context, found: &mut Declarations) -> 
     let mut item: Vec<TokenTree> = Vec::new();
     for token in tokens {
         match (&item[..], &token) {
-            ([.., hash], TokenTree::Group(group)) if is_mark(hash, '#') => {
+            ([.., hash], TokenTree::Group(group)) if is_mark(hash, "#") => {
                 attributes.extend(matters(group).then(|| group.stream()));
                 item.pop();
                 continue;
             }
-            ([.., hash, bang], TokenTree::Group(group)) if is_mark(hash, '#') && is_mark(bang, '!') => {
+            ([.., hash, bang], TokenTree::Group(group)) if is_mark(hash, "#") && is_mark(bang, "!") => {
                 if matters(group) {
                     context.cfg = context.cfg.and(&cfg_of(&[group.stream()]));
                 }
@@ -104,26 +105,26 @@ fn walk(tokens: TokenStream, mut context: Context, found: &mut Declarations) -> 
                             inner.parents.push(module);
                             descend(body, inner, found);
                         }
-                        _ if is_mark(end, ';') => found.children.push(context.declare(Child::Module(module), cfg)),
+                        _ if is_mark(end, ";") => found.children.push(context.declare(Child::Module(module), cfg)),
                         _ => {}
                     }
                 }
             }
             ([before @ .., TokenTree::Ident(name), bang], TokenTree::Group(arguments))
-                if name == "include" && is_mark(bang, '!') =>
+                if name == "include" && is_mark(bang, "!") =>
             {
-                let is_item = !context.in_expression && !before.iter().any(|token| is_mark(token, '='));
-                if is_item && let Some(Ok(path)) = arguments.stream().into_iter().next().map(string) {
+                let is_item = !context.in_expression && !before.iter().any(|token| is_mark(token, "="));
+                if is_item && let Some(path) = first_string(arguments) {
                     found.children.push(context.declare(Child::Include(path), cfg_of(&attributes)));
                 }
             }
             ([.., TokenTree::Ident(keyword), dollar, _], end)
-                if keyword == "mod" && is_mark(dollar, '$') && is_mark(end, ';') =>
+                if keyword == "mod" && is_mark(dollar, "$") && is_mark(end, ";") =>
             {
                 found.declaring_macros.extend(context.definition.clone());
             }
             (before @ [.., TokenTree::Ident(name), bang], TokenTree::Group(arguments))
-                if is_mark(bang, '!') && found.declaring_macros.iter().any(|known| name == known) =>
+                if is_mark(bang, "!") && found.declaring_macros.iter().any(|known| name == known) =>
             {
                 // Any word may be the module's name. One that has no file leads nowhere.
                 let inner = context.after(before, &attributes);
@@ -135,7 +136,7 @@ fn walk(tokens: TokenStream, mut context: Context, found: &mut Declarations) -> 
             (before, TokenTree::Group(group)) => descend(group, context.after(before, &attributes), found),
             _ => {}
         }
-        if is_mark(&token, ';') || matches!(&token, TokenTree::Group(group) if group.delimiter() == Delimiter::Brace) {
+        if is_mark(&token, ";") || is_braced(&token) {
             attributes.clear();
             item.clear();
         } else {
@@ -160,7 +161,7 @@ impl Context {
     fn after(&self, before: &[TokenTree], attributes: &[TokenStream]) -> Context {
         let mut inner = self.inside(cfg_of(attributes));
         let is_definition = matches!(before, [.., TokenTree::Ident(name), _, _] if name == "macro_rules");
-        let is_call = matches!(before, [.., TokenTree::Ident(_), bang] if is_mark(bang, '!'));
+        let is_call = matches!(before, [.., TokenTree::Ident(_), bang] if is_mark(bang, "!"));
         // What a macro does with the items given to it is unknown, and most such macros apply a `cfg`.
         if let [.., name, _] = before
             && (is_definition || is_call)
@@ -170,9 +171,9 @@ impl Context {
         inner.definition = inner.definition.or(before.last().filter(|_| is_definition).map(TokenTree::to_string));
         // An arm of `cfg_select!`.
         if let [TokenTree::Ident(predicate), equals, _] = before {
-            inner.cfg.test_only |= predicate == "test" && is_mark(equals, '=') && !self.in_expression;
+            inner.cfg.test_only |= predicate == "test" && is_mark(equals, "=") && !self.in_expression;
         }
-        let starts_code = |token: &TokenTree| matches!(token, TokenTree::Ident(word) if word == "fn" || word == "const" || word == "static");
+        let starts_code = |token: &TokenTree| is_word(token, &["fn", "const", "static"]);
         inner.in_expression = self.in_expression || is_definition || before.iter().any(starts_code);
         inner
     }
@@ -208,10 +209,10 @@ fn collect_paths(meta: &Meta, mut conditions: Vec<TokenStream>, paths: &mut Vec<
     match meta {
         Meta::NameValue(pair) if pair.path.is_ident("path") => {
             let value = &pair.value;
-            paths.extend(string(quote!(#value)).map(|path| (Some(path), conditions)));
+            paths.extend(string_value(quote!(#value)).map(|path| (Some(path), conditions)));
         }
         Meta::List(list) if list.path.is_ident("cfg_attr") => {
-            let parts = list.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated).unwrap_or_default();
+            let parts = meta_arguments(meta);
             conditions.extend(parts.first().map(|predicate| quote!(cfg(#predicate))));
             parts.iter().skip(1).for_each(|inner| collect_paths(inner, conditions.clone(), paths));
         }
@@ -227,13 +228,5 @@ fn cfg_of(attributes: &[TokenStream]) -> Cfg {
 
 fn matters(attribute: &Group) -> bool {
     let first = attribute.stream().into_iter().next();
-    matches!(first, Some(TokenTree::Ident(name)) if ["cfg", "cfg_attr", "path", "test"].iter().any(|known| name == known))
-}
-
-fn string(tokens: impl Into<TokenStream>) -> syn::Result<String> {
-    syn::parse2::<syn::LitStr>(tokens.into()).map(|literal| literal.value())
-}
-
-fn is_mark(token: &TokenTree, mark: char) -> bool {
-    matches!(token, TokenTree::Punct(punct) if punct.as_char() == mark)
+    first.is_some_and(|name| is_word(&name, &["cfg", "cfg_attr", "path", "test"]))
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::{Range, RangeInclusive};
 
 use camino::Utf8PathBuf;
-use proc_macro2::{Delimiter, TokenTree};
+use proc_macro2::TokenTree;
 use quote::ToTokens;
 use syn::visit::{self, Visit};
 use syn::{Attribute, Block, Expr, Macro, Stmt};
@@ -16,6 +16,7 @@ use super::transparency::Transparency;
 use crate::base::model::{Mutant, NondeterminismHints, digest};
 use crate::base::text::words;
 use crate::rust::project::{Role, SourceFile};
+use crate::rust::syntax::tokens::{is_braced, is_word};
 use crate::rust::syntax::{self, Item, ItemKind, MacroKind, Parsed, macro_kind};
 
 /// Attributes that give a test random inputs.
@@ -262,10 +263,8 @@ impl<'a> Walk<'a> {
     fn property_tests(&mut self, invocation: &Macro) {
         let tokens: Vec<TokenTree> = invocation.tokens.clone().into_iter().collect();
         self.place.in_test = true;
-        for test in tokens.split(|token| matches!(token, TokenTree::Ident(word) if word == "fn")).skip(1) {
-            let is_block =
-                |token: &&TokenTree| matches!(token, TokenTree::Group(it) if it.delimiter() == Delimiter::Brace);
-            let (Some(name), Some(block)) = (test.first(), test.iter().rfind(is_block)) else { continue };
+        for test in tokens.split(|token| is_word(token, &["fn"])).skip(1) {
+            let (Some(name), Some(block)) = (test.first(), test.iter().rfind(|it| is_braced(it))) else { continue };
             let Ok(parsed) = syn::parse2::<Block>(block.clone().into()) else { continue };
             let (body, entry) = (self.parsed.range(block.span()), self.first_statement(&parsed));
             let function =

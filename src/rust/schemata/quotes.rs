@@ -10,6 +10,7 @@ use quote::ToTokens;
 use crate::base::paths::without_dots;
 use crate::rust::project::SourceFile;
 use crate::rust::syntax::Parsed;
+use crate::rust::syntax::tokens::{first_string, is_mark};
 
 /// A call that includes an instrumented file.
 pub(super) struct Quote {
@@ -38,8 +39,7 @@ fn collect<'a>(tokens: TokenStream, original: &dyn Fn(&str) -> Option<&'a str>, 
             [before @ .., TokenTree::Ident(name), TokenTree::Punct(_)]
                 if name == "include_str" || name == "include_bytes" =>
             {
-                let path = syn::parse2::<syn::LitStr>(group.stream().into_iter().take(1).collect());
-                if let Some(text) = path.ok().and_then(|path| original(&path.value())) {
+                if let Some(text) = first_string(group).and_then(|path| original(&path)) {
                     let literal = if name == "include_str" {
                         Literal::string(text)
                     } else {
@@ -56,10 +56,9 @@ fn collect<'a>(tokens: TokenStream, original: &dyn Fn(&str) -> Option<&'a str>, 
 
 /// The number of tokens, less a final `std::` or `::core::`.
 fn path_start(tokens: &[TokenTree]) -> usize {
-    let is_colon = |token: &TokenTree| matches!(token, TokenTree::Punct(mark) if mark.as_char() == ':');
     match tokens {
         [before @ .., TokenTree::Ident(name)] if name == "std" || name == "core" => path_start(before),
-        [before @ .., first, second] if is_colon(first) && is_colon(second) => path_start(before),
+        [before @ .., first, second] if is_mark(first, ":") && is_mark(second, ":") => path_start(before),
         _ => tokens.len(),
     }
 }

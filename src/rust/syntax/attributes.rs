@@ -25,15 +25,17 @@ pub fn is_test_code(attributes: &[Attribute]) -> bool {
 fn marks_test(meta: &Meta) -> bool {
     let Some(last) = meta.path().segments.last() else { return false };
     match last.ident.to_string().as_str() {
-        "cfg" => arguments(meta).iter().any(|predicate| outside_tests(predicate) == Some(false)),
-        "cfg_attr" => arguments(meta).iter().skip(1).any(|inner| !inner.path().is_ident("cfg") && marks_test(inner)),
+        "cfg" => meta_arguments(meta).iter().any(|predicate| outside_tests(predicate) == Some(false)),
+        "cfg_attr" => {
+            meta_arguments(meta).iter().skip(1).any(|inner| !inner.path().is_ident("cfg") && marks_test(inner))
+        }
         name => TEST_ATTRIBUTES.contains(&name),
     }
 }
 
 /// A `cfg` predicate's value in a build without tests, if that alone decides it.
 fn outside_tests(predicate: &Meta) -> Option<bool> {
-    let values: Vec<Option<bool>> = arguments(predicate).iter().map(outside_tests).collect();
+    let values: Vec<Option<bool>> = meta_arguments(predicate).iter().map(outside_tests).collect();
     let settled_by = |decisive: bool| match values.contains(&Some(decisive)) {
         true => Some(decisive),
         false => (!values.is_empty() && !values.contains(&None)).then_some(!decisive),
@@ -47,7 +49,8 @@ fn outside_tests(predicate: &Meta) -> Option<bool> {
     }
 }
 
-fn arguments(meta: &Meta) -> Punctuated<Meta, Token![,]> {
+/// `a` and `b = "c"` in `name(a, b = "c")`.
+pub fn meta_arguments(meta: &Meta) -> Punctuated<Meta, Token![,]> {
     let Meta::List(list) = meta else { return Punctuated::new() };
     list.parse_args_with(Punctuated::parse_terminated).unwrap_or_default()
 }

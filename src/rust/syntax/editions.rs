@@ -1,6 +1,8 @@
 //! Parses what editions 2015 and 2018 allow and syn does not, by rewriting tokens. Spans stay as they were.
 
-use proc_macro2::{Delimiter, Group, Ident, Punct, Spacing, Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Ident, Punct, Spacing, Span, TokenStream, TokenTree};
+
+use super::tokens::{is_joint, is_mark, is_word, refilled};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Edition {
@@ -32,9 +34,7 @@ fn modernised(tokens: TokenStream, edition: Edition) -> TokenStream {
                 if signature.take_if(|angles| *angles == 0).is_some() && group.delimiter() == Delimiter::Parenthesis {
                     inner = with_parameter_names(inner);
                 }
-                let mut rebuilt = Group::new(group.delimiter(), inner);
-                rebuilt.set_span(group.span());
-                output.push(rebuilt.into());
+                output.push(refilled(group, inner).into());
                 continue;
             }
             TokenTree::Ident(word) if edition == Edition::Of2015 && is_old_name(word, next) => {
@@ -54,16 +54,8 @@ fn modernised(tokens: TokenStream, edition: Edition) -> TokenStream {
     output.into_iter().collect()
 }
 
-fn is_word(token: &TokenTree, words: &[&str]) -> bool {
-    matches!(token, TokenTree::Ident(word) if words.iter().any(|known| word == known))
-}
-
-fn is_mark(token: &TokenTree, marks: &str) -> bool {
-    matches!(token, TokenTree::Punct(mark) if marks.contains(mark.as_char()))
-}
-
 fn starts_with_path_separator(tokens: &[TokenTree]) -> bool {
-    matches!(tokens, [TokenTree::Punct(first), second, ..] if first.as_char() == ':' && first.spacing() == Spacing::Joint && is_mark(second, ":"))
+    matches!(tokens, [first, second, ..] if is_mark(first, ":") && is_joint(first) && is_mark(second, ":"))
 }
 
 fn angles_after(angles: usize, tokens: &[TokenTree], at: usize) -> usize {

@@ -13,6 +13,7 @@ use syn::{Attribute, Block, Expr, Macro};
 
 use super::macros::{MacroKind, macro_arguments, macro_kind};
 use super::templates::{quoted, rule_bodies};
+use super::tokens::{is_arrow_at, is_braced, is_joint, is_mark, is_mark_at, refilled};
 use super::{Parsed, is_test_code};
 
 /// A stretch of a macro's tokens that parses as code.
@@ -106,11 +107,10 @@ fn in_list(tokens: TokenStream, found: &mut Vec<Fragment>) {
     let tokens: Vec<TokenTree> = tokens.into_iter().collect();
     let (mut start, mut at) = (0, 0);
     while at <= tokens.len() {
-        let is_arrow = is_joined(&tokens, at, '=') && is_mark(tokens.get(at + 1), ">");
+        let is_arrow = is_arrow_at(&tokens, at);
         // After `=> { .. }` the next arm needs no comma.
-        let ends_arm =
-            at == start + 1 && start >= 2 && is_mark(tokens.get(start - 1), ">") && is_braced(&tokens[start]);
-        if at == tokens.len() || is_arrow || is_mark(tokens.get(at), ",;") {
+        let ends_arm = at == start + 1 && start >= 2 && is_mark(&tokens[start - 1], ">") && is_braced(&tokens[start]);
+        if at == tokens.len() || is_arrow || is_mark_at(&tokens, at, ",;") {
             in_element(&tokens[start..at], is_arrow, found);
             at += usize::from(is_arrow);
             start = at + 1;
@@ -151,8 +151,8 @@ fn in_element(tokens: &[TokenTree], is_pattern: bool, found: &mut Vec<Fragment>)
 /// `Send + Sync` parses as an expression too.
 fn may_be_value(tokens: &[TokenTree]) -> bool {
     let is_bound = |(at, token): (usize, &TokenTree)| match token {
-        TokenTree::Ident(name) => name.to_string().starts_with(char::is_uppercase) || is_mark(tokens.get(at + 1), ":"),
-        other => is_mark(Some(other), "+:"),
+        TokenTree::Ident(name) => name.to_string().starts_with(char::is_uppercase) || is_mark_at(tokens, at + 1, ":"),
+        other => is_mark(other, "+:"),
     };
     !tokens.iter().enumerate().all(is_bound)
 }
@@ -163,7 +163,7 @@ fn with_empty_braces(tokens: TokenStream, removed: &mut Vec<Group>) -> TokenStre
     let mut is_test = false;
     let emptied = |token: TokenTree| {
         let TokenTree::Group(group) = token else {
-            is_test &= !is_mark(Some(&token), ";");
+            is_test &= !is_mark(&token, ";");
             return token;
         };
         let inner = if group.delimiter() == Delimiter::Brace {
@@ -173,25 +173,7 @@ fn with_empty_braces(tokens: TokenStream, removed: &mut Vec<Group>) -> TokenStre
             is_test |= Attribute::parse_outer.parse2(quote::quote!(# #group)).is_ok_and(|found| is_test_code(&found));
             with_empty_braces(group.stream(), removed)
         };
-        let mut rebuilt = Group::new(group.delimiter(), inner);
-        rebuilt.set_span(group.span());
-        rebuilt.into()
+        refilled(&group, inner).into()
     };
     tokens.into_iter().map(emptied).collect()
-}
-
-pub(super) fn is_mark(token: Option<&TokenTree>, marks: &str) -> bool {
-    matches!(token, Some(TokenTree::Punct(mark)) if marks.contains(mark.as_char()))
-}
-
-fn is_joint(token: &TokenTree) -> bool {
-    matches!(token, TokenTree::Punct(mark) if mark.spacing() == Spacing::Joint)
-}
-
-pub(super) fn is_joined(tokens: &[TokenTree], at: usize, mark: char) -> bool {
-    matches!(tokens.get(at), Some(token @ TokenTree::Punct(found)) if found.as_char() == mark && is_joint(token))
-}
-
-fn is_braced(token: &TokenTree) -> bool {
-    matches!(token, TokenTree::Group(group) if group.delimiter() == Delimiter::Brace)
 }

@@ -6,6 +6,8 @@
 
 use proc_macro2::{Delimiter, Spacing, Span, TokenStream, TokenTree};
 
+use super::tokens::is_mark_at;
+
 pub(super) const MAX_BYTES: usize = 16 << 20;
 pub(super) const MAX_NESTING: usize = 400;
 pub(super) const MAX_CHAIN: usize = 10_000;
@@ -130,7 +132,7 @@ fn longest_chain(tokens: TokenStream, outer: usize) -> syn::Result<usize> {
                 let level = outer + run.nesting + 1;
                 within(level, 0, group.span_open())?;
                 run.inner = run.inner.max(longest_chain(group.stream(), level)?);
-                let is_attribute = follows('#') || (follows('!') && is_pound(tokens.get(at.wrapping_sub(3))));
+                let is_attribute = follows('#') || (follows('!') && is_mark_at(&tokens, at.wrapping_sub(3), "#"));
                 run.links += usize::from(!is_attribute);
                 run.after_operand = !is_attribute;
             }
@@ -154,10 +156,6 @@ fn longest_chain(tokens: TokenStream, outer: usize) -> syn::Result<usize> {
         within(outer + run.nesting, longest, token.span())?;
     }
     Ok(longest)
-}
-
-fn is_pound(token: Option<&TokenTree>) -> bool {
-    matches!(token, Some(TokenTree::Punct(mark)) if mark.as_char() == '#')
 }
 
 /// The operator that `tokens` start with.

@@ -13,8 +13,11 @@ mod spelling;
 mod templates;
 #[cfg(test)]
 mod tests;
+pub mod tokens;
 
-pub use attributes::{expression_attributes, is_conditional, is_test_code, item_attributes, statement_attributes};
+pub use attributes::{
+    expression_attributes, is_conditional, is_test_code, item_attributes, meta_arguments, statement_attributes,
+};
 pub use conditions::{bindings, holds_let};
 pub use fragments::Fragment;
 pub use items::{Function, Item, ItemKind, items, items_and_those_in_macros, items_in};

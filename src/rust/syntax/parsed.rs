@@ -10,8 +10,7 @@ use syn::spanned::Spanned;
 use super::editions;
 use super::fragments::Fragments;
 use super::limits::{MAX_BYTES, check_depth};
-
-const BYTE_ORDER_MARK: &str = "\u{feff}";
+use crate::base::text::BYTE_ORDER_MARK;
 
 /// Spans belong to the thread that parsed them, so this stays on it.
 pub struct Parsed {
@@ -60,7 +59,7 @@ pub fn parse(text: &str) -> Result<Parsed, ParseError> {
     let blanked = " ".repeat(preamble) + &text[preamble..];
     let file = parse_file(&blanked).map_err(|error| ParseError::new(text, error))?;
 
-    let first = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+    let first = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len_utf8() } else { 0 };
     let line_starts = std::iter::once(first).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
     let mut extra: usize = 0;
     let wide_characters = text.char_indices().filter(|(_, character)| !character.is_ascii()).map(|(at, character)| {

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
 
-use super::fragments::{is_joined, is_mark};
+use super::tokens::{is_arrow_at, is_mark, is_mark_at, is_word, refilled};
 
 /// A placeholder before one of these words stands for a visibility or for attributes.
 const ITEM_KEYWORDS: &[&str] = &["fn", "const", "static", "struct", "enum", "impl", "type", "mod", "trait", "pub"];
@@ -19,7 +19,7 @@ pub fn is_placeholder(name: &Ident) -> bool {
 pub(super) fn rule_bodies(rules: TokenStream) -> Vec<Group> {
     let tokens: Vec<TokenTree> = rules.into_iter().collect();
     let body = |pair: &[TokenTree]| match pair {
-        [arrow, TokenTree::Group(body)] if is_mark(Some(arrow), ">") => Some(filled_group(body, "$")),
+        [arrow, TokenTree::Group(body)] if is_mark(arrow, ">") => Some(filled_group(body, "$")),
         _ => None,
     };
     tokens.windows(2).filter_map(body).collect()
@@ -28,15 +28,13 @@ pub(super) fn rule_bodies(rules: TokenStream) -> Vec<Group> {
 /// The input of `quote!`, or that of `quote_spanned!` after its `span =>`.
 pub(super) fn quoted(input: TokenStream) -> TokenStream {
     let tokens: Vec<TokenTree> = input.into_iter().collect();
-    let arrow = (0..tokens.len()).find(|at| is_joined(&tokens, *at, '=') && is_mark(tokens.get(at + 1), ">"));
+    let arrow = (0..tokens.len()).find(|at| is_arrow_at(&tokens, *at));
     // In `quote!` an arrow is that of a match arm, whose pattern has no mutants either.
     filled(&tokens[arrow.map_or(0, |at| at + 2)..], "#")
 }
 
 fn filled_group(group: &Group, sigil: &str) -> Group {
-    let mut rebuilt = Group::new(group.delimiter(), filled(&Vec::from_iter(group.stream()), sigil));
-    rebuilt.set_span(group.span());
-    rebuilt
+    refilled(group, filled(&Vec::from_iter(group.stream()), sigil))
 }
 
 fn filled(mut tokens: &[TokenTree], sigil: &str) -> TokenStream {
@@ -44,23 +42,23 @@ fn filled(mut tokens: &[TokenTree], sigil: &str) -> TokenStream {
     loop {
         tokens = match tokens {
             [] => return output,
-            [mark, TokenTree::Ident(name), rest @ ..] if is_mark(Some(mark), sigil) => {
+            [mark, TokenTree::Ident(name), rest @ ..] if is_mark(mark, sigil) => {
                 let span = mark.span().join(name.span()).unwrap_or(name.span());
                 let name = match name.to_string().trim_start_matches("r#") {
                     "crate" => "crate".to_owned(),
                     name => format!("__{name}"),
                 };
-                let precedes_item = matches!(rest.first(), Some(TokenTree::Ident(next)) if ITEM_KEYWORDS.iter().any(|word| next == word));
+                let precedes_item = rest.first().is_some_and(|next| is_word(next, ITEM_KEYWORDS));
                 output.extend((!precedes_item).then(|| TokenTree::from(Ident::new(&name, span))));
                 rest
             }
             [mark, TokenTree::Group(round), rest @ ..]
-                if is_mark(Some(mark), sigil) && round.delimiter() == Delimiter::Parenthesis =>
+                if is_mark(mark, sigil) && round.delimiter() == Delimiter::Parenthesis =>
             {
                 output.extend(filled_group(round, sigil).stream());
                 // A separator of up to two tokens may come before the mark that says how often.
-                let count = rest.iter().take(3).position(|token| is_mark(Some(token), "*+?")).unwrap_or(0);
-                let is_separator = is_mark(rest.get(count + 1), "*") && is_mark(rest.get(count), "+*");
+                let count = rest.iter().take(3).position(|token| is_mark(token, "*+?")).unwrap_or(0);
+                let is_separator = is_mark_at(rest, count + 1, "*") && is_mark_at(rest, count, "+*");
                 rest.get(count + 1 + usize::from(is_separator)..).unwrap_or_default()
             }
             [TokenTree::Group(group), rest @ ..] => {
