@@ -81,19 +81,17 @@ pub fn find(text: &str) -> Declarations {
 /// Returns the conditions of `context`, narrowed by the inner attributes among `tokens`.
 fn walk(tokens: TokenStream, mut context: Context, found: &mut Declarations) -> Cfg {
     // The attributes and the other tokens of the item that is being read.
-    let mut attributes: Vec<TokenStream> = Vec::new();
+    let mut attributes: Vec<Attribute> = Vec::new();
     let mut item: Vec<TokenTree> = Vec::new();
     for token in tokens {
         match (&item[..], &token) {
             ([.., hash], TokenTree::Group(group)) if is_mark(hash, "#") => {
-                attributes.extend(matters(group).then(|| group.stream()));
+                attributes.extend(attribute(group.stream()));
                 item.pop();
                 continue;
             }
             ([.., hash, bang], TokenTree::Group(group)) if is_mark(hash, "#") && is_mark(bang, "!") => {
-                if matters(group) {
-                    context.cfg = context.cfg.and(&cfg_of(&[group.stream()]));
-                }
+                context.cfg = context.cfg.and(&Cfg::of(attribute(group.stream()).as_slice()));
                 item.truncate(item.len() - 2);
                 continue;
             }
@@ -115,7 +113,7 @@ fn walk(tokens: TokenStream, mut context: Context, found: &mut Declarations) -> 
             {
                 let is_item = !context.in_expression && !before.iter().any(|token| is_mark(token, "="));
                 if is_item && let Some(path) = first_string(arguments) {
-                    found.children.push(context.declare(Child::Include(path), cfg_of(&attributes)));
+                    found.children.push(context.declare(Child::Include(path), Cfg::of(&attributes)));
                 }
             }
             ([.., TokenTree::Ident(keyword), dollar, _], end)
@@ -158,8 +156,8 @@ impl Context {
     }
 
     /// The context within brackets that follow the tokens `before` and are not a module's.
-    fn after(&self, before: &[TokenTree], attributes: &[TokenStream]) -> Context {
-        let mut inner = self.inside(cfg_of(attributes));
+    fn after(&self, before: &[TokenTree], attributes: &[Attribute]) -> Context {
+        let mut inner = self.inside(Cfg::of(attributes));
         let is_definition = matches!(before, [.., TokenTree::Ident(name), _, _] if name == "macro_rules");
         let is_call = matches!(before, [.., TokenTree::Ident(_), bang] if is_mark(bang, "!"));
         // What a macro does with the items given to it is unknown, and most such macros apply a `cfg`.
@@ -189,23 +187,23 @@ impl Context {
 }
 
 /// Each place where the module may be: `cfg_attr` can give it a different path for each platform.
-fn placements(name: &Ident, attributes: &[TokenStream]) -> Vec<(Module, Cfg)> {
-    let mut paths: Vec<(Option<String>, Vec<TokenStream>)> = Vec::new();
-    for meta in attributes.iter().filter_map(|inside| syn::parse2::<Meta>(inside.clone()).ok()) {
-        collect_paths(&meta, Vec::new(), &mut paths);
+fn placements(name: &Ident, attributes: &[Attribute]) -> Vec<(Module, Cfg)> {
+    let mut paths: Vec<(Option<String>, Vec<Attribute>)> = Vec::new();
+    for attribute in attributes {
+        collect_paths(&attribute.meta, Vec::new(), &mut paths);
     }
     let has_choice = paths.iter().any(|(_, conditions)| !conditions.is_empty());
     if paths.iter().all(|(_, conditions)| !conditions.is_empty()) {
         paths.push((None, Vec::new()));
     }
-    let mut cfg = cfg_of(attributes);
+    let mut cfg = Cfg::of(attributes);
     cfg.conditions.extend(has_choice.then(|| "cfg_attr".to_owned()));
     let name = name.to_string().trim_start_matches("r#").to_owned();
-    let place = |(path, conditions): (_, Vec<_>)| (Module { name: name.clone(), path }, cfg.and(&cfg_of(&conditions)));
+    let place = |(path, conditions): (_, Vec<_>)| (Module { name: name.clone(), path }, cfg.and(&Cfg::of(&conditions)));
     paths.into_iter().map(place).collect()
 }
 
-fn collect_paths(meta: &Meta, mut conditions: Vec<TokenStream>, paths: &mut Vec<(Option<String>, Vec<TokenStream>)>) {
+fn collect_paths(meta: &Meta, mut conditions: Vec<Attribute>, paths: &mut Vec<(Option<String>, Vec<Attribute>)>) {
     match meta {
         Meta::NameValue(pair) if pair.path.is_ident("path") => {
             let value = &pair.value;
@@ -213,20 +211,15 @@ fn collect_paths(meta: &Meta, mut conditions: Vec<TokenStream>, paths: &mut Vec<
         }
         Meta::List(list) if list.path.is_ident("cfg_attr") => {
             let parts = meta_arguments(meta);
-            conditions.extend(parts.first().map(|predicate| quote!(cfg(#predicate))));
+            conditions.extend(parts.first().and_then(|predicate| attribute(quote!(cfg(#predicate)))));
             parts.iter().skip(1).for_each(|inner| collect_paths(inner, conditions.clone(), paths));
         }
         _ => {}
     }
 }
 
-/// The conditions of attributes, each given as the tokens between its brackets.
-fn cfg_of(attributes: &[TokenStream]) -> Cfg {
-    let parsed = attributes.iter().filter_map(|inside| Attribute::parse_outer.parse2(quote!(#[#inside])).ok());
-    Cfg::of(&parsed.flatten().collect::<Vec<Attribute>>())
-}
-
-fn matters(attribute: &Group) -> bool {
-    let first = attribute.stream().into_iter().next();
-    first.is_some_and(|name| is_word(&name, &["cfg", "cfg_attr", "path", "test"]))
+/// The attribute that has these tokens between its brackets, if it can bear on a module.
+fn attribute(inside: TokenStream) -> Option<Attribute> {
+    inside.clone().into_iter().next().filter(|name| is_word(name, &["cfg", "cfg_attr", "path", "test"]))?;
+    Attribute::parse_outer.parse2(quote!(#[#inside])).ok()?.pop()
 }
