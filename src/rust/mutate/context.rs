@@ -7,11 +7,10 @@ use syn::spanned::Spanned;
 use syn::{Block, Expr, Macro};
 
 use super::fingerprint::fingerprint;
-use super::items::Function;
 use super::locals::Locals;
 use super::types::{TypeOrigin, Types};
 use crate::base::model::Operator;
-use crate::rust::syntax::Parsed;
+use crate::rust::syntax::{Function, Parsed};
 
 pub(super) struct NodeContext<'a> {
     pub node: Node<'a>,

@@ -7,7 +7,7 @@ use syn::ReturnType;
 
 use super::context::{Edit, File};
 use super::filters::{Filter, Sieve};
-use super::fingerprint::{fingerprint, spelled};
+use super::fingerprint::fingerprint;
 use super::items::{Code, Item, items};
 use super::markers::marked_lines;
 use super::omission::Omission;
@@ -19,7 +19,7 @@ use crate::engine::excerpt::excerpt;
 use crate::engine::planning::{Discovery, Dropping, whole_file};
 use crate::engine::scope::Lines;
 use crate::rust::project::{Role, SourceFile};
-use crate::rust::syntax::{self, ParseError};
+use crate::rust::syntax::{self, ParseError, spelled};
 
 pub(super) struct Target<'a> {
     pub source: &'a SourceFile,

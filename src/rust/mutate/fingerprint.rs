@@ -4,7 +4,6 @@ use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 use quote::ToTokens;
 
 use crate::base::model::digest;
-pub(super) use crate::rust::syntax::spelled;
 
 /// Longer fingerprints are cut, and end in a digest of the whole.
 const LONGEST: usize = 120;

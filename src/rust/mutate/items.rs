@@ -8,8 +8,7 @@ use syn::{Expr, Macro};
 
 use super::markers::has_skip_attribute;
 use super::omission::Omission;
-pub(super) use crate::rust::syntax::Function;
-use crate::rust::syntax::{self, ItemKind, Parsed, macro_name};
+use crate::rust::syntax::{self, Function, ItemKind, Parsed, macro_name};
 
 pub(super) struct Item<'a> {
     /// Within the file, such as `Cart::total`.

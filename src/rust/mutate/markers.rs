@@ -7,10 +7,9 @@ use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::{Attribute, Item};
 
-use super::fingerprint::spelled;
 use crate::engine::planning::PRAGMA;
 use crate::rust::project::SourceFile;
-use crate::rust::syntax::{self, Parsed};
+use crate::rust::syntax::{self, Parsed, spelled};
 
 /// Whether one of these is `#[mutants::skip]`, by itself or in a `cfg_attr`.
 pub(super) fn has_skip_attribute(attributes: &[Attribute]) -> bool {

@@ -6,7 +6,7 @@ use syn::visit::{self, Visit};
 use syn::{Block, Expr, Macro, Pat, Stmt};
 
 use crate::rust::syntax::macro_name;
-pub(super) use crate::rust::syntax::{bindings, is_conditional, statement_attributes};
+pub(super) use crate::rust::syntax::{bindings, guard, is_conditional, statement_attributes};
 
 pub(super) const PANICS: &[&str] = &["panic", "unreachable", "todo", "unimplemented"];
 
@@ -46,13 +46,6 @@ pub(super) fn statement_macro(statement: &Stmt) -> Option<&Macro> {
     match statement {
         Stmt::Macro(statement) => Some(&statement.mac),
         Stmt::Expr(Expr::Macro(expression), _) => Some(&expression.mac),
-        _ => None,
-    }
-}
-
-pub(super) fn guard(pattern: &Pat) -> Option<&Expr> {
-    match pattern {
-        Pat::Guard(guarded) => Some(&guarded.guard),
         _ => None,
     }
 }

@@ -10,7 +10,7 @@ use proc_macro2::{TokenStream, TokenTree};
 use syn::visit::{self, Visit};
 use syn::{Expr, FnArg, Pat, Stmt, Type};
 
-use super::shape::{COMPARISON, precedence, symbol};
+use super::shape::{COMPARISON, precedence};
 use crate::base::model::Mutant;
 use crate::base::text::words;
 use crate::rust::syntax::{self, Function, Parsed, macro_name, spelled};
@@ -221,7 +221,7 @@ impl Walk<'_> {
                 self.expression(&node.right, HANDED_ON);
             }
             Expr::Binary(node) => {
-                let binding = precedence(symbol(&node.op));
+                let binding = precedence(&node.op);
                 let role = |may_move: bool, other: &Expr| Role { may_move, may_give_type: !is_number(other) };
                 self.expression(&node.left, role(binding > COMPARISON, &node.right));
                 self.expression(&node.right, role(binding != COMPARISON, &node.left));

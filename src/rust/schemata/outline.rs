@@ -15,6 +15,7 @@ use super::hints::hints_in;
 use super::transparency::Transparency;
 use crate::base::model::{Mutant, NondeterminismHints, digest};
 use crate::base::text::words;
+use crate::rust::names::last_name;
 use crate::rust::project::{Role, SourceFile};
 use crate::rust::syntax::tokens::{is_braced, is_word};
 use crate::rust::syntax::{self, Item, ItemKind, MacroKind, Parsed, macro_kind};
@@ -229,9 +230,7 @@ impl<'a> Walk<'a> {
             let needs = self.mutants_in(&body).iter().filter_map(|(index, mutant)| Some((*index, uses.need(mutant)?)));
             self.outline.needs.extend(needs.collect::<Vec<_>>());
         }
-        let is_called = |attribute: &Attribute, names: &[&str]| {
-            attribute.path().segments.last().is_some_and(|last| names.iter().any(|name| last.ident == name))
-        };
+        let is_called = |attribute: &Attribute, names: &[&str]| names.contains(&&*last_name(attribute.path()));
         let has_attribute = |names: &[&str]| item.attributes.iter().any(|attribute| is_called(attribute, names));
         let keyword = parsed.range(signature.fn_token).start;
         let code = item.attributes.iter().find(|attribute| !is_called(attribute, &["doc"]));

@@ -7,7 +7,7 @@ use syn::visit::{self, Visit};
 use syn::{BinOp, Block, Expr, Macro, Pat, Stmt};
 
 use super::purity::{self, TypeCheck};
-use super::shape::{COMPARISON, can_borrow_both, is_constant, is_simple, precedence, symbol};
+use super::shape::{COMPARISON, can_borrow_both, is_constant, is_simple, precedence};
 use super::transparency::Transparency;
 use crate::base::model::Mutant;
 use crate::rust::syntax::{self, Fragment, MacroKind, Parsed, holds_let, is_conditional, macro_kind};
@@ -177,18 +177,9 @@ impl Walk<'_, '_> {
 
     /// Where an expression starts once the attributes on it, or on its leftmost operand, are passed.
     fn start_of(&self, expression: &Expr, start: usize) -> usize {
-        let own = syntax::expression_attributes(expression)
-            .iter()
-            .rfind(|attribute| matches!(attribute.style, syn::AttrStyle::Outer));
-        if let Some(last) = own {
-            return self.search.parsed.range(last.bracket_token.span.close()).end;
-        }
-        match expression {
-            Expr::Assign(node) => self.start_of(&node.left, start),
-            Expr::Binary(node) => self.start_of(&node.left, start),
-            Expr::Cast(node) => self.start_of(&node.expr, start),
-            _ => start,
-        }
+        let attributes = syntax::leading_attributes(expression);
+        let last = attributes.iter().rfind(|attribute| matches!(attribute.style, syn::AttrStyle::Outer));
+        last.map_or(start, |last| self.search.parsed.range(last.bracket_token.span.close()).end)
     }
 
     fn expression(&mut self, expression: &Expr, position: Position) {
@@ -289,7 +280,7 @@ fn binary(
     replacement: &str,
     in_unsafe: bool,
 ) -> Option<(Range<usize>, Form)> {
-    let (old, new) = (precedence(symbol(&node.op)), precedence(replacement));
+    let (old, new) = (precedence(&node.op), syn::parse_str(replacement).map_or(0, |new| precedence(&new)));
     if holds_let(frame.expression) {
         return None;
     }
@@ -316,18 +307,14 @@ fn binary(
 }
 
 fn binding_of(expression: &Expr) -> Option<u8> {
-    if let Expr::Binary(node) = expression { Some(precedence(symbol(&node.op))) } else { None }
+    if let Expr::Binary(node) = expression { Some(precedence(&node.op)) } else { None }
 }
 
 /// Whether an operator of precedence `new` in this place would get the same operands.
 fn keeps_grouping(frame: &Frame, node: &syn::ExprBinary, new: u8) -> bool {
     let within_parent = match frame.parent.map(|parent| parent.expression) {
-        Some(Expr::Binary(parent)) if std::ptr::eq(&*parent.left, frame.expression) => {
-            new >= precedence(symbol(&parent.op))
-        }
-        Some(Expr::Binary(parent)) if std::ptr::eq(&*parent.right, frame.expression) => {
-            new > precedence(symbol(&parent.op))
-        }
+        Some(Expr::Binary(parent)) if std::ptr::eq(&*parent.left, frame.expression) => new >= precedence(&parent.op),
+        Some(Expr::Binary(parent)) if std::ptr::eq(&*parent.right, frame.expression) => new > precedence(&parent.op),
         _ => true,
     };
     new == 0
@@ -442,14 +429,14 @@ impl Visit<'_> for Walk<'_, '_> {
     }
 
     fn visit_arm(&mut self, arm: &syn::Arm) {
-        let parsed: &Parsed = self.search.parsed;
-        let guard: Option<&Expr> = if let Pat::Guard(pattern) = &arm.pat { Some(&pattern.guard) } else { None };
-        let arrow: usize = parsed.range(arm.fat_arrow_token).start;
-        let start: usize =
+        let parsed = self.search.parsed;
+        let guard = syntax::guard(&arm.pat);
+        let arrow = parsed.range(arm.fat_arrow_token).start;
+        let start =
             arm.attrs.first().map_or_else(|| parsed.range(&arm.pat), |first| parsed.range(first.pound_token)).start;
-        let end: usize = arm.comma.map_or_else(|| parsed.expression_range(&arm.body), |comma| parsed.range(comma)).end;
+        let end = arm.comma.map_or_else(|| parsed.expression_range(&arm.body), |comma| parsed.range(comma)).end;
         self.claim(&(start..end), |_| {
-            let range: Range<usize> = guard.map_or(arrow..arrow, |guard| parsed.expression_range(guard));
+            let range = guard.map_or(arrow..arrow, |guard| parsed.expression_range(guard));
             Some((range, Form::Arm { guard_binds: guard.is_some_and(holds_let) }))
         });
         guard.into_iter().for_each(|guard| self.expression(guard, Position::Condition));

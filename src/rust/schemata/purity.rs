@@ -9,7 +9,7 @@ use std::ops::Range;
 use syn::{BinOp, Expr, UnOp};
 
 use super::runtime::layout::{COLLECTION, OPTION, PRIMITIVE, REFERENCE, RESULT, SEQUENCE, TEXT};
-use super::shape::{COMPARISON, precedence, symbol, variable_of};
+use super::shape::{COMPARISON, precedence, variable_of};
 use crate::rust::syntax::Parsed;
 
 /// The most types that are checked for one condition.
@@ -65,7 +65,7 @@ impl Proof<'_> {
             Expr::Unary(unary) => self.value(&unary.expr, primitive).map(|()| true)?,
             Expr::Cast(cast) => self.value(&cast.expr, None).map(|()| true)?,
             Expr::Binary(binary) => {
-                let operands = match precedence(symbol(&binary.op)) {
+                let operands = match precedence(&binary.op) {
                     0 => return None,
                     _ if matches!(binary.op, BinOp::And(_) | BinOp::Or(_)) => None,
                     COMPARISON => Some(Demand::Kinds(PRIMITIVE | TEXT)),

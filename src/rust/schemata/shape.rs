@@ -18,7 +18,7 @@ pub(super) fn is_simple(expression: &Expr) -> bool {
     match expression {
         Expr::Lit(_) => true,
         Expr::Path(node) => !node.path.get_ident().is_some_and(is_placeholder),
-        Expr::Binary(node) => precedence(symbol(&node.op)) > 0 && is_simple(&node.right) && is_simple(&node.left),
+        Expr::Binary(node) => precedence(&node.op) > 0 && is_simple(&node.right) && is_simple(&node.left),
         Expr::Unary(node) => is_simple(&node.expr),
         Expr::Paren(node) => is_simple(&node.expr),
         Expr::Cast(node) => is_simple(&node.expr),
@@ -42,7 +42,7 @@ pub(super) fn is_constant(expression: &Expr) -> bool {
         Expr::Path(node) => {
             node.path.segments.last().is_some_and(|last| last.ident.to_string().starts_with(char::is_uppercase))
         }
-        Expr::Binary(node) => precedence(symbol(&node.op)) > 0 && is_constant(&node.right) && is_constant(&node.left),
+        Expr::Binary(node) => precedence(&node.op) > 0 && is_constant(&node.right) && is_constant(&node.left),
         Expr::Unary(node) => !matches!(node.op, UnOp::Deref(_)) && is_constant(&node.expr),
         Expr::Paren(node) => is_constant(&node.expr),
         Expr::Cast(node) => is_constant(&node.expr),
@@ -95,42 +95,17 @@ pub(super) fn variable_of(place: &Expr) -> Option<&syn::Ident> {
 pub(super) const COMPARISON: u8 = 3;
 
 /// Higher binds tighter. Assignments are 0.
-pub(super) fn precedence(symbol: &str) -> u8 {
-    match symbol {
-        "||" => 1,
-        "&&" => 2,
-        "==" | "!=" | "<" | "<=" | ">" | ">=" => COMPARISON,
-        "|" => 4,
-        "^" => 5,
-        "&" => 6,
-        "<<" | ">>" => 7,
-        "+" | "-" => 8,
-        "*" | "/" | "%" => 9,
-        _ => 0,
-    }
-}
-
-/// Every compound assignment is `=`.
-pub(super) fn symbol(operator: &BinOp) -> &'static str {
+pub(super) fn precedence(operator: &BinOp) -> u8 {
     match operator {
-        BinOp::Or(_) => "||",
-        BinOp::And(_) => "&&",
-        BinOp::Eq(_) => "==",
-        BinOp::Ne(_) => "!=",
-        BinOp::Lt(_) => "<",
-        BinOp::Le(_) => "<=",
-        BinOp::Gt(_) => ">",
-        BinOp::Ge(_) => ">=",
-        BinOp::BitOr(_) => "|",
-        BinOp::BitXor(_) => "^",
-        BinOp::BitAnd(_) => "&",
-        BinOp::Shl(_) => "<<",
-        BinOp::Shr(_) => ">>",
-        BinOp::Add(_) => "+",
-        BinOp::Sub(_) => "-",
-        BinOp::Mul(_) => "*",
-        BinOp::Div(_) => "/",
-        BinOp::Rem(_) => "%",
-        _ => "=",
+        BinOp::Or(_) => 1,
+        BinOp::And(_) => 2,
+        BinOp::Eq(_) | BinOp::Ne(_) | BinOp::Lt(_) | BinOp::Le(_) | BinOp::Gt(_) | BinOp::Ge(_) => COMPARISON,
+        BinOp::BitOr(_) => 4,
+        BinOp::BitXor(_) => 5,
+        BinOp::BitAnd(_) => 6,
+        BinOp::Shl(_) | BinOp::Shr(_) => 7,
+        BinOp::Add(_) | BinOp::Sub(_) => 8,
+        BinOp::Mul(_) | BinOp::Div(_) | BinOp::Rem(_) => 9,
+        _ => 0,
     }
 }

@@ -3,6 +3,8 @@
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Expr, Meta, Stmt, Token};
 
+use crate::rust::names::last_name;
+
 /// Last path segments of attributes that make a function a test, a benchmark or a test's fixture.
 const TEST_ATTRIBUTES: &[&str] = &[
     "test",
@@ -23,8 +25,7 @@ pub fn is_test_code(attributes: &[Attribute]) -> bool {
 }
 
 fn marks_test(meta: &Meta) -> bool {
-    let Some(last) = meta.path().segments.last() else { return false };
-    match last.ident.to_string().as_str() {
+    match last_name(meta.path()).as_str() {
         "cfg" => meta_arguments(meta).iter().any(|predicate| outside_tests(predicate) == Some(false)),
         "cfg_attr" => {
             meta_arguments(meta).iter().skip(1).any(|inner| !inner.path().is_ident("cfg") && marks_test(inner))
@@ -78,14 +79,17 @@ pub fn is_conditional(attributes: &[Attribute]) -> bool {
     attributes.iter().any(|attribute| attribute.path().is_ident("cfg"))
 }
 
-/// The attributes of a statement. syn puts them on the leftmost operand of an assignment or other operation.
 pub fn statement_attributes(statement: &Stmt) -> &[Attribute] {
-    let mut expression = match statement {
-        Stmt::Local(local) => return &local.attrs,
-        Stmt::Macro(statement) => return &statement.attrs,
-        Stmt::Item(_) => return &[],
-        Stmt::Expr(expression, _) => expression,
-    };
+    match statement {
+        Stmt::Local(local) => &local.attrs,
+        Stmt::Macro(statement) => &statement.attrs,
+        Stmt::Item(_) => &[],
+        Stmt::Expr(expression, _) => leading_attributes(expression),
+    }
+}
+
+/// The attributes in front of an expression. syn puts them on the leftmost operand of an assignment or other operation.
+pub fn leading_attributes(mut expression: &Expr) -> &[Attribute] {
     loop {
         expression = match expression {
             Expr::Assign(node) if node.attrs.is_empty() => &node.left,

@@ -1,4 +1,4 @@
-//! The names that conditions and patterns bind.
+//! What conditions and patterns bind, and the guards of match arms.
 
 use syn::visit::{self, Visit};
 use syn::{BinOp, Expr, Pat};
@@ -14,6 +14,13 @@ pub fn holds_let(mut condition: &Expr) -> bool {
         condition = &chain.left;
     }
     matches!(condition, Expr::Let(_))
+}
+
+pub fn guard(pattern: &Pat) -> Option<&Expr> {
+    match pattern {
+        Pat::Guard(guarded) => Some(&guarded.guard),
+        _ => None,
+    }
 }
 
 /// The names that a pattern binds. By convention, a capitalised name is a constant or a variant.

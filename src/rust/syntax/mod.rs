@@ -16,9 +16,10 @@ mod tests;
 pub mod tokens;
 
 pub use attributes::{
-    expression_attributes, is_conditional, is_test_code, item_attributes, meta_arguments, statement_attributes,
+    expression_attributes, is_conditional, is_test_code, item_attributes, leading_attributes, meta_arguments,
+    statement_attributes,
 };
-pub use conditions::{bindings, holds_let};
+pub use conditions::{bindings, guard, holds_let};
 pub use fragments::Fragment;
 pub use items::{Function, Item, ItemKind, items, items_and_those_in_macros, items_in};
 pub use macros::{MacroKind, macro_arguments, macro_kind, macro_kind_of, macro_name, quotes_its_condition};

@@ -6,7 +6,8 @@ use syn::{ReturnType, Type};
 use crate::base::model::Operator;
 use crate::base::text::words;
 use crate::rust::mutate::context::{Edit, File, Node, NodeContext};
-use crate::rust::mutate::items::{Code, Function, Item};
+use crate::rust::mutate::items::{Code, Item};
+use crate::rust::syntax::Function;
 
 pub(super) fn edits(context: &NodeContext) -> Vec<Edit> {
     let Node::Function(function) = context.node else { return Vec::new() };

@@ -9,8 +9,7 @@ use crate::base::model::Operator;
 use crate::rust::mutate::context::{Edit, Node, NodeContext, Place};
 use crate::rust::mutate::filters::is_logging;
 use crate::rust::mutate::shapes::{self, handed_over, statement_diverges};
-use crate::rust::syntax::holds_let;
-use crate::rust::syntax::{is_test_code, macro_name};
+use crate::rust::syntax::{holds_let, is_test_code, macro_name};
 
 /// How many statements before an assignment are searched for a move of its target.
 const LOOK_BACK: usize = 3;

@@ -8,9 +8,9 @@ use syn::{BinOp, Expr, FnArg, Lit, Member, Pat};
 use super::index::{Origin, Types};
 use super::shape::{Named, Shape};
 use super::summary::Definition;
-use crate::rust::mutate::items::Function;
 use crate::rust::mutate::shapes::variable;
 use crate::rust::names::segments;
+use crate::rust::syntax::Function;
 
 /// How far into an expression to look. Long chains would otherwise be walked once for each link.
 const DEPTH: usize = 6;

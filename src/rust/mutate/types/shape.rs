@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use syn::Type;
 
-use crate::rust::mutate::fingerprint::spelled;
 use crate::rust::names::{segments, type_arguments};
+use crate::rust::syntax::spelled;
 
 #[derive(Clone, Debug)]
 pub(super) enum Shape {

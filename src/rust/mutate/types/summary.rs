@@ -6,9 +6,8 @@ use quote::ToTokens;
 use syn::{Attribute, Fields, Generics, Item};
 
 use super::shape::Shape;
-use crate::rust::mutate::shapes::is_conditional;
 use crate::rust::names::{Imports, derived, last_name};
-use crate::rust::syntax::is_test_code;
+use crate::rust::syntax::{is_conditional, is_test_code};
 
 #[derive(Default)]
 pub(super) struct Summary {

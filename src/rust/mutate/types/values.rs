@@ -8,9 +8,8 @@ use super::index::{Origin, Types};
 use super::shape::{Named, Shape};
 use super::summary::Definition;
 use crate::base::text;
-use crate::rust::mutate::fingerprint::spelled;
-use crate::rust::mutate::items::Function;
 use crate::rust::names::type_parameters;
+use crate::rust::syntax::{Function, spelled};
 
 /// The most values for one function.
 const MOST: usize = 5;
