@@ -104,20 +104,13 @@ struct Walker<'a> {
     items: Vec<Item<'a>>,
 }
 
-/// What every kind of item has.
-struct Header<'a> {
-    name: String,
-    span: Span,
-    attributes: &'a [Attribute],
-    tokens: &'a dyn ToTokens,
+fn named<'a>(name: &Ident, attributes: &'a [Attribute], tokens: &'a dyn ToTokens) -> Item<'a> {
+    Item { name: name.to_string(), ..unnamed(name.span(), attributes, tokens) }
 }
 
-fn named<'a>(name: &Ident, attributes: &'a [Attribute], tokens: &'a dyn ToTokens) -> Header<'a> {
-    Header { name: name.to_string(), span: name.span(), attributes, tokens }
-}
-
-fn unnamed<'a>(span: Span, attributes: &'a [Attribute], tokens: &'a dyn ToTokens) -> Header<'a> {
-    Header { name: String::new(), span, attributes, tokens }
+/// `Walker::add` gives it its context.
+fn unnamed<'a>(name_span: Span, attributes: &'a [Attribute], tokens: &'a dyn ToTokens) -> Item<'a> {
+    Item { kind: ItemKind::Other, name: String::new(), name_span, attributes, tokens, context: ItemContext::default() }
 }
 
 impl<'a> Walker<'a> {
@@ -131,11 +124,10 @@ impl<'a> Walker<'a> {
     }
 
     /// Lists an item, then whatever `inside` finds in it.
-    fn add(&mut self, header: Header<'a>, kind: ItemKind<'a>, inside: impl FnOnce(&mut Self)) {
-        let Header { name, span, attributes, tokens } = header;
-        self.under(attributes, |walker| {
-            let context = walker.context.clone();
-            walker.items.push(Item { kind, name: name.clone(), name_span: span, attributes, tokens, context });
+    fn add(&mut self, item: Item<'a>, inside: impl FnOnce(&mut Self)) {
+        let (name, kind) = (item.name.clone(), item.kind);
+        self.under(item.attributes, |walker| {
+            walker.items.push(Item { context: walker.context.clone(), ..item });
             let outer = (walker.owner.take(), walker.outer_generics.take(), walker.context.is_local);
             walker.context.node = None;
             walker.context.is_local |= !matches!(kind, ItemKind::Other | ItemKind::Macro(_));
@@ -146,33 +138,36 @@ impl<'a> Walker<'a> {
         });
     }
 
-    fn function(&mut self, header: Header<'a>, signature: &'a Signature, block: &'a Block) {
+    fn function(&mut self, item: Item<'a>, signature: &'a Signature, block: &'a Block) {
         let function = Function { signature, block, owner: self.owner, outer_generics: self.outer_generics };
-        self.add(header, ItemKind::Function(function), |walker| walker.visit_block(block));
+        self.add(Item { kind: ItemKind::Function(function), ..item }, |walker| walker.visit_block(block));
     }
 
-    fn constant(&mut self, header: Header<'a>, value: &'a Expr) {
-        self.add(header, ItemKind::Constant(value), |walker| walker.visit_expr(value));
+    fn constant(&mut self, item: Item<'a>, value: &'a Expr) {
+        self.add(Item { kind: ItemKind::Constant(value), ..item }, |walker| walker.visit_expr(value));
     }
 
     fn invocation(&mut self, attributes: &'a [Attribute], invocation: &'a Macro, tokens: &'a dyn ToTokens) {
-        self.leaf(unnamed(invocation.bang_token.span, attributes, tokens), ItemKind::Macro(invocation));
+        self.leaf(Item {
+            kind: ItemKind::Macro(invocation),
+            ..unnamed(invocation.bang_token.span, attributes, tokens)
+        });
         self.under(attributes, |walker| walker.visit_macro(invocation));
     }
 
-    fn definition(&mut self, header: Header<'a>, rules: &'a Macro) {
-        self.add(header, ItemKind::Macro(rules), |walker| {
+    fn definition(&mut self, item: Item<'a>, rules: &'a Macro) {
+        self.add(Item { kind: ItemKind::Macro(rules), ..item }, |walker| {
             walker.context.parents.last_mut().into_iter().for_each(|name| name.push('!'));
             walker.visit_macro(rules);
         });
     }
 
     fn unparsed(&mut self, tokens: &'a proc_macro2::TokenStream) {
-        self.leaf(unnamed(syn::spanned::Spanned::span(tokens), &[], tokens), ItemKind::Unparsed);
+        self.leaf(Item { kind: ItemKind::Unparsed, ..unnamed(syn::spanned::Spanned::span(tokens), &[], tokens) });
     }
 
-    fn leaf(&mut self, header: Header<'a>, kind: ItemKind<'a>) {
-        self.add(header, kind, |_| {});
+    fn leaf(&mut self, item: Item<'a>) {
+        self.add(item, |_| {});
     }
 }
 
@@ -188,35 +183,35 @@ impl<'a> Visit<'a> for Walker<'a> {
                 Some(name) => self.definition(named(name, &node.attrs, item), &node.mac),
                 None => self.invocation(&node.attrs, &node.mac, item),
             },
-            Mod(node) => self.add(named(&node.ident, &node.attrs, item), ItemKind::Other, |walker| {
+            Mod(node) => self.add(named(&node.ident, &node.attrs, item), |walker| {
                 walker.context.modules.push(node.ident.to_string());
                 visit::visit_item_mod(walker, node);
                 walker.context.modules.pop();
             }),
             Impl(node) => {
-                let header = Header { name: impl_name(node), ..unnamed(node.impl_token.span, &node.attrs, item) };
-                self.add(header, ItemKind::Other, |walker| {
+                let item = Item { name: impl_name(node), ..unnamed(node.impl_token.span, &node.attrs, item) };
+                self.add(item, |walker| {
                     (walker.owner, walker.outer_generics) = (Some(node), Some(&node.generics));
                     node.items.iter().for_each(|member| walker.visit_impl_item(member));
                 });
             }
-            Trait(node) => self.add(named(&node.ident, &node.attrs, item), ItemKind::Other, |walker| {
+            Trait(node) => self.add(named(&node.ident, &node.attrs, item), |walker| {
                 walker.outer_generics = Some(&node.generics);
                 node.items.iter().for_each(|member| walker.visit_trait_item(member));
             }),
-            Enum(node) => self.add(named(&node.ident, &node.attrs, item), ItemKind::Other, |walker| {
+            Enum(node) => self.add(named(&node.ident, &node.attrs, item), |walker| {
                 for variant in &node.variants {
                     let Some((_, value)) = &variant.discriminant else { continue };
-                    let header = named(&variant.ident, &variant.attrs, variant);
-                    walker.add(header, ItemKind::Discriminant(value), |walker| walker.visit_expr(value));
+                    let item = named(&variant.ident, &variant.attrs, variant);
+                    walker.add(Item { kind: ItemKind::Discriminant(value), ..item }, |walker| walker.visit_expr(value));
                 }
             }),
-            Struct(node) => self.leaf(named(&node.ident, &node.attrs, item), ItemKind::Other),
-            Union(node) => self.leaf(named(&node.ident, &node.attrs, item), ItemKind::Other),
-            Type(node) => self.leaf(named(&node.ident, &node.attrs, item), ItemKind::Other),
-            ExternCrate(node) => self.leaf(named(&node.ident, &node.attrs, item), ItemKind::Other),
-            Use(node) => self.leaf(unnamed(node.use_token.span, &node.attrs, item), ItemKind::Other),
-            ForeignMod(node) => self.leaf(unnamed(node.abi.extern_token.span, &node.attrs, item), ItemKind::Other),
+            Struct(node) => self.leaf(named(&node.ident, &node.attrs, item)),
+            Union(node) => self.leaf(named(&node.ident, &node.attrs, item)),
+            Type(node) => self.leaf(named(&node.ident, &node.attrs, item)),
+            ExternCrate(node) => self.leaf(named(&node.ident, &node.attrs, item)),
+            Use(node) => self.leaf(unnamed(node.use_token.span, &node.attrs, item)),
+            ForeignMod(node) => self.leaf(unnamed(node.abi.extern_token.span, &node.attrs, item)),
             Verbatim(tokens) => self.unparsed(tokens),
             _ => self.context.node = None,
         }
