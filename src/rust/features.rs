@@ -9,6 +9,7 @@ use syn::parse::Parser;
 use syn::visit::Visit;
 use syn::{Attribute, Expr, Lit, Meta};
 
+use super::cargo::reachable;
 use super::project::{Project, SourceFile};
 use super::syntax::{self, ItemKind, Parsed};
 use crate::base::model::Mutant;
@@ -55,13 +56,8 @@ fn passing_on(project: &Project, features: &Features) -> Features {
 }
 
 fn is_default(package: &Package, feature: &str) -> bool {
-    let (mut open, mut seen) = (vec!["default"], BTreeSet::new());
-    while let Some(name) = open.pop() {
-        if seen.insert(name) {
-            open.extend(package.features.get(name).into_iter().flatten().map(String::as_str));
-        }
-    }
-    seen.contains(feature)
+    let turned_on = |name: &&str| package.features.get(*name).into_iter().flatten().map(String::as_str);
+    reachable(["default"], turned_on).contains(feature)
 }
 
 /// What the declarations of the file's module and of those around it ask for, and its target.

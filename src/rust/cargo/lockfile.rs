@@ -1,6 +1,6 @@
 //! Reads `Cargo.lock`.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::fs;
 
 use anyhow::{Context, Result};
@@ -10,6 +10,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::manifest::{Origin, parse_toml};
+use super::reachable;
 use crate::base::paths;
 use crate::base::text::LineNumbers;
 use crate::system::http::CargoConfig;
@@ -87,12 +88,10 @@ impl Lockfile {
     pub fn with_dependencies<'a>(&'a self, names: impl IntoIterator<Item = &'a str>) -> Vec<&'a Locked> {
         let mut by_name: HashMap<&str, Vec<&Locked>> = HashMap::new();
         self.packages.iter().for_each(|locked| by_name.entry(&locked.name).or_default().push(locked));
-        let (mut pending, mut reached): (Vec<&str>, HashSet<&str>) = (names.into_iter().collect(), HashSet::new());
-        while let Some(name) = pending.pop() {
+        let reached = reachable(names, |name| {
             let listed = by_name.remove(name).into_iter().flatten().flat_map(|locked| &locked.dependencies);
-            pending.extend(listed.filter_map(|dependency| dependency.split(' ').next()));
-            reached.insert(name);
-        }
+            listed.filter_map(|dependency| dependency.split(' ').next())
+        });
         self.packages.iter().filter(|locked| reached.contains(locked.name.as_str())).collect()
     }
 }

@@ -8,6 +8,7 @@ use cargo_metadata::{DependencyKind, MetadataCommand, Package, Target};
 
 use super::lockfile::{self, Lockfile};
 use super::manifest::{Manifest, Origin};
+use super::reachable;
 
 #[derive(Clone, Debug)]
 pub struct Workspace {
@@ -112,16 +113,10 @@ impl Workspace {
         local.filter(|dependency| wanted(dependency.kind)).map(|dependency| dependency.name.clone()).collect()
     }
 
-    fn with_dependencies(&self, mut pending: Vec<String>) -> BTreeSet<String> {
-        let mut found: BTreeSet<String> = BTreeSet::new();
-        while let Some(name) = pending.pop() {
-            if let Some(member) = self.member(&name)
-                && found.insert(name)
-            {
-                pending.extend(self.direct_dependencies(member, |kind| kind != DependencyKind::Development));
-            }
-        }
-        found
+    fn with_dependencies(&self, names: Vec<String>) -> BTreeSet<String> {
+        let linked = |member| self.direct_dependencies(member, |kind| kind != DependencyKind::Development);
+        let members = names.into_iter().filter(|name| self.member(name).is_some());
+        reachable(members, |name| self.member(name).map(linked).unwrap_or_default())
     }
 }
 

@@ -12,6 +12,7 @@ use regex::Regex;
 use super::blame::CompileError;
 use super::{Placement, Schemata, evaluated_early};
 use crate::base::text::words;
+use crate::rust::cargo::reachable;
 
 /// The compiler's code for a call of a function that is not `const`, from a place that needs one.
 pub(super) const NOT_CONST: &str = "E0015";
@@ -87,16 +88,10 @@ impl<'a> CallGraph<'a> {
     }
 }
 
-fn reachable(mut pending: Vec<usize>, edges: impl Iterator<Item = (usize, usize)>) -> BTreeSet<usize> {
+fn along_edges(start: Vec<usize>, edges: impl Iterator<Item = (usize, usize)>) -> BTreeSet<usize> {
     let mut next: HashMap<usize, Vec<usize>> = HashMap::new();
     edges.for_each(|(from, to)| next.entry(from).or_default().push(to));
-    let mut reached = BTreeSet::new();
-    while let Some(function) = pending.pop() {
-        if reached.insert(function) {
-            pending.extend(next.remove(&function).into_iter().flatten());
-        }
-    }
-    reached
+    reachable(start, |function| next.remove(function).unwrap_or_default())
 }
 
 impl Schemata<'_> {
@@ -132,10 +127,10 @@ impl Schemata<'_> {
         let graph = CallGraph::of(self);
         let all: Vec<usize> = graph.functions.iter().map(|(index, _)| *index).collect();
         let kept_before = all.iter().copied().filter(|index| self.units[*index].must_stay_const);
-        let needed = reachable(kept_before.chain(needed).collect(), graph.edges());
+        let needed = along_edges(kept_before.chain(needed).collect(), graph.edges());
         let is_wanted = |index: &usize| !needed.contains(index) && !self.units[*index].mutants.is_empty();
         let wanted = all.iter().copied().filter(is_wanted).collect();
-        let stripped = reachable(wanted, graph.edges().map(|(caller, callee)| (callee, caller)));
+        let stripped = along_edges(wanted, graph.edges().map(|(caller, callee)| (callee, caller)));
         for index in all {
             let unit = &mut self.units[index];
             unit.must_stay_const = needed.contains(&index);
