@@ -32,8 +32,14 @@ enum Wait {
     Receive(RawFd),
 }
 
-/// Whether every thread is in such a wait. The caller has to know that the process is the only one of its job.
-pub(super) fn waits_for_itself(id: Pid) -> bool {
+/// Whether the process can never go on. `is_alone` tells whether it is the only one of its job.
+pub(super) fn is_deadlocked(id: Pid, is_alone: impl FnOnce() -> bool) -> bool {
+    // The last child may have woken it on its way out.
+    waits_for_itself(id) && is_alone() && waits_for_itself(id)
+}
+
+/// Whether every thread is in a wait that nothing outside the process can end.
+fn waits_for_itself(id: Pid) -> bool {
     let Ok(process) = Process::new(id.as_raw_nonzero().get()) else { return false };
     let Some(before) = sleepers(&process) else { return false };
     let Some(descriptors) = Descriptors::of(&process, id) else { return false };

@@ -128,15 +128,12 @@ pub(super) fn resident_limit(limits: &Limits) -> Option<u64> {
 
 /// Whether `leader` is all that is left of its job, and can never go on.
 pub(super) fn is_deadlocked(leader: Pid, processes: &mut ProcessTable) -> bool {
-    let waits = || deadlock::waits_for_itself(leader);
-    // The last child may have woken it on its way out.
-    waits() && family::descendants(processes).iter().all(|process| process.id == leader) && waits()
+    deadlock::is_deadlocked(leader, || family::descendants(processes).iter().all(|process| process.id == leader))
 }
 
 pub fn is_deadlocked_group(id: i32) -> bool {
-    let waits = || Pid::from_raw(id).is_some_and(deadlock::waits_for_itself);
     let is_kin = |other: procfs::process::Stat| other.pid != id && (other.pgrp == id || other.ppid == id);
     let is_alone =
         || procfs::process::all_processes().is_ok_and(|all| !all.flatten().flat_map(|it| it.stat()).any(is_kin));
-    waits() && is_alone() && waits()
+    Pid::from_raw(id).is_some_and(|leader| deadlock::is_deadlocked(leader, is_alone))
 }
