@@ -1,7 +1,6 @@
 //! The cache folder: claiming a sandbox in it, keeping it bounded, and storing state.
 
 use std::fs::{self, File, TryLockError};
-use std::io::Write;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, bail};
@@ -157,6 +156,5 @@ pub fn load<T: DeserializeOwned + Default>(path: &Utf8Path) -> T {
 pub fn save(path: &Utf8Path, state: &impl Serialize) -> Result<()> {
     // A half-written file does not parse, so it needs no atomic swap, and ext4 would flush for one.
     remove(path.as_std_path())?;
-    let bytes = serde_json::to_vec(state)?;
-    File::create(path).and_then(|mut file| file.write_all(&bytes)).with_context(|| format!("cannot write {path}"))
+    fs::write(path, serde_json::to_vec(state)?).with_context(|| format!("cannot write {path}"))
 }

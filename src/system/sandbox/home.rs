@@ -4,7 +4,7 @@ use std::env;
 use std::fs;
 
 use anyhow::{Context, Result};
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
 
 use super::removal::empty;
 use crate::system::process::Job;
@@ -31,48 +31,36 @@ const TOOLS: [(&str, &str); 8] = [
     ("GOPATH", "go"),
 ];
 
-pub(super) struct Home(Utf8PathBuf);
+pub(super) fn reset(home: &Utf8Path) -> Result<()> {
+    empty(home)?;
+    let mut builder = fs::DirBuilder::new();
+    // Programs refuse a runtime folder that others can read.
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    let made = PARTS.iter().try_for_each(|(_, part)| builder.recursive(true).create(home.join(part)));
+    made.and_then(|()| fs::write(home.join(".gitconfig"), git_config()))
+        .with_context(|| format!("cannot make a home in {home}"))
+}
 
-impl Home {
-    pub(super) fn new(folder: Utf8PathBuf) -> Home {
-        Home(folder)
-    }
-
-    pub(super) fn folder(&self) -> &Utf8Path {
-        &self.0
-    }
-
-    pub(super) fn reset(&self) -> Result<()> {
-        empty(&self.0)?;
-        let mut builder = fs::DirBuilder::new();
-        // Programs refuse a runtime folder that others can read.
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        let made = PARTS.iter().try_for_each(|(_, part)| builder.recursive(true).create(self.0.join(part)));
-        made.and_then(|()| fs::write(self.0.join(".gitconfig"), git_config()))
-            .with_context(|| format!("cannot make a home in {}", self.0))
-    }
-
-    /// Makes this the home of `job`.
-    pub(super) fn move_in(&self, job: &mut Job) {
-        let is_set = |job: &Job, variable: &str| {
-            job.environment.get(variable).map_or_else(|| env::var_os(variable).is_some(), Option::is_some)
-        };
-        for (variable, name) in TOOLS {
-            let real = dirs::home_dir().map(|home| home.join(name)).filter(|real| !name.is_empty() && real.is_dir());
-            if let Some(real) = real.filter(|_| !is_set(job, variable)) {
-                job.set(variable, real.display());
-            }
+/// Makes `home` the home of `job`.
+pub(super) fn move_in(home: &Utf8Path, job: &mut Job) {
+    let is_set = |job: &Job, variable: &str| {
+        job.environment.get(variable).map_or_else(|| env::var_os(variable).is_some(), Option::is_some)
+    };
+    for (variable, name) in TOOLS {
+        let real = dirs::home_dir().map(|users| users.join(name)).filter(|real| !name.is_empty() && real.is_dir());
+        if let Some(real) = real.filter(|_| !is_set(job, variable)) {
+            job.set(variable, real.display());
         }
-        for (variable, part) in PARTS {
-            if is_set(job, variable) {
-                job.set(variable, self.0.join(part));
-            }
+    }
+    for (variable, part) in PARTS {
+        if is_set(job, variable) {
+            job.set(variable, home.join(part));
         }
-        job.set("HOME", &self.0);
-        if cfg!(windows) {
-            job.set("USERPROFILE", &self.0);
-        }
+    }
+    job.set("HOME", home);
+    if cfg!(windows) {
+        job.set("USERPROFILE", home);
     }
 }
 

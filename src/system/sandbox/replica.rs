@@ -63,10 +63,6 @@ impl Replica {
         self.inventory.files.get(&key(path)).map(|written| written.stamp.as_str())
     }
 
-    pub(super) fn tree(&self) -> &Utf8Path {
-        &self.tree
-    }
-
     pub(super) fn save(&self) -> Result<()> {
         cache::save(&self.inventory_file, &self.inventory)
     }

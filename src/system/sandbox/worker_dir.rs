@@ -6,12 +6,11 @@ use anyhow::{Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::access::{self, Access};
-use super::home::Home;
 use super::listing::{Entry, Listing};
 use super::removal::{empty, empty_target_tmp};
 use super::replica::Replica;
 use super::watch::Watch;
-use super::{lock, surroundings};
+use super::{home, lock, surroundings};
 use crate::base::paths;
 use crate::system::process::{self, Job};
 
@@ -37,7 +36,7 @@ pub struct WorkerDir {
     folder: Utf8PathBuf,
     tree: Utf8PathBuf,
     temp: Utf8PathBuf,
-    home: Home,
+    home: Utf8PathBuf,
     throwaway_folders: Vec<Utf8PathBuf>,
     copy: Mutex<TreeCopy>,
     watch: Watch,
@@ -116,9 +115,9 @@ impl WorkerDir {
         let replica = Replica::open(&mirror, root);
         let mut worker_dir = WorkerDir {
             folder,
-            tree: replica.tree().to_owned(),
+            tree: surroundings::mirror(&mirror, root),
             temp: temps.join(index.to_string()),
-            home: Home::new(temps.join(format!("h{index}"))),
+            home: temps.join(format!("h{index}")),
             throwaway_folders: access::throwaway_folders(root, sandbox),
             copy: TreeCopy::new(listing, replica).into(),
             watch: Watch::default(),
@@ -169,12 +168,12 @@ impl WorkerDir {
     /// the job, so a runner within the job needs no list of its own.
     pub fn confine(&self, job: &mut Job, access: Access, also_writable: &[Utf8PathBuf]) {
         isolate(job, &self.temp);
-        let own = [self.tree().to_owned(), self.temp.clone(), self.target_dir(), self.home.folder().to_owned()];
+        let own = [self.tree().to_owned(), self.temp.clone(), self.target_dir(), self.home.clone()];
         job.limits.writable = Some([&own, also_writable].concat());
         match access {
             Access::Sandbox => {}
             Access::OwnHome => {
-                self.home.move_in(job);
+                home::move_in(&self.home, job);
                 let mut copy = lock(&self.copy);
                 copy.failure = copy.take_own_bulk().err();
             }
@@ -191,9 +190,9 @@ impl WorkerDir {
 
     fn sync(&mut self) -> Result<()> {
         empty(&self.temp)?;
-        self.home.reset()?;
+        home::reset(&self.home)?;
         let TreeCopy { replica, listing, .. } = &mut *lock(&self.copy);
         replica.sync(listing)?;
-        self.watch.cover([&self.tree, &self.temp, self.home.folder()].map(Into::into).into())
+        self.watch.cover([&self.tree, &self.temp, &self.home].map(Into::into).into())
     }
 }
