@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
+pub use ruff_python_ast::helpers::body_without_leading_docstring as without_docstring;
 use ruff_python_ast::visitor::{self, Visitor};
 use ruff_python_ast::{Expr, ModModule, PySourceType, Stmt, StmtFunctionDef};
 use ruff_text_size::Ranged;
@@ -126,14 +127,6 @@ impl<'a> Parsed<'a> {
         let mut finder = FunctionFinder::default();
         finder.visit_body(self.body());
         finder.found
-    }
-}
-
-/// The statements of a body after its docstring.
-pub fn without_docstring(body: &[Stmt]) -> &[Stmt] {
-    match body {
-        [Stmt::Expr(first), rest @ ..] if first.value.is_string_literal_expr() => rest,
-        _ => body,
     }
 }
 
