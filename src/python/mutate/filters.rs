@@ -11,7 +11,7 @@ const LOG_LEVELS: [&str; 8] = ["debug", "info", "warning", "warn", "error", "exc
 const TYPE_MAKERS: [&str; 6] = ["TypeVar", "ParamSpec", "TypeVarTuple", "NewType", "TypeAliasType", "ForwardRef"];
 const TYPE_FORMS: &str = "Union Optional Callable Literal Annotated Type Tuple List Dict Generic Protocol Mapping Iterable \
     Sequence type tuple list dict set";
-const ABOUT_THE_MODULE: [&str; 6] = ["__all__", "__version__", "__author__", "__license__", "__copyright__", "__doc__"];
+const ABOUT_THE_MODULE: [&str; 5] = ["__all__", "__version__", "__author__", "__license__", "__copyright__"];
 
 /// The edits within `bytes`, of one family or of all.
 pub struct Noisy {
@@ -83,15 +83,16 @@ pub fn is_type_checking(test: &Expr) -> bool {
     last_name(test) == "TYPE_CHECKING"
 }
 
-/// Whether a statement only declares types or describes the module.
+/// Whether a statement only declares types or describes the code.
 pub fn is_declaration(statement: &Stmt) -> bool {
+    let is_docstring = |target: &Expr| last_name(target) == "__doc__";
+    let describes = |target: &Expr| is_docstring(target) || ABOUT_THE_MODULE.contains(&&*dotted(target));
     match statement {
         Stmt::TypeAlias(_) => true,
         Stmt::Expr(it) => it.value.is_string_literal_expr(),
-        Stmt::AnnAssign(it) => {
-            last_name(&it.annotation) == "TypeAlias" || ABOUT_THE_MODULE.contains(&&*dotted(&it.target))
-        }
-        Stmt::Assign(it) => it.targets.iter().any(|target| ABOUT_THE_MODULE.contains(&&*dotted(target))),
+        Stmt::AnnAssign(it) => last_name(&it.annotation) == "TypeAlias" || describes(&it.target),
+        Stmt::Assign(it) => it.targets.iter().any(describes),
+        Stmt::AugAssign(it) => is_docstring(&it.target),
         Stmt::FunctionDef(it) => it.decorator_list.iter().any(|it| last_name(&it.expression) == "overload"),
         _ => false,
     }

@@ -11,7 +11,7 @@ fn discovered(text: &str) -> Vec<(Mutant, Option<Dropping>)> {
 
 #[test]
 fn each_construct_has_its_edits() {
-    let cases: [(&str, Operator, &[&str]); 22] = [
+    let cases: [(&str, Operator, &[&str]); 24] = [
         ("0 < (a) <= b", Comparison, &["0 <= (a) <= b", "0 >= (a) <= b", "0 < (a) < b", "0 < (a) > b"]),
         ("a is  not b, a in b", Comparison, &["a is b, a in b", "a is  not b, a not in b"]),
         ("a //= b % c", CompoundAssignment, &["a *= b % c"]),
@@ -31,6 +31,8 @@ fn each_construct_has_its_edits() {
         ("class A:\n 'doc'\n a = rb'x' ", StringLiteral, &["class A:\n 'doc'\n a = rb'XXxXX' "]),
         ("a = f'{b}', ''", StringLiteral, &["a = f'XX{b}', ''", "a = f'{b}', 'XXXX'"]),
         ("__all__ = ['a']; T = TypeVar('T'); cast('A', b)", StringLiteral, &[]),
+        ("f.__doc__ = 'a'; A.f.__doc__ += 'b'; g().__doc__: str = 'c'; __doc__ = 'd'", StringLiteral, &[]),
+        ("f.__doc__ = a; f.doc = a", Statement, &["f.__doc__ = a; pass"]),
         ("a = 1; a.b = 2; f()", Statement, &["a = 1; pass; f()", "a = 1; a.b = 2; pass"]),
         ("match a:\n case (1): f()\n case _: pass", MatchArm, &["match a:\n case (1) if False: f()\n case _: pass"]),
         ("def f():\n 'doc'\n g()\n return 1", FunctionBody, &["def f():\n 'doc'\n return None"]),
