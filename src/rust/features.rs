@@ -6,10 +6,10 @@ use cargo_metadata::Package;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::parse::Parser;
-use syn::punctuated::Punctuated;
 use syn::visit::Visit;
-use syn::{Attribute, Expr, Lit, Meta, Token};
+use syn::{Attribute, Expr, Lit, Meta};
 
+use super::cargo::reachable;
 use super::project::{Project, SourceFile};
 use super::syntax::{self, ItemKind, Parsed};
 use crate::base::model::Mutant;
@@ -56,13 +56,8 @@ fn passing_on(project: &Project, features: &Features) -> Features {
 }
 
 fn is_default(package: &Package, feature: &str) -> bool {
-    let (mut open, mut seen) = (vec!["default"], BTreeSet::new());
-    while let Some(name) = open.pop() {
-        if seen.insert(name) {
-            open.extend(package.features.get(name).into_iter().flatten().map(String::as_str));
-        }
-    }
-    seen.contains(feature)
+    let turned_on = |name: &&str| package.features.get(*name).into_iter().flatten().map(String::as_str);
+    reachable(["default"], turned_on).contains(feature)
 }
 
 /// What the declarations of the file's module and of those around it ask for, and its target.
@@ -169,7 +164,7 @@ fn least_features(condition: &Meta) -> Features {
             _ => Features::new(),
         },
         Meta::List(list) if !list.path.is_ident("not") => {
-            let inner = list.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated).unwrap_or_default();
+            let inner = syntax::meta_arguments(condition);
             let sets = inner.iter().map(least_features).filter(|set| !set.is_empty());
             if list.path.is_ident("any") {
                 sets.min_by_key(Features::len).unwrap_or_default()

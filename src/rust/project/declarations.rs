@@ -5,14 +5,15 @@
 
 use std::sync::LazyLock;
 
-use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
+use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use quote::quote;
 use regex::bytes::Regex;
 use syn::parse::Parser;
-use syn::punctuated::Punctuated;
-use syn::{Attribute, Meta, Token};
+use syn::{Attribute, Meta};
 
 use super::cfg::Cfg;
+use crate::rust::syntax::meta_arguments;
+use crate::rust::syntax::tokens::{first_string, is_braced, is_mark, is_word, string_value};
 
 /// Modules declared inside more brackets than this are not followed.
 const DEEPEST_NESTING: usize = 128;
@@ -80,19 +81,17 @@ pub fn find(text: &str) -> Declarations {
 /// Returns the conditions of `context`, narrowed by the inner attributes among `tokens`.
 fn walk(tokens: TokenStream, mut context: Context, found: &mut Declarations) -> Cfg {
     // The attributes and the other tokens of the item that is being read.
-    let mut attributes: Vec<TokenStream> = Vec::new();
+    let mut attributes: Vec<Attribute> = Vec::new();
     let mut item: Vec<TokenTree> = Vec::new();
     for token in tokens {
         match (&item[..], &token) {
-            ([.., hash], TokenTree::Group(group)) if is_mark(hash, '#') => {
-                attributes.extend(matters(group).then(|| group.stream()));
+            ([.., hash], TokenTree::Group(group)) if is_mark(hash, "#") => {
+                attributes.extend(attribute(group.stream()));
                 item.pop();
                 continue;
             }
-            ([.., hash, bang], TokenTree::Group(group)) if is_mark(hash, '#') && is_mark(bang, '!') => {
-                if matters(group) {
-                    context.cfg = context.cfg.and(&cfg_of(&[group.stream()]));
-                }
+            ([.., hash, bang], TokenTree::Group(group)) if is_mark(hash, "#") && is_mark(bang, "!") => {
+                context.cfg = context.cfg.and(&Cfg::of(attribute(group.stream()).as_slice()));
                 item.truncate(item.len() - 2);
                 continue;
             }
@@ -104,26 +103,26 @@ fn walk(tokens: TokenStream, mut context: Context, found: &mut Declarations) -> 
                             inner.parents.push(module);
                             descend(body, inner, found);
                         }
-                        _ if is_mark(end, ';') => found.children.push(context.declare(Child::Module(module), cfg)),
+                        _ if is_mark(end, ";") => found.children.push(context.declare(Child::Module(module), cfg)),
                         _ => {}
                     }
                 }
             }
             ([before @ .., TokenTree::Ident(name), bang], TokenTree::Group(arguments))
-                if name == "include" && is_mark(bang, '!') =>
+                if name == "include" && is_mark(bang, "!") =>
             {
-                let is_item = !context.in_expression && !before.iter().any(|token| is_mark(token, '='));
-                if is_item && let Some(Ok(path)) = arguments.stream().into_iter().next().map(string) {
-                    found.children.push(context.declare(Child::Include(path), cfg_of(&attributes)));
+                let is_item = !context.in_expression && !before.iter().any(|token| is_mark(token, "="));
+                if is_item && let Some(path) = first_string(arguments) {
+                    found.children.push(context.declare(Child::Include(path), Cfg::of(&attributes)));
                 }
             }
             ([.., TokenTree::Ident(keyword), dollar, _], end)
-                if keyword == "mod" && is_mark(dollar, '$') && is_mark(end, ';') =>
+                if keyword == "mod" && is_mark(dollar, "$") && is_mark(end, ";") =>
             {
                 found.declaring_macros.extend(context.definition.clone());
             }
             (before @ [.., TokenTree::Ident(name), bang], TokenTree::Group(arguments))
-                if is_mark(bang, '!') && found.declaring_macros.iter().any(|known| name == known) =>
+                if is_mark(bang, "!") && found.declaring_macros.iter().any(|known| name == known) =>
             {
                 // Any word may be the module's name. One that has no file leads nowhere.
                 let inner = context.after(before, &attributes);
@@ -135,7 +134,7 @@ fn walk(tokens: TokenStream, mut context: Context, found: &mut Declarations) -> 
             (before, TokenTree::Group(group)) => descend(group, context.after(before, &attributes), found),
             _ => {}
         }
-        if is_mark(&token, ';') || matches!(&token, TokenTree::Group(group) if group.delimiter() == Delimiter::Brace) {
+        if is_mark(&token, ";") || is_braced(&token) {
             attributes.clear();
             item.clear();
         } else {
@@ -157,10 +156,10 @@ impl Context {
     }
 
     /// The context within brackets that follow the tokens `before` and are not a module's.
-    fn after(&self, before: &[TokenTree], attributes: &[TokenStream]) -> Context {
-        let mut inner = self.inside(cfg_of(attributes));
+    fn after(&self, before: &[TokenTree], attributes: &[Attribute]) -> Context {
+        let mut inner = self.inside(Cfg::of(attributes));
         let is_definition = matches!(before, [.., TokenTree::Ident(name), _, _] if name == "macro_rules");
-        let is_call = matches!(before, [.., TokenTree::Ident(_), bang] if is_mark(bang, '!'));
+        let is_call = matches!(before, [.., TokenTree::Ident(_), bang] if is_mark(bang, "!"));
         // What a macro does with the items given to it is unknown, and most such macros apply a `cfg`.
         if let [.., name, _] = before
             && (is_definition || is_call)
@@ -170,9 +169,9 @@ impl Context {
         inner.definition = inner.definition.or(before.last().filter(|_| is_definition).map(TokenTree::to_string));
         // An arm of `cfg_select!`.
         if let [TokenTree::Ident(predicate), equals, _] = before {
-            inner.cfg.test_only |= predicate == "test" && is_mark(equals, '=') && !self.in_expression;
+            inner.cfg.test_only |= predicate == "test" && is_mark(equals, "=") && !self.in_expression;
         }
-        let starts_code = |token: &TokenTree| matches!(token, TokenTree::Ident(word) if word == "fn" || word == "const" || word == "static");
+        let starts_code = |token: &TokenTree| is_word(token, &["fn", "const", "static"]);
         inner.in_expression = self.in_expression || is_definition || before.iter().any(starts_code);
         inner
     }
@@ -188,52 +187,39 @@ impl Context {
 }
 
 /// Each place where the module may be: `cfg_attr` can give it a different path for each platform.
-fn placements(name: &Ident, attributes: &[TokenStream]) -> Vec<(Module, Cfg)> {
-    let mut paths: Vec<(Option<String>, Vec<TokenStream>)> = Vec::new();
-    for meta in attributes.iter().filter_map(|inside| syn::parse2::<Meta>(inside.clone()).ok()) {
-        collect_paths(&meta, Vec::new(), &mut paths);
+fn placements(name: &Ident, attributes: &[Attribute]) -> Vec<(Module, Cfg)> {
+    let mut paths: Vec<(Option<String>, Vec<Attribute>)> = Vec::new();
+    for attribute in attributes {
+        collect_paths(&attribute.meta, Vec::new(), &mut paths);
     }
     let has_choice = paths.iter().any(|(_, conditions)| !conditions.is_empty());
     if paths.iter().all(|(_, conditions)| !conditions.is_empty()) {
         paths.push((None, Vec::new()));
     }
-    let mut cfg = cfg_of(attributes);
+    let mut cfg = Cfg::of(attributes);
     cfg.conditions.extend(has_choice.then(|| "cfg_attr".to_owned()));
     let name = name.to_string().trim_start_matches("r#").to_owned();
-    let place = |(path, conditions): (_, Vec<_>)| (Module { name: name.clone(), path }, cfg.and(&cfg_of(&conditions)));
+    let place = |(path, conditions): (_, Vec<_>)| (Module { name: name.clone(), path }, cfg.and(&Cfg::of(&conditions)));
     paths.into_iter().map(place).collect()
 }
 
-fn collect_paths(meta: &Meta, mut conditions: Vec<TokenStream>, paths: &mut Vec<(Option<String>, Vec<TokenStream>)>) {
+fn collect_paths(meta: &Meta, mut conditions: Vec<Attribute>, paths: &mut Vec<(Option<String>, Vec<Attribute>)>) {
     match meta {
         Meta::NameValue(pair) if pair.path.is_ident("path") => {
             let value = &pair.value;
-            paths.extend(string(quote!(#value)).map(|path| (Some(path), conditions)));
+            paths.extend(string_value(quote!(#value)).map(|path| (Some(path), conditions)));
         }
         Meta::List(list) if list.path.is_ident("cfg_attr") => {
-            let parts = list.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated).unwrap_or_default();
-            conditions.extend(parts.first().map(|predicate| quote!(cfg(#predicate))));
+            let parts = meta_arguments(meta);
+            conditions.extend(parts.first().and_then(|predicate| attribute(quote!(cfg(#predicate)))));
             parts.iter().skip(1).for_each(|inner| collect_paths(inner, conditions.clone(), paths));
         }
         _ => {}
     }
 }
 
-/// The conditions of attributes, each given as the tokens between its brackets.
-fn cfg_of(attributes: &[TokenStream]) -> Cfg {
-    let parsed = attributes.iter().filter_map(|inside| Attribute::parse_outer.parse2(quote!(#[#inside])).ok());
-    Cfg::of(&parsed.flatten().collect::<Vec<Attribute>>())
-}
-
-fn matters(attribute: &Group) -> bool {
-    let first = attribute.stream().into_iter().next();
-    matches!(first, Some(TokenTree::Ident(name)) if ["cfg", "cfg_attr", "path", "test"].iter().any(|known| name == known))
-}
-
-fn string(tokens: impl Into<TokenStream>) -> syn::Result<String> {
-    syn::parse2::<syn::LitStr>(tokens.into()).map(|literal| literal.value())
-}
-
-fn is_mark(token: &TokenTree, mark: char) -> bool {
-    matches!(token, TokenTree::Punct(punct) if punct.as_char() == mark)
+/// The attribute that has these tokens between its brackets, if it can bear on a module.
+fn attribute(inside: TokenStream) -> Option<Attribute> {
+    inside.clone().into_iter().next().filter(|name| is_word(name, &["cfg", "cfg_attr", "path", "test"]))?;
+    Attribute::parse_outer.parse2(quote!(#[#inside])).ok()?.pop()
 }

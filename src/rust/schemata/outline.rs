@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::{Range, RangeInclusive};
 
 use camino::Utf8PathBuf;
-use proc_macro2::{Delimiter, TokenTree};
+use proc_macro2::TokenTree;
 use quote::ToTokens;
 use syn::visit::{self, Visit};
 use syn::{Attribute, Block, Expr, Macro, Stmt};
@@ -15,7 +15,9 @@ use super::hints::hints_in;
 use super::transparency::Transparency;
 use crate::base::model::{Mutant, NondeterminismHints, digest};
 use crate::base::text::words;
+use crate::rust::names::last_name;
 use crate::rust::project::{Role, SourceFile};
+use crate::rust::syntax::tokens::{is_braced, is_word};
 use crate::rust::syntax::{self, Item, ItemKind, MacroKind, Parsed, macro_kind};
 
 /// Attributes that give a test random inputs.
@@ -228,9 +230,7 @@ impl<'a> Walk<'a> {
             let needs = self.mutants_in(&body).iter().filter_map(|(index, mutant)| Some((*index, uses.need(mutant)?)));
             self.outline.needs.extend(needs.collect::<Vec<_>>());
         }
-        let is_called = |attribute: &Attribute, names: &[&str]| {
-            attribute.path().segments.last().is_some_and(|last| names.iter().any(|name| last.ident == name))
-        };
+        let is_called = |attribute: &Attribute, names: &[&str]| names.contains(&&*last_name(attribute.path()));
         let has_attribute = |names: &[&str]| item.attributes.iter().any(|attribute| is_called(attribute, names));
         let keyword = parsed.range(signature.fn_token).start;
         let code = item.attributes.iter().find(|attribute| !is_called(attribute, &["doc"]));
@@ -262,10 +262,8 @@ impl<'a> Walk<'a> {
     fn property_tests(&mut self, invocation: &Macro) {
         let tokens: Vec<TokenTree> = invocation.tokens.clone().into_iter().collect();
         self.place.in_test = true;
-        for test in tokens.split(|token| matches!(token, TokenTree::Ident(word) if word == "fn")).skip(1) {
-            let is_block =
-                |token: &&TokenTree| matches!(token, TokenTree::Group(it) if it.delimiter() == Delimiter::Brace);
-            let (Some(name), Some(block)) = (test.first(), test.iter().rfind(is_block)) else { continue };
+        for test in tokens.split(|token| is_word(token, &["fn"])).skip(1) {
+            let (Some(name), Some(block)) = (test.first(), test.iter().rfind(|it| is_braced(it))) else { continue };
             let Ok(parsed) = syn::parse2::<Block>(block.clone().into()) else { continue };
             let (body, entry) = (self.parsed.range(block.span()), self.first_statement(&parsed));
             let function =

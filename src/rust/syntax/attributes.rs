@@ -3,6 +3,8 @@
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Expr, Meta, Stmt, Token};
 
+use crate::rust::names::last_name;
+
 /// Last path segments of attributes that make a function a test, a benchmark or a test's fixture.
 const TEST_ATTRIBUTES: &[&str] = &[
     "test",
@@ -23,17 +25,18 @@ pub fn is_test_code(attributes: &[Attribute]) -> bool {
 }
 
 fn marks_test(meta: &Meta) -> bool {
-    let Some(last) = meta.path().segments.last() else { return false };
-    match last.ident.to_string().as_str() {
-        "cfg" => arguments(meta).iter().any(|predicate| outside_tests(predicate) == Some(false)),
-        "cfg_attr" => arguments(meta).iter().skip(1).any(|inner| !inner.path().is_ident("cfg") && marks_test(inner)),
+    match last_name(meta.path()).as_str() {
+        "cfg" => meta_arguments(meta).iter().any(|predicate| outside_tests(predicate) == Some(false)),
+        "cfg_attr" => {
+            meta_arguments(meta).iter().skip(1).any(|inner| !inner.path().is_ident("cfg") && marks_test(inner))
+        }
         name => TEST_ATTRIBUTES.contains(&name),
     }
 }
 
 /// A `cfg` predicate's value in a build without tests, if that alone decides it.
 fn outside_tests(predicate: &Meta) -> Option<bool> {
-    let values: Vec<Option<bool>> = arguments(predicate).iter().map(outside_tests).collect();
+    let values: Vec<Option<bool>> = meta_arguments(predicate).iter().map(outside_tests).collect();
     let settled_by = |decisive: bool| match values.contains(&Some(decisive)) {
         true => Some(decisive),
         false => (!values.is_empty() && !values.contains(&None)).then_some(!decisive),
@@ -47,7 +50,8 @@ fn outside_tests(predicate: &Meta) -> Option<bool> {
     }
 }
 
-fn arguments(meta: &Meta) -> Punctuated<Meta, Token![,]> {
+/// `a` and `b = "c"` in `name(a, b = "c")`.
+pub fn meta_arguments(meta: &Meta) -> Punctuated<Meta, Token![,]> {
     let Meta::List(list) = meta else { return Punctuated::new() };
     list.parse_args_with(Punctuated::parse_terminated).unwrap_or_default()
 }
@@ -75,14 +79,17 @@ pub fn is_conditional(attributes: &[Attribute]) -> bool {
     attributes.iter().any(|attribute| attribute.path().is_ident("cfg"))
 }
 
-/// The attributes of a statement. syn puts them on the leftmost operand of an assignment or other operation.
 pub fn statement_attributes(statement: &Stmt) -> &[Attribute] {
-    let mut expression = match statement {
-        Stmt::Local(local) => return &local.attrs,
-        Stmt::Macro(statement) => return &statement.attrs,
-        Stmt::Item(_) => return &[],
-        Stmt::Expr(expression, _) => expression,
-    };
+    match statement {
+        Stmt::Local(local) => &local.attrs,
+        Stmt::Macro(statement) => &statement.attrs,
+        Stmt::Item(_) => &[],
+        Stmt::Expr(expression, _) => leading_attributes(expression),
+    }
+}
+
+/// The attributes in front of an expression. syn puts them on the leftmost operand of an assignment or other operation.
+pub fn leading_attributes(mut expression: &Expr) -> &[Attribute] {
     loop {
         expression = match expression {
             Expr::Assign(node) if node.attrs.is_empty() => &node.left,
