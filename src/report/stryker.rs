@@ -56,9 +56,10 @@ pub fn render(report: &Report, sources: &[Source]) -> Result<String> {
     let mut files: BTreeMap<&str, File> = BTreeMap::new();
     for source in sources {
         let mutants: Vec<Entry> = source.mutants.iter().map(|judged| entry(judged, source, &mut tests)).collect();
-        let warning: String = source.warning.iter().map(|warning| format!("// {warning}\n")).collect();
+        let (language, comment) = if source.file.as_str().ends_with(".py") { ("python", "#") } else { ("rust", "//") };
+        let warning: String = source.warning.iter().map(|warning| format!("{comment} {warning}\n")).collect();
         let text = source.lines.join("\n") + "\n" + &warning;
-        files.insert(source.file.as_str(), File { language: "rust", source: text, mutants });
+        files.insert(source.file.as_str(), File { language, source: text, mutants });
     }
     let test_files = tests.into_iter().map(|(package, names)| {
         let tests: Vec<Value> = names.iter().map(|name| json!({"id": test_id(package, name), "name": name})).collect();

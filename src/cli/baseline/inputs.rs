@@ -133,7 +133,8 @@ pub fn base_or_main(settings: &Settings, reference: Option<String>) -> Result<Op
 pub fn touched(settings: &Settings, base: &Base) -> Result<Option<String>> {
     let selection = Selection { base: Some(base.commit.clone()), ..Selection::default() };
     let scope = scope::resolve_for_scanners(&Settings { selection, ..settings.clone() }, &Workspaces::new(settings))?;
-    let is_code = |path: &&Utf8Path| path.extension() == Some("rs") || path.iter().any(|part| part == "tests");
+    let is_code =
+        |path: &&Utf8Path| matches!(path.extension(), Some("rs" | "py")) || path.iter().any(|part| part == "tests");
     let paths = scope.files.iter().flat_map(|file| file.old_path.iter().chain([&file.path])).chain(&scope.deleted);
     Ok(paths.map(Utf8PathBuf::as_path).find(is_code).map(Utf8Path::to_string))
 }

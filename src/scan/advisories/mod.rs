@@ -17,6 +17,7 @@ use super::tally::Tally;
 use crate::base::model::AdvisoryScan;
 use crate::python::Python;
 use crate::python::requirements::{self, Requirement};
+use crate::python::syntax;
 use crate::system::http::Registry;
 use crate::system::http::osv::Pinned;
 
@@ -82,8 +83,9 @@ fn python_packages(subject: &Subject, python: &Python, tally: &mut Tally) -> Res
         if !manifest::is_read(subject, file, tally) {
             continue;
         }
-        let text = fs::read_to_string(subject.settings.root.join(file));
-        let text = text.map_err(|error| format!("cannot read {file}: {error}"));
+        let bytes = fs::read(subject.settings.root.join(file)).map_err(|error| error.to_string());
+        let text =
+            bytes.and_then(|bytes| syntax::decode(&bytes)).map_err(|error| format!("cannot read {file}: {error}"));
         let listed = tally.checked(text.and_then(|text| requirements::read(file, &text)));
         for Requirement { name, pinned, line, is_elsewhere } in listed.unwrap_or_default() {
             if let Some(version) =

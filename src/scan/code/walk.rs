@@ -96,7 +96,7 @@ impl Context<'_> {
     }
 
     fn bind(&mut self, pattern: &Pat, facts: &Facts) {
-        for name in bound_names(pattern) {
+        for name in crate::rust::syntax::bindings(pattern) {
             self.function.variables.insert(name, facts.clone());
         }
     }
@@ -129,7 +129,7 @@ impl<'ast> Visit<'ast> for Context<'_> {
     fn visit_local(&mut self, local: &'ast syn::Local) {
         visit::visit_local(self, local);
         let facts = local.init.as_ref().map(|init| self.facts(&init.expr)).unwrap_or_default();
-        sast::check_binding(self, &bound_names(&local.pat), &facts, local.let_token.span);
+        sast::check_binding(self, &crate::rust::syntax::bindings(&local.pat), &facts, local.let_token.span);
         self.bind(&local.pat, &facts);
     }
 
@@ -163,19 +163,6 @@ impl<'ast> Visit<'ast> for Context<'_> {
             _ => {}
         }
     }
-}
-
-fn bound_names(pattern: &Pat) -> Vec<String> {
-    struct Names(Vec<String>);
-    impl Visit<'_> for Names {
-        fn visit_pat_ident(&mut self, binding: &syn::PatIdent) {
-            // `None` and constants parse as bindings.
-            self.0.extend(Some(binding.ident.to_string()).filter(|name| !name.starts_with(char::is_uppercase)));
-        }
-    }
-    let mut names = Names(Vec::new());
-    names.visit_pat(pattern);
-    names.0
 }
 
 /// Every name in a type, and whether it has arguments.

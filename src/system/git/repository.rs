@@ -106,8 +106,9 @@ impl Repository {
     pub fn read_at(&self, commit: Commit, path: &Utf8Path) -> Result<Option<Vec<u8>>> {
         let entry = match self.tree_of(commit)?.get_path(path.as_std_path()) {
             Ok(entry) => entry,
-            Err(error) if error.code() == ErrorCode::NotFound => return Ok(None),
-            Err(error) => return Err(error).with_context(|| format!("cannot read {path} at commit {commit}")),
+            // A folder that a partial clone has not fetched is "not found" too, but in another class.
+            Err(error) if error.class() == git2::ErrorClass::Tree => return Ok(None),
+            Err(error) => return Err(unreadable(error, commit)),
         };
         if entry.kind() != Some(git2::ObjectType::Blob) {
             return Ok(None);
