@@ -5,10 +5,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use crate::base::model::{Gap, GapKind, Judged, Mutant, Operator, Outcome, Reason, Status, digest};
-
-/// Functions whose output is for people or is only a hint. A gap in one is seldom the first to close.
-const MINOR_FUNCTIONS: [&str; 4] = ["fmt", "size_hint", "description", "expecting"];
+use super::minor;
+use crate::base::model::{Gap, GapKind, Judged, Minor, Mutant, Operator, Outcome, Reason, Status, digest};
 
 /// `mutants` are in source order.
 pub fn gaps(mutants: &[Judged]) -> Vec<Gap> {
@@ -26,6 +24,7 @@ struct Group<'a> {
     survivors: Vec<&'a Judged>,
     /// The last line that these survivors replace or skip. A survivor that starts by then adds nothing to them.
     last_line: usize,
+    minor: Option<Minor>,
 }
 
 /// `scored` are the detected mutants and the survivors of one function, in source order.
@@ -47,7 +46,7 @@ fn groups<'a>(scored: &[&'a Judged]) -> Vec<Group<'a>> {
             Some(guard) => guard,
             None if groups.get(current).is_some_and(takes) => current,
             None => {
-                groups.push(Group { survivors: Vec::new(), last_line: line });
+                groups.push(Group { survivors: Vec::new(), last_line: line, minor: None });
                 groups.len() - 1
             }
         };
@@ -55,6 +54,7 @@ fn groups<'a>(scored: &[&'a Judged]) -> Vec<Group<'a>> {
         untaken.extend(other_way_after(judged).map(|after| (after, current)));
         is_past_kill = false;
     }
+    groups.iter_mut().for_each(|group| group.minor = minor::of(&group.survivors, scored));
     groups
 }
 
@@ -66,15 +66,11 @@ fn is_uninfected(judged: &Judged) -> bool {
     judged.outcome.reason == Some(Reason::NotInfected)
 }
 
-fn skips_branch(mutant: &Mutant) -> bool {
-    mutant.operator == Operator::Condition && mutant.replacement.trim().eq_ignore_ascii_case("false")
-}
-
 /// For a condition that went one way in every test, the line after which the code of the other way starts.
 fn other_way_after(judged: &Judged) -> Option<usize> {
     let mutant = &judged.mutant;
     match mutant.operator == Operator::Condition && is_uninfected(judged) {
-        true if skips_branch(mutant) => Some(mutant.end_line),
+        true if mutant.skips_branch() => Some(mutant.end_line),
         true => mutant.branch_end_line,
         false => None,
     }
@@ -83,7 +79,7 @@ fn other_way_after(judged: &Judged) -> Option<usize> {
 impl<'a> Group<'a> {
     fn add(&mut self, judged: &'a Judged) {
         let mutant = &judged.mutant;
-        let skipped = mutant.branch_end_line.filter(|_| skips_branch(mutant));
+        let skipped = mutant.branch_end_line.filter(|_| mutant.skips_branch());
         self.last_line = self.last_line.max(skipped.unwrap_or(mutant.end_line));
         self.survivors.push(judged);
     }
@@ -105,11 +101,9 @@ impl<'a> Group<'a> {
 
     fn rank(&self) -> impl Ord + use<'a> {
         let lead = self.lead();
-        let name = lead.mutant.function.rsplit("::").next().unwrap_or_default();
         let only_text = self.survivors.iter().all(|judged| judged.mutant.operator == Operator::StringLiteral);
         let subtlety = if is_unreached(lead) { 0 } else { subtlety(&lead.mutant) };
-        let is_minor = MINOR_FUNCTIONS.contains(&name) || only_text;
-        (is_minor, kind(lead), subtlety, Reverse(self.survivors.len()), lead.mutant.order())
+        (self.minor.is_some(), only_text, kind(lead), subtlety, Reverse(self.survivors.len()), lead.mutant.order())
     }
 
     fn gap(&self) -> Gap {
@@ -123,6 +117,7 @@ impl<'a> Group<'a> {
             kind: kind(lead),
             mutants: [id].into_iter().chain(others).cloned().collect(),
             id: if self.survivors.len() == 1 { id.clone() } else { digest(["gap", id]) },
+            minor: self.minor,
         }
     }
 }

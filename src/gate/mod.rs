@@ -2,6 +2,7 @@
 
 mod gaps;
 mod left_out;
+mod minor;
 mod mutation;
 mod scans;
 

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::wording;
-use crate::base::model::{Gap, GapKind, Judged, MutationTesting, Status};
+use crate::base::model::{Gap, GapKind, Judged, Minor, MutationTesting, Status};
 
 /// How many of a gap's further mutants are described. The rest are counted.
 pub(super) const DESCRIBED: usize = 3;
@@ -62,7 +62,24 @@ impl<'a> ShownGap<'a> {
         }
     }
 
+    /// Why the gap is seldom worth a test, if it is minor.
+    pub fn minor(&self) -> Option<&'static str> {
+        Some(match self.gap.minor? {
+            Minor::Description => "it only describes an error or a value",
+            Minor::Hint => "it only gives a hint about size or memory",
+            Minor::Shortcut => "it looks like a shortcut to the same result",
+            Minor::Tie => "the tests try this boundary, and both sides give the same result",
+            Minor::Literal => "only this literal is unchecked",
+            Minor::Machine => "it turns on the machine's sizes or limits",
+        })
+    }
+
     pub fn advice(&self) -> String {
+        let advice = self.test_to_add();
+        self.minor().map_or(advice.clone(), |why| format!("accept it, since {why}; or {advice}"))
+    }
+
+    fn test_to_add(&self) -> String {
         match self.gap.kind {
             GapKind::UncalledFunction => {
                 format!("add a test that calls `{}` and checks what it does", self.gap.function)

@@ -29,6 +29,7 @@ pub fn render(report: &Report) -> Result<String> {
         let mut line = about("gap", &gap.lead.mutant, gap.headline());
         line["id"] = json!(gap.gap.short_id());
         line["kind"] = json!(gap.gap.kind);
+        line["minor"] = json!(gap.gap.minor);
         line["why"] = json!(gap.lead.outcome.explanation);
         line["fix"] = json!(gap.advice());
         line["extend"] = json!(gap.mutants().find_map(|judged| judged.outcome.reached_by.first()));

@@ -14,6 +14,26 @@ pub struct Gap {
     pub mutants: Vec<String>,
     /// Names all of `mutants` to `deployproof accept`. A gap of one mutant has that mutant's id.
     pub id: String,
+    /// Why it is seldom worth a test, if there is such a reason. It ranks the gap last, and changes no verdict.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub minor: Option<Minor>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Minor {
+    /// The code describes an error or a value to people.
+    Description,
+    /// The function only gives a hint about size, or saves memory.
+    Hint,
+    /// The tests go both ways at a condition, check the branch, and get the same result without the choice.
+    Shortcut,
+    /// The tests try the boundary, and get the same result on either side of it.
+    Tie,
+    /// Only a text, a 0 or a 1 goes unnoticed, in code that is otherwise checked.
+    Literal,
+    /// It turns on the size of a type, a failed allocation or a count that no test can reach.
+    Machine,
 }
 
 /// What the tests leave open, the most serious first.

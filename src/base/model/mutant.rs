@@ -178,6 +178,11 @@ impl Mutant {
         self.operator == Operator::Range || (self.operator == Operator::Comparison && keeps_direction)
     }
 
+    /// Whether it forces a condition to be false.
+    pub fn skips_branch(&self) -> bool {
+        self.operator == Operator::Condition && self.replacement.trim().eq_ignore_ascii_case("false")
+    }
+
     /// The mutant's whole file, given the text it was found in.
     pub fn apply(&self, source: &str) -> String {
         [&source[..self.bytes.start], &self.replacement, &source[self.bytes.end..]].concat()

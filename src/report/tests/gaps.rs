@@ -109,7 +109,42 @@ fn wording_and_formatting_rank_last() {
         function("refund", &[(6, 7, FunctionBody, "0", Unreached)]),
     ];
     let ranked: Vec<String> = gaps(&mutants.concat()).into_iter().map(|gap| gap.function).collect();
-    assert_eq!(ranked, ["refund", "store", "tune", "<A as Debug>::fmt", "label"]);
+    assert_eq!(ranked, ["refund", "store", "tune", "label", "<A as Debug>::fmt"]);
+}
+
+#[test]
+fn a_gap_is_minor_only_for_a_named_reason() {
+    let body = [(1, 2, FunctionBody, "0", Unreached)];
+    let skipped = |inside| [(1, 3, Condition, "false", Unchecked), (2, 2, Statement, "", inside)];
+    let forced = [(1, 3, Condition, "true", Unchecked), (2, 2, Statement, "", Caught)];
+    let exit = |fate| [(1, 3, Condition, "false", fate)];
+    let number = [(1, 1, NumberLiteral, "1", Unchecked)];
+    let cases: &[(&str, &str, &[Sketch], Option<Minor>)] = &[
+        ("<ParseError as Display>::fmt", "", &body, Some(Minor::Description)),
+        ("<Price as Display>::fmt", "", &body, None),
+        ("Cart.__repr__", "", &body, Some(Minor::Description)),
+        ("<Iter as Iterator>::size_hint", "", &body, Some(Minor::Hint)),
+        ("f", "if text.is_ascii() {", &skipped(Caught), Some(Minor::Shortcut)),
+        ("f", "if text.is_ascii() {", &skipped(Unchecked), None),
+        ("f", "if wanted > self.room {", &forced, Some(Minor::Shortcut)),
+        ("f", "if options.trim {", &forced, None),
+        ("f", "if items.is_empty() {", &exit(Unchecked), Some(Minor::Shortcut)),
+        ("f", "if items.is_empty() {", &exit(Uninfected), None),
+        ("f", "if !user.is_admin() {", &exit(Unchecked), None),
+        ("f", "if count > u32::MAX as usize {", &exit(Uninfected), Some(Minor::Machine)),
+        ("f", "0u8", &number, Some(Minor::Literal)),
+        ("f", "100", &number, None),
+        ("f", ">=", &[(1, 1, Comparison, ">", Unchecked)], Some(Minor::Tie)),
+        ("f", ">=", &[(1, 1, Comparison, ">", Uninfected)], None),
+    ];
+    for (name, code, sketches, expected) in cases {
+        let mut mutants = function(name, sketches);
+        for Judged { mutant, outcome } in &mut mutants {
+            (mutant.original_code, mutant.identity.original) = (code.to_string(), code.to_string());
+            outcome.reached_by_count = 1;
+        }
+        assert_eq!(Vec::from_iter(gaps(&mutants).iter().map(|gap| gap.minor)), [*expected], "{name} {code}");
+    }
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use anstyle::Style;
 
-use super::printer::{BOLD, DIM, GREEN, PLAIN, Printer, RED, YELLOW};
+use super::printer::{BOLD, DIM, GREEN, MOST_DIAGNOSTICS, MOST_LISTED, PLAIN, Printer, RED, YELLOW};
 use crate::base::model::{Judged, LostKill, Measurement, Mutant, MutationTesting, Operator, Status};
 use crate::base::text::counted;
 use crate::report::excerpt::Excerpt;
@@ -42,6 +42,12 @@ fn gaps(printer: &mut Printer, testing: &MutationTesting) {
     printer.heading(&format!("Surviving Mutants ({mutants}, in {})", counted(gaps.len(), "gap")));
     let suggested = SuggestedTests::of(testing);
     let mut shown_tests: HashSet<(&str, &str)> = HashSet::new();
+    // A minor gap gets a line, unless it has a test, or nothing else would show why the score is short.
+    let is_all_there_is = gaps[0].minor().is_some() && testing.score.is_some_and(|score| score < testing.threshold);
+    let is_whole = |gap: &ShownGap| {
+        printer.shows_all || is_all_there_is || gap.minor().is_none() || !suggested.tests(gap).is_empty()
+    };
+    let (gaps, minor): (Vec<ShownGap>, Vec<ShownGap>) = gaps.into_iter().partition(is_whole);
     printer.diagnostics(&gaps, "gap", |printer, number, gap| {
         facts(printer, number, gap);
         printer.field("No test:", PLAIN, suggested.obstacle(gap.lead).unwrap_or_default());
@@ -54,6 +60,23 @@ fn gaps(printer: &mut Printer, testing: &MutationTesting) {
             }
         }
     });
+    minor_gaps(printer, &minor, MOST_DIAGNOSTICS.saturating_sub(gaps.len()));
+}
+
+fn minor_gaps(printer: &mut Printer, gaps: &[ShownGap], room: usize) {
+    if gaps.is_empty() {
+        return;
+    }
+    let title = format!("{}, seldom worth a test.", counted(gaps.len(), "minor gap"));
+    printer.blank();
+    printer.line(2, &[(BOLD, &title), (PLAIN, " The saved report and --all show more.")]);
+    for gap in gaps.iter().take(room.min(MOST_LISTED)) {
+        let (mutant, why) = (&gap.lead.mutant, gap.minor().unwrap_or_default());
+        printer.line(
+            4,
+            &[(PLAIN, &format!("{}: {why}", brief(mutant))), (DIM, &format!("  (id {})", gap.gap.short_id()))],
+        );
+    }
 }
 
 fn facts(printer: &mut Printer, number: usize, gap: &ShownGap) {
@@ -71,8 +94,7 @@ pub(super) fn next_steps(printer: &mut Printer, testing: &MutationTesting) {
         return;
     }
     printer.heading("Next Steps");
-    let has_rust = testing.gaps.iter().any(|gap| !gap.file.ends_with(".py"));
-    if has_rust && testing.synthesized_tests.is_empty() && testing.unhealed.is_empty() {
+    if testing.synthesized_tests.is_empty() && testing.unhealed.is_empty() {
         printer
             .line(2, &[(PLAIN, "deployproof check --suggest-tests   "), (DIM, "look for tests that close the gaps")]);
     }

@@ -13,9 +13,9 @@ pub const GREEN: Style = AnsiColor::Green.on_default();
 pub const YELLOW: Style = AnsiColor::Yellow.on_default();
 
 /// How many gaps, lost kills or findings the short form shows.
-const MOST_DIAGNOSTICS: usize = 10;
+pub const MOST_DIAGNOSTICS: usize = 10;
 /// How many items the short form shows of a list that needs no action.
-const MOST_LISTED: usize = 3;
+pub const MOST_LISTED: usize = 3;
 const FIELD_INDENT: usize = 6;
 const LABEL_WIDTH: usize = 10;
 
