@@ -11,6 +11,7 @@ use super::run::TestName;
 use super::scope::{Scope, SourceMap};
 use super::stopwatch::Stopwatch;
 use super::suite::Suite;
+use super::task::Care;
 use crate::base::model::{Mutant, Plan};
 use crate::system::sandbox::Sandbox;
 
@@ -87,7 +88,7 @@ pub trait TestChanges {
     fn lock_file(&self) -> Option<Utf8PathBuf>;
 
     /// The project as it was at the base, whose files `sandbox` holds. Only its tests that have changed since count.
-    fn at_base(&self, sandbox: &Sandbox) -> Result<BaseProject<'_>>;
+    fn at_base(&self, sandbox: &Sandbox, care: Care) -> Result<BaseProject<'_>>;
 }
 
 pub struct BaseProject<'a> {

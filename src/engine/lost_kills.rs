@@ -7,19 +7,20 @@ use camino::Utf8Path;
 
 use super::failure;
 use super::language::{BaseProject, Project, TestChanges};
-use super::scope::{self, Overlay, Scope};
+use super::scope::{self, Scope};
 use super::stopwatch::Stopwatch;
-use super::tiers::{Purpose, TierResults};
+use super::task::{Care, Purpose};
+use super::tiers::TierResults;
 use super::workbench::Workbench;
 use crate::base::config::Settings;
-use crate::base::model::{Mutant, Operator, Reason, Shard, Status};
+use crate::base::model::{Mutant, Operator, Outcome, Reason, Shard, Status};
 use crate::base::text::counted;
 use crate::system::process;
 
-/// A mutant of today's code, and the old tests that killed it.
+/// A mutant of today's code, and what the old tests made of it.
 pub struct OldKill {
     pub mutant: Mutant,
-    pub killed_by: Vec<String>,
+    pub outcome: Outcome,
 }
 
 #[derive(Default)]
@@ -27,7 +28,6 @@ pub struct OldTests {
     pub kills: Vec<OldKill>,
     /// What was left out of the comparison.
     pub notices: Vec<String>,
-    some_fail: bool,
 }
 
 /// Empty, at no cost, if the change only adds tests. Old tests that cannot be run leave a notice.
@@ -39,33 +39,33 @@ pub fn old_tests(settings: &Settings, scope: &Scope, project: &dyn Project, watc
     })
 }
 
-/// Today's dependencies are built already, so the base's own are tried only if some old test does not pass with them.
+/// The base's own dependencies and its other programs are built only if the changed tests do not pass without them.
 fn measure(settings: &Settings, scope: &Scope, project: &dyn Project, watch: &Stopwatch) -> Result<OldTests> {
     let Some(changes) = project.test_changes(scope)? else { return Ok(OldTests::default()) };
-    let (watch, mut overlay) = (&watch.all_as("Measuring the old tests"), scope::base_overlay(settings, scope)?);
-    // The usual sandbox, so that its dependencies and incremental state serve both versions.
-    let with = |overlay: &Overlay| {
-        measure_in(&Workbench::open(settings, overlay, project, watch)?, settings, scope, project, &*changes)
+    let watch = &watch.all_as("Measuring the old tests");
+    let with = |care: Care| {
+        let mut overlay = scope::base_overlay(settings, scope)?;
+        changes.lock_file().filter(|_| care == Care::Quick).map(|file| overlay.remove(&file));
+        // The usual sandbox, so that its dependencies and incremental state serve both versions.
+        measure_in(&Workbench::open(settings, &overlay, project, watch)?, settings, scope, project, &*changes, care)
     };
-    if let Some((file, old)) = changes.lock_file().and_then(|file| overlay.remove_entry(&file)) {
-        match with(&overlay) {
-            Ok(found) if !found.some_fail => return Ok(found),
-            _ => process::check_interrupt()?,
-        }
-        overlay.insert(file, old);
+    match with(Care::Quick) {
+        Ok(Some(found)) => Ok(found),
+        _ => process::check_interrupt().and_then(|()| with(Care::Faithful)).map(Option::unwrap_or_default),
     }
-    with(&overlay)
 }
 
+/// `None` if a quick attempt does not work.
 fn measure_in(
     bench: &Workbench,
     settings: &Settings,
     scope: &Scope,
     project: &dyn Project,
     changes: &dyn TestChanges,
-) -> Result<OldTests> {
+    care: Care,
+) -> Result<Option<OldTests>> {
     let mut found = OldTests::default();
-    let BaseProject { project: old_project, mutants: mut old } = changes.at_base(&bench.sandbox)?;
+    let BaseProject { project: old_project, mutants: mut old } = changes.at_base(&bench.sandbox, care)?;
     old.retain(|mutant| is_in_shard(mutant, settings.selection.shard));
 
     let moves: HashMap<&Utf8Path, &Utf8Path> =
@@ -88,12 +88,15 @@ fn measure_in(
 
     let pairs = pair_up(&old, &plan.mutants, id_today);
     if pairs.is_empty() {
-        return Ok(found);
+        return Ok(Some(found));
     }
     let (mutants, mut results): (Vec<&Mutant>, _) =
         (pairs.iter().map(|(old, _)| *old).collect(), TierResults::default());
-    bench.judge("base-verdicts", &*old_project, &mutants, Purpose::OldTests, &mut results)?;
-    found.some_fail = results.notes.some_fail;
+    let records = if care == Care::Quick { "base-verdicts" } else { "faithful-base-verdicts" };
+    bench.judge(records, &*old_project, &mutants, Purpose::OldTests(care), &mut results)?;
+    if results.notes.gave_up {
+        return Ok(None);
+    }
     let outcomes = || results.outcomes.values();
     let unjudged = outcomes().filter(|it| it.reason == Some(Reason::NeedsVerify) || it.status == Status::Error).count();
     if unjudged > 0 {
@@ -104,10 +107,10 @@ fn measure_in(
     }
     for (old, today) in pairs {
         if let Some(outcome) = results.outcomes.remove(&old.id).filter(|outcome| outcome.status.is_detected()) {
-            found.kills.push(OldKill { mutant: today.clone(), killed_by: outcome.killed_by });
+            found.kills.push(OldKill { mutant: today.clone(), outcome });
         }
     }
-    Ok(found)
+    Ok(Some(found))
 }
 
 /// By id, since the two versions list different mutants.

@@ -10,7 +10,8 @@ use super::lost_kills::{self, OldKill};
 use super::orphans;
 use super::scope::{self, Origin, Overlay, Scope};
 use super::stopwatch::Stopwatch;
-use super::tiers::{Purpose, TierResults};
+use super::task::Purpose;
+use super::tiers::TierResults;
 use super::workbench::Workbench;
 use crate::base::config::Settings;
 use crate::base::model::{
@@ -113,7 +114,10 @@ impl Measuring<'_> {
 
         self.watch.phase("Preparing the sandbox", None);
         let is_audit = self.scope.origin == Origin::FullRepo && self.settings.selection.mutants.is_empty();
-        let purpose = if is_audit { Purpose::Audit } else { Purpose::Change };
+        let mut old_kills: BTreeMap<String, Outcome> =
+            old.kills.iter().map(|kill| (kill.mutant.id.clone(), kill.outcome.clone())).collect();
+        planned.iter().for_each(|mutant| drop(old_kills.remove(&mutant.id)));
+        let purpose = if is_audit { Purpose::Audit } else { Purpose::Change { old_kills: &old_kills } };
         let bench = Workbench::open(self.settings, &Overlay::new(), project, self.watch)?;
         let mut results = TierResults::default();
         let mut ended = bench.judge("verdicts", project, &mutants, purpose, &mut results);
@@ -151,7 +155,7 @@ impl Measuring<'_> {
 
     fn add_lost_kills(&mut self, old_kills: &[OldKill]) {
         let options = &self.settings.run;
-        for OldKill { mutant, killed_by } in old_kills {
+        for OldKill { mutant, outcome: before } in old_kills {
             let Some(outcome) = self.outcomes.get(&mutant.id) else { continue };
             if outcome.status == Status::Error && !options.accept_lost_kills {
                 self.measurement.unjudged_old_kills.push(Judged { mutant: mutant.clone(), outcome: outcome.clone() });
@@ -162,7 +166,7 @@ impl Measuring<'_> {
             if outcome.status.is_missed() && !is_left_out {
                 self.measurement.lost_kills.push(LostKill {
                     mutant: mutant.clone(),
-                    was_killed_by: killed_by.clone(),
+                    was_killed_by: before.killed_by.clone(),
                     accepted: options.accept_lost_kills.then(|| "--accept-lost-kills".to_owned()),
                 });
             }
@@ -189,7 +193,7 @@ fn try_other_configurations(
         }
         let mut other = TierResults::default();
         let records = format!("verdicts-{}", &crate::base::model::digest([&name])[..8]);
-        if let Err(error) = bench.judge(&records, &*configuration.project, &mutants, Purpose::Change, &mut other) {
+        if let Err(error) = bench.judge(&records, &*configuration.project, &mutants, Purpose::CHANGE, &mut other) {
             process::check_interrupt()?;
             let cause = format!("it needs {name}, and with that the tests do not pass: {}", failure::headline(&error));
             let not_compiled = Outcome::new(Status::NotCompiled, None).explained(cause);

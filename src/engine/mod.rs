@@ -25,7 +25,7 @@ mod needs;
 mod orphans;
 mod saved;
 mod switches;
-mod task;
+pub mod task;
 mod tiers;
 mod workbench;
 

@@ -11,7 +11,8 @@ use super::failure;
 use super::language::Project;
 use super::scope::{self, Scope};
 use super::stopwatch::Stopwatch;
-use super::tiers::{Purpose, TierResults};
+use super::task::{Care, Purpose};
+use super::tiers::TierResults;
 use super::workbench::Workbench;
 use crate::base::config::Settings;
 use crate::base::model::{Mutant, Operator, Status};
@@ -86,7 +87,7 @@ pub fn warnings(
         let old: Vec<&Mutant> = plan.mutants.iter().filter(|old| unreached.iter().any(|it| it.id == old.id)).collect();
         let mut results = TierResults::default();
         if !old.is_empty() {
-            bench.judge("base-reach", &*old_project, &old, Purpose::OldTests, &mut results)?;
+            bench.judge("base-reach", &*old_project, &old, Purpose::OldTests(Care::Faithful), &mut results)?;
         }
         anyhow::Ok(results.outcomes)
     };

@@ -13,24 +13,13 @@ use super::pool::Pool;
 use super::run::TestName;
 use super::suite::SwitchVerdict;
 use super::switches::{self, RequireGreen, SwitchResults};
-use super::task::{SuiteNotes, Task};
+use super::task::{Purpose, SuiteNotes, Task};
 use crate::base::model::{Disagreement, Mutant, MutantIndex, Outcome, Reason, Status, TestNoteKind, Tier};
 use crate::base::text::counted;
 use crate::system::process;
 use crate::system::sandbox::Sandbox;
 
 const LITERAL_NOTES: &str = "notes on literal edits";
-
-/// Which of the mutants that switches cannot judge get a literal edit without `--verify`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Purpose {
-    /// All of them.
-    Change,
-    /// All but constants, of which a whole project has too many.
-    Audit,
-    /// None: these are the base's mutants, and a test that fails there is no error.
-    OldTests,
-}
 
 /// Filled in as the work goes, so that an interrupted run still has what was done.
 #[derive(Default)]
@@ -47,25 +36,22 @@ struct Tiers<'a> {
     project: &'a dyn Project,
     sandbox: &'a Sandbox<'a>,
     task: Task<'a>,
-    purpose: Purpose,
     literal: LiteralTier<'a>,
 }
 
-pub fn judge(
-    task: Task,
-    project: &dyn Project,
-    sandbox: &Sandbox,
-    purpose: Purpose,
-    results: &mut TierResults,
-) -> Result<()> {
+pub fn judge(task: Task, project: &dyn Project, sandbox: &Sandbox, results: &mut TierResults) -> Result<()> {
     let source = |mutant: &&Mutant| project.source(&mutant.file).context("a mutant lies outside the project");
     let sources =
         task.mutants.iter().map(|it| Ok((it.file.as_path(), source(it)?))).collect::<Result<BTreeMap<_, _>>>()?;
     let literal = LiteralTier { task, sources: &sources, outcomes: Mutex::default() };
-    let tiers = Tiers { project, sandbox, task, purpose, literal };
+    let tiers = Tiers { project, sandbox, task, literal };
 
     let mut fast = SwitchResults::default();
     let ended = tiers.run_switches(&mut fast);
+    if fast.notes.gave_up {
+        results.notes.gave_up = true;
+        return ended.map(drop);
+    }
     let due: Vec<Due> = batches(task.mutants, task.options)
         .into_iter()
         .flatten()
@@ -90,10 +76,10 @@ impl Tiers<'_> {
             Some(()) => Ok(()),
             None => self.require_green().map(|()| *is_green.get_or_init(|| ())),
         };
-        let require_green = (self.purpose != Purpose::OldTests).then_some::<RequireGreen>(&require_green);
+        let require_green = (!self.task.purpose.is_old_tests()).then_some::<RequireGreen>(&require_green);
         let build = || self.project.with_switches(self.sandbox, self.task.mutants, self.task.watch);
         let Err(error) = switches::judge(self.task, build, require_green, fast) else { return Ok(None) };
-        if error.is::<NoVerdict>() || process::check_interrupt().is_err() || self.purpose == Purpose::OldTests {
+        if error.is::<NoVerdict>() || process::check_interrupt().is_err() || self.task.purpose.is_old_tests() {
             return Err(error);
         }
         let cause = failure::headline(&error);
@@ -118,12 +104,12 @@ impl Tiers<'_> {
                 due.is_compiled = false;
                 true
             }
-            Some(SwitchVerdict::NoSwitch { is_constant, .. }) => match self.purpose {
-                Purpose::Change => true,
+            Some(SwitchVerdict::NoSwitch { is_constant, .. }) => match self.task.purpose {
+                Purpose::Change { .. } => true,
                 Purpose::Audit => is_asked_for || !is_constant,
-                Purpose::OldTests => is_asked_for,
+                Purpose::OldTests(_) => is_asked_for,
             },
-            Some(_) if self.purpose == Purpose::OldTests => false,
+            Some(_) if self.task.purpose.is_old_tests() => false,
             Some(SwitchVerdict::Unproved { .. }) => {
                 due.was_missed = true;
                 true

@@ -10,8 +10,8 @@ use super::language::Project;
 use super::saved::VerdictCache;
 use super::scope::Overlay;
 use super::stopwatch::Stopwatch;
-use super::task::Task;
-use super::tiers::{self, Purpose, TierResults};
+use super::task::{Purpose, Task};
+use super::tiers::{self, TierResults};
 use crate::base::config::{RunOptions, Settings};
 use crate::base::model::{Mutant, Progress};
 use crate::base::secret::Redactor;
@@ -68,8 +68,8 @@ impl<'a> Workbench<'a> {
             VerdictCache::default()
         };
         // The base's mutants have the same ids as today's.
-        let journal = if purpose == Purpose::OldTests { &Journal::default() } else { &self.journal };
-        let task = Task { mutants, options: self.options, cache: &cache, journal, watch: self.watch };
-        tiers::judge(task, project, &self.sandbox, purpose, results)
+        let journal = if purpose.is_old_tests() { &Journal::default() } else { &self.journal };
+        let task = Task { mutants, options: self.options, cache: &cache, journal, watch: self.watch, purpose };
+        tiers::judge(task, project, &self.sandbox, results)
     }
 }

@@ -22,6 +22,7 @@ use crate::engine::run::TestName;
 use crate::engine::scope::{self, Extent, Scope, SourceMap};
 use crate::engine::stopwatch::Stopwatch;
 use crate::engine::suite::Suite;
+use crate::engine::task::Care;
 use crate::system::sandbox::Sandbox;
 
 const NOT_SWITCHED_ON: &str = "Python files were not mutated, since this is a Cargo project. \
@@ -240,7 +241,7 @@ impl TestChanges for ChangedTestCode<'_> {
         None
     }
 
-    fn at_base(&self, sandbox: &Sandbox) -> Result<BaseProject<'_>> {
+    fn at_base(&self, sandbox: &Sandbox, _: Care) -> Result<BaseProject<'_>> {
         let old = self.today.read_from(sandbox)?;
         let files: Vec<&Utf8Path> = old.with_role(Role::Product).map(|(path, _)| path).collect();
         let mutants = self.today.plan_whole_files(&old, &files)?.mutants;

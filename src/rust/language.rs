@@ -9,7 +9,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::changed_tests::{ChangedTests, changed_tests, touches_tests};
 use super::compile::{CargoSetup, doctest_filter};
 use super::project::{Project, Role, SourceFile, Workspaces};
-use super::testing::{self, CargoCommand, Subject, SwitchedSuite};
+use super::testing::{self, CargoCommand, Focus, Subject, SwitchedSuite};
 use super::{features, mutate};
 use crate::base::config::{CargoOptions, Settings};
 use crate::base::model::{Mutant, Plan};
@@ -21,6 +21,7 @@ use crate::engine::run::TestName;
 use crate::engine::scope::{Scope, SourceMap};
 use crate::engine::stopwatch::Stopwatch;
 use crate::engine::suite::Suite;
+use crate::engine::task::Care;
 use crate::system::sandbox::Sandbox;
 
 pub struct Rust<'a> {
@@ -34,7 +35,7 @@ struct Build<'a> {
     project: Project,
     features: CargoOptions,
     /// If set, only tests that use this test code count.
-    focus: Option<&'a [ChangedTests]>,
+    focus: Option<Focus<'a>>,
     cargo: OnceLock<Result<CargoSetup>>,
 }
 
@@ -87,7 +88,7 @@ impl<'a> Build<'a> {
         settings: &'a Settings,
         project: Project,
         features: CargoOptions,
-        focus: Option<&'a [ChangedTests]>,
+        focus: Option<Focus<'a>>,
     ) -> Box<dyn language::Project + 'a> {
         Box::new(Build { settings, project, features, focus, cargo: OnceLock::new() })
     }
@@ -105,7 +106,7 @@ impl<'a> Build<'a> {
 
     /// The packages whose tests are worth building.
     fn tested_packages(&self, mutants: &[&Mutant]) -> BTreeSet<String> {
-        if let Some(changed) = self.focus {
+        if let Some(Focus { changed, .. }) = self.focus {
             return changed.iter().map(|tests| tests.package.clone()).collect();
         }
         let files: BTreeSet<&Utf8Path> = mutants.iter().map(|mutant| mutant.file.as_path()).collect();
@@ -220,7 +221,7 @@ impl TestChanges for ChangedTestCode<'_> {
         paths::from_root(&self.today.settings.root, &self.today.project.workspace.root.join("Cargo.lock"))
     }
 
-    fn at_base(&self, sandbox: &Sandbox) -> Result<BaseProject<'_>> {
+    fn at_base(&self, sandbox: &Sandbox, care: Care) -> Result<BaseProject<'_>> {
         let Build { settings, project: today, features, .. } = self.today;
         let old = Project::in_sandbox(sandbox, &today.workspace)?;
         let packages = old.workspace.needed_to_test(&self.changed.iter().map(|tests| tests.package.clone()).collect());
@@ -228,6 +229,9 @@ impl TestChanges for ChangedTestCode<'_> {
         let reachable = product.filter(|source| source.packages.iter().any(|name| packages.contains(name)));
         let files: Vec<&Utf8Path> = reachable.map(|source| source.path.as_path()).collect();
         let mutants = mutate::plan_whole_files(settings, &old, &files)?.mutants;
-        Ok(BaseProject { mutants, project: Build::boxed(settings, old, features.clone(), Some(&self.changed)) })
+        Ok(BaseProject {
+            mutants,
+            project: Build::boxed(settings, old, features.clone(), Some(Focus { changed: &self.changed, care })),
+        })
     }
 }

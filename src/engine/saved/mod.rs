@@ -1,7 +1,7 @@
 //! What earlier runs found.
 //!
-//! A verdict is used again only while every input is unchanged. After any edit, all that is left of it is a hint at
-//! which test to run first. A hint can be wrong at no cost but time.
+//! A verdict is used again only while every input is unchanged. After any edit, the mutant is run again: its killer
+//! goes first, and a failure that was confirmed before need not be confirmed again.
 
 mod store;
 
@@ -15,6 +15,7 @@ use serde::de::DeserializeOwned;
 
 use super::inputs::InputDigests;
 use super::limits::Needs;
+use super::run::{Run, RunResult};
 use super::suite::{Suite, Test};
 use crate::base::model::{FunctionId, Mutant, digest};
 use crate::base::secret::Redactor;
@@ -71,6 +72,29 @@ impl VerdictCache {
 
     pub fn keep_killer(&self, mutant: &Mutant, test: &Test) -> Result<()> {
         self.store.put(&format!("killer {}", mutant.id), &test.key, "", &[])
+    }
+
+    /// Whether `test` is known to end like `run` with this mutant, in code that has not changed since.
+    pub fn has_failure(&self, suite: &dyn Suite, mutant: &Mutant, test: &Test, run: &Run) -> bool {
+        let inputs = |_: &[FunctionId]| self.failure_inputs(suite, test, run);
+        !run.trace.functions.is_empty() && self.store.get(&format!("failure {}", mutant.id), inputs) == Some(true)
+    }
+
+    pub fn keep_failure(&self, suite: &dyn Suite, mutant: &Mutant, test: &Test, run: &Run) -> Result<()> {
+        self.store.put(&format!("failure {}", mutant.id), &true, &self.failure_inputs(suite, test, run), &[])
+    }
+
+    pub fn forget_failure(&self, mutant: &Mutant) -> Result<()> {
+        self.store.put(&format!("failure {}", mutant.id), &false, "", &[])
+    }
+
+    /// A run that was stopped shows nothing of how it would have gone on, so that rests on all that it could depend on.
+    fn failure_inputs(&self, suite: &dyn Suite, test: &Test, run: &Run) -> String {
+        let code = match run.result {
+            RunResult::Failed(_) => suite.test_code_digest(&run.trace.functions),
+            _ => self.reach_inputs(suite, &run.trace.functions),
+        };
+        digest([test.key.as_str(), run.result.describe(), &code])
     }
 
     /// The functions that a test entered, if their bodies and all that is not a body are as they were.

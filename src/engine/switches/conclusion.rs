@@ -26,7 +26,7 @@ impl FastTier<'_> {
                 let verdict = self.suite.without_switch(mutant).unwrap_or_else(|| self.missed(mutant));
                 self.notes.no_tests |=
                     !self.has_tests && matches!(&verdict, SwitchVerdict::Final(it) if it.status.is_missed());
-                self.task.cache.keep(&verdict_name(self.task.mutant(mutant)), &verdict)?;
+                self.task.cache.keep(&verdict_name(self.task, mutant), &verdict)?;
                 self.states[mutant.0] = MutantState::Settled(Box::new(verdict));
             }
         }

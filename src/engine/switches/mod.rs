@@ -20,7 +20,7 @@ use super::run::TestName;
 use super::suite::{ProgramIndex, Suite, SwitchVerdict, Test};
 use super::task::{SuiteNotes, Task};
 use super::trust::Reliability;
-use crate::base::model::{FunctionId, Mutant, MutantIndex, Outcome, TestIndex, digest};
+use crate::base::model::{FunctionId, MutantIndex, Outcome, TestIndex, digest};
 use controlled::{Coverage, Tests};
 
 /// Filled in as the work goes, so that an interrupted run still has what was done.
@@ -81,8 +81,9 @@ enum MutantState {
     Settled(Box<SwitchVerdict>),
 }
 
-fn verdict_name(mutant: &Mutant) -> String {
-    format!("switch {}", mutant.id)
+/// That today's tests do what the old ones did is not proved as a verdict is, so it is saved apart.
+fn verdict_name(task: Task, mutant: MutantIndex) -> String {
+    format!("{} {}", if task.old_kill(mutant).is_some() { "compared" } else { "switch" }, task.mutant(mutant).id)
 }
 
 /// `build` is not called if this very run has been made before.
@@ -92,10 +93,12 @@ pub fn judge<'a>(
     require_green: Option<RequireGreen<'a>>,
     results: &mut SwitchResults,
 ) -> Result<()> {
-    results.verdicts = task.mutants.iter().map(|mutant| task.cache.recall(&verdict_name(mutant))).collect();
+    results.verdicts = task.indices().map(|mutant| task.cache.recall(&verdict_name(task, mutant))).collect();
     results.reused = task.indices().filter(|mutant| results.verdicts[mutant.0].is_some()).collect();
     let run_name = digest(task.mutants.iter().map(|mutant| &mutant.id));
-    if let Some(notes) = task.cache.recall(&run_name).filter(|_| results.reused.len() == task.mutants.len()) {
+    if let Some(notes) =
+        task.cache.recall(&run_name).filter(|it: &SuiteNotes| it.gave_up || results.reused.len() == task.mutants.len())
+    {
         results.notes = notes;
         return Ok(());
     }
@@ -124,7 +127,8 @@ pub fn judge<'a>(
     };
     let ended = batches(task.mutants, task.options).iter().try_for_each(|batch| {
         tier.begun.extend(batch);
-        tier.run_stages().and_then(|()| tier.conclude(batch))
+        tier.run_stages()?;
+        if tier.notes.gave_up { Ok(()) } else { tier.conclude(batch) }
     });
     let ended = ended.and_then(|()| tier.remember_tests());
     results.verdicts = tier.states.into_iter().map(MutantState::into_verdict).collect();
@@ -138,7 +142,7 @@ impl FastTier<'_> {
         let is_open = |mutant: &MutantIndex| {
             matches!(self.states[mutant.0], MutantState::Open { .. }) && self.suite.without_switch(*mutant).is_none()
         };
-        self.begun.iter().copied().filter(is_open).collect()
+        self.begun.iter().copied().filter(|mutant| !self.notes.gave_up && is_open(mutant)).collect()
     }
 
     fn open_functions(&self) -> BTreeSet<FunctionId> {

@@ -11,7 +11,8 @@ use super::controlled::ControlledTest;
 use super::trial::Trial;
 use super::{FastTier, MutantState, control, verdict_name};
 use crate::base::model::{FunctionId, MutantIndex, Outcome, Status, TestIndex, WorkerIndex};
-use crate::engine::suite::SwitchVerdict;
+use crate::engine::run::TestName;
+use crate::engine::suite::{SwitchVerdict, Test};
 use crate::system::process;
 
 const MOST_AWAITED: usize = 16;
@@ -28,9 +29,7 @@ struct Tried {
 
 impl FastTier<'_> {
     pub(super) fn run_mutants(&mut self) -> Result<()> {
-        // The first may be for the awaited mutants alone.
-        self.round()?;
-        self.round()?;
+        while self.round()? {}
         loop {
             self.look_for_unpredictable_tests()?;
             self.reopen_doubted_kills()?;
@@ -105,8 +104,11 @@ impl FastTier<'_> {
         let (task, mutant, function) = (self.task, self.task.mutant(index), self.suite.function_of(index));
         let killers = || killers.lock().unwrap_or_else(PoisonError::into_inner);
         let neighbours_killer = killers().get(&function).copied();
-        let queue = self.ordered(candidates, task.cache.killer_of(mutant), neighbours_killer);
-        let mut trial = Trial::new(&*self.suite, &self.tests, task.options, worker, index);
+        let (last_killer, old_killer) = (task.cache.killer_of(mutant), task.old_kill(index).and_then(TestName::killer));
+        let has_killed =
+            |test: &Test| last_killer.as_ref() == Some(&test.key) || old_killer.as_ref() == Some(&test.name);
+        let queue = self.ordered(candidates, has_killed, neighbours_killer);
+        let mut trial = Trial::new(&*self.suite, &self.tests, task, worker, index);
         let result = trial.run(queue);
         task.journal.add(mutant, trial.history(), result.as_ref().ok().and_then(|kill| Some(&kill.as_ref()?.run)));
         let met = |more: &[TestIndex]| self.states[index.0].met().iter().chain(more).copied().collect();
@@ -116,7 +118,7 @@ impl FastTier<'_> {
                 let outcome = kill.run.kill_by(kill.run.failed_tests.first().or(Some(&test.name)));
                 killers().insert(function, kill.test);
                 task.watch.killed(&mutant.id);
-                task.cache.keep(&verdict_name(mutant), &SwitchVerdict::Final(outcome.clone()))?;
+                task.cache.keep(&verdict_name(task, index), &SwitchVerdict::Final(outcome.clone()))?;
                 task.cache.keep_killer(mutant, test)?;
                 let (outcome, met) = (Box::new(outcome), met(&trial.passed));
                 MutantState::Caught { outcome, test: kill.test, reliability: kill.reliability, met }
@@ -136,7 +138,7 @@ impl FastTier<'_> {
     fn ordered(
         &self,
         tests: &[TestIndex],
-        last_killer: Option<String>,
+        has_killed: impl Fn(&Test) -> bool,
         neighbours: Option<TestIndex>,
     ) -> Vec<TestIndex> {
         let mut ordered = tests.to_vec();
@@ -144,15 +146,7 @@ impl FastTier<'_> {
             let test = &self.tests[index];
             // Among costly tests, the one that killed a neighbour is the best guess.
             let cost = (!test.is_cheap()).then_some((Some(*index) != neighbours, test.cost.time));
-            (
-                last_killer.as_ref() != Some(&test.test.key),
-                test.stage,
-                test.needs.alone,
-                test.went_unseen,
-                cost,
-                test.steps,
-                *index,
-            )
+            (!has_killed(&test.test), test.stage, test.needs.alone, test.went_unseen, cost, test.steps, *index)
         });
         ordered
     }
@@ -181,13 +175,15 @@ impl FastTier<'_> {
 
     /// A test may have earned kills before it gave itself away.
     fn reopen_doubted_kills(&mut self) -> Result<()> {
-        for (mutant, state) in self.task.mutants.iter().zip(&mut self.states) {
+        for (index, state) in self.task.indices().zip(&mut self.states) {
+            let mutant = self.task.mutant(index);
             if let MutantState::Caught { test, reliability, met, .. } = state
                 && self.tests[test].reliability() > *reliability
             {
                 let event = format!("`{}` has since contradicted itself", self.tests[test].test.name.name);
                 self.task.journal.add(mutant, vec![event], None);
-                self.task.cache.keep(&verdict_name(mutant), &())?;
+                self.task.cache.keep(&verdict_name(self.task, index), &())?;
+                self.task.cache.forget_failure(mutant)?;
                 *state = MutantState::Open { met: std::mem::take(met) };
             }
         }

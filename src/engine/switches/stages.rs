@@ -13,6 +13,7 @@ use super::{FastTier, MutantState};
 use crate::base::model::{FunctionId, TestIndex, TestNoteKind};
 use crate::engine::limits::Needs;
 use crate::engine::suite::{ProgramIndex, Test, TestKind};
+use crate::engine::task::{Care, Purpose};
 use crate::engine::trust::Reliability;
 
 /// A test that takes longer than this meets mutants only by itself, not again with its whole program. So does any
@@ -81,7 +82,7 @@ impl FastTier<'_> {
             }
             self.set_aside(failed)?;
         } else {
-            self.notes.some_fail |= !failed.is_empty();
+            self.notes.gave_up |= !failed.is_empty() && self.task.purpose == Purpose::OldTests(Care::Quick);
         }
         self.run_mutants()
     }

@@ -5,12 +5,12 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::controlled::{ControlledTest, Tests};
-use crate::base::config::RunOptions;
 use crate::base::model::{MutantIndex, TestIndex, WorkerIndex};
 use crate::engine::journal;
 use crate::engine::limits::{Conditions, JobKind, LEAST_STEPS, Needs};
 use crate::engine::run::{Cost, Run, RunResult};
 use crate::engine::suite::{Mode, Suite, TestKind};
+use crate::engine::task::Task;
 use crate::engine::trust::{Confirmation, Reliability};
 
 /// A test that is this far overdue is put off, in case another fails at once.
@@ -44,7 +44,7 @@ enum Overrun {
 pub struct Trial<'a> {
     suite: &'a dyn Suite,
     tests: &'a Tests,
-    options: &'a RunOptions,
+    task: Task<'a>,
     worker: WorkerIndex,
     mutant: MutantIndex,
     /// Tests that did not end, with how they were stopped. They get their full time if no other test fails.
@@ -60,12 +60,12 @@ impl<'a> Trial<'a> {
     pub fn new(
         suite: &'a dyn Suite,
         tests: &'a Tests,
-        options: &'a RunOptions,
+        task: Task<'a>,
         worker: WorkerIndex,
         mutant: MutantIndex,
     ) -> Trial<'a> {
         let (put_off, passed, executed_by, events) = Default::default();
-        Trial { suite, tests, options, worker, mutant, put_off, passed, executed_by, events }
+        Trial { suite, tests, task, worker, mutant, put_off, passed, executed_by, events }
     }
 
     /// Tries the tests of `queue` in its order.
@@ -144,7 +144,7 @@ impl<'a> Trial<'a> {
     /// With eight times the usual time or `least`, if that is less than the limit.
     fn cut_short(&self, conditions: Conditions, least: Duration) -> Conditions {
         let short = least.max(conditions.usual.unwrap_or_default().time * 8);
-        let time = conditions.time_limit(JobKind::Test, self.options.timeout).map(|limit| limit.min(short));
+        let time = conditions.time_limit(JobKind::Test, self.task.options.timeout).map(|limit| limit.min(short));
         Conditions { time, ..conditions }
     }
 
@@ -168,6 +168,10 @@ impl<'a> Trial<'a> {
             return Ok(None);
         }
         self.events.push(format!("`{}` {}", test.test.name.name, run.result.describe()));
+        if let Some(precedent) = self.precedent(test, &run) {
+            self.events.push(format!("that counts: {precedent}"));
+            return Ok(Some(Kill { test: index, reliability, run }));
+        }
         let is_self_contained = !test.hints.depends_on_timing() && !test.hints.shared;
         match (run.result, put_off) {
             (RunResult::OutOfSteps, _) if run.trace.stood_still && is_self_contained && !test.hints.clock => {
@@ -191,12 +195,28 @@ impl<'a> Trial<'a> {
         let steps = if run.result == RunResult::OutOfSteps { full.steps } else { conditions.steps };
         if self.confirm(test, &run, Conditions { time: None, steps, ..conditions })? {
             test.trust().confirmed_kills += 1;
+            self.task.cache.keep_failure(self.suite, self.task.mutant(self.mutant), &test.test, &run)?;
             return Ok(Some(Kill { test: index, reliability, run }));
         }
-        test.distrust(self.suite, self.worker, test.runs_alone() || self.options.workers == 1)?;
+        test.distrust(self.suite, self.worker, test.runs_alone() || self.task.options.workers == 1)?;
         // A real failure may have been among the false ones, and the stricter proof can now tell.
         let is_stricter = test.reliability() > reliability && test.reliability() != Reliability::Flaky;
         if is_stricter { self.try_one(index, put_off) } else { Ok(None) }
+    }
+
+    /// Why this failure needs no confirmation, if it repeats one that was confirmed.
+    fn precedent(&self, test: &ControlledTest, failure: &Run) -> Option<&'static str> {
+        if !failure.trace.executed || test.reliability() != Reliability::Sound || test.hints.random {
+            return None;
+        }
+        if self.task.old_kill(self.mutant) == Some(&failure.kill_by(Some(&test.test.name))) {
+            return Some("the old form of this test ended in the same way");
+        }
+        // A test's first failure in each run is looked into, in case an edit has made it flaky.
+        let is_trusted = test.trust().confirmed_kills > 0 || !matches!(failure.result, RunResult::Failed(_));
+        let mutant = self.task.mutant(self.mutant);
+        (is_trusted && self.task.cache.has_failure(self.suite, mutant, &test.test, failure))
+            .then_some("an earlier run confirmed the same failure in the same code")
     }
 
     fn confirm(&mut self, test: &ControlledTest, failure: &Run, conditions: Conditions) -> Result<bool> {

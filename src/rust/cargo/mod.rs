@@ -37,3 +37,12 @@ pub fn test_command_length(command: &[String]) -> Option<usize> {
         _ => None,
     }
 }
+
+/// Cargo's argument that chooses the tests of a library, a binary or an integration test.
+pub fn test_argument(target: &cargo_metadata::Target) -> Option<String> {
+    match () {
+        _ if target.is_test() => Some(format!("--test={}", target.name)),
+        _ if target.is_bin() => Some(format!("--bin={}", target.name)),
+        _ => (!target.is_example() && !target.is_bench() && !target.is_custom_build()).then(|| "--lib".to_owned()),
+    }
+}

@@ -10,7 +10,7 @@ mod touched;
 
 pub use touched::touches_tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
 use anyhow::{Context, Result};
@@ -36,6 +36,8 @@ pub struct ChangedTests {
     pub path: Utf8PathBuf,
     /// The package that compiled it then.
     pub package: String,
+    /// The root files of the crates that it was part of, as absolute paths.
+    pub roots: BTreeSet<Utf8PathBuf>,
     /// The tests and helpers that were deleted, switched off or changed: lines of the old text, from 1, attributes
     /// included.
     pub lines: Vec<RangeInclusive<usize>>,
@@ -110,6 +112,7 @@ pub fn changed_tests(settings: &Settings, scope: &Scope, project: &Project) -> R
     let complete = |(path, change): (&Utf8Path, ChangedTests)| ChangedTests {
         path: path.to_owned(),
         package: TestedFile::of(&old[path]).package.to_owned(),
+        roots: old[path].reaches.iter().map(|reach| reach.target.file.clone()).collect(),
         ..change
     };
     Ok(changes.into_iter().map(complete).collect())

@@ -27,8 +27,10 @@ type Texts = BTreeMap<Utf8PathBuf, String>;
 pub enum Targets<'a> {
     /// All that `cargo test` builds but doctests. It gives the test programs.
     Tests,
-    /// The doctests of these packages. With `merge`, they are one program on every edition.
-    Doctests { packages: &'a BTreeSet<String>, merge: bool },
+    /// The test programs that these arguments of Cargo's choose.
+    Some(&'a [String]),
+    /// The doctests of these packages, with `alone` no other tests. With `merge`, they are one program on every edition.
+    Doctests { packages: &'a BTreeSet<String>, merge: bool, alone: bool },
     /// The tests that these arguments of Cargo's choose, with warnings on.
     Chosen(&'a [String]),
 }
@@ -126,16 +128,23 @@ impl<'a> Builder<'a> {
         schemata: &mut Schemata,
         built: &BTreeSet<String>,
         packages: &BTreeSet<String>,
+        alone: bool,
     ) -> Result<Vec<TestBinary>> {
         let marker = self.sandbox.folder().join("doctests-do-not-merge");
         let merge = self.cargo.toolchain.can_merge_doctests() && !marker.exists();
-        match self.build(schemata, built, Targets::Doctests { packages, merge }) {
+        match self.build(schemata, built, Targets::Doctests { packages, merge, alone }) {
             Err(_) if merge => process::check_interrupt()?,
             built => return built,
         }
-        let binaries = self.build(schemata, built, Targets::Doctests { packages, merge: false })?;
+        let binaries = self.build(schemata, built, Targets::Doctests { packages, merge: false, alone })?;
         sandbox::save(&marker, &())?;
         Ok(binaries)
+    }
+
+    pub fn remove_examples(&self) -> Result<()> {
+        let target_dir = self.sandbox.target_dir();
+        let triples = self.cargo.config.targets.iter().map(|triple| target_dir.join(triple));
+        triples.chain([target_dir.clone()]).try_for_each(|it| sandbox::remove(it.join("debug/examples").as_std_path()))
     }
 
     /// Builds the `chosen` tests of one package once, with `texts` in place of those files.
@@ -192,7 +201,9 @@ impl<'a> Builder<'a> {
         job.stdout_file = Some(messages.clone());
         match targets {
             Targets::Tests => job.unset(DOCTESTS_VARIABLE),
-            Targets::Doctests { packages, merge } => {
+            Targets::Some(chosen) => job = job.with(chosen),
+            Targets::Doctests { packages, merge, alone } => {
+                job = job.with(alone.then_some("--doc"));
                 job.set(DOCTESTS_VARIABLE, Vec::from_iter(packages.iter().cloned()).join(" "));
                 job.environment.insert(MERGE_VARIABLE.to_owned(), merge.then(|| "1".to_owned()));
             }

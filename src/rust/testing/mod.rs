@@ -18,6 +18,7 @@ use super::changed_tests::ChangedTests;
 use super::compile::CargoSetup;
 use super::project::Project;
 use crate::base::config::RunOptions;
+use crate::engine::task::Care;
 
 /// What is to be tested, and how.
 #[derive(Clone)]
@@ -26,7 +27,13 @@ pub struct Subject<'a> {
     pub cargo: &'a CargoSetup,
     pub options: &'a RunOptions,
     /// If set, only tests that use this test code count.
-    pub focus: Option<&'a [ChangedTests]>,
+    pub focus: Option<Focus<'a>>,
     /// The members that depend on the mutated code.
     pub tested: BTreeSet<String>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Focus<'a> {
+    pub changed: &'a [ChangedTests],
+    pub care: Care,
 }

@@ -5,12 +5,12 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use anyhow::Result;
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 
-use super::Subject;
 use super::choice::Choice;
 use super::launcher::{Launcher, RustTest};
 use super::packages::{self, Packages};
+use super::{Focus, Subject};
 use crate::base::model::{
     FunctionId, Mutant, MutantIndex, NondeterminismHints, Reason, TestIndex, TestNote, TestNoteKind, WorkerIndex,
     digest,
@@ -20,6 +20,7 @@ use crate::engine::limits::Conditions;
 use crate::engine::run::{Run, TestName};
 use crate::engine::stopwatch::Stopwatch;
 use crate::engine::suite::{Mode, ProgramIndex, Stage, Suite, SwitchVerdict, Test, TestKind};
+use crate::engine::task::Care;
 use crate::rust::cargo;
 use crate::rust::changed_tests::ChangedTests;
 use crate::rust::compile::{Builder, Harness, Targets, TestBinary};
@@ -109,19 +110,38 @@ impl<'a> SwitchedSuite<'a> {
     fn build_tests(&mut self, stage: &mut Stage) -> Result<Vec<TestBinary>> {
         self.watch.phase("Building", None);
         let tested = &self.subject.tested;
-        let mut built = self.builder.build(&mut self.schemata, &self.packages.built, Targets::Tests);
+        let chosen = self.targets_in_focus();
+        let targets = if chosen.is_empty() { Targets::Tests } else { Targets::Some(&chosen) };
+        if !chosen.is_empty() {
+            // A test that starts an example has to fail, and not run one that has other switches in it.
+            self.builder.remove_examples()?;
+        }
+        let mut built = self.builder.build(&mut self.schemata, &self.packages.built, targets);
         if let Err(error) = &built
             && self.packages.built != *tested
             && process::check_interrupt().is_ok()
         {
             stage.notices.push(packages::not_unified(&failure::headline(error)));
             self.packages = Packages { built: tested.clone(), outsiders: BTreeSet::new() };
-            built = self.builder.build(&mut self.schemata, tested, Targets::Tests);
+            built = self.builder.build(&mut self.schemata, tested, targets);
         }
         let mut binaries = built?;
         binaries.retain(|binary| tested.contains(&binary.package));
         stage.notes = self.unbuilt_targets(&binaries);
         Ok(binaries)
+    }
+
+    /// Cargo's arguments for the only programs that can hold a changed test. Empty if all have to be built.
+    fn targets_in_focus(&self) -> Vec<String> {
+        let Some(Focus { changed, care: Care::Quick }) = self.subject.focus else { return Vec::new() };
+        let targets = self.subject.cargo.workspace.members.iter().flat_map(|member| &member.targets);
+        let argument = |root: &Utf8PathBuf| {
+            let target = targets.clone().find(|it| it.src_path == *root)?;
+            // Cargo leaves such a target out in silence, but not if it is named.
+            cargo::test_argument(target).filter(|_| target.test && target.required_features.is_empty())
+        };
+        let arguments: Option<BTreeSet<String>> = changed.iter().flat_map(|tests| &tests.roots).map(argument).collect();
+        arguments.into_iter().flatten().collect()
     }
 
     fn unbuilt_targets(&self, binaries: &[TestBinary]) -> Vec<TestNote> {
@@ -141,7 +161,8 @@ impl<'a> SwitchedSuite<'a> {
     /// Doctests are slow to build, so they wait until a mutant has outlived the other tests.
     fn build_doctests(&mut self, stage: &mut Stage) -> Result<Vec<TestBinary>> {
         let documented = self.subject.cargo.workspace.with_doctests(&self.subject.tested);
-        if documented.is_empty() || self.subject.focus.is_some_and(|focus| !focus.iter().any(|it| it.doctests)) {
+        if documented.is_empty() || self.subject.focus.is_some_and(|focus| !focus.changed.iter().any(|it| it.doctests))
+        {
             return Ok(Vec::new());
         }
         if !self.choice.wants_doctests() {
@@ -151,7 +172,8 @@ impl<'a> SwitchedSuite<'a> {
             return Ok(Vec::new());
         }
         self.watch.phase("Building doctests", None);
-        self.builder.build_doctests(&mut self.schemata, &self.packages.built, &documented)
+        let alone = !self.targets_in_focus().is_empty();
+        self.builder.build_doctests(&mut self.schemata, &self.packages.built, &documented, alone)
     }
 
     fn build_outsiders_tests(&mut self, stage: &mut Stage) -> Result<Vec<TestBinary>> {
@@ -318,6 +340,6 @@ impl Suite for SwitchedSuite<'_> {
 
     fn is_in_focus(&self, test: TestIndex, functions: &[FunctionId]) -> bool {
         let binary = &self.tests[test.0].0.binary;
-        self.subject.focus.is_none_or(|focus| focus.iter().any(|changed| self.uses(binary, functions, changed)))
+        self.subject.focus.is_none_or(|focus| focus.changed.iter().any(|changed| self.uses(binary, functions, changed)))
     }
 }

@@ -121,6 +121,34 @@ fn a_saved_kill_stands_until_any_edit_and_then_only_goes_first() {
     assert_eq!(verdicts(&script.judge_saved(&file, "third")), ["Survived NotAsserted"]);
 }
 
+#[test]
+fn a_failure_that_was_confirmed_before_is_seen_once_more_and_not_waited_for() {
+    let (_folder, file) = saved_file();
+    let mut script = Script::of(4, &[(Sound, &[(0, Fails), (1, Fails), (2, Loops), (3, Hangs)])]);
+    script.options.workers = 1;
+    let first = verdicts(&script.judge_saved(&file, "first"));
+    assert_eq!(verdicts(&script.judge_saved(&file, "second")), first);
+    assert_eq!([0, 1, 2, 3].map(|mutant| script.runs_with(mutant).len()), [3, 1, 1, 1]);
+
+    script.tests[0].effects.insert(1, Loops);
+    script.tests[0].effects.insert(3, WorksLonger);
+    let changed = verdicts(&script.judge_saved(&file, "third"));
+    assert_eq!([&changed[1], &changed[3]], ["Killed Runaway t0", "Survived NotAsserted"]);
+}
+
+#[test]
+fn a_test_that_fails_as_its_old_form_did_has_lost_nothing_and_leaves_no_verdict() {
+    let (_folder, file) = saved_file();
+    let mut script = Script::of(1, &[(Sound, &[(0, Unnoticed)]), (Sound, &[(0, Loops)])]);
+    let Some(SwitchVerdict::Final(old)) = script.judge().verdicts.remove(0) else { panic!() };
+    script.old_kills.insert(crate::base::model::digest(["0"]), old);
+    assert_eq!(verdicts(&script.judge_saved(&file, "today")), ["Killed Runaway t1"]);
+    assert_eq!(script.runs_with(0), [[1]]);
+
+    script.old_kills.clear();
+    assert!(script.judge_saved(&file, "today").reused.is_empty());
+}
+
 /// Edits a suite again and again, with the hints of earlier runs in place.
 #[test]
 fn every_shortcut_gives_what_running_everything_would() {

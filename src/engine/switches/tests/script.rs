@@ -17,7 +17,7 @@ use crate::engine::saved::VerdictCache;
 use crate::engine::stopwatch::Stopwatch;
 use crate::engine::suite::*;
 use crate::engine::switches::{self, SwitchResults};
-use crate::engine::task::Task;
+use crate::engine::task::{Purpose, Task};
 use crate::engine::trace::Visit;
 
 /// What a mutant does to a test that reaches it.
@@ -61,6 +61,8 @@ pub struct Script {
     pub mutants: usize,
     pub tests: Vec<ScriptedTest>,
     pub options: RunOptions,
+    /// By the mutant's id.
+    pub old_kills: BTreeMap<String, Outcome>,
     /// Each process that was started. Test `n` is named `tn`.
     pub runs: Mutex<Vec<(Vec<usize>, Mode)>>,
     pub stages_built: Mutex<usize>,
@@ -98,7 +100,14 @@ impl Script {
         let mutants: Vec<Mutant> =
             (0..self.mutants).map(|at| Mutant { id: digest([at.to_string()]), ..Mutant::default() }).collect();
         let (mutants, watch, journal) = (Vec::from_iter(&mutants), Stopwatch::new(&|_| {}), Journal::default());
-        let task = Task { mutants: &mutants, options: &self.options, cache, journal: &journal, watch: &watch };
+        let task = Task {
+            mutants: &mutants,
+            options: &self.options,
+            cache,
+            journal: &journal,
+            watch: &watch,
+            purpose: Purpose::Change { old_kills: &self.old_kills },
+        };
         let build = || Ok(Box::new(ScriptedSuite { script: self, stage: 0, programs: Vec::new() }) as Box<dyn Suite>);
         let mut results = SwitchResults::default();
         switches::judge(task, build, Some(&|_| Ok(())), &mut results).unwrap();
@@ -209,9 +218,13 @@ impl Suite for ScriptedSuite<'_> {
         NondeterminismHints::default()
     }
 
-    /// No edit shows in it, so every saved hint stays, however wrong it has become.
-    fn code_digest(&self, _: &[FunctionId]) -> String {
-        String::new()
+    /// Only an edit between endless and slow shows in it, so other saved hints stay, however wrong they have become.
+    fn code_digest(&self, functions: &[FunctionId]) -> String {
+        let is_endless = |test: &ScriptedTest, function: &FunctionId| {
+            test.effects.get(&(function.0 as usize)) == Some(&Effect::Loops)
+        };
+        let tests = self.script.tests.iter();
+        format!("{:?}", Vec::from_iter(tests.flat_map(|test| functions.iter().map(move |it| is_endless(test, it)))))
     }
 
     fn test_code_digest(&self, _: &[FunctionId]) -> String {
