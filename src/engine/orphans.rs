@@ -15,7 +15,7 @@ use super::tiers::{Purpose, TierResults};
 use super::workbench::Workbench;
 use crate::base::config::Settings;
 use crate::base::model::{Mutant, Operator, Status};
-use crate::base::text::words;
+use crate::base::text::calls;
 use crate::system::process;
 
 /// Each suspect costs as much as one more mutant.
@@ -59,11 +59,6 @@ fn one_mutant_in_each(project: &dyn Project, names: &BTreeSet<&str>) -> Result<V
     let surest =
         |own: &[Mutant]| own.iter().find(|it| it.operator == Operator::FunctionBody).unwrap_or(&own[0]).clone();
     Ok(functions.map(surest).collect())
-}
-
-/// The names that stand before an opening bracket.
-fn calls(text: &str) -> impl Iterator<Item = &str> {
-    text.split_inclusive('(').filter_map(|part| words(part).last().filter(|name| part.ends_with(&format!("{name}("))))
 }
 
 /// A warning for each of `unreached`, which no test runs today, that a test did run at the base.
