@@ -7,13 +7,13 @@ use anyhow::{Context, Result};
 use camino::Utf8Path;
 
 use crate::base::config::{LanguageName, Settings};
-use crate::base::model::{Judged, Measurement, Mutant, Plan, Progress, SynthesizedTest};
+use crate::base::model::{Judged, Measurement, Plan, Progress, SynthesizedTest};
 use crate::base::text::words;
 use crate::engine::language::{Language, Project};
 use crate::engine::planning;
 use crate::engine::scope::{Extent, Scope, SourceMap};
-use crate::heal::Healing;
 use crate::heal::place::Written;
+use crate::heal::{self, Healing};
 use crate::python::{self, Python};
 use crate::rust::{self, Rust};
 
@@ -37,8 +37,7 @@ impl<'a> Languages<'a> {
         let mut heal = |owns: &dyn Fn(&Utf8Path) -> bool, search: Search| {
             let is_own = |judged: &&Judged| owns(&judged.mutant.file) && !healing.covers(&judged.mutant);
             let judged: Vec<&Judged> = measurement.mutants.iter().filter(is_own).collect();
-            let survivors: Vec<&Mutant> =
-                judged.iter().filter(|it| it.outcome.is_survivor()).map(|it| &it.mutant).collect();
+            let survivors = heal::survivors(&judged);
             if survivors.is_empty() {
                 return Ok(());
             }
@@ -46,7 +45,7 @@ impl<'a> Languages<'a> {
                 (settings.heal.budget.mul_f64(survivors.len() as f64 / total as f64), Healing::default());
             let ended = search(&judged, share, &mut found);
             healing.add(found, &survivors);
-            ended.or_else(|error| healing.give_up(survivors, &error, progress))
+            ended.or_else(|error| heal::give_up(&error, progress).map(|reason| healing.leave(survivors, &reason)))
         };
         for project in self.rust.cargo_projects(scope)? {
             heal(&|file| project.source(file).is_some(), &|judged, share, found| {

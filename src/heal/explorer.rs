@@ -19,6 +19,7 @@ const MOST_REPAIRS: usize = 4;
 const MOST_CLUES: usize = 6;
 const LONGEST_QUEUE: usize = 200;
 
+#[derive(Default)]
 pub struct Explorer {
     index: usize,
     random: Random,
@@ -51,24 +52,7 @@ impl Explorer {
             .filter(|step| template.promising.contains(&template.steps[*step].code));
         let with_call = |step: usize| Variant { counts: [(step, 1)].into(), ..Variant::default() };
         let queue = [Variant::default()].into_iter().chain(calls.map(with_call)).collect();
-        let (parents, tried, functions, visits, distances, misses, is_steady, since_news, clues, reached, refused) =
-            Default::default();
-        Explorer {
-            index,
-            random,
-            queue,
-            parents,
-            tried,
-            functions,
-            visits,
-            distances,
-            misses,
-            is_steady,
-            since_news,
-            clues,
-            reached,
-            refused,
-        }
+        Explorer { index, random, queue, ..Explorer::default() }
     }
 
     /// One that finds nothing new gets shorter turns.
@@ -88,7 +72,7 @@ impl Explorer {
         worker: WorkerIndex,
         open: &BTreeSet<MutantIndex>,
     ) -> Result<Vec<Find>> {
-        let template = &variants.templates()[self.index];
+        let template = variants.template(self.index);
         self.since_news += 1;
         let is_new = |explorer: &mut Explorer| {
             explorer.next(template, open).filter(|it| explorer.tried.insert(format!("{it:?}")))
@@ -202,7 +186,7 @@ pub fn run_repaired(
     index: usize,
     mut variant: Variant,
 ) -> Result<(Variant, Observed)> {
-    let template = &variants.templates()[index];
+    let template = variants.template(index);
     let mut run = variants.run(worker, index, &variant, Mode::Recording)?;
     let mut corrected = BTreeSet::new();
     for repair in 0..MOST_REPAIRS {

@@ -1,22 +1,25 @@
 //! What a run of a variant shows, and a variant that tells mutants from the original.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use anyhow::Result;
 use camino::Utf8Path;
 
-use super::naming::Case;
+use super::naming::{self, Case};
 use super::random::Literal;
 use super::template::{Code, StepKind, Template, Variant};
 use crate::base::model::{Mutant, MutantIndex, WorkerIndex};
 use crate::base::secret;
-use crate::base::text::words;
+use crate::base::text::{calls, outside_brackets, words};
+use crate::engine::limits::{Conditions, Needs};
+use crate::engine::run::Cost;
 use crate::engine::suite::Mode;
 use crate::engine::trace::Trace;
 
 /// A language's way to run templates.
 pub trait Variants: Sync {
-    fn templates(&self) -> &[Template];
+    fn template(&self, index: usize) -> &Template;
 
     fn run(&self, worker: WorkerIndex, template: usize, variant: &Variant, mode: Mode) -> Result<Observed>;
 
@@ -58,6 +61,12 @@ pub struct Find {
     pub kills: Vec<MutantIndex>,
 }
 
+/// For a variant of a test whose run as it is written had this cost.
+pub fn conditions_for_variant(usual: Cost) -> Conditions {
+    let time = Some(usual.time * 4 + Duration::from_millis(500));
+    Conditions { time, ..Conditions::following(usual, Needs::default()) }
+}
+
 /// Why no test may hold a value that shows like this, whatever its type. `sandbox` is the folder that it ran in.
 pub fn unfit(shown: &str, sandbox: &Utf8Path) -> Option<&'static str> {
     let today = jiff::Timestamp::now();
@@ -81,10 +90,6 @@ impl Observation {
 impl Find {
     pub fn original(&self) -> &Observation {
         &self.seen[&self.step]
-    }
-
-    pub fn mutated_in_words(&self) -> &str {
-        self.mutated.as_ref().map_or("a failure", |mutated| &mutated.shown)
     }
 
     /// `code` with the variant's literals. `spell` is given a slot and its new value.
@@ -117,6 +122,11 @@ impl Find {
         kept
     }
 
+    /// The statements that lead to the difference, and the expression that shows it.
+    pub fn subjects(&self, template: &Template, render: impl Fn(&Code) -> String) -> Vec<String> {
+        self.steps(template, true).into_iter().map(|at| render(template.steps[at].subject())).collect()
+    }
+
     /// Names for its test, the best first. `spell` gives a literal as Rust has it, and so does `seen` the result.
     pub fn names(
         &self,
@@ -126,9 +136,9 @@ impl Find {
         spell: impl Fn(usize, &Literal) -> String,
     ) -> impl Iterator<Item = String> {
         let steps = self.steps(template, true);
-        let texts: Vec<String> = steps.iter().map(|at| template.as_written(template.steps[*at].subject())).collect();
-        let function = words(&mutant.function).next_back().unwrap_or_default();
-        let is_direct = texts.iter().any(|text| calls_in(text).any(|call| call == function));
+        let texts = self.subjects(template, |code| template.as_written(code));
+        let function = naming::function_of(mutant);
+        let is_direct = texts.iter().any(|text| calls(text).any(|call| call == function));
         let expression = texts.last().map_or("", String::as_str);
         let variable = words(expression).next().unwrap_or_default();
         let stem = template.origin.strip_prefix("test_").unwrap_or(&template.origin);
@@ -138,7 +148,7 @@ impl Find {
         };
         let call = match template.steps[self.step].kind {
             StepKind::Check => None,
-            _ if calls_in(expression).any(|call| call == function) => Some(function),
+            _ if calls(expression).any(|call| call == function) => Some(function),
             _ => last_member(expression).or_else(|| binding(variable).and_then(last_member)),
         };
         let changes =
@@ -157,7 +167,7 @@ impl Find {
         let given = self.variant.values.keys().map(|slot| &template.slots[*slot]).find(|slot| slot.written.is_empty());
         let option = given.map(|slot| slot.surroundings.as_str());
         // A method with no input says little without its type, and a field without the variable that has it.
-        let owner = match words(&mutant.function).find(|word| word.starts_with(char::is_uppercase)) {
+        let owner = match naming::owner_of(mutant) {
             Some(owner) if call == function && literals.is_empty() => owner,
             _ if expression == format!("{variable}.{call}") && variable != "self" => variable,
             _ => "",
@@ -165,17 +175,8 @@ impl Find {
         let case = Case { call, owner, after, option, is_direct, literals, expression, ty, seen, ..Case::default() };
         // A test runner may go by the prefix.
         let prefix = if template.origin.starts_with("test") { "test_" } else { "" };
-        super::naming::names(&case, mutant).map(move |name| format!("{prefix}{name}"))
+        naming::names(&case, mutant).map(move |name| format!("{prefix}{name}"))
     }
-}
-
-/// The names that stand before an opening bracket.
-fn calls_in(code: &str) -> impl DoubleEndedIterator<Item = &str> {
-    let pieces: Vec<&str> = code.split_inclusive('(').filter_map(|piece| piece.strip_suffix('(')).collect();
-    let name = |piece: &'_ str| {
-        piece.rfind(|it: char| !it.is_alphanumeric() && it != '_').map_or(0, |at| piece.ceil_char_boundary(at + 1))
-    };
-    pieces.into_iter().map(move |piece| &piece[name(piece)..]).filter(|name| !name.is_empty())
 }
 
 /// The call or field that says most about what `code` gives.
@@ -187,14 +188,8 @@ fn last_member(code: &str) -> Option<&str> {
     let field =
         code.rsplit_once('.').map(|(_, field)| field).filter(|it| words(it).eq([*it]) && it.parse::<u8>().is_err());
     // Arguments say less than the calls that they are given to.
-    let mut depth = 0;
-    let outermost = code.split_inclusive(['(', ')']).filter(|piece| {
-        let is_outer = depth == 0;
-        depth += if piece.ends_with('(') { 1 } else { -1 };
-        is_outer
-    });
-    let outer = outermost.flat_map(calls_in).filter(is_telling).last();
-    field.filter(is_telling).or(outer).or_else(|| calls_in(code).find(is_telling))
+    let outer = outside_brackets(code, "(", ")").flat_map(calls).filter(is_telling).last();
+    field.filter(is_telling).or(outer).or_else(|| calls(code).find(is_telling))
 }
 
 #[test]

@@ -6,6 +6,7 @@ pub mod caution;
 mod explorer;
 pub mod find;
 pub mod margin;
+pub mod memory;
 pub mod naming;
 pub mod origins;
 pub mod place;
@@ -20,15 +21,13 @@ mod tests;
 mod variation;
 pub mod wording;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use anyhow::Result;
-use camino::Utf8Path;
 use serde::{Deserialize, Serialize};
 
-use crate::base::config::{HEALED_TESTS, Settings};
-use crate::base::model::{Event, Judged, Mutant, Progress, SynthesizedTest, Unhealed, digest};
-use crate::system::{process, sandbox};
+use crate::base::model::{Event, Judged, Mutant, Progress, SynthesizedTest, Unhealed};
+use crate::system::process;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Healing {
@@ -36,43 +35,16 @@ pub struct Healing {
     pub unhealed: Vec<Unhealed>,
 }
 
-/// What earlier searches came to, for as long as the product's code and the settings have this digest.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Remembered {
-    digest: String,
-    healing: Healing,
-    /// The digest of each file that a test was grown in. Such a test counts on the helpers there.
-    origins: BTreeMap<String, String>,
+pub fn survivors<'a>(judged: &[&'a Judged]) -> Vec<&'a Mutant> {
+    judged.iter().filter(|it| it.outcome.is_survivor()).map(|it| &it.mutant).collect()
 }
 
-impl Remembered {
-    pub fn new(root: &Utf8Path, digest: String, healing: &Healing) -> Remembered {
-        let grown = healing.tests.iter().filter(|test| test.grown_from.is_some());
-        let origins = grown.map(|test| (test.destination.clone(), file_digest(root, &test.destination))).collect();
-        Remembered { digest, healing: healing.clone(), origins }
-    }
-
-    /// What still holds.
-    pub fn recall(self, root: &Utf8Path, digest: &str) -> Healing {
-        let Remembered { mut healing, origins, .. } = if self.digest == digest { self } else { Remembered::default() };
-        let is_unchanged = |file: &String| origins.get(file) == Some(&file_digest(root, file));
-        healing.tests.retain(|test| test.grown_from.is_none() || is_unchanged(&test.destination));
-        healing
-    }
-}
-
-/// What the result of a search depends on besides the code: this program, the budget and the file for tests.
-pub fn options(settings: &Settings) -> String {
-    let program = std::env::current_exe().and_then(|program| program.metadata()).map(|it| sandbox::stamp_of(&it)).ok();
-    format!(
-        "{program:?} {:?} {}",
-        settings.heal.budget,
-        settings.heal.write_to.as_deref().unwrap_or(HEALED_TESTS.into())
-    )
-}
-
-fn file_digest(root: &Utf8Path, file: &str) -> String {
-    digest([std::fs::read(root.join(file)).unwrap_or_default()])
+/// Warns that a search could not run, and gives that as the reason for having no test. Only a signal makes it fail.
+pub fn give_up(error: &anyhow::Error, progress: Progress) -> Result<String> {
+    process::check_interrupt()?;
+    let cause = format!("{error:#}");
+    progress(Event::Warning(format!("cannot look for tests: {cause}")));
+    Ok(format!("the search could not run: {}", cause.lines().next().unwrap_or_default()))
 }
 
 /// A test that has no code and no place yet. It is about the first mutant that it `kills`.
@@ -102,20 +74,6 @@ impl Healing {
     pub fn leave<'a>(&mut self, mutants: impl IntoIterator<Item = &'a Mutant>, reason: &str) {
         let left: Vec<&Mutant> = mutants.into_iter().filter(|mutant| !self.covers(mutant)).collect();
         self.unhealed.extend(left.iter().map(|mutant| Unhealed { id: mutant.id.clone(), reason: reason.to_owned() }));
-    }
-
-    /// Only a signal makes it fail.
-    pub fn give_up<'a>(
-        &mut self,
-        mutants: impl IntoIterator<Item = &'a Mutant>,
-        error: &anyhow::Error,
-        progress: Progress,
-    ) -> Result<()> {
-        process::check_interrupt()?;
-        let cause = format!("{error:#}");
-        progress(Event::Warning(format!("cannot look for tests: {cause}")));
-        self.leave(mutants, &format!("the search could not run: {}", cause.lines().next().unwrap_or_default()));
-        Ok(())
     }
 
     /// Adds what `other` says of those of `survivors` that have no test yet.

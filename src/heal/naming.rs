@@ -1,6 +1,8 @@
 //! Names a test after the case that it checks, such as `ships_free_at_exactly_50`.
 
-use crate::base::model::{Mutant, Operator};
+use std::collections::BTreeSet;
+
+use crate::base::model::{Mutant, Operator, SynthesizedTest};
 use crate::base::text;
 
 /// A longer value says nothing in a name.
@@ -50,13 +52,34 @@ pub fn names(found: &Case, mutant: &Mutant) -> impl Iterator<Item = String> + us
     let short = slug(&[Some(claim), object, after, case.clone()].into_iter().flatten().collect::<Vec<_>>().join(" "));
 
     // Where the name says too little, the mutated function tells this test from its neighbours.
-    let function = slug(text::words(&mutant.function).next_back().unwrap_or_default());
+    let function = slug(function_of(mutant));
     let is_named = short.contains(&function) || found.is_direct;
     let long = if is_named { short.clone() } else { format!("{short}_through_{function}") };
     let first = if short.contains('_') || !is_named { short } else { format!("{short}_gives_the_right_result") };
     let first = if case.is_none() && !is_named { long.clone() } else { first };
     let stem = if is_named { first.clone() } else { long };
     [first, stem.clone()].into_iter().chain((2..).map(move |number: usize| format!("{stem}_case_{number}")))
+}
+
+/// The first of `names` that is no word of the file's `text`, and that none of the `others` has.
+pub fn first_free<'a>(
+    mut names: impl Iterator<Item = String>,
+    text: &str,
+    others: impl Iterator<Item = &'a SynthesizedTest>,
+) -> String {
+    let mut taken: BTreeSet<&str> = others.map(|test| test.test_name.as_str()).collect();
+    taken.extend(text::words(text));
+    names.find(|name| !taken.contains(name.as_str())).unwrap_or_default()
+}
+
+/// The last name of the mutant's function.
+pub fn function_of(mutant: &Mutant) -> &str {
+    text::words(&mutant.function).next_back().unwrap_or_default()
+}
+
+/// The type that the mutant's function belongs to.
+pub fn owner_of(mutant: &Mutant) -> Option<&str> {
+    text::words(&mutant.function).find(|word| word.starts_with(char::is_uppercase))
 }
 
 /// What the test says of its last call, and whether that is a verb which takes the input as its object.

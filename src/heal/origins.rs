@@ -28,7 +28,7 @@ pub fn choose(tests: &[ExistingTest], survivors: &[&Judged], all: &[&Judged]) ->
     }
     let nearest = |judged: &&Judged| {
         let (file, function) = (judged.mutant.file.as_str(), judged.mutant.function.as_str());
-        let (own, owner) = (words(function).next_back(), words(function).find(|it| it.starts_with(char::is_uppercase)));
+        let (own, owner) = (words(function).next_back(), super::naming::owner_of(&judged.mutant));
         let score = |index: usize| {
             let name = tests[index].name.as_str();
             let mentions = |word: Option<&str>| word.is_some_and(|word| vocabularies[index].contains(word));

@@ -11,6 +11,7 @@ use super::find::{Find, Variants};
 use super::random::Random;
 use super::shrink::shrink;
 use super::template::StepKind;
+use super::wording;
 use crate::base::model::{Mutant, MutantIndex};
 use crate::engine::pool::Pool;
 
@@ -34,24 +35,28 @@ impl Grown {
         self.reached.extend(other.reached);
     }
 
-    /// Every difference that was seen, with what to say of it if its mutant gets no test.
-    pub fn without_tests(&self) -> impl Iterator<Item = (&Find, &'static str)> {
-        let unproved = self.finds.iter().map(|find| (find, super::wording::UNPROVED));
-        unproved.chain(self.refused.values().map(|(find, why)| (find, *why)))
+    /// For every difference that was seen: what to say if its mutant gets no test. `summary` gives a find's code.
+    pub fn refusals(&self, summary: impl Fn(&Find) -> String) -> impl Iterator<Item = (MutantIndex, String)> {
+        let unproved = self.finds.iter().map(|find| (find, wording::UNPROVED));
+        unproved.chain(self.refused.values().map(|(find, why)| (find, *why))).map(move |(find, why)| {
+            let mutated = find.mutated.as_ref().map_or("a failure", |mutated| &mutated.shown);
+            (find.kills[0], wording::refused(&summary(find), &find.original().shown, mutated, why))
+        })
     }
 }
 
-/// `random` has the literals that are worth trying. The result is the same each time, unless the clock ends the search.
+/// `templates` has the index of each one to vary, with the literals that are worth trying in it. The result is the same
+/// each time, unless the clock ends the search.
 pub fn search(
     variants: &dyn Variants,
     pool: &Pool,
     survivors: &BTreeMap<MutantIndex, &Mutant>,
-    random: impl Fn(usize) -> Random,
+    templates: impl Iterator<Item = (usize, Random)>,
     budget: Duration,
 ) -> Result<Grown> {
-    let (deadline, templates) = (Instant::now() + budget, variants.templates());
-    let new = |index: usize| Mutex::new(Explorer::new(index, &templates[index], random(index)));
-    let explorers: Vec<Mutex<Explorer>> = (0..templates.len()).map(new).collect();
+    let deadline = Instant::now() + budget;
+    let new = |(index, random)| Mutex::new(Explorer::new(index, variants.template(index), random));
+    let explorers: Vec<Mutex<Explorer>> = templates.map(new).collect();
     let (mut open, mut grown): (BTreeSet<MutantIndex>, _) = (survivors.keys().copied().collect(), Grown::default());
     for turn in std::iter::once(1).chain(std::iter::repeat(TURN)) {
         let is_busy = |it: &&Mutex<Explorer>| !it.lock().unwrap_or_else(PoisonError::into_inner).is_spent(&open);
@@ -73,13 +78,9 @@ pub fn search(
 
         let mut pending = found.concat();
         pending.sort_by_key(|find| {
-            let steps = &templates[find.template].steps;
-            (
-                find.kills[0],
-                find.mutated.is_none(),
-                steps[find.step].kind == StepKind::Check,
-                find.steps(&templates[find.template], true).len(),
-            )
+            let template = variants.template(find.template);
+            let is_check = template.steps[find.step].kind == StepKind::Check;
+            (find.kills[0], find.mutated.is_none(), is_check, find.steps(template, true).len())
         });
         while !pending.is_empty() && Instant::now() < deadline + GRACE {
             // One at a time for each function, since its test often kills the others too.

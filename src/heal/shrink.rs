@@ -34,7 +34,7 @@ pub fn shrink(
     open: &BTreeSet<MutantIndex>,
     deadline: Instant,
 ) -> Result<Option<Find>> {
-    let template = &variants.templates()[find.template];
+    let template = variants.template(find.template);
     let mut shrinker =
         Shrinker { variants, template, worker, find: find.clone(), infected: Vec::new(), tries: 0, deadline };
     let is_needless =

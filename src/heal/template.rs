@@ -84,10 +84,11 @@ pub struct Variant {
 }
 
 impl Template {
-    /// The code at `bytes` of `text`. Each of `literals` that lies there becomes a slot, unless it is one already.
-    pub fn code(&mut self, text: &str, bytes: Range<usize>, literals: &mut [FoundLiteral]) -> Code {
+    /// The code at `bytes`. Each of `literals` that lies there becomes a slot, unless it is one already.
+    pub fn code(&mut self, bytes: Range<usize>, literals: &mut Literals) -> Code {
+        let Literals { text, found, .. } = literals;
         let (mut parts, mut at) = (Vec::new(), bytes.start);
-        for found in literals.iter_mut().filter(|it| bytes.start <= it.bytes.start && it.bytes.end <= bytes.end) {
+        for found in found.iter_mut().filter(|it| bytes.start <= it.bytes.start && it.bytes.end <= bytes.end) {
             if found.index.is_none() && self.slots.len() < MOST_SLOTS {
                 found.index = Some(self.slots.len());
                 self.slots.push(found.slot.clone());
@@ -165,25 +166,45 @@ impl Template {
     }
 }
 
-/// A literal in the source of a test.
-pub struct FoundLiteral {
-    pub bytes: Range<usize>,
-    pub slot: Slot,
+/// The literals in the source of a test.
+#[derive(Default)]
+pub struct Literals<'a> {
+    pub text: &'a str,
+    /// The names of the calls and the variable that the next literal is given to.
+    pub surroundings: Vec<String>,
+    /// In the order of the text.
+    found: Vec<FoundLiteral>,
+}
+
+struct FoundLiteral {
+    bytes: Range<usize>,
+    slot: Slot,
     index: Option<usize>,
 }
 
-impl FoundLiteral {
-    pub fn new(text: &str, bytes: Range<usize>, usual: Literal, form: Form, surroundings: String) -> FoundLiteral {
-        let written = text[bytes.clone()].to_owned();
-        FoundLiteral {
-            bytes,
-            slot: Slot { written, usual, form: Some(form), is_expected: false, surroundings },
-            index: None,
-        }
+impl<'a> Literals<'a> {
+    pub fn of(text: &'a str) -> Literals<'a> {
+        Literals { text, ..Literals::default() }
+    }
+
+    pub fn add(&mut self, bytes: Range<usize>, (usual, form): (Literal, Form)) -> &mut Slot {
+        let (written, surroundings) = (self.text[bytes.clone()].to_owned(), self.surroundings.join(" "));
+        let slot = Slot { written, usual, form: Some(form), is_expected: false, surroundings };
+        let at = self.found.partition_point(|found| found.bytes.start <= bytes.start);
+        &mut self.found.insert_mut(at, FoundLiteral { bytes, slot, index: None }).slot
     }
 }
 
 impl Step {
+    pub fn view(expression: String) -> Step {
+        Step { kind: StepKind::View, code: Code::text(expression), most: 1 }
+    }
+
+    /// A statement with no literal to vary, such as an import.
+    pub fn binding(names: Vec<String>, statement: &str) -> Step {
+        Step { kind: StepKind::Binding(names), code: Code::text(statement), most: 0 }
+    }
+
     pub fn usual_count(&self) -> usize {
         usize::from(self.kind != StepKind::Call)
     }

@@ -15,7 +15,7 @@ use crate::engine::suite::Mode;
 use crate::engine::trace::{Nearest, Pair, Value, Visit};
 
 /// A cart, whose mutants are: `total > 4711` for `>=`; `clear` does nothing; and one that changes no result.
-struct Cart([Template; 1]);
+struct Cart(Template);
 
 fn template() -> Template {
     let mut template = Template { origin: "test_shipping".into(), ..Template::default() };
@@ -38,12 +38,12 @@ fn template() -> Template {
 }
 
 impl Variants for Cart {
-    fn templates(&self) -> &[Template] {
+    fn template(&self, _: usize) -> &Template {
         &self.0
     }
 
     fn run(&self, _: WorkerIndex, _: usize, variant: &Variant, mode: Mode) -> Result<Observed> {
-        let (template, mut run) = (&self.0[0], Observed::default());
+        let (template, mut run) = (&self.0, Observed::default());
         let (count, is_on) = (|step| template.count(variant, step) as i128, |it| mode == Mode::With(MutantIndex(it)));
         let price = |slot| if let Literal::Whole(price) = template.value(variant, slot) { *price } else { 0 };
         let mut total = price(0) * count(2) + price(1) * count(3);
@@ -84,13 +84,14 @@ fn a_boundary_and_an_uncalled_function_each_get_a_short_test_with_a_telling_name
     let mutants =
         [mutant("ships_free", "total >= 4711", "total > 4711"), mutant("clear", "a", ""), mutant("add", "a", "")];
     let survivors: BTreeMap<_, _> = MutantIndex::all(3).zip(&mutants).collect();
-    let (cart, pool) = (Cart([template()]), Pool::new(2).unwrap());
-    let grown = search(&cart, &pool, &survivors, |_| Random::default(), Duration::from_secs(600)).unwrap();
+    let (cart, pool) = (Cart(template()), Pool::new(2).unwrap());
+    let grown =
+        search(&cart, &pool, &survivors, [(0, Random::default())].into_iter(), Duration::from_secs(600)).unwrap();
 
     let spell =
         |_, value: &Literal| if let Literal::Whole(number) = value { number.to_string() } else { String::new() };
     let written = |find: &Find| {
-        let template = &cart.0[0];
+        let template = &cart.0;
         let steps =
             find.steps(template, true).into_iter().map(|at| find.render(template, template.steps[at].subject(), spell));
         let name = find.names(template, &mutants[find.kills[0].0], &find.original().shown, spell).next().unwrap();

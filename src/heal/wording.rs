@@ -17,7 +17,7 @@ pub fn one_line(words: &str, longest: usize) -> String {
 
 /// The comment above a test, without its marker.
 pub fn comment(mutant: &Mutant, longest: usize) -> String {
-    let name = text::words(&mutant.function).next_back().unwrap_or_default();
+    let name = super::naming::function_of(mutant);
     let edit = mutant.description.replace(&format!("body of '{name}'"), "its body");
     let comment = |function: &str| format!("Kills a mutant of {function}: {edit}");
     one_line(
@@ -33,6 +33,9 @@ pub fn refused(code: &str, original: &str, mutated: &str, why: &str) -> String {
     format!("`{code}` gives {original}, and with the mutant {mutated}. Its test is not offered: {why}")
 }
 
+pub const TOO_LONG: &str = "the value is too long to read in a test";
+pub const ERROR_TEXT: &str = "it would pin the wording of an error";
+pub const DEBUG_TEXT: &str = "it could compare only `Debug` text";
 pub const UNPROVED: &str =
     "as written, it did not build without warnings, or did not pass on the code and fail on the mutant";
 pub const NO_OTHER_RESULT: &str =

@@ -66,8 +66,7 @@ pub fn extend(copy: &mut Copy, interface: &Interface, variables: &[Variable]) {
         if callable.class.is_empty() && callable.distance == 0 && !is_private && calls.len() < MOST_CALLS {
             let name = &callable.name;
             let spelled = copy.file.spell(&callable.module, name).unwrap_or_else(|| {
-                let code = Code::text(format!("from {} import {name}", callable.module));
-                calls.push(Step { kind: StepKind::Binding(vec![name.clone()]), code, most: 0 });
+                calls.push(Step::binding(vec![name.clone()], &format!("from {} import {name}", callable.module)));
                 name.clone()
             });
             starts.push([format!("{spelled}("), ")".to_owned()]);
@@ -95,11 +94,7 @@ pub fn extend(copy: &mut Copy, interface: &Interface, variables: &[Variable]) {
     }
     let mut known = std::collections::HashSet::new();
     let views = views.into_iter().filter(|it| known.insert(it.clone())).take(MOST_VIEWS);
-    copy.template.steps.extend(calls.into_iter().chain(views.map(|it| Step {
-        kind: StepKind::View,
-        code: Code::text(it),
-        most: 1,
-    })));
+    copy.template.steps.extend(calls.into_iter().chain(views.map(Step::view)));
 }
 
 fn arguments(copy: &mut Copy, callable: &Callable, variables: &[Variable], guess: Form) -> Option<Code> {

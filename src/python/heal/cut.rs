@@ -10,7 +10,7 @@ use super::interface::Interface;
 use super::literals::{LiteralFinder, value_of};
 use crate::base::text::{indentation, words};
 use crate::heal::random::TAME;
-use crate::heal::template::{Code, FoundLiteral, Step, StepKind, Template};
+use crate::heal::template::{Code, Literals, Step, StepKind, Template};
 use crate::python::syntax::{Parsed, dotted, range, without_docstring};
 
 /// Stands for the subject in the condition of an assertion.
@@ -42,7 +42,7 @@ pub struct Frame {
 struct Cutter<'a> {
     text: &'a str,
     checkers: &'a BTreeSet<String>,
-    literals: Vec<FoundLiteral>,
+    literals: Literals<'a>,
     template: Template,
     frame: Frame,
 }
@@ -97,18 +97,15 @@ fn cut_case(
     frame.uses_unittest = text.contains("self.assert");
     frame.unit = margin_of(text, body.first()?).unwrap_or("    ").to_owned();
 
-    let mut finder = LiteralFinder { text, interface, surroundings: Vec::new(), found: Vec::new() };
+    let mut finder = LiteralFinder { interface, literals: Literals::of(text) };
     for (name, value) in &given {
-        finder.surroundings = vec![(*name).to_owned()];
-        finder.visit_expr(value);
+        finder.within((*name).to_owned(), |finder| finder.visit_expr(value));
     }
-    finder.surroundings.clear();
     finder.visit_body(body);
-    finder.found.sort_by_key(|found| found.bytes.start);
     let (template, margin) =
         (Template { origin: definition.name.to_string(), ..Template::default() }, frame.unit.clone());
     let fixtures: Vec<String> = frame.parameters.iter().filter(|it| *it != "self").cloned().collect();
-    let mut cutter = Cutter { text, checkers, literals: finder.found, template, frame };
+    let mut cutter = Cutter { text, checkers, literals: finder.literals, template, frame };
     for (name, value) in given {
         let is_bare = matches!(value, Expr::Tuple(it) if !it.parenthesized) || text[range(value)].contains('\n');
         let code = cutter
@@ -156,7 +153,7 @@ fn is_constant(expression: &Expr) -> bool {
 
 impl Cutter<'_> {
     fn code(&mut self, bytes: Range<usize>) -> Code {
-        self.template.code(self.text, bytes, &mut self.literals)
+        self.template.code(bytes, &mut self.literals)
     }
 
     fn push(&mut self, kind: StepKind, code: Code, most: usize, margin: &str) {

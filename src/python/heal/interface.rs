@@ -7,6 +7,7 @@ use ruff_python_ast::ParameterWithDefault;
 use super::literals::{self, INTEGER, value_of};
 use crate::base::model::Mutant;
 use crate::base::text::words;
+use crate::heal::naming::function_of;
 use crate::heal::random::{Form, Literal};
 use crate::python::project::{Project, Role};
 use crate::python::syntax::{Function, Parsed, dotted, range};
@@ -44,7 +45,7 @@ pub struct Parameter {
 
 impl Interface {
     pub fn of(project: &Project, survivors: &[&Mutant]) -> Interface {
-        let wanted: BTreeSet<&str> = survivors.iter().filter_map(|it| words(&it.function).next_back()).collect();
+        let wanted: BTreeSet<&str> = survivors.iter().copied().map(function_of).collect();
         let mut callables = Vec::new();
         for (path, source) in project.with_role(Role::Product) {
             let Ok(parsed) = Parsed::new(&source.text) else { continue };
@@ -76,7 +77,7 @@ impl Interface {
                     is_property: has("property"),
                     is_async: definition.is_async,
                     distance: if survivors.is_empty() { 2 - u8::from(calls) } else { 0 },
-                    literals: literals::all_in(body).into_iter().map(|(_, value)| value).collect(),
+                    literals: literals::all_in(body),
                     survivors,
                 });
             }

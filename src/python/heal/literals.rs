@@ -1,13 +1,11 @@
 //! The literals in Python code: finding them, and spelling new ones.
 
-use std::ops::Range;
-
 use ruff_python_ast::visitor::{self, Visitor};
 use ruff_python_ast::{Expr, ExprCall, Number, Stmt, UnaryOp};
 
 use super::interface::Interface;
 use crate::heal::random::{Form, Literal, Random, bytes};
-use crate::heal::template::FoundLiteral;
+use crate::heal::template::Literals;
 use crate::python::syntax::{dotted, range};
 
 /// Python's integers have no end, but a larger one is more likely to fill the memory than to say something.
@@ -53,34 +51,31 @@ pub fn spell(value: &Literal, form: Form) -> String {
 
 /// Finds the literals of a test, and the keywords that its calls could be given. Such a one is written as nothing.
 pub struct LiteralFinder<'a> {
-    pub text: &'a str,
     pub interface: &'a Interface,
-    pub surroundings: Vec<String>,
-    pub found: Vec<FoundLiteral>,
+    pub literals: Literals<'a>,
 }
 
 impl LiteralFinder<'_> {
-    fn within(&mut self, name: String, visit: impl FnOnce(&mut Self)) {
-        self.surroundings.push(name);
+    pub fn within(&mut self, name: String, visit: impl FnOnce(&mut Self)) {
+        self.literals.surroundings.push(name);
         visit(self);
-        self.surroundings.pop();
+        self.literals.surroundings.pop();
     }
 
     fn add_keywords(&mut self, call: &ExprCall) {
         let (arguments, end) = (&call.arguments, range(call).end - 1);
         let is_open = arguments.keywords.iter().all(|it| it.arg.is_some())
             && !arguments.args.iter().any(|it| it.is_starred_expr() || it.is_generator_expr())
-            && !self.text[..end].ends_with([',', ' ', '\n', '\t']);
+            && !self.literals.text[..end].ends_with([',', ' ', '\n', '\t']);
         let name = dotted(&call.func);
         let Some(callable) = self.interface.named(name.rsplit('.').next().unwrap_or_default()).filter(|_| is_open)
         else {
             return;
         };
         for parameter in callable.parameters.iter().skip(arguments.args.len()).filter(|it| it.is_optional) {
-            if let Some((value, form)) =
-                parameter.example.clone().filter(|_| arguments.find_keyword(&parameter.name).is_none())
+            if let Some(value) = parameter.example.clone().filter(|_| arguments.find_keyword(&parameter.name).is_none())
             {
-                self.found.push(FoundLiteral::new(self.text, end..end, value, form, parameter.name.clone()));
+                self.literals.add(end..end, value).surroundings.clone_from(&parameter.name);
             }
         }
     }
@@ -98,15 +93,7 @@ impl Visitor<'_> for LiteralFinder<'_> {
 
     fn visit_expr(&mut self, expression: &Expr) {
         match (expression, value_of(expression)) {
-            (_, Some((value, form))) => {
-                self.found.push(FoundLiteral::new(
-                    self.text,
-                    range(expression),
-                    value,
-                    form,
-                    self.surroundings.join(" "),
-                ));
-            }
+            (_, Some(value)) => _ = self.literals.add(range(expression), value),
             (Expr::FString(_) | Expr::TString(_), _) => {}
             (Expr::Call(call), _) => {
                 let name = dotted(&call.func);
@@ -132,14 +119,14 @@ impl Visitor<'_> for LiteralFinder<'_> {
     fn visit_annotation(&mut self, _: &Expr) {}
 }
 
-/// The short literals of `body`, with their places.
-pub fn all_in(body: &[Stmt]) -> Vec<(Range<usize>, Literal)> {
-    struct Search(Vec<(Range<usize>, Literal)>);
+/// The short literals of `body`.
+pub fn all_in(body: &[Stmt]) -> Vec<Literal> {
+    struct Search(Vec<Literal>);
     impl Visitor<'_> for Search {
         fn visit_expr(&mut self, expression: &Expr) {
             match value_of(expression) {
                 Some((Literal::Text(text), _)) if text.len() > 60 || crate::base::secret::redact(&text) != text => {}
-                Some((value, _)) => self.0.push((range(expression), value)),
+                Some((value, _)) => self.0.push(value),
                 None => visitor::walk_expr(self, expression),
             }
         }

@@ -13,6 +13,7 @@ mod write;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::sync::Mutex;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -24,21 +25,23 @@ use super::project::{Project, Role};
 use super::syntax::Parsed;
 use super::testing::{Environment, ForkedSuite, Subject};
 use crate::base::config::{RunOptions, Settings};
-use crate::base::model::{Event, Judged, Mutant, MutantIndex, Progress, TestIndex, digest};
+use crate::base::model::{Judged, Mutant, MutantIndex, Progress, SynthesizedTest, TestIndex, digest};
 use crate::base::paths;
 use crate::engine::pool::Pool;
+use crate::engine::run::Cost;
 use crate::engine::stopwatch::Stopwatch;
 use crate::engine::suite::{Mode, Suite};
 use crate::engine::{self, scope::Overlay};
 use crate::heal::caution::Caution;
+use crate::heal::memory::Memory;
 use crate::heal::origins::{self, ExistingTest};
-use crate::heal::template::{Code, Step, StepKind, Template, Variant};
-use crate::heal::{Healing, Remembered, search, wording};
-use crate::system::sandbox;
+use crate::heal::showing::Showing;
+use crate::heal::template::{Step, Template, Variant};
+use crate::heal::{Healing, place, search, wording};
 use additions::Variable;
 use cut::Frame;
-use interface::Interface;
-use runs::{Runnable, Runs};
+use interface::{Callable, Interface};
+use runs::Runs;
 use test_file::TestFile;
 use write::Writer;
 
@@ -49,6 +52,10 @@ pub struct Copy<'a> {
     path: String,
     template: Template,
     frame: Frame,
+    /// Its run with nothing varied, once that has passed.
+    survey: Option<(Showing, Cost)>,
+    /// Its variant and what it shows lie in files, so it runs on one worker at a time.
+    turn: Mutex<()>,
 }
 
 struct Grower<'a> {
@@ -57,7 +64,9 @@ struct Grower<'a> {
     /// By `MutantIndex`.
     survivors: Vec<&'a Mutant>,
     pool: Pool,
-    progress: Progress<'a>,
+    /// In the sandbox, for the copies' runtime and the files of their runs.
+    folder: Utf8PathBuf,
+    watch: Stopwatch<'a>,
 }
 
 /// The tests that a suite has collected, by the name of their function.
@@ -71,29 +80,29 @@ pub fn heal(
     budget: Duration,
     progress: Progress,
 ) -> Result<Healing> {
-    let folder = engine::open_sandbox(settings, &Overlay::new(), progress)?.folder().to_owned();
-    let memory = folder.join(format!("healing-python-{}.json", &digest([project.folder.as_str()])[..12]));
-    let options = crate::heal::options(settings);
-    let digest =
-        digest(project.with_role(Role::Product).map(|(_, source)| source.text.as_str()).chain([options.as_str()]));
-    let mut healing = Healing::default();
-    if settings.run.cache {
-        healing = sandbox::load::<Remembered>(&memory).recall(&settings.root, &digest);
-    }
+    let sandbox = engine::open_sandbox(settings, &Overlay::new(), progress)?;
+    let file = sandbox.folder().join(format!("healing-python-{}.json", &digest([project.folder.as_str()])[..12]));
+    let folder = sandbox.scratch().join("copies");
+    // Each collection of tests opens it again, with files of its own.
+    drop(sandbox);
+    let code = digest(project.with_role(Role::Product).map(|(_, source)| source.text.as_str()));
+    let memory = Memory::new(settings, file, code);
+    let mut healing = memory.recall();
     let open: Vec<&Judged> =
         judged.iter().copied().filter(|it| it.outcome.is_survivor() && !healing.covers(&it.mutant)).collect();
     if !open.is_empty() {
         let survivors = open.iter().map(|it| &it.mutant).collect();
-        let grower = Grower { settings, project, survivors, pool: Pool::new(settings.run.workers)?, progress };
+        let (pool, watch) = (Pool::new(settings.run.workers)?, Stopwatch::new(progress));
+        let grower = Grower { settings, project, survivors, pool, folder, watch };
         grower.run(&open, judged, budget, &mut healing)?;
-        sandbox::save(&memory, &Remembered::new(&settings.root, digest, &healing))?;
+        memory.save(&healing)?;
     }
     Ok(healing)
 }
 
 impl Grower<'_> {
     fn run(&self, open: &[&Judged], judged: &[&Judged], budget: Duration, healing: &mut Healing) -> Result<()> {
-        self.phase("Growing the nearest tests");
+        self.watch.phase("Growing the nearest tests", None);
         let (interface, mut samples) = (Interface::of(self.project, &self.survivors), BTreeMap::new());
         let mut files = Vec::new();
         // New tests are written as UTF-8.
@@ -101,75 +110,52 @@ impl Grower<'_> {
             |path: &Utf8Path, text: &str| fs::read(self.settings.root.join(path)).is_ok_and(|it| it == text.as_bytes());
         for (path, source) in self.project.with_role(Role::Test).filter(|(path, source)| is_utf8(path, &source.text)) {
             let Ok(parsed) = Parsed::new(&source.text) else { continue };
-            samples.insert(path, Vec::from_iter(literals::all_in(parsed.body()).into_iter().map(|(_, value)| value)));
+            samples.insert(path, literals::all_in(parsed.body()));
             files.push(TestFile::new(path, &parsed));
         }
         let mut copies = self.nearest(&files, &interface, open, judged);
-        let mut surveys = self.with_copies(&copies, |runs| {
-            let survey = |worker, at: &usize| {
-                Ok((runs.runnables[*at].copy, runs.show(worker, *at, &Variant::default(), Mode::Recording)?))
-            };
-            Ok(BTreeMap::from_iter(self.pool.map(&Vec::from_iter(0..runs.runnables.len()), survey)?))
+        let surveys = self.with_copies(&copies, |runs| {
+            let survey =
+                |worker, &index: &usize| Ok((index, runs.show(worker, index, &Variant::default(), Mode::Recording)?));
+            self.pool.map(&Vec::from_iter(runs.tests.keys().copied()), survey)
         })?;
-        surveys.retain(|_, (showing, _)| showing.observed.failed_at.is_none());
-        for (index, (showing, _)) in &surveys {
-            let copy = &mut copies[*index];
+        for (index, (showing, cost)) in surveys.into_iter().filter(|(_, it)| it.0.observed.failed_at.is_none()) {
+            let copy = &mut copies[index];
             let uses = showing.others.iter().filter(|(what, ..)| what == "uses");
             copy.template.caution = uses
                 .map(|it| if it.1 == Caution::Programs as usize { Caution::Programs } else { Caution::Places })
                 .max()
                 .unwrap_or_default();
-            let mut variables: Vec<Variable> = Vec::new();
-            for (step, description) in
-                showing.step_types.iter().filter(|(at, _)| copy.template.steps[**at].kind == StepKind::View)
-            {
-                let name = copy.template.as_written(&copy.template.steps[*step].code);
-                variables.retain(|shadowed| shadowed.name != name);
-                variables.extend(Variable::new(name, description));
-            }
-            additions::extend(copy, &interface, &variables);
+            let variables =
+                showing.variables(&copy.template).into_iter().filter_map(|(name, ty)| Variable::new(name, ty));
+            additions::extend(copy, &interface, &Vec::from_iter(variables));
+            copy.survey = Some((showing, cost));
         }
 
-        let (grown, indices) = self.with_copies(&copies, |mut runs| {
-            let passed = runs.runnables.drain(..).zip(runs.templates.drain(..)).filter_map(|(runnable, template)| {
-                let (showing, cost) = surveys.get(&runnable.copy)?;
-                let addresses = showing.others.iter().map(|(_, _, address)| address.clone()).collect();
-                Some((Runnable { cost: Some(*cost), addresses, ..runnable }, template))
-            });
-            let (runnables, templates) = passed.unzip();
-            let runs = Runs { runnables, templates, ..runs };
-            let random = |at: usize| {
-                let (copy, visits) =
-                    (runs.runnables[at].copy, &surveys[&runs.runnables[at].copy].0.observed.trace.visits);
-                let reached: BTreeSet<&String> =
-                    visits.iter().map(|visit| &self.survivors[visit.mutant.0].id).collect();
-                let near = interface
-                    .callables
-                    .iter()
-                    .filter(|it| reached.is_empty() || it.survivors.iter().any(|id| reached.contains(id)));
-                literals::random(
-                    near.flat_map(|it| it.literals.clone()).collect(),
-                    &samples[copies[copy].file.path.as_path()],
-                )
+        let grown = self.with_copies(&copies, |runs| {
+            let with_literals = |&index: &usize| {
+                let visits = &copies[index].survey.as_ref()?.0.observed.trace.visits;
+                let reached: BTreeSet<&String> = visits.iter().map(|it| &self.survivors[it.mutant.0].id).collect();
+                let is_near = |it: &&Callable| reached.is_empty() || it.survivors.iter().any(|id| reached.contains(id));
+                let near = interface.callables.iter().filter(is_near).flat_map(|it| it.literals.clone());
+                Some((index, literals::random(near.collect(), &samples[copies[index].file.path.as_path()])))
             };
+            let templates = runs.tests.keys().filter_map(with_literals);
             // Each run against a mutant in code that runs at import costs that import, so those must not take all the time.
             let survivors = MutantIndex::all(self.survivors.len()).zip(self.survivors.iter().copied());
             let (dear, cheap): (BTreeMap<_, _>, _) =
                 survivors.partition(|(mutant, _)| runs.suite.runs_at_import(*mutant));
             let share = budget.mul_f64(dear.len() as f64 / self.survivors.len() as f64);
-            let mut grown = search::search(&runs, &self.pool, &cheap, random, budget - share)?;
-            grown.add(search::search(&runs, &self.pool, &dear, random, share)?);
-            Ok((grown, Vec::from_iter(runs.runnables.iter().map(|it| it.copy))))
+            let mut grown = search::search(&runs, &self.pool, &cheap, templates.clone(), budget - share)?;
+            grown.add(search::search(&runs, &self.pool, &dear, templates, share)?);
+            Ok(grown)
         })?;
 
-        self.phase("Proving the tests");
-        let copy_of = |find: &crate::heal::find::Find| &copies[indices[find.template]];
-        let writer = |find| Writer { copy: copy_of(find), find };
-        healing.tests.extend(prove::prove(self, &Vec::from_iter(grown.finds.iter().map(writer)))?);
-        for (find, why) in grown.without_tests() {
-            let reason =
-                wording::refused(&writer(find).summary(), &find.original().shown, find.mutated_in_words(), why);
-            healing.leave([self.survivors[find.kills[0].0]], &reason);
+        self.watch.phase("Proving the tests", None);
+        let writers = Vec::from_iter(grown.finds.iter().map(|find| Writer { copy: &copies[find.template], find }));
+        healing.tests.extend(prove::prove(self, &writers)?);
+        for (mutant, reason) in grown.refusals(|find| Writer { copy: &copies[find.template], find }.summary()) {
+            healing.leave([self.survivors[mutant.0]], &reason);
         }
         healing.leave(grown.reached.iter().map(|it| self.survivors[it.0]), wording::NO_OTHER_RESULT);
         healing.leave(
@@ -177,10 +163,6 @@ impl Grower<'_> {
             "no copy of an existing test got here, with any input that the search tried",
         );
         Ok(())
-    }
-
-    fn phase(&self, name: &str) {
-        (self.progress)(Event::Phase { name: name.to_owned(), total: None });
     }
 
     fn nearest<'f>(
@@ -200,24 +182,17 @@ impl Grower<'_> {
                 paths::with_slashes(from_folder.as_std_path()).unwrap_or_default(),
                 path.replace('.', "::")
             );
-            let mut cases = cut::cut(code, &home.checkers, interface);
-            for (template, frame) in &mut cases {
+            let mut cases = Vec::new();
+            for (mut template, mut frame) in cut::cut(code, &home.checkers, interface) {
                 for (name, line) in file.missing_imports(home, code) {
-                    template.steps.insert(
-                        0,
-                        Step { kind: StepKind::Binding(vec![name.clone()]), code: Code::text(line), most: 0 },
-                    );
+                    template.steps.insert(0, Step::binding(vec![name.clone()], line));
                     frame.margins.insert(0, frame.unit.clone());
                 }
+                cases.push(Copy { file, path: path.clone(), template, frame, survey: None, turn: Mutex::default() });
             }
             if !cases.is_empty() {
                 existing.push(ExistingTest { name, code });
-                cuts.push(Vec::from_iter(cases.into_iter().map(|(template, frame)| Copy {
-                    file,
-                    path: path.clone(),
-                    template,
-                    frame,
-                })));
+                cuts.push(cases);
             }
         }
         origins::choose(&existing, open, judged)
@@ -228,49 +203,44 @@ impl Grower<'_> {
 
     /// Does `work` with the copies collected. One that pytest does not collect is left out.
     fn with_copies<T>(&self, copies: &[Copy], work: impl FnOnce(Runs) -> Result<T>) -> Result<T> {
-        let folder = engine::open_sandbox(self.settings, &Overlay::new(), self.progress)?.scratch().join("copies");
-        let mut files: BTreeMap<&Utf8Path, Vec<(&str, String)>> = BTreeMap::new();
+        let mut tests = Vec::new();
         for (index, copy) in copies.iter().enumerate() {
-            let code = runs::instrumented(index, copy, &folder);
-            match Parsed::new(&code).map(drop) {
-                Ok(()) => files.entry(&copy.file.path).or_default().push((&copy.path, code)),
-                Err(error) => tracing::debug!("the copy of {} does not parse: {error}\n{code}", copy.path),
+            let test_code = runs::instrumented(index, copy, &self.folder);
+            let (destination, grown_from) = (copy.file.path.to_string(), Some(copy.path.clone()));
+            match Parsed::new(&test_code).map(drop) {
+                Ok(()) => tests.push(SynthesizedTest { test_code, destination, grown_from, ..Default::default() }),
+                Err(error) => tracing::debug!("the copy of {} does not parse: {error}\n{test_code}", copy.path),
             }
         }
-        let text = |(file, tests): (&Utf8Path, Vec<(&str, String)>)| {
-            let text = test_file::beside(
-                &self.project.sources[file].text,
-                tests.iter().map(|(path, code)| (*path, code.as_str())),
-            )?;
-            Ok((file.to_owned(), text + &runs::runtime_line(&folder)))
-        };
-        self.with_suite(files.into_iter().map(text).collect::<Result<_>>()?, true, |suite, tests, sandbox| {
-            let runnable = |(index, copy): (usize, &Copy)| {
-                let test = *tests.get(&runs::name_of(index, copy))?.first()?;
-                Some((
-                    Runnable { copy: index, test, cost: None, addresses: BTreeSet::new(), turn: Default::default() },
-                    copy.template.clone(),
-                ))
-            };
-            let (runnables, templates) = copies.iter().enumerate().filter_map(runnable).unzip();
-            work(Runs { suite, sandbox, folder: &folder, templates, runnables })
+        self.with_suite(tests.iter(), true, |suite, collected, sandbox| {
+            let test = |(index, copy)| Some((index, *collected.get(&runs::name_of(index, copy))?.first()?));
+            let tests = copies.iter().enumerate().filter_map(test).collect();
+            work(Runs { suite, sandbox, folder: &self.folder, copies, tests })
         })
     }
 
-    /// Does `work` on the project with `texts` for those files. With `only_those`, no other tests are collected.
-    fn with_suite<T>(
+    /// Does `work` on the project with `tests` added. If they `are_copies`, only their files are collected.
+    fn with_suite<'t, T>(
         &self,
-        texts: BTreeMap<Utf8PathBuf, String>,
-        only_those: bool,
+        tests: impl Iterator<Item = &'t SynthesizedTest>,
+        are_copies: bool,
         work: impl FnOnce(&ForkedSuite, &Collected, &Utf8Path) -> Result<T>,
     ) -> Result<T> {
-        let chosen =
-            texts.keys().filter(|_| only_those).map(|file| self.settings.root.join(file).into_string()).collect();
-        let overlay: Overlay = texts.into_iter().map(|(file, text)| (file, Some(text.into_bytes()))).collect();
-        let sandbox = engine::open_sandbox(self.settings, &overlay, self.progress)?;
-        let folder = sandbox.scratch().join("copies");
-        fs::create_dir(&folder).and_then(|()| fs::write(folder.join(runs::RUNTIME.0), runs::RUNTIME.1))?;
-        let writable = [&self.settings.run.writable[..], &[folder]].concat();
+        let mut files: BTreeMap<&Utf8Path, Vec<&SynthesizedTest>> = BTreeMap::new();
+        tests.for_each(|test| files.entry(test.destination.as_str().into()).or_default().push(test));
+        let (root, folder) = (&self.settings.root, &self.folder);
+        let (mut overlay, mut chosen) = (Overlay::new(), Vec::new());
+        for (file, tests) in files {
+            let mut text = with_tests(&place::read(root, file)?, &tests)?;
+            if are_copies {
+                text += &runs::runtime_line(folder);
+                chosen.push(root.join(file).into_string());
+            }
+            overlay.insert(file.to_owned(), Some(text.into_bytes()));
+        }
+        let sandbox = engine::open_sandbox(self.settings, &overlay, self.watch.progress)?;
+        fs::create_dir(folder).and_then(|()| fs::write(folder.join(runs::RUNTIME.0), runs::RUNTIME.1))?;
+        let writable = [&self.settings.run.writable, std::slice::from_ref(folder)].concat();
         let settings = Settings {
             run: RunOptions { writable, tests: chosen, ..self.settings.run.clone() },
             ..self.settings.clone()

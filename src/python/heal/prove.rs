@@ -1,23 +1,23 @@
 //! Runs the grown tests as they would be written, and keeps those that pass on the code and fail on a mutant.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use anyhow::Result;
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
 
+use super::Grower;
 use super::write::Writer;
-use super::{Grower, test_file};
 use crate::base::model::{MutantIndex, SynthesizedTest, TestIndex};
-use crate::base::text::words;
 use crate::heal::random::Literal;
-use crate::heal::{self, place, proof, wording};
+use crate::heal::{self, naming, place, proof, wording};
 use crate::python::project::Role;
 use crate::python::syntax::Parsed;
 use crate::python::testing::Fork;
 
 /// The first draft of each find that holds. One that can stand in the file for written tests is tried there first.
 pub fn prove(grower: &Grower, writers: &[Writer]) -> Result<Vec<SynthesizedTest>> {
-    let healed = grower.healed_file()?;
+    let chosen = place::chosen_file(grower.settings)?.filter(|file| file.extension() == Some("py"));
+    let healed = chosen.unwrap_or_else(|| place::usual_file(&grower.project.folder, "py"));
     let mut pending: Vec<(Vec<SynthesizedTest>, &Writer)> = Vec::new();
     for writer @ Writer { copy, find } in writers {
         let mutant = grower.survivors[find.kills[0].0];
@@ -85,11 +85,10 @@ pub fn prove(grower: &Grower, writers: &[Writer]) -> Result<Vec<SynthesizedTest>
 fn give_name(grower: &Grower, writer: &Writer, test: &mut SynthesizedTest, others: &[SynthesizedTest]) -> Result<()> {
     let (present, result) =
         (place::read(&grower.settings.root, test.destination.as_str().into())?, writer.result_for_name());
-    let is_free =
-        |name: &String| others.iter().all(|it| it.test_name != *name) && !words(&present).any(|word| word == name);
     let spell = |slot, value: &Literal| writer.spell(slot, value).replace("True", "true").replace("False", "false");
     let mutant = grower.survivors[writer.find.kills[0].0];
-    let name = writer.find.names(&writer.copy.template, mutant, &result, spell).find(is_free).unwrap_or_default();
+    let name =
+        naming::first_free(writer.find.names(&writer.copy.template, mutant, &result, spell), &present, others.iter());
     test.test_code = test.test_code.replacen(&test.test_name, &name, 1);
     test.test_name = name;
     Ok(())
@@ -97,13 +96,7 @@ fn give_name(grower: &Grower, writer: &Writer, test: &mut SynthesizedTest, other
 
 /// For each test, the mutants of its claim that it kills.
 fn try_out(grower: &Grower, claims: &[(SynthesizedTest, &[MutantIndex])]) -> Result<Vec<Vec<MutantIndex>>> {
-    let mut files: BTreeMap<Utf8PathBuf, Vec<&SynthesizedTest>> = BTreeMap::new();
-    claims.iter().for_each(|(test, _)| files.entry(test.destination.as_str().into()).or_default().push(test));
-    let text = |(file, tests): (Utf8PathBuf, Vec<&SynthesizedTest>)| {
-        Ok((file.clone(), test_file::with_tests(&place::read(&grower.settings.root, &file)?, &tests)?))
-    };
-    let texts = files.into_iter().map(text).collect::<Result<BTreeMap<Utf8PathBuf, String>>>()?;
-    grower.with_suite(texts, false, |suite, tests, _| {
+    grower.with_suite(claims.iter().map(|(test, _)| test), false, |suite, tests, _| {
         grower.pool.map(claims, |worker, (test, mutants)| {
             // A subclass or a fixture with parameters makes several tests of one.
             let cases: Vec<TestIndex> = tests.get(&test.test_name).cloned().unwrap_or_default();
@@ -118,20 +111,6 @@ fn try_out(grower: &Grower, claims: &[(SynthesizedTest, &[MutantIndex])]) -> Res
 }
 
 impl Grower<'_> {
-    /// The file that the user has named for tests, or else the usual one.
-    fn healed_file(&self) -> Result<Utf8PathBuf> {
-        let chosen = place::chosen_file(self.settings)?.filter(|file| file.extension() == Some("py"));
-        Ok(chosen.unwrap_or_else(|| {
-            self.project
-                .folder
-                .join(crate::base::config::HEALED_TESTS)
-                .with_extension("py")
-                .as_str()
-                .replace('\\', "/")
-                .into()
-        }))
-    }
-
     /// Whether these imports of `origin` mean the same in `destination`.
     fn can_import(&self, imports: &BTreeSet<&str>, origin: &Utf8Path, destination: &Utf8Path) -> bool {
         let is_of_tests = |module: &str| self.project.with_role(Role::Test).any(|(_, it)| it.module == module);

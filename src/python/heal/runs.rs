@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
+use std::sync::PoisonError;
 
 use anyhow::Result;
 use camino::Utf8Path;
@@ -13,10 +12,10 @@ use super::cut::SUBJECT;
 use super::literals::spell;
 use super::{Copy, write};
 use crate::base::model::{TestIndex, WorkerIndex};
-use crate::engine::limits::{Conditions, Needs};
+use crate::engine::limits::Conditions;
 use crate::engine::run::{Cost, RunResult};
 use crate::engine::suite::Mode;
-use crate::heal::find::{Observation, Observed, Variants, unfit};
+use crate::heal::find::{Observation, Observed, Variants, conditions_for_variant, unfit};
 use crate::heal::random::{self, Form, Literal};
 use crate::heal::showing::Showing;
 use crate::heal::template::{Code, Part, StepKind, Template, Variant};
@@ -78,31 +77,21 @@ pub fn instrumented(index: usize, copy: &Copy, folder: &Utf8Path) -> String {
     text + &format!("{unit}{}pass", frame.margin(template.steps.len()))
 }
 
-/// How to run one copy.
-pub struct Runnable {
-    pub copy: usize,
-    pub test: TestIndex,
-    /// Of its run with nothing varied. `None` until that has been made.
-    pub cost: Option<Cost>,
-    /// Those that this run turned to.
-    pub addresses: BTreeSet<String>,
-    /// Its variant and what it shows lie in files, so it runs on one worker at a time.
-    pub turn: Mutex<()>,
-}
-
 pub struct Runs<'a, 's> {
     pub suite: &'a ForkedSuite<'s>,
     pub sandbox: &'a Utf8Path,
     pub folder: &'a Utf8Path,
-    /// These two are in step.
-    pub templates: Vec<Template>,
-    pub runnables: Vec<Runnable>,
+    pub copies: &'a [Copy<'a>],
+    /// By the index of their copy.
+    pub tests: BTreeMap<usize, TestIndex>,
 }
 
 impl Runs<'_, '_> {
     pub fn show(&self, worker: WorkerIndex, index: usize, variant: &Variant, mode: Mode) -> Result<(Showing, Cost)> {
-        let (Runnable { copy, test, cost, addresses, turn }, template) =
-            (&self.runnables[index], &self.templates[index]);
+        let Copy { template, survey, turn, .. } = &self.copies[index];
+        let cost = survey.as_ref().map(|(_, cost)| *cost);
+        // Those that its first run turned to.
+        let addresses: BTreeSet<&String> = survey.iter().flat_map(|it| &it.0.others).map(|said| &said.2).collect();
         let encode = |slot: usize, value: &Literal| match value {
             Literal::Whole(number) => json!(*number as i64),
             Literal::Float(number) => json!(number),
@@ -115,22 +104,14 @@ impl Runs<'_, '_> {
             variant.values.iter().map(|(slot, value)| (*slot, encode(*slot, value))).collect();
         let caution = cost.map(|_| template.caution as u8);
         let plan = json!({ "values": values, "counts": variant.counts, "caution": caution, "addresses": addresses });
-        let conditions = cost.map_or_else(Conditions::default, |cost| Conditions {
-            time: Some(cost.time * 4 + Duration::from_millis(500)),
-            steps: Some(1),
-            ..Conditions::following(cost, Needs::default())
-        });
+        let conditions = cost.map(|cost| Conditions { steps: Some(1), ..conditions_for_variant(cost) });
 
         let _turn = turn.lock().unwrap_or_else(PoisonError::into_inner);
-        let [plan_file, printed] = ["json", "out"].map(|end| self.folder.join(format!("{copy}.{end}")));
+        let [plan_file, printed] = ["json", "out"].map(|end| self.folder.join(format!("{index}.{end}")));
         fs::write(plan_file, plan.to_string())?;
         fs::write(&printed, "")?;
-        let run = self.suite.run_one(
-            worker,
-            *test,
-            (mode, if cost.is_some() { Fork::Any } else { Fork::Single }),
-            conditions,
-        )?;
+        let fork = if cost.is_some() { Fork::Any } else { Fork::Single };
+        let run = self.suite.run_one(worker, self.tests[&index], (mode, fork), conditions.unwrap_or_default())?;
         let mut showing = Showing::read(&fs::read_to_string(printed)?);
         let has = |what: &str| showing.others.iter().any(|(said, ..)| said == what);
         let is_void = has("barred") || run.result == RunResult::TimedOut || !run.passed() && mode == Mode::Recording;
@@ -141,8 +122,8 @@ impl Runs<'_, '_> {
 }
 
 impl Variants for Runs<'_, '_> {
-    fn templates(&self) -> &[Template] {
-        &self.templates
+    fn template(&self, index: usize) -> &Template {
+        &self.copies[index].template
     }
 
     fn run(&self, worker: WorkerIndex, index: usize, variant: &Variant, mode: Mode) -> Result<Observed> {

@@ -9,7 +9,7 @@ use ruff_python_ast::{Alias, Stmt, StmtClassDef};
 
 use crate::base::model::SynthesizedTest;
 use crate::base::text::{indentation, line_end, words};
-use crate::heal::margin;
+use crate::heal::{margin, place};
 use crate::python::syntax::{Parsed, range};
 
 pub struct TestFile {
@@ -128,11 +128,11 @@ fn margin_at(text: &str, byte: usize) -> &str {
     indentation(text[..byte].rsplit('\n').next().unwrap_or_default().trim_start_matches('\u{feff}'))
 }
 
-/// `text` with each test after the one that has that path.
-pub fn beside<'a>(text: &str, tests: impl Iterator<Item = (&'a str, &'a str)>) -> Result<String> {
+/// `text` with each grown test after its origin.
+fn beside(text: &str, tests: &[&SynthesizedTest]) -> Result<String> {
     let parsed = Parsed::new(text).map_err(|error| anyhow!("it does not parse: {error}"))?;
-    let (functions, mut additions) = (parsed.functions(), BTreeMap::<usize, String>::new());
-    for (origin, code) in tests {
+    let (functions, mut additions) = (parsed.functions(), Vec::new());
+    for (origin, code) in tests.iter().filter_map(|test| Some((test.grown_from.as_deref()?, &*test.test_code))) {
         // An inherited test has no text here, so its copy goes to the end of the class.
         let is_owner = |it: &&StmtClassDef| origin.split_once('.').is_some_and(|(class, _)| it.name.as_str() == class);
         let last_member =
@@ -146,18 +146,15 @@ pub fn beside<'a>(text: &str, tests: impl Iterator<Item = (&'a str, &'a str)>) -
         );
         let strings = Parsed::new(code).map(|it| Vec::from_iter(it.tokens(0..code.len()))).unwrap_or_default();
         let gap = if margin.is_empty() { "\n\n\n" } else { "\n\n" };
-        *additions.entry(end).or_default() +=
-            &format!("{gap}{}", margin::moved(code, &strings, "", margin)).replace('\n', line_end(text));
+        let added = format!("{gap}{}", margin::moved(code, &strings, "", margin));
+        additions.push((end, added.replace('\n', line_end(text))));
     }
-    let mut text = text.to_owned();
-    additions.iter().rev().for_each(|(end, added)| text.insert_str(*end, added));
-    Ok(text)
+    Ok(place::with_additions(text, additions))
 }
 
 /// `text` with `tests` in it. The imports that a test starts with join those at the top of the file.
 pub fn with_tests(text: &str, tests: &[&SynthesizedTest]) -> Result<String> {
-    let grown = tests.iter().filter_map(|test| Some((test.grown_from.as_deref()?, test.test_code.as_str())));
-    let mut text = beside(text, grown)?;
+    let mut text = beside(text, tests)?;
     for test in tests.iter().filter(|test| test.grown_from.is_none()) {
         let (imports, code) = test.test_code.split_at(test.test_code.find('#').unwrap_or(0));
         let new = imports.lines().filter(|line| !line.is_empty() && text.lines().all(|known| known != *line));

@@ -3,10 +3,11 @@
 use super::Copy;
 use super::cut::Frame;
 use super::literals::spell;
-use crate::base::text::words;
+use crate::base::text::{outside_brackets, words};
 use crate::heal::find::{Find, Observation};
 use crate::heal::random::{Form, Literal};
 use crate::heal::template::{Code, StepKind};
+use crate::heal::wording;
 
 /// A longer value is not one to read in a test.
 const LONGEST: usize = 200;
@@ -38,7 +39,7 @@ pub fn objection(original: &Observation, mutated: Option<&Observation>) -> Optio
     };
     match original.ty.as_str() {
         _ if mutated.is_some_and(is_equal) => Some("the two values are equal"),
-        _ if original.shown.len() > LONGEST => Some("the value is too long to read in a test"),
+        _ if original.shown.len() > LONGEST => Some(wording::TOO_LONG),
         "object" | "raises" if original.shown.contains('<') => {
             Some("the value's class has no name that a test could use")
         }
@@ -95,8 +96,7 @@ impl Writer<'_> {
 
     /// The statements that lead to the difference, and the expression that shows it, on one line.
     pub fn summary(&self) -> String {
-        let steps = self.find.steps(&self.copy.template, true).into_iter();
-        steps.map(|step| self.render(self.copy.template.steps[step].subject())).collect::<Vec<_>>().join("; ")
+        self.find.subjects(&self.copy.template, |code| self.render(code)).join("; ")
     }
 
     /// The value as Rust would show it, which is what names are made from.
@@ -123,8 +123,10 @@ impl Writer<'_> {
         };
         let class = shown.split_once(':').filter(|_| seen.ty == "raises" || seen.ty == "object");
         let class = class.map(|(module, class)| name(module, class)).unwrap_or_default();
+        // An operator may stand outside all brackets.
+        let has_outer_blank = outside_brackets(&subject, "([{", ")]}").any(|piece| piece.contains(' '));
         let is_loose = subject.contains('\n') && !subject.ends_with([')', ']'])
-            || has_outer_blank(&subject) && !subject.starts_with("await ");
+            || has_outer_blank && !subject.starts_with("await ");
         let operand = if is_loose { format!("({subject})") } else { subject.clone() };
         let statement = match (seen.ty.as_str(), shown, frame.uses_unittest) {
             ("raises", _, true) => format!("with self.assertRaises({class}):\n{margin}{}{subject}", frame.unit),
@@ -144,13 +146,4 @@ impl Writer<'_> {
         };
         imports + &statement
     }
-}
-
-/// Whether an operator may stand outside all brackets.
-fn has_outer_blank(code: &str) -> bool {
-    let depths = code.chars().scan(0, |depth: &mut i32, letter| {
-        *depth += i32::from("([{".contains(letter)) - i32::from(")]}".contains(letter));
-        Some((*depth, letter))
-    });
-    depths.into_iter().any(|found| found == (0, ' '))
 }

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use cargo_metadata::Package;
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::Lit;
@@ -22,13 +21,13 @@ pub struct Dictionary {
 }
 
 impl Dictionary {
-    pub fn of(context: &HealContext, package: &Package) -> Dictionary {
+    pub fn of(context: &HealContext) -> Dictionary {
         let Dictionary { mut code, mut tests } = Dictionary::default();
-        for item in context.own_files(package).flat_map(|file| &file.parsed.file.items) {
+        for item in context.own_files().flat_map(|file| &file.parsed.file.items) {
             let is_test = syntax::is_test_code(syntax::item_attributes(item));
             if is_test { &mut tests } else { &mut code }.take(item.to_token_stream());
         }
-        context.own_sources(package).filter(|source| source.role == Role::Test).for_each(|it| tests.read(&it.text));
+        context.own_sources().filter(|source| source.role == Role::Test).for_each(|it| tests.read(&it.text));
         tests.words.append(&mut code.examples);
         Dictionary { code, tests }
     }

@@ -1,4 +1,4 @@
-//! Runs the search and the candidate tests in the workers. A search that dies is started again.
+//! Runs the search in the workers. A search that dies is started again.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
@@ -6,11 +6,10 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::driver::{PLAN_VARIABLE, TAG};
-use super::operation::MARK;
 use super::trial::{Explored, Explorer, Steering};
 use crate::engine::limits::Conditions;
 use crate::engine::suite::Mode;
-use crate::rust::compile::TestBinary;
+use crate::heal::showing::from_hex;
 use crate::rust::testing::{Launcher, RustTest};
 
 /// Time beyond the budget, in which the search finishes shrinking its last input.
@@ -141,25 +140,18 @@ impl SearchRun<'_> {
     }
 }
 
-/// The candidate tests in `binaries`, by the id in their names.
-pub fn marked_tests(launcher: &Launcher, binaries: Vec<TestBinary>) -> Result<BTreeMap<usize, RustTest>> {
-    let id_of = |test: &RustTest| test.label().rsplit_once(MARK)?.1.parse::<usize>().ok();
-    Ok(launcher.list(binaries)?.into_iter().filter_map(|test| Some((id_of(&test)?, test))).collect())
-}
-
 impl SearchResults {
     fn read(&mut self, fields: &[&str]) {
         fn numbers<T: std::str::FromStr>(list: &str) -> Vec<T> {
             list.split(' ').filter_map(|word| word.parse().ok()).collect()
         }
-        let text = |hex: &str| String::from_utf8_lossy(&hex::decode(hex).unwrap_or_default()).into_owned();
         match *fields {
             ["reached", switch] => self.reached.extend(switch.parse::<u32>()),
             ["barred", switch] => self.reached_before_bar.extend(switch.parse::<u32>()),
             ["unassertable", switch] => self.reached_before_failure.extend(switch.parse::<u32>()),
             ["needs", switch, ty] => {
                 // One call that can be made is enough.
-                let needs = self.needs.entry(switch.parse().unwrap_or_default()).or_insert(Some(text(ty)));
+                let needs = self.needs.entry(switch.parse().unwrap_or_default()).or_insert(Some(from_hex(ty)));
                 needs.take_if(|_| ty.is_empty());
             }
             [state, panics, kills, operations, statements, expression, literals, ty, subject, seen, mutated] => {
@@ -173,14 +165,14 @@ impl SearchResults {
                 let input = DistinguishingInput {
                     kills: numbers(kills),
                     operations: numbers(operations),
-                    statements: text(statements),
-                    expression: text(expression),
-                    literals: text(literals).lines().map(str::to_owned).collect(),
-                    ty: text(ty),
+                    statements: from_hex(statements),
+                    expression: from_hex(expression),
+                    literals: from_hex(literals).lines().map(str::to_owned).collect(),
+                    ty: from_hex(ty),
                     flaw,
                     panics: panics == "true",
-                    seen: text(seen),
-                    mutated: text(mutated),
+                    seen: from_hex(seen),
+                    mutated: from_hex(mutated),
                 };
                 if state == "trying" { self.trying = Some(input) } else { self.inputs.push(input) }
             }

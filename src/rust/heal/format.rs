@@ -3,19 +3,29 @@
 use std::fs;
 
 use anyhow::Result;
-use camino::{Utf8Path, Utf8PathBuf};
 use proc_macro2::{TokenStream, TokenTree};
 
+use super::healer::HealContext;
+use super::place;
+use crate::base::model::SynthesizedTest;
 use crate::base::text::indentation;
 use crate::heal::margin;
 use crate::system::process::{Job, Supervisor};
 
-/// Formats each test for the file at the absolute path beside it, inside a module if the flag is set. A test stays as
-/// it is where rustfmt is missing or fails.
-pub fn format(tests: Vec<(&mut String, Utf8PathBuf, bool)>, edition: &str, scratch: &Utf8Path) -> Result<()> {
-    let mut supervisor = Supervisor::start()?;
+/// Formats each test for its place. A test stays as it is where rustfmt is missing or fails.
+pub fn format<'a>(
+    context: &HealContext,
+    tests: impl Iterator<Item = &'a mut SynthesizedTest>,
+    edition: &str,
+) -> Result<()> {
+    let (mut supervisor, scratch) = (Supervisor::start()?, &context.sandbox.scratch());
     let file = scratch.join("draft.rs");
-    for (code, destination, nested) in tests {
+    for SynthesizedTest { test_code: code, destination, grown_from, .. } in tests {
+        let nested = match grown_from {
+            Some(origin) => origin.contains("::"),
+            None => place::is_module(context.project, destination.as_str().into()),
+        };
+        let destination = context.settings.root.join(destination);
         fs::write(&file, if nested { format!("mod tests {{\n{code}\n}}\n") } else { format!("{code}\n") })?;
         let configs =
             destination.ancestors().flat_map(|folder| [".rustfmt.toml", "rustfmt.toml"].map(|it| folder.join(it)));

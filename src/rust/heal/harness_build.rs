@@ -37,49 +37,61 @@ pub fn marked(id: usize, code: &str) -> String {
 /// How often a set of pieces is halved to find those that fail. After that, a set that fails is left out whole.
 const MOST_SPLITS: usize = 10;
 
-/// Builds as many of the `pieces` as it can, and removes the others. `extend` adds their code, `marked`.
-pub fn build<T>(
-    builder: &mut Builder,
-    schemata: &mut Schemata,
-    package: &str,
-    targets: &[String],
-    pieces: &mut BTreeMap<usize, T>,
-    extend: impl Fn(&mut Texts, &BTreeMap<usize, T>) -> Result<()>,
-) -> Result<Built> {
-    keep_what_builds(pieces, |pieces| {
-        loop {
-            let mut texts = schemata.render();
-            extend(&mut texts, pieces)?;
-            let TriedTexts { binaries, errors, warnings, cause } = builder.try_texts(&texts, package, targets)?;
-            let marks: BTreeMap<_, _> = texts.iter().map(|(file, text)| (file, Marks::of(text))).collect();
-            let piece_at = |(file, bytes): &(Utf8PathBuf, Range<usize>)| marks.get(file)?.piece_at(bytes.start);
-            if let Some(binaries) = binaries {
-                let warning = |warning: &CompileError| {
-                    let (span, lint) = (warning.spans.first()?, warning.code.clone().unwrap_or_default());
-                    Some(Warning { piece: piece_at(span)?, lint, code: texts[&span.0].get(span.1.clone())?.to_owned() })
-                };
-                return Ok(Ok(Built { binaries, warnings: warnings.iter().filter_map(warning).collect() }));
-            }
-            let (mut refused, mut others) = (BTreeSet::new(), Vec::new());
-            for mut error in errors {
-                tracing::debug!("refused: {}", error.message);
-                if let Some(piece) = error.spans.iter().rev().filter_map(piece_at).max_by_key(|id| id / RANK) {
-                    refused.insert(piece);
-                    continue;
+/// What builds one package with our code in it.
+pub struct Harness<'a, 's> {
+    pub builder: Builder<'a>,
+    pub schemata: &'a mut Schemata<'s>,
+    pub package: &'a str,
+}
+
+impl Harness<'_, '_> {
+    /// Builds as many of the `pieces` as it can, and removes the others. `extend` adds their code, `marked`.
+    pub fn build<T>(
+        &mut self,
+        targets: &[String],
+        pieces: &mut BTreeMap<usize, T>,
+        extend: impl Fn(&mut Texts, &BTreeMap<usize, T>) -> Result<()>,
+    ) -> Result<Built> {
+        let Harness { builder, schemata, package } = self;
+        keep_what_builds(pieces, |pieces| {
+            loop {
+                let mut texts = schemata.render();
+                extend(&mut texts, pieces)?;
+                let TriedTexts { binaries, errors, warnings, cause } = builder.try_texts(&texts, package, targets)?;
+                let marks: BTreeMap<_, _> = texts.iter().map(|(file, text)| (file, Marks::of(text))).collect();
+                let piece_at = |(file, bytes): &(Utf8PathBuf, Range<usize>)| marks.get(file)?.piece_at(bytes.start);
+                if let Some(binaries) = binaries {
+                    let warning = |warning: &CompileError| {
+                        let (span, lint) = (warning.spans.first()?, warning.code.clone().unwrap_or_default());
+                        Some(Warning {
+                            piece: piece_at(span)?,
+                            lint,
+                            code: texts[&span.0].get(span.1.clone())?.to_owned(),
+                        })
+                    };
+                    return Ok(Ok(Built { binaries, warnings: warnings.iter().filter_map(warning).collect() }));
                 }
-                for (file, bytes) in &mut error.spans {
-                    let added = marks.get(file).map_or(0, |marks| marks.added_before(bytes.start));
-                    *bytes = bytes.start - added..bytes.end - added;
+                let (mut refused, mut others) = (BTreeSet::new(), Vec::new());
+                for mut error in errors {
+                    tracing::debug!("refused: {}", error.message);
+                    if let Some(piece) = error.spans.iter().rev().filter_map(piece_at).max_by_key(|id| id / RANK) {
+                        refused.insert(piece);
+                        continue;
+                    }
+                    for (file, bytes) in &mut error.spans {
+                        let added = marks.get(file).map_or(0, |marks| marks.added_before(bytes.start));
+                        *bytes = bytes.start - added..bytes.end - added;
+                    }
+                    others.push(error);
                 }
-                others.push(error);
+                let before = pieces.len();
+                pieces.retain(|id, _| !refused.contains(id));
+                if !schemata.handle_errors(&others) && pieces.len() == before {
+                    return Ok(Err(cause));
+                }
             }
-            let before = pieces.len();
-            pieces.retain(|id, _| !refused.contains(id));
-            if !schemata.handle_errors(&others) && pieces.len() == before {
-                return Ok(Err(cause));
-            }
-        }
-    })
+        })
+    }
 }
 
 /// An error need not point at the piece that caused it: a failed assertion on a const generic lies in the user's code.

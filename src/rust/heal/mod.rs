@@ -25,24 +25,25 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use camino::Utf8Path;
-use cargo_metadata::{Package, Target};
+use cargo_metadata::Target;
 
 pub use place::with_tests;
 
 use crate::base::config::{CargoOptions, HEALED_TESTS, Settings};
 use crate::base::model::{Judged, Mutant, MutantIndex, Operator, Progress, digest};
-use crate::engine;
+use crate::engine::{self, stopwatch::Stopwatch};
+use crate::heal::memory::Memory;
 use crate::heal::place::read;
-use crate::heal::{Healing, Remembered, wording};
+use crate::heal::{self, Healing, wording};
 use crate::rust::compile::{Builder, CargoSetup};
 use crate::rust::project::{Project, Role, SourceFile};
-use crate::rust::schemata::Schemata;
 use crate::rust::testing::{Launcher, numbered_schemata};
 use crate::rust::{features, syntax};
 use crate::system::process;
-use crate::system::sandbox::{self, Overlay};
+use crate::system::sandbox::Overlay;
 use grow::{Grower, Growth};
-use healer::{Crate, HealContext, Healer};
+use harness_build::Harness;
+use healer::{HealContext, Healer};
 use names::{File, Names};
 
 /// Adds tests for the survivors among `judged`. Those that need features get a search with these, as they got a build.
@@ -54,9 +55,10 @@ pub fn heal(
     progress: Progress,
     healing: &mut Healing,
 ) -> Result<()> {
-    let survivors: Vec<&Mutant> = judged.iter().filter(|it| it.outcome.is_survivor()).map(|it| &it.mutant).collect();
+    let survivors = heal::survivors(judged);
     let needed = features::needed_by(project, &survivors).into_iter().next();
-    let (features, ids) = needed.filter(|_| settings.cargo.feature_arguments().is_empty()).unwrap_or_default();
+    let may_choose = settings.cargo.feature_arguments().is_empty();
+    let (features, ids) = needed.filter(|_| may_choose).unwrap_or_default();
     let with_features = Settings {
         cargo: CargoOptions { features: features.into_iter().collect(), ..settings.cargo.clone() },
         ..settings.clone()
@@ -64,7 +66,7 @@ pub fn heal(
     for (settings, is_apart) in [(settings, false), (&with_features, true)] {
         let is_meant = |it: &&Judged| !it.outcome.is_survivor() || ids.contains(&it.mutant.id) == is_apart;
         let judged: Vec<&Judged> = judged.iter().copied().filter(is_meant).collect();
-        let count = judged.iter().filter(|it| it.outcome.is_survivor()).count();
+        let count = heal::survivors(&judged).len();
         if count > 0 {
             let (share, mut found) = (budget.mul_f64(count as f64 / survivors.len() as f64), Healing::default());
             let ended = heal_project(settings, project, &judged, share, progress, &mut found);
@@ -99,8 +101,8 @@ fn heal_project(
         "it calls your code with invented arguments, and this system cannot keep that from your files and the network"
     );
     let workspace = &project.workspace;
-    let gaps = || judged.iter().filter(|it| it.outcome.is_survivor()).map(|it| &it.mutant);
-    let packages: BTreeSet<String> = gaps().map(|mutant| mutant.package.clone()).collect();
+    let mut wanted = heal::survivors(judged);
+    let packages: BTreeSet<String> = wanted.iter().map(|mutant| mutant.package.clone()).collect();
     let needed = workspace.needed_to_test(&packages);
     let is_built =
         |source: &&SourceFile| source.role == Role::Product && source.packages.iter().any(|it| needed.contains(it));
@@ -109,14 +111,10 @@ fn heal_project(
         sources.iter().filter_map(|&source| Some(File { source, parsed: syntax::parse(&source.text).ok()? })).collect();
 
     let mut sandbox = engine::open_sandbox(settings, &room_for_tests(settings, project, &packages)?, progress)?;
-    let memory = sandbox
-        .folder()
-        .join(format!("healing-{}.json", &digest([workspace.root.as_str(), &settings.cargo.features.join(",")])[..12]));
-    let digest = product_digest(settings, project, &files);
-    if settings.run.cache {
-        *healing = sandbox::load::<Remembered>(&memory).recall(&settings.root, &digest);
-    }
-    let wanted: Vec<&Mutant> = gaps().filter(|mutant| !healing.covers(mutant)).collect();
+    let name = format!("healing-{}.json", &digest([workspace.root.as_str(), &settings.cargo.features.join(",")])[..12]);
+    let memory = Memory::new(settings, sandbox.folder().join(name), product_digest(settings, project, &files));
+    *healing = memory.recall();
+    wanted.retain(|mutant| !healing.covers(mutant));
     if wanted.is_empty() {
         return Ok(());
     }
@@ -135,38 +133,32 @@ fn heal_project(
     crate::rust::cargo::seed_target(workspace, &workspace.target_dir, &sandbox.target_dir())?;
     let launcher = Launcher::new(&sandbox, &cargo, &settings.run, &schemata)?;
     let barred = effects::barred_functions(workspace, &files, schemata.functions());
-    let context = HealContext {
-        settings,
-        project,
-        sandbox: &sandbox,
-        launcher: &launcher,
-        files: &files,
-        barred: &barred,
-        progress,
-    };
+    let (sandbox, launcher, files, barred) = (&sandbox, &launcher, &files, &barred);
 
     let mut is_whole = true;
     for package in packages.iter().filter_map(|name| workspace.member(name)) {
         let own = MutantIndex::all(wanted.len()).zip(wanted.iter().copied()).filter(|it| package.name == it.1.package);
         let survivors: BTreeMap<MutantIndex, &Mutant> = own.collect();
         let share = budget.mul_f64(survivors.len() as f64 / wanted.len() as f64);
-        let mut builder = Builder::new(&cargo, &sandbox, project)?;
-        is_whole &= heal_package(&context, package, &survivors, judged, (&mut builder, &mut schemata), share, healing)?;
+        let watch = Stopwatch::new(progress);
+        let context = HealContext { settings, project, package, sandbox, launcher, files, barred, watch };
+        let builder = Builder::new(&cargo, sandbox, project)?;
+        let mut harness = Harness { builder, schemata: &mut schemata, package: &package.name };
+        is_whole &= heal_package(&context, &mut harness, &survivors, judged, share, healing)?;
     }
-    if is_whole { sandbox::save(&memory, &Remembered::new(&settings.root, digest, healing)) } else { Ok(()) }
+    if is_whole { memory.save(healing) } else { Ok(()) }
 }
 
 /// Grows the existing tests, and then builds calls from nothing for what is left. False if a search could not run.
 fn heal_package(
     context: &HealContext,
-    package: &Package,
+    harness: &mut Harness,
     survivors: &BTreeMap<MutantIndex, &Mutant>,
     judged: &[&Judged],
-    (builder, schemata): (&mut Builder, &mut Schemata),
     budget: Duration,
     healing: &mut Healing,
 ) -> Result<bool> {
-    let HealContext { settings, files, progress, .. } = *context;
+    let HealContext { settings, package, files, watch: Stopwatch { progress, .. }, .. } = *context;
     let names_of = |target: &Target| {
         let root = files.iter().find(|file| settings.root.join(&file.source.path) == target.src_path)?;
         Some(Names::of(root, files, target.is_lib() || target.is_rlib() || target.is_dylib()))
@@ -176,10 +168,10 @@ fn heal_package(
 
     let mut growth = Growth::default();
     if let Some((_, names)) = crates.first().filter(|_| !survivors.is_empty()) {
-        match Grower::new(context, package, names, survivors.clone(), judged).run(builder, schemata, budget / 2) {
+        match Grower::new(context, names, survivors, judged).run(harness, budget / 2) {
             Ok(grown) => growth = grown,
             Err(error) => {
-                Healing::default().give_up([], &error, progress)?;
+                heal::give_up(&error, progress)?;
                 is_whole = false;
             }
         }
@@ -191,26 +183,28 @@ fn heal_package(
 
     let (mut open, mut built) = (survivors.clone(), Healing::default());
     open.retain(|_, mutant| !growth.healing.kills(&mutant.id));
-    let count = open.len();
-    for (target, names) in crates {
+    let (count, mut told_apart) = (open.len(), Vec::new());
+    for (target, names) in &crates {
         let is_inside = |file: &Utf8Path| names.modules.iter().any(|module| module.file.source.path == file);
-        let inside = open.extract_if(.., |_, mutant| is_inside(&mutant.file));
-        let survivors: BTreeMap<u32, &Mutant> = inside.map(|(index, mutant)| (index.switch().0, mutant)).collect();
+        let survivors = &BTreeMap::from_iter(open.extract_if(.., |_, mutant| is_inside(&mutant.file)));
         if survivors.is_empty() {
             continue;
         }
         let share =
             budget.mul_f64(survivors.len() as f64 / count as f64) / if growth.reached.is_empty() { 1 } else { 2 };
-        let krate = Crate { package, target, names, survivors };
-        if let Err(error) = Healer::new(context, &krate).run(builder, schemata, share, &mut built) {
-            built.give_up(krate.survivors.values().copied(), &error, progress)?;
-            is_whole = false;
+        let healer = Healer { context, target, names, survivors };
+        match healer.run(harness, share, &mut built) {
+            Ok(ids) => told_apart.extend(ids),
+            Err(error) => {
+                built.leave(survivors.values().copied(), &heal::give_up(&error, progress)?);
+                is_whole = false;
+            }
         }
     }
     built.leave(open.into_values(), "its file is no module of a library or binary, so the search cannot call it");
     // That a grown test ran it says more than why no call could be built.
     for unhealed in
-        built.unhealed.iter_mut().filter(|it| growth.reached.contains(&it.id) && !it.reason.starts_with('`'))
+        built.unhealed.iter_mut().filter(|it| growth.reached.contains(&it.id) && !told_apart.contains(&it.id))
     {
         wording::NO_OTHER_RESULT.clone_into(&mut unhealed.reason);
     }
@@ -233,10 +227,10 @@ fn room_for_tests(settings: &Settings, project: &Project, packages: &BTreeSet<St
 /// Of all that a search depends on, but not of tests: adding the ones that it found must not start another.
 fn product_digest(settings: &Settings, project: &Project, files: &[File]) -> String {
     let lock: String = read(&project.workspace.root, "Cargo.lock".into()).unwrap_or_default();
-    let options = format!("{} {:?}", crate::heal::options(settings), engine::analyzer(settings).features);
+    let features = format!("{:?}", engine::analyzer(settings).features);
     let code = files.iter().flat_map(|File { source, parsed }| {
         let items = parsed.file.items.iter().filter(|item| !syntax::is_test_code(syntax::item_attributes(item)));
         items.map(|item| &source.text[parsed.range(item)]).chain([source.path.as_str()])
     });
-    digest(code.chain([lock.as_str(), options.as_str()]))
+    digest(code.chain([lock.as_str(), features.as_str()]))
 }

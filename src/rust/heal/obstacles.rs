@@ -5,23 +5,26 @@ use super::explore::{Flaw, SearchResults};
 use super::operation::CRATE;
 use crate::heal::wording::{self, LONGEST_VALUE, one_line};
 
-/// Why the search gave no test for the mutant behind `switch`. `krate` is the name of its crate.
-pub fn explain(switch: u32, results: &SearchResults, drafter: &Drafter, krate: &str) -> String {
+/// If an input tells the mutant behind `switch` apart: why its test is not offered. `krate` is the name of its crate.
+pub fn refusal(switch: u32, results: &SearchResults, drafter: &Drafter, krate: &str) -> Option<String> {
     let telling = results.inputs.iter().filter(|input| input.kills.contains(&switch));
-    if let Some(input) = telling.min_by_key(|input| (input.kills[0] != switch, drafter.flaw(input))) {
-        let refusal = match drafter.flaw(input) {
-            Some(Flaw::ErrorText) => "it would pin the wording of an error",
-            Some(Flaw::DebugText) => "it could compare only `Debug` text",
-            Some(Flaw::Constant) => "it would only restate a constant",
-            Some(Flaw::TooLong) => "the value is too long to read in a test",
-            Some(Flaw::Unsteady) => "the results are not the same on every run",
-            None => wording::UNPROVED,
-        };
-        let code = format!("{}\n{}", input.statements, input.expression).replace(CRATE, krate);
-        // The search reports the result only of the mutant that it was looking for.
-        let mutated = if input.kills[0] == switch { &input.mutated } else { "something else" };
-        return wording::refused(&code, if input.panics { "a panic" } else { &input.seen }, mutated, refusal);
-    }
+    let input = telling.min_by_key(|input| (input.kills[0] != switch, drafter.flaw(input)))?;
+    let why = match drafter.flaw(input) {
+        Some(Flaw::ErrorText) => wording::ERROR_TEXT,
+        Some(Flaw::DebugText) => wording::DEBUG_TEXT,
+        Some(Flaw::Constant) => "it would only restate a constant",
+        Some(Flaw::TooLong) => wording::TOO_LONG,
+        Some(Flaw::Unsteady) => "the results are not the same on every run",
+        None => wording::UNPROVED,
+    };
+    let code = format!("{}\n{}", input.statements, input.expression).replace(CRATE, krate);
+    // The search reports the result only of the mutant that it was looking for.
+    let mutated = if input.kills[0] == switch { &input.mutated } else { "something else" };
+    Some(wording::refused(&code, if input.panics { "a panic" } else { &input.seen }, mutated, why))
+}
+
+/// Why the search found no such input.
+pub fn explain(switch: u32, results: &SearchResults) -> String {
     let reason = match results.needs.get(&switch) {
         _ if results.fatal.contains(&switch) => "it crashed or stalled the search before a test could be made of that",
         _ if results.reached.contains(&switch) => wording::NO_OTHER_RESULT,

@@ -9,10 +9,10 @@ use proc_macro2::TokenTree;
 use syn::Item;
 
 use super::format;
-use crate::base::config::{HEALED_TESTS, Settings};
+use crate::base::config::Settings;
 use crate::base::model::SynthesizedTest;
 use crate::base::text::{indentation, line_end};
-use crate::heal::place::{chosen_file, read};
+use crate::heal::place::{chosen_file, read, usual_file, with_additions};
 use crate::rust::cargo::manifest::Manifest;
 use crate::rust::names::{GLOB, child, flatten_use, last_name};
 use crate::rust::project::cfg::Cfg;
@@ -34,8 +34,7 @@ pub fn public_file(settings: &Settings, project: &Project, package: &Package) ->
         file.extension() == Some("rs")
             && project.workspace.owner(&settings.root.join(file)).is_some_and(|owner| owner.id == package.id)
     };
-    let usual = || folder_of(settings, package).join(HEALED_TESTS).as_str().replace('\\', "/").into();
-    Ok(chosen_file(settings)?.filter(is_own).unwrap_or_else(usual))
+    Ok(chosen_file(settings)?.filter(is_own).unwrap_or_else(|| usual_file(&folder_of(settings, package), "rs")))
 }
 
 pub fn is_module(project: &Project, file: &Utf8Path) -> bool {
@@ -150,15 +149,18 @@ pub fn test_ends(text: &str) -> Result<Vec<(String, usize)>> {
     Ok(tests_in(&parsed).into_iter().map(|test| (test.path, test.bytes.end)).collect())
 }
 
-/// `text` with `test` after the test that has the path `origin`.
-pub fn beside(text: &str, origin: &str, test: &str) -> Result<String> {
-    let found = test_ends(text)?.into_iter().find(|(path, _)| path == origin);
-    let (_, end) = found.with_context(|| format!("it no longer has the test `{origin}`; check again"))?;
-    let margin = indentation(text[..end].rsplit('\n').next().unwrap_or_default());
-    let rest = text[end..].split(['\r', '\n']).next().unwrap_or_default();
-    let end = if rest.trim_start().starts_with("//") { end + rest.len() } else { end };
-    let added = format!("\n\n{}", format::at_margin(test, "", margin)).replace('\n', line_end(text));
-    Ok([&text[..end], &added, &text[end..]].concat())
+/// `text` with each test after the one that has that path.
+fn beside(text: &str, tests: &[(&str, &str)]) -> Result<String> {
+    let (ends, mut additions) = (test_ends(text)?, Vec::new());
+    for (origin, test) in tests {
+        let found = ends.iter().find(|(path, _)| path == origin);
+        let &(_, end) = found.with_context(|| format!("it no longer has the test `{origin}`; check again"))?;
+        let rest = text[end..].split(['\r', '\n']).next().unwrap_or_default();
+        let at = if rest.trim_start().starts_with("//") { end + rest.len() } else { end };
+        let margin = indentation(text[..end].rsplit('\n').next().unwrap_or_default());
+        additions.push((at, format!("\n\n{}", format::at_margin(test, "", margin)).replace('\n', line_end(text))));
+    }
+    Ok(with_additions(text, additions))
 }
 
 /// The new text of `file`, which holds `text` now, with `tests` in it. A manifest may have to change too.
@@ -168,10 +170,8 @@ pub fn with_tests(
     (file, text): (&Utf8Path, &str),
     tests: &[&SynthesizedTest],
 ) -> Result<(String, Option<(Utf8PathBuf, String)>)> {
-    let mut text = text.to_owned();
-    for (test, origin) in tests.iter().rev().filter_map(|test| Some((test, test.grown_from.as_ref()?))) {
-        text = beside(&text, origin, &test.test_code)?;
-    }
+    let grown = Vec::from_iter(tests.iter().filter_map(|test| Some((test.grown_from.as_deref()?, &*test.test_code))));
+    let text = if grown.is_empty() { text.to_owned() } else { beside(text, &grown)? };
     let others = tests.iter().filter(|test| test.grown_from.is_none());
     let code = others.map(|test| test.test_code.as_str()).collect::<Vec<&str>>().join("\n\n");
     Ok(match () {

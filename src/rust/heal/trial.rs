@@ -1,14 +1,18 @@
 //! Runs tests that we wrote ourselves, under the conditions that mutants get.
 
-use std::time::Duration;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use crate::base::model::{MutantIndex, SwitchNumber, WorkerIndex};
+use super::harness_build::Built;
+use super::healer::HealContext;
+use super::operation::MARK;
+use crate::base::model::{MutantIndex, WorkerIndex};
 use crate::engine::limits::{Conditions, JobKind};
 use crate::engine::run::Run;
 use crate::engine::suite::Mode;
 use crate::heal::proof;
+use crate::rust::compile::TestBinary;
 use crate::rust::schemata::{LastCall, Record};
 use crate::rust::testing::{Launcher, RustTest};
 
@@ -35,10 +39,12 @@ pub struct Explored {
     pub met_bar: bool,
 }
 
-/// A test, and the switches that it is said to fail on.
-pub struct Claim {
-    pub test: RustTest,
-    pub switches: Vec<u32>,
+/// One way to write the test for one find.
+pub struct Candidate<T> {
+    pub find: usize,
+    pub draft: T,
+    /// The mutants that it is said to fail on.
+    pub kills: Vec<MutantIndex>,
     pub needs_network: bool,
 }
 
@@ -72,15 +78,31 @@ impl Explorer<'_, '_> {
     }
 }
 
-/// For each test, the switches of its claim on which it fails. A test that fails with no switch on kills none.
-pub fn confirmed_kills(launcher: &Launcher, claims: &[Claim], timeout: Duration) -> Result<Vec<Vec<u32>>> {
-    launcher.pool.map(claims, |worker, Claim { test, switches, needs_network }| {
+/// Our tests in `binaries`, by the id in their names.
+pub fn marked_tests(launcher: &Launcher, binaries: Vec<TestBinary>) -> Result<BTreeMap<usize, RustTest>> {
+    let id_of = |test: &RustTest| test.label().rsplit_once(MARK)?.1.parse::<usize>().ok();
+    Ok(launcher.list(binaries)?.into_iter().filter_map(|test| Some((id_of(&test)?, test))).collect())
+}
+
+/// Runs the first candidate of each find that was built with no warning, and keeps it with the kills that are confirmed.
+pub fn prove<T: Sync>(
+    context: &HealContext,
+    Built { binaries, warnings }: Built,
+    mut candidates: BTreeMap<usize, Candidate<T>>,
+) -> Result<Vec<Candidate<T>>> {
+    let (launcher, timeout) = (context.launcher, context.settings.run.timeout);
+    let (tests, mut finds) = (marked_tests(launcher, binaries)?, BTreeSet::new());
+    candidates.retain(|id, candidate| {
+        tests.contains_key(id) && warnings.iter().all(|it| it.piece != *id) && finds.insert(candidate.find)
+    });
+    let kills = launcher.pool.map(&Vec::from_iter(&candidates), |worker, (id, candidate)| {
+        let test = &tests[*id];
         let arguments = RustTest::arguments([test]);
-        let run = |mode: Mode, conditions: Conditions| {
-            let conditions = Conditions { no_network: !needs_network, ..conditions };
+        proof::confirmed_kills(&candidate.kills, timeout, |mode, conditions| {
+            let conditions = Conditions { no_network: !candidate.needs_network, ..conditions };
             launcher.run(worker, (&test.binary, &arguments, false), mode, conditions)
-        };
-        let mutants: Vec<MutantIndex> = switches.iter().filter_map(|it| SwitchNumber(*it).mutant()).collect();
-        Ok(proof::confirmed_kills(&mutants, timeout, run)?.into_iter().map(|it| it.switch().0).collect())
-    })
+        })
+    })?;
+    let tried = candidates.into_values().zip(kills).map(|(candidate, kills)| Candidate { kills, ..candidate });
+    Ok(tried.filter(|candidate| !candidate.kills.is_empty()).collect())
 }

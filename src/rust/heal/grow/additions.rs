@@ -9,6 +9,7 @@ use super::Copy;
 use super::arguments::{Arguments, Variable, base_name};
 use crate::base::model::Mutant;
 use crate::base::text::words;
+use crate::heal::naming::{function_of, owner_of};
 use crate::heal::random::TAME;
 use crate::heal::template::{Code, Part, Step, StepKind};
 use crate::rust::heal::names::{File, is_public};
@@ -52,11 +53,8 @@ enum Receiver {
 
 impl<'a> Interface<'a> {
     pub fn of(files: &[&'a File<'a>], survivors: &[&Mutant]) -> Interface<'a> {
-        let wanted: BTreeSet<&str> = survivors.iter().filter_map(|it| words(&it.function).next_back()).collect();
-        let owners: BTreeSet<&str> = survivors
-            .iter()
-            .filter_map(|it| words(&it.function).find(|it| it.starts_with(char::is_uppercase)))
-            .collect();
+        let wanted: BTreeSet<&str> = survivors.iter().copied().map(function_of).collect();
+        let owners: BTreeSet<&str> = survivors.iter().copied().filter_map(owner_of).collect();
         let mut interface = Interface::default();
         for File { source, parsed } in files {
             for item in syntax::items(parsed).into_iter().filter(|it| !it.context.is_test_code && !it.context.is_local)
@@ -119,10 +117,7 @@ impl<'a> Interface<'a> {
             }
         }
         let views = variables.iter().rev().flat_map(|it| self.views(it).into_iter().map(|text| (it.borrows, text)));
-        let view = |(borrows, text)| {
-            (borrows, Receiver::Shared, Step { kind: StepKind::View, code: Code::text(text), most: 1 })
-        };
-        added.extend(views.take(MOST_VIEWS).map(view));
+        added.extend(views.take(MOST_VIEWS).map(|(borrows, text)| (borrows, Receiver::Shared, Step::view(text))));
         added.sort_by_key(|(borrows, receiver, _)| (!borrows, *receiver));
         for (_, receiver, step) in added {
             copy.last_steps.extend((receiver == Receiver::Owned).then_some(copy.template.steps.len()));
@@ -170,31 +165,26 @@ impl<'a> Interface<'a> {
         let call = Code(parts).between("", if signature.asyncness.is_some() { ").await" } else { ")" });
         let step = |code: Code, most: usize| (receiver, Step { kind: StepKind::Call, code, most });
         let mut steps = vec![step(call.clone(), if can_repeat { TAME as usize } else { 1 })];
-        if let ReturnType::Type(_, returned) = &signature.output
-            && callable.distance < 2
-        {
-            steps
-                .extend(self.endings(returned, &callable.owner).into_iter().map(|end| step(call.between("", &end), 1)));
-            let is_next = |it: &&Callable| {
-                it.distance == 0 && callable.named.contains(&it.owner) && it.function.signature.inputs.len() == 1
-            };
-            steps.extend(
-                self.callables
-                    .iter()
-                    .filter(|it| is_next(it) && base_name(returned) != "Result")
-                    .map(|next| step(call.between("", &format!(".{}()", next.name)), 1)),
-            );
+        let endings = self.endings_of(callable);
+        steps.extend(endings.iter().map(|end| step(call.between("", end), 1)));
+        if callable.distance < 2 {
+            copy.template.promising.extend(steps.iter().map(|(_, step)| step.code.clone()));
         }
-        if let ReturnType::Type(_, returned) = &signature.output
-            && callable.distance == 2
-        {
-            let collected = self.endings(returned, &callable.owner).into_iter().find(|end| end.contains(".collect"));
-            steps.extend(collected.map(|end| step(call.between("", &end), 1)));
-        }
-        copy.template
-            .promising
-            .extend(steps.iter().filter(|_| callable.distance < 2).map(|(_, step)| step.code.clone()));
         Some(steps)
+    }
+
+    /// The endings that are worth a step. Far from the survivors, only an iterator is looked into.
+    fn endings_of(&self, callable: &Callable) -> Vec<String> {
+        let ReturnType::Type(_, returned) = &callable.function.signature.output else { return Vec::new() };
+        let endings = self.endings(returned, &callable.owner).into_iter();
+        if callable.distance == 2 {
+            return endings.filter(|end| end.contains(".collect")).take(1).collect();
+        }
+        let is_next = |it: &&Callable| {
+            it.distance == 0 && callable.named.contains(&it.owner) && it.function.signature.inputs.len() == 1
+        };
+        let next = self.callables.iter().filter(|it| is_next(it) && base_name(returned) != "Result");
+        endings.chain(next.map(|next| format!(".{}()", next.name))).collect()
     }
 
     /// What can follow a call to get at more of its result.

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use quote::ToTokens;
 use syn::{Expr, Type};
 
-use crate::base::text::words;
+use crate::base::text::{outside_brackets, words};
 use crate::heal::find::Observation;
+use crate::heal::wording;
 use crate::rust::heal::names::Names;
 use crate::rust::heal::operation::CRATE;
 use crate::rust::heal::{draft, expected};
@@ -38,9 +39,9 @@ impl Assertions {
             expected::literal(&Names::default(), ty, shown).or_else(|| is_writable(ty).then(|| shown.to_owned()))
         };
         self.by(&guess, "value", original, mutated).is_empty().then(|| match &original.shown {
-            shown if shown.len() > LONGEST => "the value is too long to read in a test",
-            shown if shown.starts_with("Err(") => "it would pin the wording of an error",
-            _ => "it could compare only `Debug` text",
+            shown if shown.len() > LONGEST => wording::TOO_LONG,
+            shown if shown.starts_with("Err(") => wording::ERROR_TEXT,
+            _ => wording::DEBUG_TEXT,
         })
     }
 
@@ -151,12 +152,8 @@ fn text_of(node: &impl ToTokens) -> String {
 /// How many items a list that shows like this has, if none holds text that could mislead the count.
 fn items_in(shown: &str) -> Option<usize> {
     let inner = shown.strip_prefix('[')?.strip_suffix(']').filter(|inner| !inner.contains(['"', '\'']))?;
-    let mut depth = 0;
-    let is_separator = |letter: &char| {
-        depth += i32::from("([{".contains(*letter)) - i32::from(")]}".contains(*letter));
-        depth == 0 && *letter == ','
-    };
-    Some(inner.chars().filter(is_separator).count() + usize::from(!inner.is_empty()))
+    let commas = outside_brackets(inner, "([{", ")]}").flat_map(|piece| piece.matches(','));
+    Some(commas.count() + usize::from(!inner.is_empty()))
 }
 
 /// The name that `Debug` text starts with.

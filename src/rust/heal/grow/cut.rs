@@ -9,7 +9,7 @@ use syn::{Block, Expr, ExprLit, Lit, Macro, Pat, ReturnType, Stmt, Token, UnOp};
 
 use crate::base::text::words;
 use crate::heal::random::{Form, Literal, TAME};
-use crate::heal::template::{Code, FoundLiteral, Step, StepKind, Template};
+use crate::heal::template::{Code, Literals, Step, StepKind, Template};
 use crate::rust::heal::place::TestItem;
 use crate::rust::syntax::{self, ItemKind, MacroKind, Parsed};
 
@@ -29,7 +29,7 @@ struct Cutter<'a> {
     parsed: &'a Parsed,
     /// The names of the test code's own functions and macros that assert.
     checkers: &'a BTreeSet<&'a str>,
-    literals: Vec<FoundLiteral>,
+    literals: Literals<'a>,
     template: Template,
 }
 
@@ -41,13 +41,12 @@ pub fn cut(text: &str, parsed: &Parsed, test: &TestItem, checkers: &BTreeSet<&st
         return None;
     }
     let template = Template { origin: test.name.clone(), ..Template::default() };
-    let mut finder = LiteralFinder { text, parsed, surroundings: Vec::new(), found: Vec::new() };
-    let mut cutter = Cutter { text, parsed, checkers, literals: Vec::new(), template };
+    let mut cutter = Cutter { text, parsed, checkers, literals: Literals::of(text), template };
+    let mut finder = LiteralFinder { parsed, literals: &mut cutter.literals };
     let (name, end) = (test.name_bytes.clone(), test.bytes.end);
     let frame = match test.item.kind {
         ItemKind::Function(function) if function.signature.inputs.is_empty() => {
             finder.visit_block(function.block);
-            cutter.literals = finder.in_order();
             let (signature, block) = (parsed.range(function.signature), parsed.range(function.block));
             let has_value = matches!(function.signature.output, ReturnType::Type(..));
             Frame {
@@ -60,7 +59,6 @@ pub fn cut(text: &str, parsed: &Parsed, test: &TestItem, checkers: &BTreeSet<&st
         }
         ItemKind::Macro(invocation) => {
             finder.visit_macro(invocation);
-            cutter.literals = finder.in_order();
             let close = parsed.range(invocation).end - 1;
             cutter.add(StepKind::Check, name.end..close, 0);
             let before_name = attributes + &text[parsed.range(invocation).start..name.start];
@@ -73,7 +71,7 @@ pub fn cut(text: &str, parsed: &Parsed, test: &TestItem, checkers: &BTreeSet<&st
 
 impl Cutter<'_> {
     fn code(&mut self, bytes: Range<usize>) -> Code {
-        self.template.code(self.text, bytes, &mut self.literals)
+        self.template.code(bytes, &mut self.literals)
     }
 
     fn add(&mut self, kind: StepKind, bytes: Range<usize>, most: usize) {
@@ -106,19 +104,14 @@ impl Cutter<'_> {
         let text = &self.text[bytes.clone()];
         let invocation = match statement {
             Stmt::Local(local) => {
-                let mut names = Bound::default();
-                names.visit_pat(&local.pat);
-                self.add(StepKind::Binding(names.0.clone()), bytes, 0);
-                let view = |name: String| Step { kind: StepKind::View, code: Code::text(name), most: 1 };
-                return self.template.steps.extend(names.0.into_iter().map(view));
+                let names = syntax::bindings(&local.pat);
+                self.add(StepKind::Binding(names.clone()), bytes, 0);
+                return self.template.steps.extend(names.into_iter().map(Step::view));
             }
             Stmt::Item(_) => {
                 // An item may be needed by no name, as a trait or an `impl` is. A later draft keeps them all.
-                let names = words(text)
-                    .map(str::to_owned)
-                    .filter(|word| word.len() > 3 || word.starts_with(char::is_uppercase));
-                let code = Code::text(text);
-                return self.template.steps.push(Step { kind: StepKind::Binding(names.collect()), code, most: 0 });
+                let names = words(text).filter(|word| word.len() > 3 || word.starts_with(char::is_uppercase));
+                return self.template.steps.push(Step::binding(names.map(str::to_owned).collect(), text));
             }
             Stmt::Macro(it) => Some(&it.mac),
             Stmt::Expr(Expr::Macro(it), _) => Some(&it.mac),
@@ -235,33 +228,18 @@ fn may_move(expression: &Expr) -> bool {
     }
 }
 
-#[derive(Default)]
-struct Bound(Vec<String>);
-
-impl Visit<'_> for Bound {
-    fn visit_pat_ident(&mut self, pattern: &syn::PatIdent) {
-        self.0.push(pattern.ident.to_string());
-    }
-}
-
 /// Finds the literals whose place any expression could take.
-struct LiteralFinder<'a> {
-    text: &'a str,
+struct LiteralFinder<'a, 't> {
     parsed: &'a Parsed,
-    surroundings: Vec<String>,
-    found: Vec<FoundLiteral>,
+    literals: &'a mut Literals<'t>,
 }
 
-impl LiteralFinder<'_> {
-    fn in_order(mut self) -> Vec<FoundLiteral> {
-        self.found.sort_by_key(|found| found.bytes.start);
-        self.found
-    }
-
-    fn within(&mut self, name: String, visit: impl FnOnce(&mut Self)) {
-        self.surroundings.push(name);
+impl LiteralFinder<'_, '_> {
+    /// `name` is the bytes of the call, variable or field that the visited literals are given to.
+    fn within(&mut self, name: Range<usize>, visit: impl FnOnce(&mut Self)) {
+        self.literals.surroundings.push(self.literals.text[name].to_owned());
         visit(self);
-        self.surroundings.pop();
+        self.literals.surroundings.pop();
     }
 }
 
@@ -289,36 +267,34 @@ pub fn value_of(expression: &Expr) -> Option<(Literal, Form)> {
     })
 }
 
-impl Visit<'_> for LiteralFinder<'_> {
+impl Visit<'_> for LiteralFinder<'_, '_> {
     fn visit_expr(&mut self, expression: &Expr) {
-        if let Some((value, form)) = value_of(expression) {
-            let bytes = self.parsed.expression_range(expression);
-            return self.found.push(FoundLiteral::new(self.text, bytes, value, form, self.surroundings.join(" ")));
-        }
         match expression {
+            _ if let Some(value) = value_of(expression) => {
+                self.literals.add(self.parsed.expression_range(expression), value);
+            }
             Expr::Repeat(it) => self.visit_expr(&it.expr),
             Expr::Const(_) => {}
             Expr::Call(call) => {
-                let name = self.text[self.parsed.expression_range(&call.func)].to_owned();
-                self.within(name, |finder| visit::visit_expr_call(finder, call));
+                self.within(self.parsed.expression_range(&call.func), |finder| visit::visit_expr_call(finder, call));
             }
             Expr::MethodCall(call) => {
                 self.visit_expr(&call.receiver);
                 let arguments = call.args.iter().filter(|_| !call.method.to_string().starts_with("expect"));
-                self.within(call.method.to_string(), |finder| arguments.for_each(|it| finder.visit_expr(it)));
+                self.within(self.parsed.range(&call.method), |finder| arguments.for_each(|it| finder.visit_expr(it)));
             }
             _ => visit::visit_expr(self, expression),
         }
     }
 
     fn visit_local(&mut self, local: &syn::Local) {
-        let name = self.text[self.parsed.range(&local.pat)].to_owned();
-        self.within(name, |finder| local.init.iter().for_each(|it| finder.visit_expr(&it.expr)));
+        self.within(self.parsed.range(&local.pat), |finder| {
+            local.init.iter().for_each(|it| finder.visit_expr(&it.expr))
+        });
     }
 
     fn visit_field_value(&mut self, field: &syn::FieldValue) {
-        let name = self.text[self.parsed.range(&field.member)].to_owned();
-        self.within(name, |finder| finder.visit_expr(&field.expr));
+        self.within(self.parsed.range(&field.member), |finder| finder.visit_expr(&field.expr));
     }
 
     fn visit_macro(&mut self, invocation: &Macro) {

@@ -21,29 +21,28 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use anyhow::Result;
-use cargo_metadata::Package;
 
-use super::harness_build::{self, Texts, marked};
+use super::harness_build::{Harness, Texts, marked};
 use super::healer::HealContext;
 use super::names::Names;
-use super::{dictionary, expected, explore, format, place, trial};
+use super::{dictionary, expected, format, place, trial};
 use crate::base::model::{Judged, Mutant, MutantIndex, SynthesizedTest};
 use crate::heal::caution::Caution;
 use crate::heal::find::Find;
+use crate::heal::place::with_additions;
 use crate::heal::random::form_of;
 use crate::heal::template::{Part, StepKind, Template};
-use crate::heal::{Healing, search, wording};
-use crate::rust::compile::Builder;
+use crate::heal::{Healing, naming, search, wording};
 use crate::rust::project::SourceFile;
-use crate::rust::schemata::Schemata;
 use crate::rust::testing::RustTest;
 use additions::Interface;
 use arguments::Variable;
 use assertions::Assertions;
 use cut::Frame;
 use instrument::Piece;
-use prove::Draft;
-use runs::{Runnable, Runs};
+use prove::Candidate;
+use runs::{Runs, Survey};
+use suite::BarredFunction;
 use write::Writer;
 
 /// An existing test that is being grown.
@@ -59,14 +58,15 @@ pub struct Copy<'a> {
     frame: Frame,
     /// The added steps that use a variable up.
     last_steps: BTreeSet<usize>,
-    needs_network: bool,
+    survey: Survey,
+    /// The probes of the functions that its variants must not enter.
+    barred: Vec<u32>,
 }
 
 pub struct Grower<'a, 'l> {
     context: &'a HealContext<'a, 'l>,
-    package: &'a Package,
     names: &'a Names<'a>,
-    survivors: BTreeMap<MutantIndex, &'a Mutant>,
+    survivors: &'a BTreeMap<MutantIndex, &'a Mutant>,
     copies: Vec<Copy<'a>>,
 }
 
@@ -81,6 +81,37 @@ pub struct Growth {
 }
 
 impl Copy<'_> {
+    /// Takes in its first run: what it uses, the types of its literals, and the calls that its variables allow.
+    fn learn(&mut self, survey: Survey, interface: &Interface, barred: &[BarredFunction]) {
+        let showing = &survey.showing;
+        let is_entered = |it: &&BarredFunction| showing.observed.trace.functions.iter().any(|id| id.0 == it.probe);
+        let used = barred.iter().filter(is_entered).map(|it| it.caution.max(Caution::Unknown));
+        let caution = used.chain(survey.needs_network.then_some(Caution::Places)).fold(self.template.caution, Ord::max);
+        let is_new = |it: &&BarredFunction| caution == Caution::Pure || it.goes_far || it.caution > caution;
+        self.barred = barred.iter().filter(|it| !is_entered(it) && is_new(it)).map(|it| it.probe).collect();
+        self.template.caution = caution;
+        for (index, slot) in self.template.slots.iter_mut().enumerate() {
+            slot.form = showing.slot_types.get(&index).and_then(|name| form_of(name));
+        }
+        if !self.frame.is_macro {
+            let named = showing.variables(&self.template).into_iter().filter(|(name, _)| !name.starts_with('_'));
+            interface.extend(self, &Vec::from_iter(named.filter_map(|(name, ty)| Variable::new(&name, ty))));
+        }
+        self.survey = survey;
+    }
+
+    /// What did not compile cannot be varied. `index` is this copy's.
+    fn fix_refused(&mut self, index: usize, refused: &BTreeSet<usize>) {
+        for step in 0..self.template.steps.len() {
+            if refused.contains(&Piece::of_step(self, step).id(index)) {
+                self.template.fix(step);
+            }
+        }
+        for (at, slot) in self.template.slots.iter_mut().enumerate() {
+            slot.form.take_if(|_| refused.contains(&Piece::Slot(at).id(index)));
+        }
+    }
+
     /// Lets a call change the variable. The compiler will say if none does.
     fn make_mutable(&mut self, name: &str) {
         let binding =
@@ -97,112 +128,99 @@ impl<'a, 'l> Grower<'a, 'l> {
     /// `names` are those of the package's library, or else of a binary. `judged` has the verdicts on all its mutants.
     pub fn new(
         context: &'a HealContext<'a, 'l>,
-        package: &'a Package,
         names: &'a Names<'a>,
-        survivors: BTreeMap<MutantIndex, &'a Mutant>,
+        survivors: &'a BTreeMap<MutantIndex, &'a Mutant>,
         judged: &[&Judged],
     ) -> Grower<'a, 'l> {
         let is_open = |judged: &&Judged| survivors.values().any(|mutant| mutant.id == judged.mutant.id);
         let open: Vec<&Judged> = judged.iter().copied().filter(is_open).collect();
-        Grower { context, package, names, copies: suite::nearest(context, package, &open, judged), survivors }
+        Grower { context, names, copies: suite::nearest(context, &open, judged), survivors }
     }
 
-    pub fn run(mut self, builder: &mut Builder, schemata: &mut Schemata, budget: Duration) -> Result<Growth> {
+    pub fn run(mut self, harness: &mut Harness, budget: Duration) -> Result<Growth> {
         if self.copies.is_empty() {
             return Ok(Growth::default());
         }
-        self.context.phase("Building copies of the nearest tests");
-        let files = self.context.own_files(self.package);
-        let interface = Interface::of(&Vec::from_iter(files), &Vec::from_iter(self.survivors.values().copied()));
-        let (mut refused, launcher) = (BTreeSet::new(), self.context.launcher);
-        let mut tests = self.build(builder, schemata, &mut refused)?;
+        let (context, launcher) = (self.context, self.context.launcher);
+        context.watch.phase("Building copies of the nearest tests", None);
+        let files = Vec::from_iter(context.own_files());
+        let interface = Interface::of(&files, &Vec::from_iter(self.survivors.values().copied()));
+        let (mut refused, mut surveyed) = (BTreeSet::new(), Vec::new());
+        let mut tests = self.build(harness, &mut refused)?;
         tests.retain(|index, _| *index < self.copies.len());
-        let timeout = self.context.settings.run.timeout;
+        let timeout = context.settings.run.timeout;
         let survey = |worker, (index, test): &(usize, RustTest)| {
             Ok((*index, runs::survey(trial::Explorer(launcher, worker), test, timeout)?))
         };
-        let mut surveys = BTreeMap::new();
+        let barred = suite::barred_functions(context, harness.schemata)?;
         for (index, survey) in launcher.pool.map(&Vec::from_iter(tests), survey)? {
+            surveyed.extend(survey.is_some().then_some(index));
             match survey {
-                Some(survey) => _ = surveys.insert(index, self.learn(index, survey, &interface, schemata)?),
+                Some(survey) => self.copies[index].learn(survey, &interface, &barred),
                 None => _ = refused.insert(Piece::Whole.id(index)),
             }
         }
-        let mut tests = self.build(builder, schemata, &mut refused)?;
+        let tests = self.build(harness, &mut refused)?;
+        surveyed.retain(|index| tests.contains_key(index));
+        surveyed.iter().for_each(|&index| self.copies[index].fix_refused(index, &refused));
 
-        self.context.phase("Growing the nearest tests");
-        let mut indices = Vec::new();
+        context.watch.phase("Growing the nearest tests", None);
         let assertions = &Assertions {
             writable: expected::writable_types(self.names),
             fields: interface.fields,
-            pins_error_text: self.context.pins_error_text(self.package),
+            pins_error_text: context.pins_error_text(),
         };
-        let sandbox = self.context.sandbox.folder();
-        let mut runs = Runs::new(launcher, sandbox, assertions);
-        for (index, (survey, barred)) in surveys {
-            let Some(test) = tests.remove(&index) else { continue };
-            self.fix_refused(index, &refused);
-            let server = tests
-                .remove(&Piece::Server.id(index))
-                .filter(|_| self.copies[index].template.caution < Caution::Places);
-            runs.runnables.push(Runnable { test, server, survey, barred, is_macro: self.copies[index].frame.is_macro });
-            runs.templates.push(self.copies[index].template.clone());
-            indices.push(index);
-        }
-        let dictionary = dictionary::Dictionary::of(self.context, self.package);
-        let random = |at: usize| {
-            let reached = runs.runnables[at]
-                .survey
-                .showing
-                .observed
-                .trace
-                .visits
-                .iter()
-                .filter_map(|it| self.survivors.get(&it.mutant));
-            let near = reached
-                .chain(self.survivors.values().take(8))
-                .filter_map(|mutant| self.context.body_around(schemata, mutant));
-            dictionary.random(near.collect::<BTreeSet<&str>>())
+        let runs = Runs {
+            launcher,
+            sandbox: context.sandbox.folder(),
+            assertions,
+            copies: &self.copies,
+            tests,
+            #[cfg(target_os = "linux")]
+            servers: (0..launcher.pool.size()).map(|_| Default::default()).collect(),
         };
-        let grown = search::search(&runs, &launcher.pool, &self.survivors, random, budget)?;
+        let dictionary = dictionary::Dictionary::of(context);
+        let with_literals = |index: usize| {
+            let visits = &self.copies[index].survey.showing.observed.trace.visits;
+            let reached = visits.iter().filter_map(|it| self.survivors.get(&it.mutant));
+            let near = reached.chain(self.survivors.values().take(8));
+            let bodies: BTreeSet<&str> = near.filter_map(|it| context.body_around(harness.schemata, it)).collect();
+            (index, dictionary.random(bodies))
+        };
+        let templates = surveyed.into_iter().map(with_literals);
+        let grown = search::search(&runs, &launcher.pool, self.survivors, templates, budget)?;
 
         drop(runs);
-        let copy_of = |find: &Find| &self.copies[indices[find.template]];
-        let writer = |find| Writer { names: self.names, assertions, copy: copy_of(find), find };
         let mut growth = Growth::default();
         growth.reached.extend(grown.reached.iter().map(|mutant| self.survivors[mutant].id.clone()));
-        let mut drafts = Vec::new();
+        let mut candidates = Vec::new();
         for (at, find) in grown.finds.iter().enumerate() {
-            let (writer, copy) = (writer(find), indices[find.template]);
+            let writer = self.writer(assertions, find);
             let krate = if writer.copy.is_inside { "crate" } else { self.names.modules[0].file.source.module.as_str() };
-            drafts.extend(writer.drafts(krate).into_iter().map(|rest| Draft {
-                find: at,
-                copy,
-                rest,
-                kills: find.kills.clone(),
-            }));
+            let needs_network = writer.copy.survey.needs_network;
+            let candidate = |draft| Candidate { find: at, draft, kills: find.kills.clone(), needs_network };
+            candidates.extend(writer.drafts(krate).into_iter().map(candidate));
         }
-        if !drafts.is_empty() {
-            self.context.phase("Proving the tests");
-            let proved = prove::prove(&self, builder, schemata, drafts)?;
-            self.write_up(proved.into_iter().map(|draft| (writer(&grown.finds[draft.find]), draft)), &mut growth)?;
+        if !candidates.is_empty() {
+            context.watch.phase("Proving the tests", None);
+            for proved in prove::prove(&self, harness, &grown.finds, candidates)? {
+                self.write_up(self.writer(assertions, &grown.finds[proved.find]), proved, &mut growth);
+            }
+            let tests = growth.healing.tests.iter_mut().chain(&mut growth.plain.tests);
+            format::format(context, tests, context.package.edition.as_str())?;
         }
-        for (find, why) in grown.without_tests() {
-            let mutant = self.survivors[&find.kills[0]];
-            let reason =
-                wording::refused(&writer(find).summary(), &find.original().shown, find.mutated_in_words(), why);
-            growth.healing.leave(Some(mutant).filter(|it| !growth.plain.covers(it)), &reason);
+        for (mutant, reason) in grown.refusals(|find| self.writer(assertions, find).summary()) {
+            growth.healing.leave(Some(self.survivors[&mutant]).filter(|it| !growth.plain.covers(it)), &reason);
         }
         Ok(growth)
     }
 
+    fn writer<'w>(&'w self, assertions: &'w Assertions, find: &'w Find) -> Writer<'w> {
+        Writer { names: self.names, assertions, copy: &self.copies[find.template], find }
+    }
+
     /// Builds the copies, and gives the test of each by its index. `refused` gains the pieces that do not compile.
-    fn build(
-        &self,
-        builder: &mut Builder,
-        schemata: &mut Schemata,
-        refused: &mut BTreeSet<usize>,
-    ) -> Result<BTreeMap<usize, RustTest>> {
+    fn build(&self, harness: &mut Harness, refused: &mut BTreeSet<usize>) -> Result<BTreeMap<usize, RustTest>> {
         let live: Vec<usize> =
             (0..self.copies.len()).filter(|index| !refused.contains(&Piece::Whole.id(*index))).collect();
         let mut all = BTreeSet::new();
@@ -229,9 +247,9 @@ impl<'a, 'l> Grower<'a, 'l> {
             self.insert(texts, whole.map(text))
         };
         let targets = self.targets(live.iter().copied());
-        let built = harness_build::build(builder, schemata, &self.package.name, &targets, &mut pieces, extend)?;
+        let built = harness.build(&targets, &mut pieces, extend)?;
         refused.extend(all.into_iter().filter(|id| !pieces.contains_key(id)));
-        explore::marked_tests(self.context.launcher, built.binaries)
+        trial::marked_tests(self.context.launcher, built.binaries)
     }
 
     fn targets(&self, copies: impl Iterator<Item = usize>) -> Vec<String> {
@@ -240,116 +258,34 @@ impl<'a, 'l> Grower<'a, 'l> {
 
     /// Puts each text right after the origin of the copy with that index.
     fn insert(&self, texts: &mut Texts, added: impl Iterator<Item = (usize, String)>) -> Result<()> {
-        let mut files: BTreeMap<_, (&SourceFile, BTreeMap<&str, String>)> = BTreeMap::new();
+        let mut files: BTreeMap<_, Vec<(&Copy, String)>> = BTreeMap::new();
         for (copy, text) in added.map(|(index, text)| (&self.copies[index], text)) {
-            *files
-                .entry(&copy.source.path)
-                .or_insert((copy.source, BTreeMap::new()))
-                .1
-                .entry(&copy.path)
-                .or_default() += &text;
+            files.entry(&copy.source.path).or_default().push((copy, text));
         }
-        for (file, (source, added)) in files {
-            let text = texts.entry(file.clone()).or_insert_with(|| source.text.to_string());
-            for (path, end) in place::test_ends(text)?.into_iter().rev() {
-                text.insert_str(end, added.get(path.as_str()).map_or("", String::as_str));
+        for (file, added) in files {
+            let text = texts.entry(file.clone()).or_insert_with(|| added[0].0.source.text.to_string());
+            let mut additions = Vec::new();
+            for (path, end) in place::test_ends(text)? {
+                additions.extend(added.iter().filter(|(copy, _)| copy.path == path).map(|it| (end, it.1.clone())));
             }
+            *text = with_additions(text, additions);
         }
         Ok(())
     }
 
-    /// Takes in a copy's first run, and returns it with the probes of the functions that its variants must keep out of.
-    fn learn(
-        &mut self,
-        index: usize,
-        survey: runs::Survey,
-        interface: &Interface,
-        schemata: &Schemata,
-    ) -> Result<(runs::Survey, Vec<u32>)> {
-        let copy = &mut self.copies[index];
-        let (mut closed, mut places) = (Vec::new(), Vec::new());
-        for (function, probe) in self.context.barred_probes(schemata)? {
-            let function = &schemata.functions()[function];
-            let file = self.context.project.source(&function.file).map_or("", |source| &source.text);
-            let text = file.get(function.body.clone()).unwrap_or_default();
-            if survey.showing.observed.trace.functions.iter().any(|entered| entered.0 == probe) {
-                copy.template.caution = copy.template.caution.max(Caution::Unknown).max(suite::caution_for(text, file));
-            } else {
-                closed.push(probe);
-                places.push((probe, suite::caution_for(text, file), suite::may_go_far(text, file)));
-            }
-        }
-        copy.needs_network = survey.needs_network;
-        copy.template.caution =
-            copy.template.caution.max(if survey.needs_network { Caution::Places } else { Caution::Pure });
-        for (index, slot) in copy.template.slots.iter_mut().enumerate() {
-            slot.form = survey.showing.slot_types.get(&index).and_then(|name| form_of(name));
-        }
-        let mut variables: Vec<Variable> = Vec::new();
-        for (step, ty) in survey
-            .showing
-            .step_types
-            .iter()
-            .map(|(at, ty)| (&copy.template.steps[*at], ty))
-            .filter(|it| it.0.kind == StepKind::View)
-        {
-            let name = copy.template.as_written(&step.code);
-            variables.retain(|shadowed| shadowed.name != name);
-            variables.extend(Variable::new(&name, ty).filter(|_| !name.starts_with('_')));
-        }
-        if !copy.frame.is_macro {
-            interface.extend(copy, &variables);
-        }
-        let is_new = |(_, caution, goes_far): &&(u32, Caution, bool)| *goes_far || *caution > copy.template.caution;
-        let risky = places.iter().filter(is_new).map(|(probe, ..)| *probe).collect();
-        Ok((survey, if copy.template.caution == Caution::Pure { closed } else { risky }))
-    }
-
-    /// What did not compile cannot be varied.
-    fn fix_refused(&mut self, index: usize, refused: &BTreeSet<usize>) {
-        let copy = &mut self.copies[index];
-        for step in 0..copy.template.steps.len() {
-            if refused.contains(&Piece::of_step(copy, step).id(index)) {
-                copy.template.fix(step);
-            }
-        }
-        let slots = copy.template.slots.iter_mut().enumerate();
-        slots
-            .filter(|(slot, _)| refused.contains(&Piece::Slot(*slot).id(index)))
-            .for_each(|(_, slot)| slot.form = None);
-    }
-
-    fn write_up<'w>(&self, proved: impl Iterator<Item = (Writer<'w>, Draft)>, growth: &mut Growth) -> Result<()> {
-        let mut tests: Vec<(SynthesizedTest, bool)> = Vec::new();
-        for (writer, Draft { rest, kills, .. }) in proved {
-            let (Writer { copy, find, .. }, mutant) = (&writer, self.survivors[&kills[0]]);
-            let taken: BTreeSet<&str> = crate::base::text::words(&copy.source.text).collect();
-            let is_free =
-                |name: &String| !taken.contains(&**name) && tests.iter().all(|(test, _)| test.test_name != *name);
-            let mut names =
-                find.names(&copy.template, mutant, &find.original().shown, |slot, value| writer.spell(slot, value));
-            let name = names.find(is_free).unwrap_or_default();
-            let is_plain = matches!(find.steps(&copy.template, true)[..], [only] if copy.template.steps[only].kind != StepKind::Check);
-            let test = SynthesizedTest {
-                test_code: format!("// {}\n{}{name}{rest}", wording::comment(mutant, 92), copy.frame.before_name),
-                destination: copy.source.path.to_string(),
-                grown_from: Some(copy.path.clone()),
-                ..crate::heal::test_for(name, "grown", kills.iter().map(|it| self.survivors[it]))
-            };
-            tests.push((test, is_plain && copy.template.caution == Caution::Pure));
-        }
-        let root = &self.context.settings.root;
-        let layouts = tests.iter_mut().map(|(test, _)| {
-            (
-                &mut test.test_code,
-                root.join(&test.destination),
-                test.grown_from.as_ref().is_some_and(|it| it.contains("::")),
-            )
+    fn write_up(&self, writer: Writer, Candidate { draft, kills, .. }: Candidate, growth: &mut Growth) {
+        let (Writer { copy, find, .. }, mutant) = (&writer, self.survivors[&kills[0]]);
+        let names = find.names(&copy.template, mutant, &find.original().shown, |slot, value| writer.spell(slot, value));
+        let name = naming::first_free(names, &copy.source.text, growth.healing.tests.iter().chain(&growth.plain.tests));
+        let steps = find.steps(&copy.template, true);
+        let is_plain = matches!(steps[..], [only] if copy.template.steps[only].kind != StepKind::Check)
+            && copy.template.caution == Caution::Pure;
+        let healing = if is_plain { &mut growth.plain } else { &mut growth.healing };
+        healing.tests.push(SynthesizedTest {
+            test_code: format!("// {}\n{}{name}{draft}", wording::comment(mutant, 92), copy.frame.before_name),
+            destination: copy.source.path.to_string(),
+            grown_from: Some(copy.path.clone()),
+            ..crate::heal::test_for(name, "grown", kills.iter().map(|it| self.survivors[it]))
         });
-        format::format(layouts.collect(), self.package.edition.as_str(), &self.context.sandbox.scratch())?;
-        tests.into_iter().for_each(|(test, is_plain)| {
-            if is_plain { &mut growth.plain } else { &mut growth.healing }.tests.push(test)
-        });
-        Ok(())
     }
 }

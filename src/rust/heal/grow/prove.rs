@@ -1,41 +1,28 @@
 //! Builds the grown tests as they would be written, and keeps those that pass on the code and fail on a mutant.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 
 use super::Grower;
-use crate::base::model::MutantIndex;
 use crate::base::text::words;
-use crate::rust::compile::Builder;
-use crate::rust::heal::harness_build::{self, Built, Warning, marked};
+use crate::heal::find::Find;
+use crate::rust::heal::harness_build::{Harness, Warning, marked};
 use crate::rust::heal::operation::MARK;
-use crate::rust::heal::{explore, trial};
-use crate::rust::schemata::Schemata;
+use crate::rust::heal::trial;
 
-/// One way to write the test for one find.
-pub struct Draft {
-    pub find: usize,
-    pub copy: usize,
-    /// All that follows the test's name.
-    pub rest: String,
-    pub kills: Vec<MutantIndex>,
-}
+/// Its draft is all that follows the test's name.
+pub type Candidate = trial::Candidate<String>;
 
 /// The first draft of each find that holds, with the mutants that it was seen to kill.
-pub fn prove(
-    grower: &Grower,
-    builder: &mut Builder,
-    schemata: &mut Schemata,
-    drafts: Vec<Draft>,
-) -> Result<Vec<Draft>> {
-    let mut drafts: BTreeMap<usize, Draft> = drafts.into_iter().enumerate().collect();
-    let mut build = |drafts: &mut BTreeMap<usize, Draft>| {
-        let targets = grower.targets(drafts.values().map(|draft| draft.copy));
-        harness_build::build(builder, schemata, &grower.package.name, &targets, drafts, |texts, drafts| {
-            let text = |(id, draft): (&usize, &Draft)| {
-                let start = &grower.copies[draft.copy].frame.before_name;
-                (draft.copy, marked(*id, &format!("{start}{MARK}{id}{}", draft.rest)))
+pub fn prove(grower: &Grower, harness: &mut Harness, finds: &[Find], all: Vec<Candidate>) -> Result<Vec<Candidate>> {
+    let mut drafts: BTreeMap<usize, Candidate> = all.into_iter().enumerate().collect();
+    let mut build = |drafts: &mut BTreeMap<usize, Candidate>| {
+        let targets = grower.targets(drafts.values().map(|it| finds[it.find].template));
+        harness.build(&targets, drafts, |texts, drafts| {
+            let text = |(id, Candidate { find, draft, .. }): (&usize, &Candidate)| {
+                let copy = finds[*find].template;
+                (copy, marked(*id, &format!("{}{MARK}{id}{draft}", grower.copies[copy].frame.before_name)))
             };
             grower.insert(texts, drafts.iter().map(text))
         })
@@ -43,29 +30,12 @@ pub fn prove(
     let mut built = build(&mut drafts)?;
     let mut is_mended = false;
     for warning in &built.warnings {
-        is_mended |= drafts.get_mut(&warning.piece).is_some_and(|draft| mend(&mut draft.rest, warning));
+        is_mended |= drafts.get_mut(&warning.piece).is_some_and(|it| mend(&mut it.draft, warning));
     }
     if is_mended {
         built = build(&mut drafts)?;
     }
-
-    let Built { binaries, warnings } = built;
-    let mut tests = explore::marked_tests(grower.context.launcher, binaries)?;
-    let mut taken = BTreeSet::new();
-    drafts.retain(|id, draft| {
-        tests.contains_key(id) && warnings.iter().all(|it| it.piece != *id) && taken.insert(draft.find)
-    });
-    let claim = |(id, draft): (&usize, &Draft)| {
-        let switches = draft.kills.iter().map(|mutant| mutant.switch().0).collect();
-        Some(trial::Claim { test: tests.remove(id)?, switches, needs_network: grower.copies[draft.copy].needs_network })
-    };
-    let claims: Vec<trial::Claim> = drafts.iter().filter_map(claim).collect();
-    let kills = trial::confirmed_kills(grower.context.launcher, &claims, grower.context.settings.run.timeout)?;
-    let proved = drafts.into_values().zip(kills).map(|(mut draft, switches)| {
-        draft.kills.retain(|mutant| switches.contains(&mutant.switch().0));
-        draft
-    });
-    Ok(proved.filter(|draft| !draft.kills.is_empty()).collect())
+    trial::prove(grower.context, built, drafts)
 }
 
 /// Does what the compiler asks, where cutting the test down has left a variable unchanged or unused.

@@ -1,5 +1,6 @@
 //! Runs the copies of tests, and reads what they show.
 
+use std::collections::BTreeMap;
 #[cfg(target_os = "linux")]
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
@@ -7,16 +8,17 @@ use std::time::Duration;
 use anyhow::Result;
 use camino::Utf8Path;
 
+use super::Copy;
 use super::assertions::Assertions;
 use super::cut::value_of;
 use super::runtime::{COUNT_VARIABLE, TYPES_VARIABLE, VALUE_VARIABLE};
 #[cfg(target_os = "linux")]
-use super::server::Server;
+use super::{Caution, Piece, server::Server};
 use crate::base::model::WorkerIndex;
-use crate::engine::limits::{self, Conditions, Needs};
+use crate::engine::limits::{self, Conditions};
 use crate::engine::run::{Cost, RunResult};
 use crate::engine::suite::Mode;
-use crate::heal::find::{Observation, Observed, Variants, unfit};
+use crate::heal::find::{Observation, Observed, Variants, conditions_for_variant, unfit};
 use crate::heal::random::{self, Form, Literal};
 use crate::heal::showing::Showing;
 use crate::heal::template::{Template, Variant};
@@ -31,27 +33,16 @@ pub struct Survey {
     pub needs_network: bool,
 }
 
-/// How to run one copy.
-pub struct Runnable {
-    pub test: RustTest,
-    /// The test that runs it on request, if that is safe.
-    pub server: Option<RustTest>,
-    pub survey: Survey,
-    /// The probes of the functions that its variants must not enter.
-    pub barred: Vec<u32>,
-    pub is_macro: bool,
-}
-
 pub struct Runs<'a, 'l> {
-    launcher: &'a Launcher<'l>,
-    sandbox: &'a Utf8Path,
-    assertions: &'a Assertions,
-    /// For each worker, the one that it used last, with the index of its template.
+    pub launcher: &'a Launcher<'l>,
+    pub sandbox: &'a Utf8Path,
+    pub assertions: &'a Assertions,
+    pub copies: &'a [Copy<'a>],
+    /// By the id of their piece.
+    pub tests: BTreeMap<usize, RustTest>,
+    /// For each worker, the one that it used last, with the index of its copy.
     #[cfg(target_os = "linux")]
-    servers: Vec<Mutex<Option<(usize, Server)>>>,
-    /// These two are in step.
-    pub templates: Vec<Template>,
-    pub runnables: Vec<Runnable>,
+    pub servers: Vec<Mutex<Option<(usize, Server)>>>,
 }
 
 /// `None` if the copy does not pass as its origin does. It gets the network only if it fails without.
@@ -67,21 +58,9 @@ pub fn survey(explorer: Explorer, test: &RustTest, timeout: Duration) -> Result<
     Ok(None)
 }
 
-impl<'a, 'l> Runs<'a, 'l> {
-    pub fn new(launcher: &'a Launcher<'l>, sandbox: &'a Utf8Path, assertions: &'a Assertions) -> Runs<'a, 'l> {
-        Runs {
-            launcher,
-            sandbox,
-            assertions,
-            #[cfg(target_os = "linux")]
-            servers: (0..launcher.pool.size()).map(|_| Mutex::default()).collect(),
-            templates: Vec::new(),
-            runnables: Vec::new(),
-        }
-    }
-
-    /// `None` if the copy has no server, or that died of this run.
-    #[cfg(target_os = "linux")]
+#[cfg(target_os = "linux")]
+impl Runs<'_, '_> {
+    /// `None` if the copy has no server, that would not be safe, or it died of this run.
     fn ask_server(
         &self,
         index: WorkerIndex,
@@ -90,7 +69,8 @@ impl<'a, 'l> Runs<'a, 'l> {
         mode: Mode,
         conditions: Conditions,
     ) -> Result<Option<Explored>> {
-        let Some(test) = &self.runnables[template].server else { return Ok(None) };
+        let is_safe = self.copies[template].template.caution < Caution::Places;
+        let Some(test) = self.tests.get(&Piece::Server.id(template)).filter(|_| is_safe) else { return Ok(None) };
         let mut slot = self.servers[index.0].lock().unwrap_or_else(PoisonError::into_inner);
         self.launcher.with_record(index, |worker, record| {
             let mut server = match slot.take().filter(|(own, _)| *own == template) {
@@ -112,28 +92,15 @@ impl<'a, 'l> Runs<'a, 'l> {
             Ok(answer.map(|_| explored))
         })
     }
-
-    #[cfg(not(target_os = "linux"))]
-    fn ask_server(
-        &self,
-        _: WorkerIndex,
-        index: usize,
-        _: &Steering,
-        _: Mode,
-        _: Conditions,
-    ) -> Result<Option<Explored>> {
-        Ok(self.runnables[index].server.as_ref().and(None))
-    }
 }
 
 impl Variants for Runs<'_, '_> {
-    fn templates(&self) -> &[Template] {
-        &self.templates
+    fn template(&self, index: usize) -> &Template {
+        &self.copies[index].template
     }
 
     fn run(&self, worker: WorkerIndex, index: usize, variant: &Variant, mode: Mode) -> Result<Observed> {
-        let (Runnable { test, survey, barred, is_macro, .. }, slots) =
-            (&self.runnables[index], &self.templates[index].slots);
+        let Copy { template: Template { slots, .. }, frame, survey, barred, .. } = &self.copies[index];
         let encode = |slot: usize, value: &Literal| match value {
             Literal::Whole(number) => number.to_string(),
             Literal::Float(number) => number.to_string(),
@@ -144,16 +111,19 @@ impl Variants for Runs<'_, '_> {
             variant.values.iter().map(|(slot, value)| (format!("{VALUE_VARIABLE}{slot}"), encode(*slot, value)));
         let counts = variant.counts.iter().map(|(step, count)| (format!("{COUNT_VARIABLE}{step}"), count.to_string()));
         let conditions = Conditions {
-            time: Some(survey.cost.time * 4 + Duration::from_millis(500)),
             steps: Some(limits::step_budget(survey.showing.observed.trace.steps, false, false) / 4),
             no_network: !survey.needs_network,
             terse: true,
-            ..Conditions::following(survey.cost, Needs::default())
+            ..conditions_for_variant(survey.cost)
         };
         let steering = Steering { variables: values.chain(counts).collect(), barred, plan: None };
-        let explored = match self.ask_server(worker, index, &steering, mode, conditions)? {
+        #[cfg(target_os = "linux")]
+        let served = self.ask_server(worker, index, &steering, mode, conditions)?;
+        #[cfg(not(target_os = "linux"))]
+        let served = None;
+        let explored = match served {
             Some(explored) => explored,
-            None => Explorer(self.launcher, worker).run(test, steering, mode, conditions)?,
+            None => Explorer(self.launcher, worker).run(&self.tests[&index], steering, mode, conditions)?,
         };
         let result = explored.run.result;
         let is_void = explored.met_bar
@@ -161,7 +131,7 @@ impl Variants for Runs<'_, '_> {
             || result == RunResult::OutOfSteps && mode == Mode::Recording;
         let mut observed = Observed { is_void, ..read(explored).observed };
         match result {
-            RunResult::Passed if *is_macro => {
+            RunResult::Passed if frame.is_macro => {
                 _ = observed.seen.insert(0, Observation { holds: true, ..Observation::default() })
             }
             RunResult::Passed => {}

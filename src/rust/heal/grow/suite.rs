@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use anyhow::Result;
 use cargo_metadata::Package;
 
 use super::{Copy, cut};
@@ -12,6 +13,7 @@ use crate::heal::origins::{self, ExistingTest};
 use crate::rust::heal::healer::HealContext;
 use crate::rust::heal::place;
 use crate::rust::project::{Role, SourceFile};
+use crate::rust::schemata::Schemata;
 use crate::rust::syntax::{self, ItemKind, Parsed};
 
 const PROGRAM_SIGNS: [&str; 6] = ["assert_cmd", "cargo_bin", "duct::", "libc::", "process::", "xshell"];
@@ -29,7 +31,7 @@ fn may_start_programs(code: &str, around: &str) -> bool {
     has_sign(code) || has_any(code, "Command cmd") && has_sign(around)
 }
 
-pub fn caution_for(code: &str, around: &str) -> Caution {
+fn caution_for(code: &str, around: &str) -> Caution {
     match () {
         _ if may_start_programs(code, around) => Caution::Programs,
         _ if has_any(code, PLACE_WORDS) => Caution::Places,
@@ -37,19 +39,28 @@ pub fn caution_for(code: &str, around: &str) -> Caution {
     }
 }
 
-/// Whether the code may do what confinement does not stop.
-pub fn may_go_far(code: &str, around: &str) -> bool {
-    may_start_programs(code, around) || has_any(code, FAR_WORDS)
+/// A function of the product that may reach the outside.
+pub struct BarredFunction {
+    pub probe: u32,
+    pub caution: Caution,
+    /// It may do what confinement does not stop.
+    pub goes_far: bool,
+}
+
+pub fn barred_functions(context: &HealContext, schemata: &Schemata) -> Result<Vec<BarredFunction>> {
+    let describe = |(index, probe): (usize, u32)| {
+        let function = &schemata.functions()[index];
+        let file = context.project.source(&function.file).map_or("", |source| &source.text);
+        let code = file.get(function.body.clone()).unwrap_or_default();
+        let caution = caution_for(code, file);
+        BarredFunction { probe, caution, goes_far: caution == Caution::Programs || has_any(code, FAR_WORDS) }
+    };
+    Ok(context.barred_probes(schemata)?.into_iter().map(describe).collect())
 }
 
 /// The tests to grow for `survivors`. `judged` has the verdicts on all mutants.
-pub fn nearest<'a>(
-    context: &HealContext<'a, '_>,
-    package: &Package,
-    survivors: &[&Judged],
-    judged: &[&Judged],
-) -> Vec<Copy<'a>> {
-    let sources = context.own_sources(package).filter(|source| source.role != Role::Other);
+pub fn nearest<'a>(context: &HealContext<'a, '_>, survivors: &[&Judged], judged: &[&Judged]) -> Vec<Copy<'a>> {
+    let sources = context.own_sources().filter(|source| source.role != Role::Other);
     let files: Vec<(&SourceFile, Parsed)> =
         sources.filter_map(|it| Some((it, syntax::parse(&it.text).ok()?))).collect();
     let (mut helpers, mut tests): (BTreeMap<String, String>, Vec<_>) = Default::default();
@@ -73,7 +84,8 @@ pub fn nearest<'a>(
     for (source, parsed, test) in &tests {
         let (krate, module) =
             source.module.split_once("::").map_or((&*source.module, None), |(it, rest)| (it, Some(rest)));
-        let targets = targets(package, krate, source.role, context.settings.cargo.feature_arguments().is_empty());
+        let targets =
+            targets(context.package, krate, source.role, context.settings.cargo.feature_arguments().is_empty());
         let Some((template, frame)) = cut::cut(&source.text, parsed, test, &checkers).filter(|_| !targets.is_empty())
         else {
             continue;
@@ -81,8 +93,8 @@ pub fn nearest<'a>(
         let name = module.into_iter().chain([test.path.as_str()]).collect::<Vec<_>>().join("::");
         existing.push(ExistingTest { name, code: &source.text[test.bytes.clone()] });
         let is_inside = targets.iter().any(|target| !target.starts_with("--test"));
-        let (path, last_steps) = (test.path.clone(), BTreeSet::new());
-        copies.push(Some(Copy { source, path, targets, is_inside, template, frame, last_steps, needs_network: false }));
+        let (path, (last_steps, survey, barred)) = (test.path.clone(), Default::default());
+        copies.push(Some(Copy { source, path, targets, is_inside, template, frame, last_steps, survey, barred }));
     }
     let all_text: String = files.iter().map(|(source, _)| &*source.text).collect();
     let chosen = origins::choose(&existing, survivors, judged).into_iter().filter_map(|index| {

@@ -86,8 +86,7 @@ impl Writer<'_> {
 
     /// The statements that lead to the difference, and the expression that shows it, on one line.
     pub fn summary(&self) -> String {
-        let steps = self.find.steps(&self.copy.template, true).into_iter();
-        steps.map(|step| self.render(self.copy.template.steps[step].subject())).collect::<Vec<_>>().join(" ")
+        self.find.subjects(&self.copy.template, |code| self.render(code)).join(" ")
     }
 
     /// A step that is there for what it does.
