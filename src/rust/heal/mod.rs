@@ -57,7 +57,7 @@ pub fn heal(
 ) -> Result<()> {
     let survivors = heal::survivors(judged);
     let needed = features::needed_by(project, &survivors).into_iter().next();
-    let may_choose = settings.cargo.feature_arguments().is_empty();
+    let may_choose = settings.run.auto_features && settings.cargo.feature_arguments().is_empty();
     let (features, ids) = needed.filter(|_| may_choose).unwrap_or_default();
     let with_features = Settings {
         cargo: CargoOptions { features: features.into_iter().collect(), ..settings.cargo.clone() },
