@@ -127,11 +127,12 @@ impl Find {
         self.steps(template, true).into_iter().map(|at| render(template.steps[at].subject())).collect()
     }
 
-    /// Names for its test, the best first. `spell` gives a literal as Rust has it, and so does `seen` the result.
+    /// Names for its test, the best first. `source` is the text of the mutant's file.
+    /// `spell` gives a literal as Rust has it, and so does `seen` the result.
     pub fn names(
         &self,
         template: &Template,
-        mutant: &Mutant,
+        (mutant, source): (&Mutant, &str),
         seen: &str,
         spell: impl Fn(usize, &Literal) -> String,
     ) -> impl Iterator<Item = String> {
@@ -172,10 +173,12 @@ impl Find {
             _ if expression == format!("{variable}.{call}") && variable != "self" => variable,
             _ => "",
         };
+        // All that a check shows is that it passes.
+        let seen = if template.steps[self.step].kind == StepKind::Check { "" } else { seen };
         let case = Case { call, owner, after, option, is_direct, literals, expression, ty, seen, ..Case::default() };
         // A test runner may go by the prefix.
         let prefix = if template.origin.starts_with("test") { "test_" } else { "" };
-        naming::names(&case, mutant).map(move |name| format!("{prefix}{name}"))
+        naming::names(&case, mutant, source).map(move |name| format!("{prefix}{name}"))
     }
 }
 

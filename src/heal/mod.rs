@@ -2,9 +2,11 @@
 //!
 //! A language cuts a test into a `Template`, and runs its `Variant`s. `search` finds one that tells a mutant apart.
 
+mod branch;
 pub mod caution;
 mod explorer;
 pub mod find;
+mod inputs;
 pub mod margin;
 pub mod memory;
 pub mod naming;

@@ -94,7 +94,7 @@ fn a_boundary_and_an_uncalled_function_each_get_a_short_test_with_a_telling_name
         let template = &cart.0;
         let steps =
             find.steps(template, true).into_iter().map(|at| find.render(template, template.steps[at].subject(), spell));
-        let name = find.names(template, &mutants[find.kills[0].0], &find.original().shown, spell).next().unwrap();
+        let name = find.names(template, (&mutants[find.kills[0].0], ""), &find.original().shown, spell).next().unwrap();
         format!("{name}: {} is {}", steps.collect::<Vec<_>>().join(" "), find.original().shown)
     };
     assert_eq!(

@@ -80,6 +80,10 @@ pub fn heal(
     budget: Duration,
     progress: Progress,
 ) -> Result<Healing> {
+    anyhow::ensure!(
+        crate::system::process::can_confine(),
+        "it calls your code with invented arguments, and this system cannot keep that from your files"
+    );
     let sandbox = engine::open_sandbox(settings, &Overlay::new(), progress)?;
     let file = sandbox.folder().join(format!("healing-python-{}.json", &digest([project.folder.as_str()])[..12]));
     let folder = sandbox.scratch().join("copies");

@@ -87,8 +87,12 @@ fn give_name(grower: &Grower, writer: &Writer, test: &mut SynthesizedTest, other
         (place::read(&grower.settings.root, test.destination.as_str().into())?, writer.result_for_name());
     let spell = |slot, value: &Literal| writer.spell(slot, value).replace("True", "true").replace("False", "false");
     let mutant = grower.survivors[writer.find.kills[0].0];
-    let name =
-        naming::first_free(writer.find.names(&writer.copy.template, mutant, &result, spell), &present, others.iter());
+    let source = place::read(&grower.settings.root, &mutant.file).unwrap_or_default();
+    let name = naming::first_free(
+        writer.find.names(&writer.copy.template, (mutant, &source), &result, spell),
+        &present,
+        others.iter(),
+    );
     test.test_code = test.test_code.replacen(&test.test_name, &name, 1);
     test.test_name = name;
     Ok(())

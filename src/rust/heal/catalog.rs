@@ -350,6 +350,7 @@ impl ModuleCatalog<'_> {
                     body: format!("&$0.{member}"),
                     parameters: vec![Parameter { ty: own.clone(), mode: "Shared", generic: false }],
                     private: !public || !is_open(field),
+                    names_hidden_field: !is_open(field),
                     conditions: names::conditions(&field.attrs).collect(),
                     ..Operation::default()
                 });
@@ -370,7 +371,9 @@ impl ModuleCatalog<'_> {
                     template: format!("{text}{rest}"),
                     body: format!("{{ let value: {own} = {name}{rest}; value }}"),
                     parameters,
+                    owner: name.to_string(),
                     private: !public,
+                    names_hidden_field: !fields.iter().all(is_open),
                     conditions: names::conditions(attributes).collect(),
                     ..Operation::default()
                 });

@@ -19,9 +19,20 @@ pub struct Draft {
     attributes: Vec<String>,
     is_async: bool,
     lines: Vec<String>,
+    /// Each of its lines is a case of its own.
+    is_joined: bool,
 }
 
 impl Draft {
+    pub fn is_one_assertion(&self) -> bool {
+        self.lines.len() == 1 && self.attributes == ["#[test]"]
+    }
+
+    pub fn joined<'a>(drafts: impl Iterator<Item = &'a Draft>) -> Draft {
+        let lines = drafts.flat_map(|draft| draft.lines.clone()).collect();
+        Draft { attributes: vec!["#[test]".to_owned()], is_async: false, lines, is_joined: true }
+    }
+
     /// `separator` goes between its lines.
     pub fn text(&self, name: &str, separator: &str) -> String {
         let start = format!("{}fn {name}() {{", if self.is_async { "async " } else { "" });
@@ -51,7 +62,12 @@ impl Drafter<'_> {
     }
 
     /// Names for the test, the best first and without end.
-    pub fn names(&self, found: &DistinguishingInput, mutant: &Mutant) -> impl Iterator<Item = String> {
+    pub fn names(
+        &self,
+        found: &DistinguishingInput,
+        draft: &Draft,
+        (mutant, source): (&Mutant, &str),
+    ) -> impl Iterator<Item = String> {
         let used = self.used(found);
         let mut calls: Vec<&Operation> = used.iter().copied().filter(|operation| !operation.name.is_empty()).collect();
         let last = calls.pop().cloned().unwrap_or_default();
@@ -71,14 +87,25 @@ impl Drafter<'_> {
             seen: &found.seen,
             panics: found.panics,
             option: None,
+            is_table: draft.is_joined,
         };
-        naming::names(&case, mutant)
+        naming::names(&case, mutant, source)
     }
 
     /// Why a maintainer would not want a test of this input.
     pub fn flaw(&self, found: &DistinguishingInput) -> Option<Flaw> {
-        let is_constant = matches!(self.used(found)[..], [only] if only.parameters.is_empty()) && found.ty != "bool";
-        match found.flaw {
+        let used = self.used(found);
+        // A value that nothing was given for is written somewhere in the code.
+        let takes_nothing = match used[..] {
+            [only] => only.parameters.is_empty(),
+            [first, last] => first.parameters.is_empty() && (last.role == Role::View || found.ty.starts_with('f')),
+            _ => false,
+        };
+        let is_constant = takes_nothing && found.ty != "bool";
+        let last = used.last().filter(|_| !found.panics);
+        let spells_error = last.is_some_and(|it| it.name == "to_string" && it.owner.contains("Err"));
+        match found.flaw.or(spells_error.then_some(Flaw::ErrorText)) {
+            _ if last.is_some_and(|it| it.template.starts_with("format!(\"{:?}\"")) => Some(Flaw::DebugText),
             Some(Flaw::ErrorText) if self.pins_error_text => None,
             // The search goes by the type, and the value at hand may be a simple one.
             Some(Flaw::DebugText) if expected::literal(self.names, &found.ty, &found.seen).is_some() => None,
@@ -101,7 +128,11 @@ impl Drafter<'_> {
             let message: String = found.seen.lines().next().unwrap_or_default().chars().take(60).collect();
             attributes.push(format!("#[should_panic(expected = {message:?})]"));
             let is_variable = expression.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
-            endings.push(if is_variable { String::new() } else { format!("let _ = {expression};") });
+            endings.push(match found.ty.as_str() {
+                _ if is_variable => String::new(),
+                "()" => format!("{expression};"),
+                _ => format!("let _ = {expression};"),
+            });
         } else {
             // The search borrows a field that the test reads in place.
             let is_field = used.last().is_some_and(|operation| operation.role == Role::View);
@@ -116,9 +147,14 @@ impl Drafter<'_> {
             let parent = if sees_parent { "" } else { "super::" };
             let lines: Vec<String> = lines.map(|line| line.replace(CRATE, krate).replace("super::", parent)).collect();
             let imports = if bare { imports_for(&lines.concat()) } else { Vec::new() };
-            drafts.push(Draft { attributes: attributes.clone(), is_async, lines: lines.clone() });
+            drafts.push(Draft { attributes: attributes.clone(), is_async, lines: lines.clone(), is_joined: false });
             if !imports.is_empty() {
-                drafts.push(Draft { attributes: attributes.clone(), is_async, lines: [imports, lines].concat() });
+                drafts.push(Draft {
+                    attributes: attributes.clone(),
+                    is_async,
+                    lines: [imports, lines].concat(),
+                    is_joined: false,
+                });
             }
         }
         drafts

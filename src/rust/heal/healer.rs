@@ -31,6 +31,7 @@ use crate::system::sandbox::Sandbox;
 
 /// More than this would make the search slow to compile. Those in files with survivors come first.
 const MOST_OPERATIONS: usize = 700;
+const MOST_JOINED: usize = 6;
 const BARRED: &str = "its function may reach files, processes, the network, the clock or a crate that is not known to \
     be harmless, so the search does not run it";
 
@@ -75,10 +76,14 @@ impl<'a> HealContext<'a, '_> {
         probes.context("a function that reaches the outside cannot be closed to the search")
     }
 
+    pub fn source_of(&self, mutant: &Mutant) -> &'a str {
+        self.project.source(&mutant.file).map_or("", |source| &source.text)
+    }
+
     /// The body of the function that holds `mutant`.
     pub fn body_around(&self, schemata: &Schemata, mutant: &Mutant) -> Option<&'a str> {
         let function = schemata.functions().iter().find(|function| holds(function, mutant))?;
-        Some(&self.project.source(&mutant.file)?.text[function.body.clone()])
+        self.source_of(mutant).get(function.body.clone())
     }
 }
 
@@ -124,6 +129,12 @@ impl Healer<'_, '_> {
         let sizes = Sizes::used_in(self.context.own_sources().map(|source| &*source.text));
         let mut all = catalog::operations(self.names, executor, &sizes);
         all.retain(|operation| !operation.private || mutated.contains(operation.file.as_path()));
+        if !self.target.is_bin() {
+            // The hidden fields of a library's type that changes itself are its own business, and have invariants.
+            let changes_itself = |it: &&Operation| it.template.starts_with("$0.") && it.parameters[0].mode == "Mutable";
+            let stateful: BTreeSet<String> = all.iter().filter(changes_itself).map(|it| it.owner.clone()).collect();
+            all.retain(|it| !(it.names_hidden_field && stateful.contains(&it.owner)));
+        }
         all.sort_by_key(|it| (!self.survivors.values().any(|mutant| it.calls(mutant)), !mutated.contains(&*it.file)));
         let (standard, own): (Vec<Operation>, Vec<Operation>) =
             all.into_iter().partition(|operation| matches!(operation.role, Role::Standard | Role::List));
@@ -226,8 +237,36 @@ impl Healer<'_, '_> {
             }
             Ok(())
         };
-        let built = harness.build(&targets, &mut candidates, extend)?;
-        Ok(fewest(trial::prove(self.context, built, candidates)?, inputs))
+        let mut prove = |mut candidates: BTreeMap<usize, Candidate>| {
+            let built = harness.build(&targets, &mut candidates, extend)?;
+            trial::prove(self.context, built, candidates)
+        };
+        let mut proved = fewest(prove(candidates)?, inputs);
+        let joined = self.joined(&proved, inputs);
+        if !joined.is_empty() {
+            proved = fewest(prove(joined)?.into_iter().chain(proved).collect(), inputs);
+        }
+        Ok(proved)
+    }
+
+    /// Tests of one line that call the same function, for mutants in one function, as one test with a line for each.
+    fn joined(&self, proved: &[Candidate], inputs: &[DistinguishingInput]) -> BTreeMap<usize, Candidate> {
+        let mut groups: BTreeMap<_, Vec<&Candidate>> = BTreeMap::new();
+        for test in proved.iter().filter(|test| test.draft.1.is_one_assertion()) {
+            let (mutant, input) = (self.survivors[&test.kills[0]], &inputs[test.find]);
+            groups
+                .entry((&test.draft.0, &mutant.file, &mutant.function, input.operations.last()))
+                .or_default()
+                .push(test);
+        }
+        let join = |tests: &[&Candidate]| Candidate {
+            find: tests[0].find,
+            draft: (tests[0].draft.0.clone(), Draft::joined(tests.iter().map(|test| &test.draft.1))),
+            kills: tests.iter().flat_map(|test| test.kills.clone()).collect(),
+            needs_network: false,
+        };
+        let groups = groups.values().flat_map(|tests| tests.chunks(MOST_JOINED));
+        groups.filter(|tests| tests.len() > 1).map(join).enumerate().collect()
     }
 
     fn write_up(
@@ -244,7 +283,11 @@ impl Healer<'_, '_> {
             kills.sort_by_key(|mutant| mutant.switch().0 != input.kills[0]);
             let kills: Vec<&Mutant> = kills.iter().map(|mutant| self.survivors[mutant]).collect();
             let present = read(&self.context.settings.root, &destination)?;
-            let name = naming::first_free(drafter.names(input, kills[0]), &present, healing.tests.iter());
+            let name = naming::first_free(
+                drafter.names(input, &draft, (kills[0], self.context.source_of(kills[0]))),
+                &present,
+                healing.tests.iter(),
+            );
             let is_direct = drafter.used(input).iter().any(|operation| operation.calls(kills[0]));
             healing.tests.push(SynthesizedTest {
                 test_code: format!("// {}\n{}", wording::comment(kills[0], 92), draft.text(&name, "\n")),

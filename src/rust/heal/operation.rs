@@ -50,6 +50,8 @@ pub struct Operation {
     pub function: Range<usize>,
     /// Only the tests in its own file can call it.
     pub private: bool,
+    /// It reads or sets a field that is not `pub`.
+    pub names_hidden_field: bool,
     /// The `cfg` attributes that it is under.
     pub conditions: Vec<String>,
 }

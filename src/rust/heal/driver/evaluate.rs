@@ -113,10 +113,13 @@ impl<'a> Evaluator<'a> {
         let name: &str = self.table.kinds[term.kind(self.table)].name;
         let is_error =
             |part: &&Term| matches!(part, Term::Call(way, _) if self.table.ways[*way].has_step(".unwrap_err"));
+        let is_debug =
+            |part: &&Term| matches!(part, Term::Call(way, _) if self.table.operation(*way).template.contains("{:?}"));
         let paths = name.split(|mark: char| !mark.is_alphanumeric() && !"_:".contains(mark));
         let mut types = paths.filter_map(|path| path.rsplit_once("::")).map(|path| path.1);
         match seen {
             Observation::Panicked(_) => Subject::Value,
+            _ if term.parts().iter().any(is_debug) => Subject::DebugText,
             _ if (name.ends_with("String") || name == "&str") && term.parts().iter().any(is_error) => {
                 Subject::ErrorText
             }

@@ -18,7 +18,7 @@ const STACK: usize = 128 << 20;
 const STUCK: Duration = Duration::from_secs(3);
 const MOST_PARTS: usize = 40;
 /// For a term that may have to be kept as it is.
-const MOST_UNSHRUNK_PARTS: usize = 8;
+const MOST_UNSHRUNK_PARTS: usize = 5;
 const MOST_LEADS: usize = 24;
 /// A longer value would make a test that nobody reads.
 const LONGEST_PINNED: usize = 400;

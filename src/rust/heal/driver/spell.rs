@@ -112,7 +112,11 @@ impl<'a> Script<'a> {
     fn bind(&mut self, code: String, kind: usize, mutable: bool) -> String {
         if !self.variables.iter().any(|variable| variable.0 == code) {
             let stem: String = variable_for(self.table.kinds[kind].name);
-            let numbered = |number: usize| if number == 1 { stem.clone() } else { format!("{}{}", stem, number) };
+            let numbered = |number: usize| match number {
+                1 => stem.clone(),
+                2 => "other".to_owned(),
+                _ => format!("{}{}", stem, number - 1),
+            };
             let name = (1..).map(numbered).find(|name| self.variables.iter().all(|variable| variable.0 != *name));
             let name: String = name.unwrap_or_default();
             self.variables.push((name.clone(), self.statements.len()));

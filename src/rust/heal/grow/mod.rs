@@ -275,7 +275,12 @@ impl<'a, 'l> Grower<'a, 'l> {
 
     fn write_up(&self, writer: Writer, Candidate { draft, kills, .. }: Candidate, growth: &mut Growth) {
         let (Writer { copy, find, .. }, mutant) = (&writer, self.survivors[&kills[0]]);
-        let names = find.names(&copy.template, mutant, &find.original().shown, |slot, value| writer.spell(slot, value));
+        let names = find.names(
+            &copy.template,
+            (mutant, self.context.source_of(mutant)),
+            &find.original().shown,
+            |slot, value| writer.spell(slot, value),
+        );
         let name = naming::first_free(names, &copy.source.text, growth.healing.tests.iter().chain(&growth.plain.tests));
         let steps = find.steps(&copy.template, true);
         let is_plain = matches!(steps[..], [only] if copy.template.steps[only].kind != StepKind::Check)

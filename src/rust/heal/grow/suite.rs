@@ -122,10 +122,5 @@ fn with_helpers<'a>(code: &'a str, helpers: &'a BTreeMap<String, String>) -> Vec
 fn targets(package: &Package, krate: &str, role: Role, has_no_features: bool) -> Vec<String> {
     let named = package.targets.iter().filter(|it| it.test && it.name.replace('-', "_") == krate);
     let built = named.filter(|it| it.required_features.is_empty() || !has_no_features);
-    let argument = |target: &cargo_metadata::Target| match () {
-        _ if target.is_test() => (role == Role::Test).then(|| format!("--test={}", target.name)),
-        _ if target.is_bin() => Some(format!("--bin={}", target.name)),
-        _ => (!target.is_example() && !target.is_bench()).then(|| "--lib".to_owned()),
-    };
-    built.filter_map(argument).collect()
+    built.filter(|it| role == Role::Test || !it.is_test()).filter_map(crate::rust::cargo::test_argument).collect()
 }
