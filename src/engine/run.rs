@@ -13,6 +13,8 @@ pub struct Run {
     pub result: RunResult,
     pub cost: Cost,
     pub output: String,
+    /// It has timed out, and was seen to wait for nothing outside itself.
+    pub is_deadlocked: bool,
     /// The tests that the output names as failed, where the run held more than one.
     pub failed_tests: Vec<TestName>,
     /// Empty without switches.
@@ -50,13 +52,14 @@ impl Run {
     pub fn of(finished: Finished) -> Run {
         let result = match finished.ending {
             Ending::Exited(0) => RunResult::Passed,
-            Ending::TimedOut => RunResult::TimedOut,
+            Ending::TimedOut | Ending::Deadlocked => RunResult::TimedOut,
             Ending::FileTooLarge | Ending::OutOfMemory => RunResult::Failed(Reason::Runaway),
             Ending::Signalled(_) => RunResult::Failed(Reason::Crashed),
             Ending::Exited(_) | Ending::Stopped => RunResult::Failed(Reason::TestFailed),
         };
         let cost = Cost { build: Duration::ZERO, time: finished.duration, memory: finished.peak_memory };
-        Run { result, cost, output: finished.output, ..Run::default() }
+        let is_deadlocked = finished.ending == Ending::Deadlocked;
+        Run { result, cost, is_deadlocked, output: finished.output, ..Run::default() }
     }
 
     /// A test that fails even after it was let out of its circles has been harmed, not only slowed.

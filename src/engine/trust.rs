@@ -67,8 +67,8 @@ impl Trust {
         let (first, early) = (self.confirmed_kills == 0, self.confirmed_kills < 3);
         let proof = |repeats: u32, clean_run: bool, alone: bool| Proof { repeats, clean_run, alone };
         match (failure.result, self.reliability) {
-            // Waiting again is dear, so one run alone has to do. The caller has made it.
-            (RunResult::TimedOut, _) => proof(0, true, true),
+            // Waiting again is dear, so the second run that the caller has made has to do.
+            (RunResult::TimedOut, _) => proof(0, true, !failure.is_deadlocked),
             // Chance explains a random test's wavering, and a slow run without the mutant says little about chance.
             (_, Reliability::Wavering | Reliability::Flaky) => {
                 proof(4, cheap || exposed || !hints.random, exposed || !self.wavered_alone)

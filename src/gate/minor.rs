@@ -62,7 +62,7 @@ fn has_all(condition: &Judged, survivors: &[&Judged]) -> bool {
 
 fn is_shortcut(condition: &Judged, scored: &[&Judged]) -> bool {
     let Mutant { end_line, branch_end_line, original_code, .. } = &condition.mutant;
-    let branch = end_line + 1..=branch_end_line.unwrap_or_default();
+    let branch = end_line.saturating_add(1)..=branch_end_line.unwrap_or_default();
     let inside = || scored.iter().filter(|it| branch.contains(&it.mutant.line));
     let is_checked = inside().any(|it| it.outcome.status.is_detected());
     let is_bare_exit =

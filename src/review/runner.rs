@@ -169,7 +169,7 @@ impl<'a> ProbeCommand<'a> {
             Ending::OutOfMemory => {
                 format!("was stopped at the memory limit of {} MB", megabytes(limits.resident_bytes))
             }
-            Ending::TimedOut | Ending::Stopped => {
+            Ending::TimedOut | Ending::Deadlocked | Ending::Stopped => {
                 format!("timed out after {:.1} s", limits.time.unwrap_or_default().as_secs_f64())
             }
         };

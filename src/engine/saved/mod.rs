@@ -34,7 +34,7 @@ pub struct VerdictCache {
 }
 
 impl VerdictCache {
-    pub fn open(path: &Utf8Path, known: InputDigests, redactor: Arc<Redactor>) -> Result<VerdictCache> {
+    pub(super) fn open(path: &Utf8Path, known: InputDigests, redactor: Arc<Redactor>) -> Result<VerdictCache> {
         let store = Store::open(path, redactor)?;
         let files = store.get(OUTSIDE_FILES, |_| String::new()).unwrap_or_default();
         let digests = known.with_files(&files);

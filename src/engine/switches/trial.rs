@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::controlled::{ControlledTest, Tests};
-use crate::base::model::{MutantIndex, TestIndex, WorkerIndex};
+use crate::base::model::{MutantIndex, Reason, TestIndex, WorkerIndex};
 use crate::engine::journal;
 use crate::engine::limits::{Conditions, JobKind, LEAST_STEPS, Needs};
 use crate::engine::run::{Cost, Run, RunResult};
@@ -37,6 +37,8 @@ enum Overrun {
     Steps,
     /// Of time, while it did far more work than usual.
     Working,
+    /// Of time, in a wait that neither another test nor load can have caused.
+    Deadlock,
     /// Of time, perhaps because another test held something that it needs, or the machine.
     Waiting,
 }
@@ -156,7 +158,7 @@ impl<'a> Trial<'a> {
         let conditions = match put_off {
             None => self.cut_short(full, LEAST_SOFT_TIMEOUT),
             Some(Overrun::Steps) => self.cut_short(Conditions { steps: None, ..full }, LEAST_TIME_FOR_RUNAWAY),
-            Some(Overrun::Working) => full,
+            Some(Overrun::Working | Overrun::Deadlock) => full,
             Some(Overrun::Waiting) => full.alone_if(true),
         };
         let conditions = conditions.alone_if(test.runs_alone());
@@ -180,6 +182,7 @@ impl<'a> Trial<'a> {
             (RunResult::TimedOut | RunResult::OutOfSteps, None) => {
                 let overrun = match run.result {
                     RunResult::OutOfSteps => Overrun::Steps,
+                    _ if run.is_deadlocked => Overrun::Deadlock,
                     _ if run.trace.steps / 4 > test.steps && is_self_contained => Overrun::Working,
                     _ => Overrun::Waiting,
                 };
@@ -187,7 +190,12 @@ impl<'a> Trial<'a> {
                 return Ok(None);
             }
             (RunResult::OutOfSteps, Some(_)) => return self.try_one(index, Some(Overrun::Steps)),
-            (RunResult::TimedOut, Some(Overrun::Steps)) => run.result = RunResult::OutOfSteps,
+            (RunResult::TimedOut, Some(Overrun::Deadlock)) if !run.is_deadlocked => {
+                return self.try_one(index, Some(Overrun::Waiting));
+            }
+            (RunResult::TimedOut | RunResult::Failed(Reason::Runaway), Some(Overrun::Steps)) => {
+                run.result = RunResult::OutOfSteps
+            }
             _ => {}
         }
 

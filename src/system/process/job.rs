@@ -30,7 +30,7 @@ pub struct Job {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Limits {
     pub time: Option<Duration>,
-    /// From then on, on Linux, a job that can be seen never to go on has timed out at once.
+    /// From then on, on Linux, a job that can be seen never to go on is ended at once.
     pub deadlock_after: Option<Duration>,
     /// Writable memory, whether touched or only reserved.
     pub memory_bytes: Option<u64>,
@@ -67,6 +67,8 @@ pub enum Ending {
     /// One of its processes held more than `Limits::resident_bytes`.
     OutOfMemory,
     TimedOut,
+    /// It waited for something that only it could have brought about.
+    Deadlocked,
     /// It printed `Job::stop_at`.
     Stopped,
 }

@@ -103,7 +103,7 @@ mod linux {
         job.limits.deadlock_after = Some(Duration::ZERO);
         let (sender, ending) = std::sync::mpsc::channel();
         std::thread::spawn(move || sender.send(Supervisor::start().unwrap().run(&job).unwrap().ending));
-        assert_eq!(ending.recv_timeout(Duration::from_secs(120)), Ok(Ending::TimedOut));
+        assert_eq!(ending.recv_timeout(Duration::from_secs(120)), Ok(Ending::Deadlocked));
     }
 
     #[test]

@@ -127,7 +127,7 @@ impl JobWatcher {
             }
             if is_due(next_deadlock_check) {
                 if kernel::is_deadlocked(running.leader, &mut self.processes) {
-                    return Ok(Some(Ending::TimedOut));
+                    return Ok(Some(Ending::Deadlocked));
                 }
                 next_deadlock_check = from_now(BETWEEN_DEADLOCK_CHECKS);
             }
