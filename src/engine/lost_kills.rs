@@ -13,7 +13,7 @@ use super::task::{Care, Purpose};
 use super::tiers::TierResults;
 use super::workbench::Workbench;
 use crate::base::config::Settings;
-use crate::base::model::{Mutant, Operator, Outcome, Reason, Shard, Status};
+use crate::base::model::{Mutant, Operator, Outcome, Reason, Shard, Status, Tier};
 use crate::base::text::counted;
 use crate::system::process;
 
@@ -21,6 +21,13 @@ use crate::system::process;
 pub struct OldKill {
     pub mutant: Mutant,
     pub outcome: Outcome,
+}
+
+impl OldKill {
+    /// Whether the old test may only have been slow: it was not waited for.
+    pub fn is_suspected(&self) -> bool {
+        self.outcome.status == Status::TimedOut || self.outcome.reason == Some(Reason::Runaway)
+    }
 }
 
 #[derive(Default)]
@@ -32,22 +39,47 @@ pub struct OldTests {
 
 /// Empty, at no cost, if the change only adds tests. Old tests that cannot be run leave a notice.
 pub fn old_tests(settings: &Settings, scope: &Scope, project: &dyn Project, watch: &Stopwatch) -> Result<OldTests> {
-    measure(settings, scope, project, watch).or_else(|error| {
+    measure(settings, scope, project, watch, None).or_else(|error| {
         let cause = failure::headline(&error);
         let notice = format!("Tests changed, and what their old form caught was not measured: {cause}");
         process::check_interrupt().map(|()| OldTests { notices: vec![notice], ..OldTests::default() })
     })
 }
 
+/// Those of today's mutants with these `ids` that the old tests kill when they are given their full time.
+pub fn proved(
+    settings: &Settings,
+    scope: &Scope,
+    project: &dyn Project,
+    watch: &Stopwatch,
+    ids: &HashSet<String>,
+) -> Result<Vec<OldKill>> {
+    Ok(measure(settings, scope, project, watch, Some(ids))?.kills)
+}
+
 /// The base's own dependencies and its other programs are built only if the changed tests do not pass without them.
-fn measure(settings: &Settings, scope: &Scope, project: &dyn Project, watch: &Stopwatch) -> Result<OldTests> {
+fn measure(
+    settings: &Settings,
+    scope: &Scope,
+    project: &dyn Project,
+    watch: &Stopwatch,
+    to_prove: Option<&HashSet<String>>,
+) -> Result<OldTests> {
     let Some(changes) = project.test_changes(scope)? else { return Ok(OldTests::default()) };
     let watch = &watch.all_as("Measuring the old tests");
     let with = |care: Care| {
         let mut overlay = scope::base_overlay(settings, scope)?;
         changes.lock_file().filter(|_| care == Care::Quick).map(|file| overlay.remove(&file));
         // The usual sandbox, so that its dependencies and incremental state serve both versions.
-        measure_in(&Workbench::open(settings, &overlay, project, watch)?, settings, scope, project, &*changes, care)
+        measure_in(
+            &Workbench::open(settings, &overlay, project, watch)?,
+            settings,
+            scope,
+            project,
+            &*changes,
+            care,
+            to_prove,
+        )
     };
     match with(Care::Quick) {
         Ok(Some(found)) => Ok(found),
@@ -63,6 +95,7 @@ fn measure_in(
     project: &dyn Project,
     changes: &dyn TestChanges,
     care: Care,
+    to_prove: Option<&HashSet<String>>,
 ) -> Result<Option<OldTests>> {
     let mut found = OldTests::default();
     let BaseProject { project: old_project, mutants: mut old } = changes.at_base(&bench.sandbox, care)?;
@@ -86,14 +119,16 @@ fn measure_in(
             .push(format!("Tests changed, and new skip markers leave out {mutants} that they may have caught."));
     }
 
-    let pairs = pair_up(&old, &plan.mutants, id_today);
+    let mut pairs = pair_up(&old, &plan.mutants, id_today);
+    pairs.retain(|(_, today)| to_prove.is_none_or(|ids| ids.contains(&today.id)));
     if pairs.is_empty() {
         return Ok(Some(found));
     }
     let (mutants, mut results): (Vec<&Mutant>, _) =
         (pairs.iter().map(|(old, _)| *old).collect(), TierResults::default());
-    let records = if care == Care::Quick { "base-verdicts" } else { "faithful-base-verdicts" };
-    bench.judge(records, &*old_project, &mutants, Purpose::OldTests(care), &mut results)?;
+    let waits = to_prove.is_some() || settings.run.tier != Tier::Fast;
+    let records = format!("base-verdicts-{care:?}-{waits}").to_lowercase();
+    bench.judge(&records, &*old_project, &mutants, Purpose::OldTests { care, waits }, &mut results)?;
     if results.notes.gave_up {
         return Ok(None);
     }

@@ -1,6 +1,6 @@
 //! Takes a plan through sandbox, build and tests to a `Measurement`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::Result;
 
@@ -16,6 +16,7 @@ use super::workbench::Workbench;
 use crate::base::config::Settings;
 use crate::base::model::{
     ANALYZER_VERSION, Analyzer, Event, Judged, LostKill, Measurement, Mutant, Outcome, Plan, Progress, Reason, Status,
+    Tier,
 };
 use crate::base::text::counted;
 use crate::system::process;
@@ -101,8 +102,8 @@ impl Measuring<'_> {
         let is_own =
             |mutant: &&Mutant| project.source(&mutant.file).is_some() && !self.outcomes.contains_key(&mutant.id);
         let planned: Vec<&Mutant> = plan.mutants.iter().filter(is_own).collect();
-        let old = lost_kills::old_tests(self.settings, self.scope.of_tests(), project, self.watch)?;
-        self.add_notices(old.notices);
+        let mut old = lost_kills::old_tests(self.settings, self.scope.of_tests(), project, self.watch)?;
+        self.add_notices(std::mem::take(&mut old.notices));
         let suspects = orphans::suspects(self.settings, self.scope, project)?;
         let mut mutants: Vec<&Mutant> = planned.clone();
         let mut ids: BTreeSet<&str> = planned.iter().map(|mutant| mutant.id.as_str()).collect();
@@ -117,6 +118,7 @@ impl Measuring<'_> {
         let mut old_kills: BTreeMap<String, Outcome> =
             old.kills.iter().map(|kill| (kill.mutant.id.clone(), kill.outcome.clone())).collect();
         planned.iter().for_each(|mutant| drop(old_kills.remove(&mutant.id)));
+        old_kills.retain(|_, _| self.settings.run.tier == Tier::Fast);
         let purpose = if is_audit { Purpose::Audit } else { Purpose::Change { old_kills: &old_kills } };
         let bench = Workbench::open(self.settings, &Overlay::new(), project, self.watch)?;
         let mut results = TierResults::default();
@@ -135,6 +137,7 @@ impl Measuring<'_> {
         drop(bench);
         ended?;
 
+        self.prove_suspected(project, &mut old.kills)?;
         self.add_lost_kills(&old.kills);
         let is_news = |suspect: &&Mutant| {
             self.outcomes.get(&suspect.id).is_some_and(|outcome| outcome.status == Status::NoCoverage)
@@ -151,6 +154,20 @@ impl Measuring<'_> {
                 self.measurement.notices.push(notice);
             }
         }
+    }
+
+    /// A kill that today's tests do not repeat is held against them only once it has been proved.
+    fn prove_suspected(&self, project: &dyn Project, old_kills: &mut Vec<OldKill>) -> Result<()> {
+        let is_due = |kill: &mut OldKill| {
+            let is_lost = |today: &Outcome| today.status.is_missed() || today.status == Status::Error;
+            kill.is_suspected() && self.outcomes.get(&kill.mutant.id).is_some_and(is_lost)
+        };
+        let ids: HashSet<String> = old_kills.extract_if(.., is_due).map(|kill| kill.mutant.id).collect();
+        if !ids.is_empty() {
+            old_kills.extend(lost_kills::proved(self.settings, self.scope.of_tests(), project, self.watch, &ids)?);
+            old_kills.sort_by(|one, other| one.mutant.order().cmp(&other.mutant.order()));
+        }
+        Ok(())
     }
 
     fn add_lost_kills(&mut self, old_kills: &[OldKill]) {

@@ -82,7 +82,13 @@ pub fn warnings(
         let old: Vec<&Mutant> = plan.mutants.iter().filter(|old| unreached.iter().any(|it| it.id == old.id)).collect();
         let mut results = TierResults::default();
         if !old.is_empty() {
-            bench.judge("base-reach", &*old_project, &old, Purpose::OldTests(Care::Faithful), &mut results)?;
+            bench.judge(
+                "base-reach",
+                &*old_project,
+                &old,
+                Purpose::OldTests { care: Care::Faithful, waits: false },
+                &mut results,
+            )?;
         }
         anyhow::Ok(results.outcomes)
     };

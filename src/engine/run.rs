@@ -112,6 +112,12 @@ impl RunResult {
 }
 
 impl TestName {
+    /// Whether both may be forms of one test. A name may hold a line number, which moves with any edit above it.
+    pub fn is_like(&self, other: &TestName) -> bool {
+        let letters = |name: &TestName| name.name.replace(|letter: char| letter.is_ascii_digit(), "");
+        self.package == other.package && letters(self) == letters(other)
+    }
+
     /// The test that a verdict credits.
     pub fn killer(outcome: &Outcome) -> Option<TestName> {
         let package = outcome.killed_in.clone().unwrap_or_default();

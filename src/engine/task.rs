@@ -31,7 +31,11 @@ pub enum Purpose<'a> {
     /// So does every one but constants, of which a whole project has too many.
     Audit,
     /// These are the base's mutants. None gets a literal edit without `--verify`.
-    OldTests(Care),
+    OldTests {
+        care: Care,
+        /// Without it, a test that is overdue is taken to be endless, and its kill is only suspected.
+        waits: bool,
+    },
 }
 
 /// How the base's tests are run.
@@ -47,7 +51,7 @@ impl Purpose<'_> {
     pub const CHANGE: Purpose<'static> = Purpose::Change { old_kills: &BTreeMap::new() };
 
     pub fn is_old_tests(self) -> bool {
-        matches!(self, Purpose::OldTests(_))
+        matches!(self, Purpose::OldTests { .. })
     }
 }
 

@@ -107,7 +107,7 @@ impl Tiers<'_> {
             Some(SwitchVerdict::NoSwitch { is_constant, .. }) => match self.task.purpose {
                 Purpose::Change { .. } => true,
                 Purpose::Audit => is_asked_for || !is_constant,
-                Purpose::OldTests(_) => is_asked_for,
+                Purpose::OldTests { .. } => is_asked_for,
             },
             Some(_) if self.task.purpose.is_old_tests() => false,
             Some(SwitchVerdict::Unproved { .. }) => {

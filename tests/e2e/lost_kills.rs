@@ -142,3 +142,31 @@ pub fn ships(n: u32) -> bool {
         "After this change no test runs `big` (src/lib.rs:1), as `edge` did. Test it by itself, or delete it.";
     assert_eq!(report["mutation_testing"]["notices"], serde_json::json!([expected]));
 }
+
+#[test]
+fn an_old_test_that_only_ran_long_had_no_kill_to_lose() {
+    let source = "pub fn slow() { if true { return; } for turn in 0..500_000 { std::hint::black_box(turn); } }\n\
+        pub fn endless() { while false { std::hint::black_box(0); } }\n";
+    let tests = "#[test] fn runs_slow() { demo::slow() }\n#[test] fn runs_endless() { demo::endless() }\n";
+    let project = committed(source, &[("tests/runs.rs", tests)]);
+    project.write("tests/runs.rs", "#[test] fn runs() {}\n");
+    assert_eq!(lost(&check(&project, &["--json"]).exits(1)), ["endless: runs_endless"]);
+}
+
+#[test]
+fn only_the_changed_old_tests_are_built_unless_they_need_more() {
+    let source = "/// ```\n/// assert!(demo::a());\n/// ```\npub fn a() -> bool { true }\n\
+        /// ```\n/// assert!(demo::b());\n/// ```\npub fn b() -> bool { true }\npub fn c() -> bool { true }\n";
+    let starts = "#[test] fn starts() {\n    let folder = std::env::current_exe().unwrap().with_file_name(\"../exam\");\n    \
+        assert!(std::process::Command::new(format!(\"{}ples/show\", folder.display())).status().unwrap().success());\n}\n";
+    let project =
+        committed(source, &[("tests/starts.rs", starts), ("examples/show.rs", "fn main() { assert!(demo::c()); }")]);
+    project.replace("src/lib.rs", "assert!(demo::a());", "demo::a();");
+    let run = check(&project, &["--json", "--verbose"]).exits(1);
+    assert_eq!(lost(&run).iter().map(|it| &it[..2]).collect::<Vec<_>>(), ["a:"]);
+    assert!(run.stderr.contains(" --lib (in") && run.stderr.contains(" --doc -- a (in"), "{run}");
+
+    project.write("src/lib.rs", source);
+    project.replace("tests/starts.rs", ".success())", ".code().is_some())");
+    assert_eq!(lost(&check(&project, &["--json"]).exits(1)), ["c: starts"]);
+}

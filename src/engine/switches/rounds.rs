@@ -105,8 +105,9 @@ impl FastTier<'_> {
         let killers = || killers.lock().unwrap_or_else(PoisonError::into_inner);
         let neighbours_killer = killers().get(&function).copied();
         let (last_killer, old_killer) = (task.cache.killer_of(mutant), task.old_kill(index).and_then(TestName::killer));
-        let has_killed =
-            |test: &Test| last_killer.as_ref() == Some(&test.key) || old_killer.as_ref() == Some(&test.name);
+        let has_killed = |test: &Test| {
+            last_killer.as_ref() == Some(&test.key) || old_killer.as_ref().is_some_and(|old| old.is_like(&test.name))
+        };
         let queue = self.ordered(candidates, has_killed, neighbours_killer);
         let mut trial = Trial::new(&*self.suite, &self.tests, task, worker, index);
         let result = trial.run(queue);

@@ -82,7 +82,8 @@ impl FastTier<'_> {
             }
             self.set_aside(failed)?;
         } else {
-            self.notes.gave_up |= !failed.is_empty() && self.task.purpose == Purpose::OldTests(Care::Quick);
+            self.notes.gave_up |=
+                !failed.is_empty() && matches!(self.task.purpose, Purpose::OldTests { care: Care::Quick, .. });
         }
         self.run_mutants()
     }

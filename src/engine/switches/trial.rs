@@ -5,12 +5,12 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::controlled::{ControlledTest, Tests};
-use crate::base::model::{MutantIndex, Reason, TestIndex, WorkerIndex};
+use crate::base::model::{MutantIndex, Outcome, Reason, TestIndex, WorkerIndex};
 use crate::engine::journal;
 use crate::engine::limits::{Conditions, JobKind, LEAST_STEPS, Needs};
-use crate::engine::run::{Cost, Run, RunResult};
+use crate::engine::run::{Cost, Run, RunResult, TestName};
 use crate::engine::suite::{Mode, Suite, TestKind};
-use crate::engine::task::Task;
+use crate::engine::task::{Purpose, Task};
 use crate::engine::trust::{Confirmation, Reliability};
 
 /// A test that is this far overdue is put off, in case another fails at once.
@@ -212,16 +212,26 @@ impl<'a> Trial<'a> {
         if is_stricter { self.try_one(index, put_off) } else { Ok(None) }
     }
 
-    /// Why this failure needs no confirmation, if it repeats one that was confirmed.
+    /// Why this failure needs no confirmation, if there is such a reason.
     fn precedent(&self, test: &ControlledTest, failure: &Run) -> Option<&'static str> {
-        if !failure.trace.executed || test.reliability() != Reliability::Sound || test.hints.random {
+        if !failure.trace.executed || test.reliability() != Reliability::Sound {
             return None;
         }
-        if self.task.old_kill(self.mutant) == Some(&failure.kill_by(Some(&test.test.name))) {
+        let is_overdue = !matches!(failure.result, RunResult::Failed(_));
+        if is_overdue && matches!(self.task.purpose, Purpose::OldTests { waits: false, .. }) {
+            return Some("it is proved only if today's tests miss the mutant");
+        }
+        let today = failure.kill_by(Some(failure.failed_tests.first().unwrap_or(&test.test.name)));
+        let is_alike = |old: &Outcome| {
+            let killers = TestName::killer(old).zip(TestName::killer(&today));
+            (old.status, old.reason) == (today.status, today.reason)
+                && killers.is_some_and(|(old, new)| old.is_like(&new))
+        };
+        if self.task.old_kill(self.mutant).is_some_and(is_alike) {
             return Some("the old form of this test ended in the same way");
         }
         // A test's first failure in each run is looked into, in case an edit has made it flaky.
-        let is_trusted = test.trust().confirmed_kills > 0 || !matches!(failure.result, RunResult::Failed(_));
+        let is_trusted = !test.hints.random && (test.trust().confirmed_kills > 0 || is_overdue);
         let mutant = self.task.mutant(self.mutant);
         (is_trusted && self.task.cache.has_failure(self.suite, mutant, &test.test, failure))
             .then_some("an earlier run confirmed the same failure in the same code")

@@ -1,5 +1,7 @@
 //! The examples in a file's documentation that `cargo test` runs.
 
+use std::collections::HashMap;
+
 use camino::Utf8Path;
 use proc_macro2::{TokenStream, TokenTree};
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
@@ -9,19 +11,30 @@ use super::items::{Kind, TestItem};
 use super::shape::{Token, shape};
 use crate::engine::scope::Tree;
 use crate::rust::project::cfg::Cfg;
-use crate::rust::syntax::Parsed;
 use crate::rust::syntax::tokens::{first_string, is_word, string_value};
+use crate::rust::syntax::{self, ItemKind, Parsed};
 
 /// Words that end the documentation above them.
 const ITEM_KEYWORDS: &[&str] =
     &["pub", "fn", "struct", "enum", "trait", "impl", "mod", "use", "type", "const", "static"];
 
 /// The doctests of the source at the absolute path `file`, with those of the pages that it includes.
+/// One that documents a function has that as its parent.
 pub(super) fn find(parsed: &Parsed, file: &Utf8Path, tree: Tree) -> Vec<TestItem> {
-    let mut pages = vec![String::new()];
     let included = |path: &str| tree.text(&file.parent()?.join(path));
-    collect_pages(parsed.file.to_token_stream(), &included, &mut pages);
-    pages.iter().flat_map(|page| examples(&without_indent(page))).collect()
+    let examples_in = |tokens: TokenStream| {
+        let mut pages = vec![String::new()];
+        collect_pages(tokens, &included, &mut pages);
+        pages.iter().flat_map(|page| examples(&without_indent(page))).collect::<Vec<TestItem>>()
+    };
+    let mut functions = HashMap::new();
+    for item in syntax::items(parsed).into_iter().filter(|item| matches!(item.kind, ItemKind::Function(_))) {
+        let own = examples_in(item.attributes.iter().map(ToTokens::to_token_stream).collect());
+        functions.extend(own.into_iter().map(|example| (example.body, item.name.clone())));
+    }
+    let mut all = examples_in(parsed.file.to_token_stream());
+    all.iter_mut().for_each(|example| example.parents.extend(functions.get(&example.body).cloned()));
+    all
 }
 
 /// Adds the documentation of each item as one page. The last of `pages` is the one being written.

@@ -43,8 +43,8 @@ pub struct ChangedTests {
     pub lines: Vec<RangeInclusive<usize>>,
     /// Any test that uses the file may be weaker: it no longer runs, or its constants, macros or data changed.
     pub whole_file: bool,
-    /// Whether one of its doctests was removed, switched off or changed.
-    pub doctests: bool,
+    /// For each doctest that was removed, switched off or changed, a part of the name that rustdoc gave it.
+    pub doctests: BTreeSet<String>,
 }
 
 /// What of a file runs under `cargo test`, on one side of the change.
@@ -90,7 +90,10 @@ pub fn changed_tests(settings: &Settings, scope: &Scope, project: &Project) -> R
         let change = changes.entry(path).or_default();
         match item.kind {
             Kind::Doctest => {
-                change.doctests = true;
+                // An included page may lend its own name.
+                let files = [path.file_name().unwrap_or_default(), ".md"].map(str::to_owned);
+                let function = item.parents.last().map(|name| name.trim_start_matches("r#").to_owned());
+                change.doctests.extend(function.map_or(files.into(), |function| vec![function]));
                 change.whole_file |= !after.is_some_and(|file| file.runs_doctests);
             }
             Kind::Definition | Kind::Invocation => change.whole_file = true,

@@ -29,8 +29,9 @@ pub enum Targets<'a> {
     Tests,
     /// The test programs that these arguments of Cargo's choose.
     Some(&'a [String]),
-    /// The doctests of these packages, with `alone` no other tests. With `merge`, they are one program on every edition.
-    Doctests { packages: &'a BTreeSet<String>, merge: bool, alone: bool },
+    /// The doctests of these packages, or with `filters` only those that have one in their name, and no other tests.
+    /// With `merge`, they are one program on every edition.
+    Doctests { packages: &'a BTreeSet<String>, merge: bool, filters: &'a [String] },
     /// The tests that these arguments of Cargo's choose, with warnings on.
     Chosen(&'a [String]),
 }
@@ -128,15 +129,15 @@ impl<'a> Builder<'a> {
         schemata: &mut Schemata,
         built: &BTreeSet<String>,
         packages: &BTreeSet<String>,
-        alone: bool,
+        filters: &[String],
     ) -> Result<Vec<TestBinary>> {
         let marker = self.sandbox.folder().join("doctests-do-not-merge");
         let merge = self.cargo.toolchain.can_merge_doctests() && !marker.exists();
-        match self.build(schemata, built, Targets::Doctests { packages, merge, alone }) {
+        match self.build(schemata, built, Targets::Doctests { packages, merge, filters }) {
             Err(_) if merge => process::check_interrupt()?,
             built => return built,
         }
-        let binaries = self.build(schemata, built, Targets::Doctests { packages, merge: false, alone })?;
+        let binaries = self.build(schemata, built, Targets::Doctests { packages, merge: false, filters })?;
         sandbox::save(&marker, &())?;
         Ok(binaries)
     }
@@ -202,8 +203,8 @@ impl<'a> Builder<'a> {
         match targets {
             Targets::Tests => job.unset(DOCTESTS_VARIABLE),
             Targets::Some(chosen) => job = job.with(chosen),
-            Targets::Doctests { packages, merge, alone } => {
-                job = job.with(alone.then_some("--doc"));
+            Targets::Doctests { packages, merge, filters } => {
+                job = if filters.is_empty() { job } else { job.with(["--doc", "--"]).with(filters) };
                 job.set(DOCTESTS_VARIABLE, Vec::from_iter(packages.iter().cloned()).join(" "));
                 job.environment.insert(MERGE_VARIABLE.to_owned(), merge.then(|| "1".to_owned()));
             }

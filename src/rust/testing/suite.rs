@@ -24,7 +24,7 @@ use crate::engine::task::Care;
 use crate::rust::cargo;
 use crate::rust::changed_tests::ChangedTests;
 use crate::rust::compile::{Builder, Harness, Targets, TestBinary};
-use crate::rust::project::SourceFile;
+use crate::rust::project::{Role, SourceFile};
 use crate::rust::schemata::{Function, ProbeNumbers, Schemata};
 use crate::system::process;
 use crate::system::sandbox::{self, Sandbox};
@@ -135,6 +135,11 @@ impl<'a> SwitchedSuite<'a> {
     fn targets_in_focus(&self) -> Vec<String> {
         let Some(Focus { changed, care: Care::Quick }) = self.subject.focus else { return Vec::new() };
         let targets = self.subject.cargo.workspace.members.iter().flat_map(|member| &member.targets);
+        // Cargo builds examples for the tests only when it is given no target.
+        let mut tests = self.subject.project.sources.iter().filter(|source| source.role == Role::Test);
+        if targets.clone().any(|it| it.is_example()) && tests.any(|it| it.text.contains("\"examples\"")) {
+            return Vec::new();
+        }
         let argument = |root: &Utf8PathBuf| {
             let target = targets.clone().find(|it| it.src_path == *root)?;
             // Cargo leaves such a target out in silence, but not if it is named.
@@ -161,7 +166,8 @@ impl<'a> SwitchedSuite<'a> {
     /// Doctests are slow to build, so they wait until a mutant has outlived the other tests.
     fn build_doctests(&mut self, stage: &mut Stage) -> Result<Vec<TestBinary>> {
         let documented = self.subject.cargo.workspace.with_doctests(&self.subject.tested);
-        if documented.is_empty() || self.subject.focus.is_some_and(|focus| !focus.changed.iter().any(|it| it.doctests))
+        if documented.is_empty()
+            || self.subject.focus.is_some_and(|focus| focus.changed.iter().all(|it| it.doctests.is_empty()))
         {
             return Ok(Vec::new());
         }
@@ -172,8 +178,9 @@ impl<'a> SwitchedSuite<'a> {
             return Ok(Vec::new());
         }
         self.watch.phase("Building doctests", None);
-        let alone = !self.targets_in_focus().is_empty();
-        self.builder.build_doctests(&mut self.schemata, &self.packages.built, &documented, alone)
+        let changed = self.subject.focus.iter().flat_map(|focus| focus.changed).flat_map(|it| it.doctests.clone());
+        let filters = Vec::from_iter(changed.collect::<BTreeSet<String>>());
+        self.builder.build_doctests(&mut self.schemata, &self.packages.built, &documented, &filters)
     }
 
     fn build_outsiders_tests(&mut self, stage: &mut Stage) -> Result<Vec<TestBinary>> {
@@ -231,7 +238,8 @@ impl<'a> SwitchedSuite<'a> {
         }
         if binary.is_doctest() {
             let file = binary.name.split_once(" - ").map(|(file, _)| file);
-            return changed.doctests && file.is_none_or(|file| changed.path.ends_with(file) || !file.ends_with(".rs"));
+            return !changed.doctests.is_empty()
+                && file.is_none_or(|file| changed.path.ends_with(file) || !file.ends_with(".rs"));
         }
         let mut test_code = self.entered(functions).filter(|function| function.is_test_code).peekable();
         // A test that a macro wrote does not report its entry, so it may be any of the changed ones.

@@ -63,7 +63,7 @@ fn found_in(folder: &Folder, scope: &Scope, project: &Project) -> Vec<String> {
     let describe = |change: &ChangedTests| {
         let lines: String = change.lines.iter().map(|lines| format!(" {}-{}", lines.start(), lines.end())).collect();
         let whole = if change.whole_file { " whole" } else { "" };
-        format!("{}{lines}{whole}{}", change.path, if change.doctests { " doctests" } else { "" })
+        format!("{}{lines}{whole}{}", change.path, if change.doctests.is_empty() { "" } else { " doctests" })
     };
     changed_tests(&folder.settings(), scope, project).unwrap().iter().map(describe).collect()
 }
