@@ -41,7 +41,7 @@ fn arm(line: &str) -> Option<String> {
     let pattern = pattern.strip_prefix("Some(").and_then(|it| it.strip_suffix(')')).unwrap_or(pattern);
     let variant = || pattern.split(['(', ' ']).next()?.rsplit_once("::").map(|(_, variant)| variant.to_owned());
     let is_one = !pattern.contains(" | ") && !pattern.contains(" if ") && !pattern.contains("..=");
-    Some(format!("for {}", inputs::name_of(pattern).or_else(variant).filter(|_| is_one)?))
+    Some(format!("for {}", literal(pattern).or_else(variant).filter(|_| is_one)?))
 }
 
 fn condition(line: &str, holds: bool) -> Option<String> {
@@ -70,11 +70,14 @@ fn condition(line: &str, holds: bool) -> Option<String> {
     }
 }
 
+fn literal(code: &str) -> Option<String> {
+    let is_literal = code.ends_with(['"', '\'']) || code.starts_with(|first: char| first.is_ascii_digit());
+    inputs::name_of(code).filter(|_| is_literal && (!code.contains(' ') || code.len() <= "b' '".len()))
+}
+
 /// A literal, or the last name of a variable, a field, a constant or a call without arguments.
 fn term(code: &str) -> Option<String> {
-    if let Some(literal) = inputs::name_of(code).filter(|_| !code.contains(' ') || code.len() <= "b' '".len())
-        && (code.ends_with(['"', '\'']) || code.starts_with(|first: char| first.is_ascii_digit()))
-    {
+    if let Some(literal) = literal(code) {
         return Some(literal);
     }
     let path = code.trim_start_matches(['*', '&']).replace("()", "");

@@ -28,10 +28,13 @@ pub(super) fn boundary(literals: &[String], mutant: &Mutant) -> Option<String> {
         .then(|| number.map_or("at the boundary".to_owned(), |number| format!("at exactly {number}")))
 }
 
-/// What stands out in the one text among `literals`. It has been shrunk, so what is left of it matters.
+/// What stands out in a text among `literals`. It has been shrunk, so what is left of it matters.
 pub(super) fn feature(literals: &[String], mutant: &Mutant) -> Option<String> {
     let texts: Vec<&str> = literals.iter().filter_map(|literal| unquoted(literal)).collect();
-    let [text] = texts[..] else { return None };
+    let text = match texts[..] {
+        [only] => only,
+        _ => texts.into_iter().find(|text| !text.is_ascii())?,
+    };
     let mut marks: Vec<_> = MARKS.iter().filter(|(mark, _)| text.replace("\\x", "").contains(mark)).collect();
     // Beside another mark, these are only what a version, a number or an escape is made of.
     for plain in [".", "\\\\", " "] {

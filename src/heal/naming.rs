@@ -37,13 +37,6 @@ pub struct Case<'a> {
 pub fn names(found: &Case, mutant: &Mutant, source: &str) -> impl Iterator<Item = String> + use<> {
     let (claim, takes_object) = claim(found);
     let after = found.after.map(|call| format!("after {call}"));
-    let cases = [
-        inputs::boundary(found.literals, mutant),
-        found.option.map(|name| format!("with {name}")),
-        inputs::feature(found.literals, mutant),
-        branch::taken(mutant, source),
-        inputs::values(found.literals, source).filter(|_| after.is_none()),
-    ];
     let name = |case: &str| {
         let object = match case.strip_prefix("for ") {
             _ if !takes_object => case.to_owned(),
@@ -58,12 +51,24 @@ pub fn names(found: &Case, mutant: &Mutant, source: &str) -> impl Iterator<Item 
     };
     let mut names: Vec<String> = match found.is_table {
         true => vec![slug(&format!("{} {} edge cases", found.owner, found.call))],
-        false => cases.iter().flatten().map(|case| name(case)).chain([name("")]).collect(),
+        false => circumstances(found, mutant, source).iter().map(|case| name(case)).chain([name("")]).collect(),
     };
     // The mutated function tells this test from its neighbours.
     let (best, function) = (names[0].clone(), slug(function_of(mutant)));
     names.extend((!found.is_direct && !best.contains(&function)).then(|| format!("{best}_in_{function}")));
     names.into_iter().chain((2..).map(move |number: usize| format!("{best}_{number}")))
+}
+
+/// Ways to say what is special about the test, the best first.
+pub fn circumstances(found: &Case, mutant: &Mutant, source: &str) -> Vec<String> {
+    let cases = [
+        inputs::boundary(found.literals, mutant),
+        found.option.map(|name| format!("with {name}")),
+        inputs::feature(found.literals, mutant),
+        branch::taken(mutant, source),
+        inputs::values(found.literals, source).filter(|_| found.after.is_none()),
+    ];
+    cases.into_iter().flatten().collect()
 }
 
 /// The first of `names` that is no word of the file's `text`, and that none of the `others` has.

@@ -43,6 +43,22 @@ fn many_survivors(count: usize) -> Report {
     }))
 }
 
+#[test]
+fn a_minor_gap_gets_one_line_unless_it_alone_fails_the_gate() {
+    let text = |statuses: &[Status], minor: usize| {
+        let report = report(changed(run_with(statuses), |run| {
+            run.mutants.iter_mut().enumerate().for_each(|(index, judged)| judged.mutant.function = format!("f{index}"));
+            run.mutants[minor].mutant.function = "size_hint".to_owned();
+        }));
+        let text = strip_str(&text::render(&report, text::Options::default())).to_string();
+        assert!(plain_text(&report).contains("accept it, since it only gives a hint"));
+        (text.matches("Mutation:").count(), text.contains("1 minor gap, seldom worth a test."))
+    };
+    assert_eq!(text(&[Survived, Survived], 0), (1, true));
+    assert_eq!(text(&[Survived, Killed, Killed, Killed, Killed, Killed], 0), (0, true));
+    assert_eq!(text(&[Survived, Killed], 0), (1, false));
+}
+
 /// Renders with `source` as the working tree's file.
 pub(super) fn with_source(
     report: &Report,

@@ -8,7 +8,7 @@ use super::explore::{DistinguishingInput, Flaw};
 use super::names::Names;
 use super::operation::{CRATE, Operation, Role};
 use crate::base::model::Mutant;
-use crate::heal::naming::{self, Case};
+use crate::heal::naming::Case;
 
 /// Calls that only make the value which a test is about.
 const CONSTRUCTORS: &[&str] = &["default", "from", "new", "with_capacity"];
@@ -61,23 +61,17 @@ impl Drafter<'_> {
         found.operations.iter().filter_map(|id| self.operations.get(id)).collect()
     }
 
-    /// Names for the test, the best first and without end.
-    pub fn names(
-        &self,
-        found: &DistinguishingInput,
-        draft: &Draft,
-        (mutant, source): (&Mutant, &str),
-    ) -> impl Iterator<Item = String> {
+    /// What the test does, for its name.
+    pub fn case<'s>(&'s self, found: &'s DistinguishingInput, draft: &Draft, mutant: &Mutant) -> Case<'s> {
         let used = self.used(found);
         let mut calls: Vec<&Operation> = used.iter().copied().filter(|operation| !operation.name.is_empty()).collect();
-        let last = calls.pop().cloned().unwrap_or_default();
-        let is_step =
-            |it: &&&Operation| it.role == Role::Call && it.name != last.name && !CONSTRUCTORS.contains(&&*it.name);
+        let (call, owner) = calls.pop().map_or(("", ""), |last| (&last.name, &last.owner));
+        let is_step = |it: &&&Operation| it.role == Role::Call && it.name != call && !CONSTRUCTORS.contains(&&*it.name);
         let changes = |it: &&&Operation| it.parameters.iter().any(|parameter| parameter.mode == "Mutable");
         let steps = || calls.iter().filter(is_step);
-        let case = Case {
-            call: &last.name,
-            owner: &last.owner,
+        Case {
+            call,
+            owner,
             after: steps().rfind(|it| it.calls(mutant)).or_else(|| steps().rfind(changes)).map(|it| it.name.as_str()),
             is_direct: used.iter().any(|operation| operation.calls(mutant)),
             literals: &found.literals,
@@ -88,8 +82,7 @@ impl Drafter<'_> {
             panics: found.panics,
             option: None,
             is_table: draft.is_joined,
-        };
-        naming::names(&case, mutant, source)
+        }
     }
 
     /// Why a maintainer would not want a test of this input.

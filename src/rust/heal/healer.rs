@@ -242,22 +242,28 @@ impl Healer<'_, '_> {
             trial::prove(self.context, built, candidates)
         };
         let mut proved = fewest(prove(candidates)?, inputs);
-        let joined = self.joined(&proved, inputs);
+        let joined = self.joined(drafter, &proved, inputs);
         if !joined.is_empty() {
             proved = fewest(prove(joined)?.into_iter().chain(proved).collect(), inputs);
         }
         Ok(proved)
     }
 
-    /// Tests of one line that call the same function, for mutants in one function, as one test with a line for each.
-    fn joined(&self, proved: &[Candidate], inputs: &[DistinguishingInput]) -> BTreeMap<usize, Candidate> {
+    /// Tests of one line that make the same call, as one test with a line for each. Those that a name could tell apart
+    /// are joined only if their mutants lie in one function.
+    fn joined(
+        &self,
+        drafter: &Drafter,
+        proved: &[Candidate],
+        inputs: &[DistinguishingInput],
+    ) -> BTreeMap<usize, Candidate> {
         let mut groups: BTreeMap<_, Vec<&Candidate>> = BTreeMap::new();
         for test in proved.iter().filter(|test| test.draft.1.is_one_assertion()) {
             let (mutant, input) = (self.survivors[&test.kills[0]], &inputs[test.find]);
-            groups
-                .entry((&test.draft.0, &mutant.file, &mutant.function, input.operations.last()))
-                .or_default()
-                .push(test);
+            let case = drafter.case(input, &test.draft.1, mutant);
+            let has_name = !naming::circumstances(&case, mutant, self.context.source_of(mutant)).is_empty();
+            let key = (&test.draft.0, input.operations.last(), has_name.then_some((&mutant.file, &mutant.function)));
+            groups.entry(key).or_default().push(test);
         }
         let join = |tests: &[&Candidate]| Candidate {
             find: tests[0].find,
@@ -283,11 +289,9 @@ impl Healer<'_, '_> {
             kills.sort_by_key(|mutant| mutant.switch().0 != input.kills[0]);
             let kills: Vec<&Mutant> = kills.iter().map(|mutant| self.survivors[mutant]).collect();
             let present = read(&self.context.settings.root, &destination)?;
-            let name = naming::first_free(
-                drafter.names(input, &draft, (kills[0], self.context.source_of(kills[0]))),
-                &present,
-                healing.tests.iter(),
-            );
+            let names =
+                naming::names(&drafter.case(input, &draft, kills[0]), kills[0], self.context.source_of(kills[0]));
+            let name = naming::first_free(names, &present, healing.tests.iter());
             let is_direct = drafter.used(input).iter().any(|operation| operation.calls(kills[0]));
             healing.tests.push(SynthesizedTest {
                 test_code: format!("// {}\n{}", wording::comment(kills[0], 92), draft.text(&name, "\n")),

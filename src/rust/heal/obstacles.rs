@@ -15,6 +15,7 @@ pub fn refusal(switch: u32, results: &SearchResults, drafter: &Drafter, krate: &
         Some(Flaw::Constant) => "it would only restate a constant",
         Some(Flaw::TooLong) => wording::TOO_LONG,
         Some(Flaw::Unsteady) => "the results are not the same on every run",
+        None if drafter.drafts(input, krate, false, false).is_empty() => wording::DEBUG_TEXT,
         None => wording::UNPROVED,
     };
     let code = format!("{}\n{}", input.statements, input.expression).replace(CRATE, krate);

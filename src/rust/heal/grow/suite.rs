@@ -16,6 +16,8 @@ use crate::rust::project::{Role, SourceFile};
 use crate::rust::schemata::Schemata;
 use crate::rust::syntax::{self, ItemKind, Parsed};
 
+/// More are a table or a fuzzer's find, which no copy can be cut down from.
+const MOST_LITERALS_IN_STATEMENT: usize = 32;
 const PROGRAM_SIGNS: [&str; 6] = ["assert_cmd", "cargo_bin", "duct::", "libc::", "process::", "xshell"];
 const PLACE_WORDS: &str = "File Path PathBuf TcpListener TcpStream TempDir UdpSocket env fs net tempdir tempfile";
 /// Besides those for programs.
@@ -90,6 +92,9 @@ pub fn nearest<'a>(context: &HealContext<'a, '_>, survivors: &[&Judged], judged:
         else {
             continue;
         };
+        if template.steps.iter().any(|step| step.code.slots().count() > MOST_LITERALS_IN_STATEMENT) {
+            continue;
+        }
         let name = module.into_iter().chain([test.path.as_str()]).collect::<Vec<_>>().join("::");
         existing.push(ExistingTest { name, code: &source.text[test.bytes.clone()] });
         let is_inside = targets.iter().any(|target| !target.starts_with("--test"));
