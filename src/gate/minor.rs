@@ -1,6 +1,6 @@
 //! Tells the gaps that are seldom worth a test. Names and source text take part, so this only orders the report.
 
-use crate::base::model::{Judged, Minor, Mutant, Operator, Reason};
+use crate::base::model::{Judged, Minor, Mutant, Operator, Reason, Status};
 use crate::base::text::words;
 
 const DESCRIBING_TRAITS: [&str; 2] = [" as Debug>::", " as Error>::"];
@@ -15,22 +15,20 @@ pub(super) fn of(survivors: &[&Judged], scored: &[&Judged]) -> Option<Minor> {
     let function = &survivors.first()?.mutant.function;
     let name = words(function).next_back().unwrap_or_default();
     let spells_error = function.contains("Err") && (function.contains(" as Display>::") || name == "__str__");
-    let all = |holds: fn(&Mutant) -> bool| survivors.iter().all(|it| is_unchecked(it) && holds(&it.mutant));
+    let all = |holds: &dyn Fn(&Judged) -> bool| survivors.iter().all(|it| holds(it));
     let condition_with = |holds: &dyn Fn(&Judged) -> bool| {
         survivors.iter().any(|it| it.mutant.operator == Operator::Condition && has_all(it, survivors) && holds(it))
     };
     Some(match () {
         _ if spells_error || DESCRIBERS.contains(&name) || has_any(function, &DESCRIBING_TRAITS) => Minor::Description,
-        _ if HINTS.contains(&name) => Minor::Hint,
+        // Wrong arithmetic in a hint that tests ask for is a fault like any other.
+        _ if HINTS.contains(&name) && survivors[0].mutant.operator == Operator::FunctionBody => Minor::Hint,
         _ if condition_with(&|it| has_any(&it.mutant.original_code, &MACHINE_SIGNS)) => Minor::Machine,
-        _ if condition_with(&|it| is_shortcut(it, scored)) => Minor::Shortcut,
-        _ if all(is_plain_literal) => Minor::Literal,
-        _ if all(|it| it.operator == Operator::Comparison && it.moves_boundary() || is_plain_literal(it))
-            // A literal edit does not show whether a test has tried the boundary.
-            && survivors.iter().all(|it| it.outcome.reached_by_count > 0) =>
-        {
-            Minor::Tie
+        _ if condition_with(&|it| is_shortcut(it, scored)) && !survivors.iter().any(|it| goes_one_way(it)) => {
+            Minor::Shortcut
         }
+        _ if all(&is_tie) => Minor::Tie,
+        _ if function.ends_with(" as Default>::default") && all(&is_unreached) || all(&fills_buffer) => Minor::Default,
         _ => return None,
     })
 }
@@ -44,10 +42,29 @@ fn is_unchecked(judged: &Judged) -> bool {
     judged.outcome.reason == Some(Reason::NotAsserted)
 }
 
-fn is_plain_literal(mutant: &Mutant) -> bool {
-    let digits = mutant.identity.original.split(['u', 'i', '_']).next();
-    mutant.operator == Operator::StringLiteral
-        || mutant.operator == Operator::NumberLiteral && matches!(digits, Some("0" | "1"))
+fn is_unreached(judged: &Judged) -> bool {
+    judged.outcome.status == Status::NoCoverage
+}
+
+/// Only switches see which values the tests have tried, so a literal edit shows neither a tie nor a shortcut.
+fn was_seen_to_differ(judged: &Judged) -> bool {
+    is_unchecked(judged) && judged.outcome.reached_by_count > 0
+}
+
+fn goes_one_way(judged: &Judged) -> bool {
+    judged.mutant.operator == Operator::Condition && judged.outcome.reason == Some(Reason::NotInfected)
+}
+
+fn is_tie(judged: &Judged) -> bool {
+    judged.mutant.operator == Operator::Comparison && judged.mutant.moves_boundary() && was_seen_to_differ(judged)
+}
+
+/// As the 0 does in `[0; 20]`.
+fn fills_buffer(Judged { mutant, .. }: &Judged) -> bool {
+    let zero = &mutant.identity.original;
+    mutant.operator == Operator::NumberLiteral
+        && zero.starts_with('0')
+        && mutant.original_code.contains(&format!("[{zero}; "))
 }
 
 /// Whether `survivors` are about `condition` alone: none is an unchecked effect in its branch, or lies beyond that.
@@ -69,8 +86,8 @@ fn is_shortcut(condition: &Judged, scored: &[&Judged]) -> bool {
         has_any(original_code, &EMPTINESS_SIGNS) && inside().all(|it| it.mutant.operator == Operator::LoopControl);
     // Work that is done in any case is harmless if a size decides on it, but not if an option or a match does.
     let compares_sizes = [" < ", " <= ", " > ", " >= "].iter().any(|sign| original_code.contains(sign));
-    // Only switches see which way the tests went.
-    let went_both_ways = is_unchecked(condition) && condition.outcome.reached_by_count > 0;
-    went_both_ways
+    let is_simple = !has_any(original_code, &["&&", "||", " and ", " or "]);
+    was_seen_to_differ(condition)
+        && is_simple
         && if condition.mutant.skips_branch() { is_checked || is_bare_exit } else { is_checked && compares_sizes }
 }

@@ -69,7 +69,7 @@ impl<'a> ShownGap<'a> {
             Minor::Hint => "it only gives a hint about size or memory",
             Minor::Shortcut => "it looks like a shortcut to the same result",
             Minor::Tie => "the tests try this boundary, and both sides give the same result",
-            Minor::Literal => "only this literal is unchecked",
+            Minor::Default => "a test would only restate a default value",
             Minor::Machine => "it turns on the machine's sizes or limits",
         })
     }

@@ -30,8 +30,8 @@ pub enum Minor {
     Shortcut,
     /// The tests try the boundary, and get the same result on either side of it.
     Tie,
-    /// Only a text, a 0 or a 1 goes unnoticed, in code that is otherwise checked.
-    Literal,
+    /// It is a `Default` that no test asks for, or what a buffer is filled with at first.
+    Default,
     /// It turns on the size of a type, a failed allocation or a count that no test can reach.
     Machine,
 }

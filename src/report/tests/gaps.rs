@@ -132,8 +132,9 @@ fn a_gap_is_minor_only_for_a_named_reason() {
         ("f", "if items.is_empty() {", &exit(Uninfected), None),
         ("f", "if !user.is_admin() {", &exit(Unchecked), None),
         ("f", "if count > u32::MAX as usize {", &exit(Uninfected), Some(Minor::Machine)),
-        ("f", "0u8", &number, Some(Minor::Literal)),
-        ("f", "100", &number, None),
+        ("<Time as Default>::default", "", &body, Some(Minor::Default)),
+        ("f", "0", &number, None),
+        ("f", "if count > 0 && is_open {", &skipped(Caught), None),
         ("f", ">=", &[(1, 1, Comparison, ">", Unchecked)], Some(Minor::Tie)),
         ("f", ">=", &[(1, 1, Comparison, ">", Uninfected)], None),
     ];
