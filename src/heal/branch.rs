@@ -36,6 +36,18 @@ pub(super) fn taken(mutant: &Mutant, source: &str) -> Option<String> {
     condition(around, true).or_else(|| arm(around))
 }
 
+/// For a mutant that moves a comparison's boundary, the two sides that have to be equal.
+pub(super) fn boundary(mutant: &Mutant) -> Option<String> {
+    let code = &mutant.original_code;
+    let at = code.char_indices().nth(mutant.column.checked_sub(1 + mutant.indent)?)?.0;
+    let left = code[..at].trim_end().rsplit(' ').next()?.trim_start_matches('(');
+    let right = code[at..].split(' ').nth(1)?.trim_end_matches([';', ',', ':']);
+    match term(left) {
+        Some(left) => Some(format!("when {left} equals {}", term(right)?)),
+        None => Some(format!("at exactly {}", term(right)?)),
+    }
+}
+
 fn arm(line: &str) -> Option<String> {
     let pattern = line.split_once(" =>")?.0.trim();
     let pattern = pattern.strip_prefix("Some(").and_then(|it| it.strip_suffix(')')).unwrap_or(pattern);
@@ -46,6 +58,7 @@ fn arm(line: &str) -> Option<String> {
 
 fn condition(line: &str, holds: bool) -> Option<String> {
     let line = line.trim().trim_start_matches("} else ");
+    let line = line.find("= if ").map_or(line, |at| &line[at + "= ".len()..]);
     let code = line.strip_prefix("if ").or(line.strip_prefix("elif "))?.strip_suffix(['{', ':'])?.trim();
     let bare = code.strip_prefix('!').or(code.strip_prefix("not "));
     let (code, holds) = (bare.unwrap_or(code), holds == bare.is_none());
@@ -116,6 +129,7 @@ fn a_branch_is_named_by_its_condition_or_its_pattern() {
         ("if ver.patch != patch {\n    return 1;", "", Some("when patch differs")),
         ("if ch == '\\\\' {\n\n    skip();", "", Some("for backslash")),
         ("if self.options.trim {", "true", Some("without trim")),
+        ("let name = if self.trim {", "false", Some("with trim")),
         ("if salt is None:\n    salt = b''", "", Some("when salt is None")),
         ("Op::Tilde => \"~\",", "", Some("for Tilde")),
         ("Some('\\r') => {\n    bump();", "", Some("for carriage_return")),
@@ -129,5 +143,19 @@ fn a_branch_is_named_by_its_condition_or_its_pattern() {
         let operator = if forced.is_empty() { Operator::Statement } else { Operator::Condition };
         let mutant = Mutant { line: source.lines().count(), operator, replacement: forced.into(), ..Mutant::default() };
         assert_eq!(taken(&mutant, source).as_deref(), expected, "{source}");
+    }
+}
+
+#[test]
+fn a_boundary_is_named_by_its_sides() {
+    let cases = [
+        ("bit < self.length,", Some("when bit equals length")),
+        ("if c < 256 {", Some("at exactly 256")),
+        ("a < b", None),
+    ];
+    for (code, expected) in cases {
+        let mutant =
+            Mutant { original_code: code.into(), indent: 4, column: 5 + code.find('<').unwrap(), ..Mutant::default() };
+        assert_eq!(boundary(&mutant).as_deref(), expected, "{code}");
     }
 }

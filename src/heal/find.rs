@@ -152,8 +152,9 @@ impl Find {
             _ if calls(expression).any(|call| call == function) => Some(function),
             _ => last_member(expression).or_else(|| binding(variable).and_then(last_member)),
         };
-        let changes =
-            steps.iter().zip(&texts).filter(|(at, _)| **at != self.step && template.steps[**at].kind == StepKind::Call);
+        let changes = steps.iter().zip(&texts).filter(|(at, _)| {
+            **at != self.step && matches!(template.steps[**at].kind, StepKind::Call | StepKind::Assertion { .. })
+        });
         let added = changes.filter_map(|(_, text)| last_member(text)).next_back();
         let after =
             if is_direct && call.is_some() { Some(function) } else { added }.filter(|after| Some(*after) != call);

@@ -15,7 +15,7 @@ const MARKS: &[(&str, &str)] = &[
 ];
 
 /// The case, if the mutant moves a comparison's boundary by one.
-pub(super) fn boundary(literals: &[String], mutant: &Mutant) -> Option<String> {
+pub(super) fn boundary(literals: &[String], mutant: &Mutant, sides: impl Fn() -> Option<String>) -> Option<String> {
     let without_equals = |code: &str| code.replace("<=", "<").replace(">=", ">");
     let is_moved = without_equals(&mutant.original_code) == without_equals(&mutant.mutated_code);
     let mut numbers = literals.iter().filter_map(|literal| word(literal).filter(|_| !literal.contains('"')));
@@ -24,8 +24,9 @@ pub(super) fn boundary(literals: &[String], mutant: &Mutant) -> Option<String> {
     let is_written =
         text::words(&mutant.original_code).any(|word| word.starts_with(|first: char| first.is_ascii_digit()));
     let number = if literals.len() == 1 && !is_written { numbers.next() } else { numbers.find(is_compared) };
-    (mutant.operator == Operator::Comparison && is_moved)
-        .then(|| number.map_or("at the boundary".to_owned(), |number| format!("at exactly {number}")))
+    (mutant.operator == Operator::Comparison && is_moved).then(|| {
+        number.map(|number| format!("at exactly {number}")).or_else(sides).unwrap_or("at the boundary".to_owned())
+    })
 }
 
 /// What stands out in a text among `literals`. It has been shrunk, so what is left of it matters.

@@ -19,6 +19,8 @@ pub struct Case<'a> {
     pub after: Option<&'a str>,
     /// An optional argument that it gives.
     pub option: Option<&'a str>,
+    /// The variant of an enum that it passes.
+    pub variant: Option<&'a str>,
     /// Whether it calls the mutant's function itself.
     pub is_direct: bool,
     /// The inputs that matter.
@@ -36,7 +38,12 @@ pub struct Case<'a> {
 /// Names for the test, the best first and without end. `source` is the text of the mutant's file.
 pub fn names(found: &Case, mutant: &Mutant, source: &str) -> impl Iterator<Item = String> + use<> {
     let (claim, takes_object) = claim(found);
-    let after = found.after.map(|call| format!("after {call}"));
+    let after = found.after.map(|call| match call {
+        "default" => "by default".to_owned(),
+        "new" => "when new".to_owned(),
+        "from" => "after conversion".to_owned(),
+        _ => format!("after {call}"),
+    });
     let name = |case: &str| {
         let object = match case.strip_prefix("for ") {
             _ if !takes_object => case.to_owned(),
@@ -62,9 +69,10 @@ pub fn names(found: &Case, mutant: &Mutant, source: &str) -> impl Iterator<Item 
 /// Ways to say what is special about the test, the best first.
 pub fn circumstances(found: &Case, mutant: &Mutant, source: &str) -> Vec<String> {
     let cases = [
-        inputs::boundary(found.literals, mutant),
+        inputs::boundary(found.literals, mutant, || branch::boundary(mutant)),
         found.option.map(|name| format!("with {name}")),
         inputs::feature(found.literals, mutant),
+        found.variant.map(|variant| format!("for {variant}")),
         branch::taken(mutant, source),
         inputs::values(found.literals, source).filter(|_| found.after.is_none()),
     ];
@@ -102,7 +110,8 @@ fn claim(found: &Case) -> (String, bool) {
     let shown = found.seen;
     let inner = ["Some(", "Ok(", "Err("].iter().find_map(|case| shown.strip_prefix(case)?.strip_suffix(')'));
     let variant = inner.unwrap_or(shown).split([' ', '(']).next().filter(|word| word.starts_with(char::is_uppercase));
-    let variant = variant.filter(|word| word.len() <= LONGEST_VARIANT && !found.ty.ends_with(word));
+    let names_type = |word: &str| text::words(found.ty).any(|part| part == word);
+    let variant = variant.filter(|word| word.len() <= LONGEST_VARIANT && !names_type(word));
     let claim = match (shown, found.expression.rsplit('.').next().unwrap_or_default()) {
         _ if found.panics => format!("{subject} panics"),
         ("true", "is_ok()") | ("false", "is_err()") => return (format!("{subject} accepts"), true),

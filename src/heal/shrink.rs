@@ -150,7 +150,8 @@ impl Shrinker<'_> {
 fn plainer(value: &Literal) -> Vec<Literal> {
     match value {
         Literal::Whole(number) => {
-            let mut numbers = vec![1, 0, 2, -1, 3, 10, 100, number / 2, number - number.signum()];
+            let round = number - number % 10_i128.pow(number.unsigned_abs().checked_ilog10().unwrap_or(0));
+            let mut numbers = vec![1, 2, 3, 0, -1, 10, 100, round, number / 2, number - number.signum()];
             let size = |number: &i128| (*number != 1, number.unsigned_abs(), *number < 0);
             numbers.retain(|it| size(it) < size(number));
             numbers.into_iter().map(Literal::Whole).collect()
@@ -166,6 +167,8 @@ fn plainer(value: &Literal) -> Vec<Literal> {
                 let cut = |at: usize| letters[..at].iter().chain(letters.iter().skip(at + size)).collect::<String>();
                 texts.extend((0..letters.len()).step_by(size).map(cut));
             }
+            // An empty text would look like the point of the test.
+            texts.retain(|it| !it.is_empty());
             let odd = (0..letters.len()).filter(|at| !letters[*at].is_ascii_alphanumeric());
             texts.extend(odd.map(|at| letters[..at].iter().chain(&['a']).chain(&letters[at + 1..]).collect()));
             texts.into_iter().map(Literal::Text).collect()

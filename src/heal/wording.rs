@@ -40,3 +40,5 @@ pub const UNPROVED: &str =
     "as written, it did not build without warnings, or did not pass on the code and fail on the mutant";
 pub const NO_OTHER_RESULT: &str =
     "the search ran it, and no input that it tried gave another result; that does not make it equivalent";
+pub const NO_ASSERTION: &str = "it would have nothing to assert";
+pub const HASH_VALUE: &str = "a test would have to pin a hash, which may change with the toolchain";

@@ -56,6 +56,17 @@ fn an_old_crate_without_std_gets_private_and_listed_tests() {
     Run::of(project.program("cargo").args(["fmt", "--check"])).exits(0);
 }
 
+#[test]
+fn a_macro_of_the_crate_s_own_and_a_file_that_is_two_modules_do_not_stop_the_search() {
+    let source = "#[allow(unused_macros)]\nmacro_rules! matches { () => {} }\n\
+        #[path = \"twice.rs\"]\npub mod one;\n#[path = \"twice.rs\"]\npub mod two;\n\
+        pub fn adult(age: u8) -> bool { age >= 18 }\n#[test]\nfn runs() {}\n";
+    let project = Fixture::library(source);
+    project.write("src/twice.rs", "pub fn same(number: u8) -> u8 { number }\n");
+    let report = check(&project, &["--suggest-tests", "--json"]).exits(1).json();
+    assert_eq!(report["mutation_testing"]["unhealed"], serde_json::json!([]));
+}
+
 /// The sentinel is a named pipe, whose writer waits until someone opens it to read. Confinement allows reading, so only
 /// the bars on functions stand between the search and the sentinel. A derived `Default` has no bar, so only the cut
 /// network stands between the search and the listener.

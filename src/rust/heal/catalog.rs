@@ -374,6 +374,7 @@ impl ModuleCatalog<'_> {
                     owner: name.to_string(),
                     private: !public,
                     names_hidden_field: !fields.iter().all(is_open),
+                    is_variant: variant.is_some(),
                     conditions: names::conditions(attributes).collect(),
                     ..Operation::default()
                 });

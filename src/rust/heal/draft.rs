@@ -8,7 +8,7 @@ use super::explore::{DistinguishingInput, Flaw};
 use super::names::Names;
 use super::operation::{CRATE, Operation, Role};
 use crate::base::model::Mutant;
-use crate::heal::naming::Case;
+use crate::heal::naming::{self, Case};
 
 /// Calls that only make the value which a test is about.
 const CONSTRUCTORS: &[&str] = &["default", "from", "new", "with_capacity"];
@@ -54,6 +54,8 @@ pub struct Drafter<'a> {
     pub executor: Option<Executor>,
     /// Whether the project's own tests assert on the text of errors.
     pub pins_error_text: bool,
+    /// The private functions that the project's tests run, but only through their callers.
+    pub tested_through_callers: BTreeSet<&'a str>,
 }
 
 impl Drafter<'_> {
@@ -65,8 +67,15 @@ impl Drafter<'_> {
     pub fn case<'s>(&'s self, found: &'s DistinguishingInput, draft: &Draft, mutant: &Mutant) -> Case<'s> {
         let used = self.used(found);
         let mut calls: Vec<&Operation> = used.iter().copied().filter(|operation| !operation.name.is_empty()).collect();
-        let (call, owner) = calls.pop().map_or(("", ""), |last| (&last.name, &last.owner));
-        let is_step = |it: &&&Operation| it.role == Role::Call && it.name != call && !CONSTRUCTORS.contains(&&*it.name);
+        let (mut call, owner) = calls.pop().map_or(("", ""), |last| (&*last.name, &*last.owner));
+        // A constructor says nothing of what is then done with its value, as by `collect`.
+        if CONSTRUCTORS.contains(&call) && !used.last().is_some_and(|last| last.calls(mutant)) {
+            call = naming::function_of(mutant);
+        }
+        let variant = used.iter().rev().find(|it| it.is_variant && !it.calls(mutant));
+        let is_step = |it: &&&Operation| {
+            it.role == Role::Call && it.name != call && (it.calls(mutant) || !CONSTRUCTORS.contains(&&*it.name))
+        };
         let changes = |it: &&&Operation| it.parameters.iter().any(|parameter| parameter.mode == "Mutable");
         let steps = || calls.iter().filter(is_step);
         Case {
@@ -81,6 +90,7 @@ impl Drafter<'_> {
             seen: &found.seen,
             panics: found.panics,
             option: None,
+            variant: variant.and_then(|it| it.template.split(['(', ' ']).next()?.rsplit("::").next()),
             is_table: draft.is_joined,
         }
     }
@@ -102,6 +112,9 @@ impl Drafter<'_> {
             Some(Flaw::ErrorText) if self.pins_error_text => None,
             // The search goes by the type, and the value at hand may be a simple one.
             Some(Flaw::DebugText) if expected::literal(self.names, &found.ty, &found.seen).is_some() => None,
+            None if used.iter().any(|it| it.private && self.tested_through_callers.contains(&*it.name)) => {
+                Some(Flaw::Private)
+            }
             None if is_constant => Some(Flaw::Constant),
             flaw => flaw,
         }

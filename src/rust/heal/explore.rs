@@ -51,6 +51,9 @@ pub enum Flaw {
     ErrorText,
     DebugText,
     Constant,
+    NoAssertion,
+    /// It calls a private function that the project tests only through its callers.
+    Private,
     TooLong,
     Unsteady,
 }
@@ -158,6 +161,7 @@ impl SearchResults {
                 let flaw = match (state, subject) {
                     ("long", _) => Some(Flaw::TooLong),
                     ("unsteady", _) => Some(Flaw::Unsteady),
+                    (_, "Nothing") => Some(Flaw::NoAssertion),
                     (_, "ErrorText") => Some(Flaw::ErrorText),
                     (_, "DebugText") => Some(Flaw::DebugText),
                     _ => None,

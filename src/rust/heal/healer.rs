@@ -20,12 +20,14 @@ use super::operation::{self, MARK, Operation, Role};
 use super::types::Sizes;
 use super::{driver, expected, format, obstacles, place, trial};
 use crate::base::config::Settings;
-use crate::base::model::{Mutant, MutantIndex, SwitchNumber, SynthesizedTest};
+use crate::base::model::{Judged, Mutant, MutantIndex, Status, SwitchNumber, SynthesizedTest};
+use crate::base::text::words;
 use crate::engine::stopwatch::Stopwatch;
 use crate::heal::place::read;
 use crate::heal::{self, Healing, naming, wording};
 use crate::rust::project::{Project, SourceFile};
 use crate::rust::schemata::{Function, Schemata};
+use crate::rust::syntax;
 use crate::rust::testing::{Launcher, RustTest};
 use crate::system::sandbox::Sandbox;
 
@@ -95,6 +97,8 @@ pub struct Healer<'a, 'l> {
     pub target: &'a Target,
     pub names: &'a Names<'a>,
     pub survivors: &'a BTreeMap<MutantIndex, &'a Mutant>,
+    /// The verdicts on all the project's mutants.
+    pub judged: &'a [&'a Judged],
 }
 
 impl Healer<'_, '_> {
@@ -104,7 +108,9 @@ impl Healer<'_, '_> {
         let mut operations = self.operations(executor);
         let results = self.search(harness, &mut operations, budget)?;
         let pins_error_text = self.context.pins_error_text();
-        let drafter = Drafter { names: self.names, operations: &operations, executor, pins_error_text };
+        let tested_through_callers = self.tested_through_callers();
+        let drafter =
+            Drafter { names: self.names, operations: &operations, executor, pins_error_text, tested_through_callers };
         let proved = self.prove(harness, &drafter, &results.inputs)?;
         self.write_up(&drafter, &results.inputs, proved, healing)?;
         let (krate, mut told_apart) = (self.target.name.replace('-', "_"), Vec::new());
@@ -124,11 +130,35 @@ impl Healer<'_, '_> {
         Ok(told_apart)
     }
 
+    /// The functions of a library that its tests run and never name. A program's tests have no other way in.
+    fn tested_through_callers(&self) -> BTreeSet<&str> {
+        let mut named = BTreeSet::new();
+        for File { source, parsed } in self.context.own_files() {
+            let tests = syntax::items(parsed).into_iter().filter(|item| item.context.is_test_code);
+            named.extend(tests.flat_map(|item| words(&source.text[parsed.range(item.tokens)])));
+        }
+        let was_run =
+            self.judged.iter().filter(|it| it.outcome.status.is_scored() && it.outcome.status != Status::NoCoverage);
+        let functions = was_run.filter(|_| !self.target.is_bin()).map(|it| naming::function_of(&it.mutant));
+        functions.filter(|name| !named.contains(name)).collect()
+    }
+
     fn operations(&self, executor: Option<Executor>) -> BTreeMap<usize, Operation> {
         let mutated: BTreeSet<&Utf8Path> = self.survivors.values().map(|it| it.file.as_path()).collect();
         let sizes = Sizes::used_in(self.context.own_sources().map(|source| &*source.text));
         let mut all = catalog::operations(self.names, executor, &sizes);
         all.retain(|operation| !operation.private || mutated.contains(operation.file.as_path()));
+        // A file that is two modules would put its calls into the table twice, under one name.
+        let texts = || self.context.own_sources().map(|source| &source.text);
+        let is_twice = |file: &&Utf8Path| {
+            let ending = format!("{}\"]", file.file_name().unwrap_or_default());
+            let named =
+                |text: &str| text.matches(&format!("\"{ending}")).count() + text.matches(&format!("/{ending}")).count();
+            texts().map(|text| named(text)).sum::<usize>() > 1
+        };
+        let twice: BTreeSet<&Utf8Path> =
+            self.context.own_files().map(|it| it.source.path.as_path()).filter(is_twice).collect();
+        all.retain(|operation| !twice.contains(operation.file.as_path()));
         if !self.target.is_bin() {
             // The hidden fields of a library's type that changes itself are its own business, and have invariants.
             let changes_itself = |it: &&Operation| it.template.starts_with("$0.") && it.parameters[0].mode == "Mutable";

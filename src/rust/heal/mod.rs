@@ -114,6 +114,7 @@ fn heal_project(
     let name = format!("healing-{}.json", &digest([workspace.root.as_str(), &settings.cargo.features.join(",")])[..12]);
     let memory = Memory::new(settings, sandbox.folder().join(name), product_digest(settings, project, &files));
     *healing = memory.recall();
+    healing.leave(wanted.iter().copied().filter(|it| it.function.ends_with(" as Hash>::hash")), wording::HASH_VALUE);
     wanted.retain(|mutant| !healing.covers(mutant));
     if wanted.is_empty() {
         return Ok(());
@@ -192,7 +193,7 @@ fn heal_package(
         }
         let share =
             budget.mul_f64(survivors.len() as f64 / count as f64) / if growth.reached.is_empty() { 1 } else { 2 };
-        let healer = Healer { context, target, names, survivors };
+        let healer = Healer { context, target, names, survivors, judged };
         match healer.run(harness, share, &mut built) {
             Ok(ids) => told_apart.extend(ids),
             Err(error) => {

@@ -13,6 +13,8 @@ pub fn refusal(switch: u32, results: &SearchResults, drafter: &Drafter, krate: &
         Some(Flaw::ErrorText) => wording::ERROR_TEXT,
         Some(Flaw::DebugText) => wording::DEBUG_TEXT,
         Some(Flaw::Constant) => "it would only restate a constant",
+        Some(Flaw::NoAssertion) => wording::NO_ASSERTION,
+        Some(Flaw::Private) => "it calls a private function with arguments that its callers may never give it",
         Some(Flaw::TooLong) => wording::TOO_LONG,
         Some(Flaw::Unsteady) => "the results are not the same on every run",
         None if drafter.drafts(input, krate, false, false).is_empty() => wording::DEBUG_TEXT,

@@ -52,6 +52,8 @@ pub struct Operation {
     pub private: bool,
     /// It reads or sets a field that is not `pub`.
     pub names_hidden_field: bool,
+    /// It makes a variant of an enum.
+    pub is_variant: bool,
     /// The `cfg` attributes that it is under.
     pub conditions: Vec<String>,
 }
@@ -107,6 +109,9 @@ pub fn harnesses(files: &[Utf8PathBuf], operations: &BTreeMap<usize, Operation>)
         let own = operations.iter().filter(|(_, operation)| operation.file == *file);
         let lines: String =
             own.map(|(id, it)| marked(*id, &it.line(*id, if it.private { index + 1 } else { 0 }))).collect();
+        if lines.is_empty() {
+            return lines;
+        }
         format!(
             "\n#[cfg(test)] mod __deployproof_calls {{ use super::*; use crate::{MODULE} as __search;\n\
              use crate::{MODULE}::std::string::ToString as _;\n\

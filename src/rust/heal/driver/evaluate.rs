@@ -81,6 +81,7 @@ impl Observation {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Subject {
     Value,
+    Nothing,
     ErrorText,
     DebugText,
 }
@@ -93,6 +94,11 @@ pub struct Evaluator<'a> {
     pub tamed: Vec<usize>,
     /// The steps that the last run with no mutant took.
     steps: u64,
+}
+
+/// Whether a value that shows like this holds a string of several words.
+fn has_prose(shown: &str) -> bool {
+    shown.split('"').skip(1).step_by(2).any(|text| text.trim().contains(' '))
 }
 
 /// Borrowed arguments. The last made is dropped first, as it may borrow from the others.
@@ -119,6 +125,8 @@ impl<'a> Evaluator<'a> {
         let mut types = paths.filter_map(|path| path.rsplit_once("::")).map(|path| path.1);
         match seen {
             Observation::Panicked(_) => Subject::Value,
+            _ if name == "()" => Subject::Nothing,
+            Observation::Shown(text) if text.starts_with("Err(") && has_prose(text) => Subject::ErrorText,
             _ if term.parts().iter().any(is_debug) => Subject::DebugText,
             _ if (name.ends_with("String") || name == "&str") && term.parts().iter().any(is_error) => {
                 Subject::ErrorText

@@ -25,7 +25,9 @@ pub fn source(files: usize) -> String {
     // A `no_std` crate has no prelude to speak of.
     let prelude = "use super::std; use self::std::prelude::v1::*; use self::std::{format, vec};";
     let module = |(name, text): (&str, &str)| {
-        format!("pub mod {name} {{ {prelude}\n{}}}\n", text.replace("use std::", "use self::std::"))
+        // A crate older than `matches!` may have its own.
+        let text = text.replace("use std::", "use self::std::").replace("matches!(", "self::std::matches!(");
+        format!("pub mod {name} {{ {prelude}\n{text}}}\n")
     };
     // An inherent function hides the trait's, which stands in where `cfg` leaves a file out.
     let absent: String = (0..files).map(|file| format!("fn file{file}(_: &mut table::Table) {{}} ")).collect();

@@ -7,6 +7,8 @@ use super::random::{Form, Literal, Random};
 use super::table::{Role, Table};
 
 const MOST_TRIES: usize = 2500;
+/// The weight of a zero, and of a literal that equals another. A reader takes those to be the point of a test.
+const SPECIAL: usize = 4;
 
 /// Roughly, how much a person has to read.
 fn weight(term: &Term, table: &Table) -> usize {
@@ -20,21 +22,28 @@ fn weight(term: &Term, table: &Table) -> usize {
         Term::Literal(kind, Literal::Whole(number)) if is_greatest(*number, table.kinds[*kind].name) => 20,
         Term::Literal(_, Literal::Whole(number)) => {
             let digits: String = number.to_string();
-            3 * digits.len() + digits.trim_end_matches('0').len() + number.unsigned_abs().min(3) as usize
+            3 * digits.len()
+                + digits.trim_end_matches('0').len()
+                + number.unsigned_abs().min(3) as usize
+                + if *number == 0 { SPECIAL } else { 0 }
         }
         Term::Literal(_, Literal::Float(number)) => 4 * number.to_string().len(),
+        Term::Literal(_, Literal::Text(text)) if text.is_empty() => 2 * SPECIAL,
         Term::Literal(_, Literal::Text(text)) => {
-            let of_letter = |letter: char| "a1".find(letter).unwrap_or_else(|| 1 + letter.escape_default().len());
+            let of_letter = |letter: char| "ab1".find(letter).unwrap_or_else(|| 1 + letter.escape_default().len());
             text.chars().map(|letter| 4 + of_letter(letter)).sum()
         }
     };
-    term.parts().into_iter().map(of_part).sum()
+    let parts: Vec<&Term> = term.parts();
+    let is_repeat = |at: &usize| matches!(parts[*at], Term::Literal(..)) && parts[..*at].contains(&parts[*at]);
+    parts.iter().map(|part| of_part(part)).sum::<usize>() + SPECIAL * (0..parts.len()).filter(is_repeat).count()
 }
 
 /// The price of asserting on `seen`, on the scale of `weight`.
 fn burden(term: &Term, seen: &Observation, evaluator: &Evaluator) -> usize {
     match (seen, evaluator.subject(term, seen)) {
         (Observation::Shown(text), Subject::Value) => text.len(),
+        (_, Subject::Nothing) => 600,
         (Observation::Shown(text), Subject::ErrorText) => text.len() + 600,
         (Observation::Shown(text), Subject::DebugText) => text.len() + 1200,
         _ => 300,
@@ -46,7 +55,8 @@ fn simpler_literals(literal: &Literal, form: Form) -> Vec<Literal> {
         (Literal::Whole(_), Form::Character) => vec![Literal::Whole('a' as i128)],
         (Literal::Whole(number), Form::Integer(least, most)) => {
             let power: i128 = 10i128.pow(number.unsigned_abs().to_string().len() as u32 - 1);
-            let smaller = [0, 1, 2, power, number / 10, number / 2, number - number % power, number - number / 8, most];
+            let smaller =
+                [1, 2, 3, 0, power, number / 10, number / 2, number - number % power, number - number / 8, most];
             smaller.iter().filter(|it| (least..=most).contains(*it)).map(|it| Literal::Whole(*it)).collect()
         }
         (Literal::Whole(_), _) => vec![Literal::Whole(0)],
@@ -59,7 +69,7 @@ fn simpler_literals(literal: &Literal, form: Form) -> Vec<Literal> {
                 let (before, after) = (letters[..start].iter(), letters.iter().skip(start + span));
                 Literal::Text(before.copied().chain(new.chars()).chain(after.copied()).collect())
             };
-            let mut simpler: Vec<Literal> = Vec::new();
+            let mut simpler: Vec<Literal> = vec![Literal::Text("a".to_owned()), Literal::Text("b".to_owned())];
             let mut span: usize = letters.len();
             while span > 0 {
                 let stride: usize = if span < 4 { 1 } else { span };

@@ -40,7 +40,7 @@ impl Assertions {
         };
         self.by(&guess, "value", original, mutated).is_empty().then(|| match &original.shown {
             shown if shown.len() > LONGEST => wording::TOO_LONG,
-            shown if shown.starts_with("Err(") => wording::ERROR_TEXT,
+            _ if is_error(original) => wording::ERROR_TEXT,
             _ => wording::DEBUG_TEXT,
         })
     }
@@ -75,7 +75,7 @@ impl Assertions {
             (expression.to_owned(), original.ty.clone())
         };
         let mut all = Vec::new();
-        let is_wording = original.shown.starts_with("Err(") && original.shown.contains('"') && !self.pins_error_text;
+        let is_wording = is_error(original) && original.shown.contains('"') && !self.pins_error_text;
         if let Some(literal) = spell(&ty, &original.shown).filter(|it| it.len() <= LONGEST && !is_wording) {
             all.extend(draft::endings(&expression, &literal));
         }
@@ -143,6 +143,10 @@ impl Assertions {
         }
         all
     }
+}
+
+fn is_error(seen: &Observation) -> bool {
+    seen.shown.starts_with("Err(") || seen.ty.ends_with("Error")
 }
 
 fn text_of(node: &impl ToTokens) -> String {

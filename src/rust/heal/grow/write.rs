@@ -117,8 +117,16 @@ impl Writer<'_> {
             return vec![statement(self.render(&step.code), &step.kind)];
         }
         let earlier = self.step(find.step, template.count(&find.variant, find.step) - 1);
-        let endings =
+        let mut endings =
             self.assertions.on(self.names, &self.render(step.subject()), find.original(), find.mutated.as_ref());
+        // A large number that comes of inputs in hex is read in hex.
+        let mut inputs = find.steps(template, true).into_iter().flat_map(|at| template.steps[at].subject().slots());
+        if let Ok(number @ 256..) = find.original().shown.parse::<u128>()
+            && inputs.any(|slot| template.slots[slot].written.starts_with("0x"))
+        {
+            let in_hex = |ending: &String| ending.replace(&format!(", {number});"), &format!(", {number:#X});"));
+            endings = endings.iter().map(in_hex).collect();
+        }
         endings
             .into_iter()
             .take(MOST_ASSERTIONS)
