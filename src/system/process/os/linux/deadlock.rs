@@ -2,15 +2,16 @@
 //!
 //! Whatever cannot be read or is not understood counts against a deadlock, and the time limit then decides.
 
+use std::collections::HashSet;
 use std::fs;
-use std::net::SocketAddr;
-use std::os::fd::{OwnedFd, RawFd};
+use std::net::{SocketAddr, TcpStream};
+use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 
 use libc::c_long;
-use nix::sys::socket::{getsockopt, sockopt};
+use nix::sys::socket::{SockType, getsockopt, sockopt};
 use nix::sys::time::TimeVal;
-use procfs::net::{TcpNetEntry, TcpState};
 use procfs::process::{FDTarget, Process, Syscall, Task};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
 
 const EPOLL_WAITS: &[c_long] = &[
@@ -73,19 +74,17 @@ fn endless_wait(call: c_long, [first, second, _, timeout, ..]: [u64; 6]) -> Opti
 struct Descriptors {
     process: Pid,
     open: Vec<(RawFd, FDTarget)>,
-    tcp_sockets: Vec<TcpNetEntry>,
+    /// The local and the remote end of each of its connections that has nothing left to send.
+    idle_connections: HashSet<[SocketAddr; 2]>,
 }
 
 impl Descriptors {
     fn of(process: &Process, id: Pid) -> Option<Descriptors> {
         let open: Vec<_> = process.fd().ok()?.flatten().map(|descriptor| (descriptor.fd, descriptor.target)).collect();
-        let mut tcp_sockets = Vec::new();
-        // The tables cover the whole machine, and are dear to read.
-        if open.iter().any(|(_, target)| matches!(target, FDTarget::Socket(_))) {
-            tcp_sockets.extend(process.tcp().into_iter().chain(process.tcp6()).flatten());
-            tcp_sockets.retain(|socket| open.iter().any(|(_, target)| *target == FDTarget::Socket(socket.inode)));
-        }
-        Some(Descriptors { process: id, open, tcp_sockets })
+        let all = Descriptors { process: id, open, idle_connections: HashSet::new() };
+        let sockets = all.open.iter().filter(|(_, target)| matches!(target, FDTarget::Socket(_)));
+        let idle_connections = sockets.filter_map(|(descriptor, _)| idle_ends(&all.tcp_socket(*descriptor)?)).collect();
+        Some(Descriptors { idle_connections, ..all })
     }
 
     /// Whether nothing outside the process can end `wait`.
@@ -116,27 +115,29 @@ impl Descriptors {
     fn hears_only_itself(&self, descriptor: RawFd) -> Option<bool> {
         match &self.open.iter().find(|(number, _)| *number == descriptor)?.1 {
             FDTarget::AnonInode(kind) => Some(kind == "[eventfd]"),
-            FDTarget::Socket(inode) => match self.tcp_sockets.iter().find(|socket| socket.inode == *inode) {
-                Some(socket) => Some(self.is_own_tcp(socket)),
+            FDTarget::Socket(_) => match self.tcp_socket(descriptor) {
+                Some(socket) => self.is_own_tcp(&socket),
                 None => self.is_own_pair(descriptor),
             },
             _ => Some(false),
         }
     }
 
-    fn is_own_tcp(&self, socket: &TcpNetEntry) -> bool {
-        let plain = |address: SocketAddr| (address.ip().to_canonical(), address.port());
-        let ends = |socket: &TcpNetEntry| (plain(socket.local_address), plain(socket.remote_address));
-        let (local, remote) = ends(socket);
-        // Bytes that are still on their way will wake the other end.
-        let is_idle_peer = |other: &TcpNetEntry| ends(other) == (remote, local) && other.tx_queue == 0;
-        match socket.state {
+    /// Each socket is asked itself, since the tables in `/proc/net` cover the whole machine and are dear to read.
+    fn tcp_socket(&self, descriptor: RawFd) -> Option<TcpStream> {
+        let socket = TcpStream::from(self.copy_of(descriptor)?);
+        (socket.local_addr().is_ok() && getsockopt(&socket, sockopt::SockType).ok()? == SockType::Stream)
+            .then_some(socket)
+    }
+
+    fn is_own_tcp(&self, socket: &TcpStream) -> Option<bool> {
+        if getsockopt(socket, sockopt::AcceptConn).ok()? {
             // Only this machine can reach the port, and the job has no other process to connect to it.
-            TcpState::Listen => local.0.is_loopback(),
-            // The other end has said its last.
-            TcpState::CloseWait => socket.tx_queue == 0,
-            _ => socket.tx_queue == 0 && self.tcp_sockets.iter().any(is_idle_peer),
+            return Some(socket.local_addr().ok()?.ip().to_canonical().is_loopback());
         }
+        let [local, remote] = idle_ends(socket)?;
+        let has_heard_last = poll(&mut [PollFd::new(socket, PollFlags::RDHUP)], Some(&Timespec::default())) == Ok(1);
+        Some(has_heard_last || self.idle_connections.contains(&[remote, local]))
     }
 
     /// Whether the process itself made the other end of a Unix socket. Tokio always watches such a pair, for signals.
@@ -151,10 +152,19 @@ impl Descriptors {
     }
 }
 
+/// `None` while bytes are still on their way, since they will wake the other end.
+fn idle_ends(socket: &TcpStream) -> Option<[SocketAddr; 2]> {
+    let mut unsent: libc::c_int = 0;
+    // SAFETY: the descriptor is open, and this request writes one `int`.
+    let is_idle = unsafe { libc::ioctl(socket.as_raw_fd(), libc::TIOCOUTQ, &mut unsent) } == 0 && unsent == 0;
+    let plain = |address: SocketAddr| SocketAddr::new(address.ip().to_canonical(), address.port());
+    is_idle.then_some([socket.local_addr().ok()?, socket.peer_addr().ok()?].map(plain))
+}
+
 #[cfg(test)]
 mod tests {
-    use std::net::{TcpListener, TcpStream, UdpSocket};
-    use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
+    use std::net::{TcpListener, UdpSocket};
+    use std::os::fd::{AsFd, BorrowedFd};
     use std::os::unix::net::UnixStream;
     use std::time::Duration;
 
@@ -195,7 +205,7 @@ mod tests {
         let port = TcpListener::bind("127.0.0.1:0").unwrap();
         let client = TcpStream::connect(port.local_addr().unwrap()).unwrap();
         assert!(!is_endless_to_watch(client.as_fd()), "nobody holds the other end yet");
-        let _server = port.accept().unwrap();
+        let server = port.accept().unwrap();
         assert!(is_endless_to_watch(client.as_fd()) && is_endless_to_watch(port.as_fd()));
         assert!(is_endless_to_watch(eventfd(0, EventfdFlags::CLOEXEC).unwrap().as_fd()));
         assert!(!is_endless_to_watch(UdpSocket::bind("127.0.0.1:0").unwrap().as_fd()));
@@ -205,5 +215,8 @@ mod tests {
         assert!(is_endless_to_watch(pair.0.as_fd()) && is_endless(Wait::Receive(client.as_raw_fd())));
         client.set_read_timeout(Some(Duration::from_secs(9))).unwrap();
         assert!(!is_endless(Wait::Receive(client.as_raw_fd())));
+        drop(server);
+        assert_eq!(client.peek(&mut [0]).unwrap(), 0);
+        assert!(is_endless_to_watch(client.as_fd()), "the other end has said its last");
     }
 }
