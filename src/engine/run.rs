@@ -112,10 +112,9 @@ impl RunResult {
 }
 
 impl TestName {
-    /// Whether both may be forms of one test. A name may hold a line number, which moves with any edit above it.
+    /// Whether both may be forms of one test. A name may end in a line number in brackets, which moves with any edit above it.
     pub fn is_like(&self, other: &TestName) -> bool {
-        let letters = |name: &TestName| name.name.replace(|letter: char| letter.is_ascii_digit(), "");
-        self.package == other.package && letters(self) == letters(other)
+        self.package == other.package && self.name.split(" (").next() == other.name.split(" (").next()
     }
 
     /// The test that a verdict credits.

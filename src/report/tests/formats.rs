@@ -49,6 +49,7 @@ fn a_minor_gap_gets_one_line_unless_it_alone_fails_the_gate() {
         let report = report(changed(run_with(statuses), |run| {
             run.mutants.iter_mut().enumerate().for_each(|(index, judged)| judged.mutant.function = format!("f{index}"));
             run.mutants[minor].mutant.function = "size_hint".to_owned();
+            run.mutants[minor].mutant.operator = Operator::FunctionBody;
         }));
         let text = strip_str(&text::render(&report, text::Options::default())).to_string();
         assert!(plain_text(&report).contains("accept it, since it only gives a hint"));

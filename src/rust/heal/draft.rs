@@ -64,7 +64,7 @@ impl Drafter<'_> {
     }
 
     /// What the test does, for its name.
-    pub fn case<'s>(&'s self, found: &'s DistinguishingInput, draft: &Draft, mutant: &Mutant) -> Case<'s> {
+    pub fn case<'s>(&'s self, found: &'s DistinguishingInput, draft: &Draft, mutant: &'s Mutant) -> Case<'s> {
         let used = self.used(found);
         let mut calls: Vec<&Operation> = used.iter().copied().filter(|operation| !operation.name.is_empty()).collect();
         let (mut call, owner) = calls.pop().map_or(("", ""), |last| (&*last.name, &*last.owner));
