@@ -100,5 +100,8 @@ pub enum SwitchVerdict {
     NoSwitch {
         cause: String,
         is_constant: bool,
+        /// No marker shows that the build has its code, so a literal edit that passes does not make it a survivor.
+        #[serde(default)]
+        may_be_left_out: bool,
     },
 }

@@ -104,11 +104,14 @@ impl Tiers<'_> {
                 due.is_compiled = false;
                 true
             }
-            Some(SwitchVerdict::NoSwitch { is_constant, .. }) => match self.task.purpose {
-                Purpose::Change { .. } => true,
-                Purpose::Audit => is_asked_for || !is_constant,
-                Purpose::OldTests { .. } => is_asked_for,
-            },
+            Some(SwitchVerdict::NoSwitch { is_constant, may_be_left_out, .. }) => {
+                due.is_compiled &= !may_be_left_out;
+                match self.task.purpose {
+                    Purpose::Change { .. } => true,
+                    Purpose::Audit => is_asked_for || !is_constant,
+                    Purpose::OldTests { .. } => is_asked_for,
+                }
+            }
             Some(_) if self.task.purpose.is_old_tests() => false,
             Some(SwitchVerdict::Unproved { .. }) => {
                 due.was_missed = true;

@@ -72,7 +72,9 @@ pub fn unfit(shown: &str, sandbox: &Utf8Path) -> Option<&'static str> {
     let today = jiff::Timestamp::now();
     let (date, seconds) = (today.to_string(), today.as_second().to_string());
     let temp = std::env::temp_dir().display().to_string();
-    let signs = [sandbox.as_str(), &temp, &date[..7], &seconds[..6], " at 0x"];
+    // A home of `/`, as containers have, is in every path.
+    let home = dirs::home_dir().filter(|home| home.parent().is_some()).map(|home| home.display().to_string());
+    let signs = [sandbox.as_str(), &temp, home.as_ref().unwrap_or(&temp), &date[..7], &seconds[..6], " at 0x"];
     match () {
         _ if signs.iter().any(|sign| shown.contains(sign)) => Some("the value depends on the machine or the day"),
         _ if secret::redact(shown) != shown => Some("the value looks like a secret"),
@@ -208,4 +210,11 @@ fn the_telling_member_is_the_last_outer_one() {
     for (code, expected) in cases {
         assert_eq!(last_member(code), expected, "{code}");
     }
+}
+
+#[test]
+fn no_test_holds_a_folder_of_this_machine() {
+    let is_unfit = |folder: std::path::PathBuf| unfit(&format!("{:?}", folder.join("a")), "/sandbox".into()).is_some();
+    assert!(is_unfit("/sandbox".into()) && is_unfit(std::env::temp_dir()) && !is_unfit("/etc".into()));
+    assert!(dirs::home_dir().filter(|home| home.parent().is_some()).is_none_or(is_unfit));
 }

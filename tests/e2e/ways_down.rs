@@ -172,3 +172,15 @@ impl Iterator for Down { type Item = u32; fn next(&mut self) -> Option<u32> { se
     };
     assert_eq!([by("d + d"), by("self.0 + 1")], [["survived", "not_asserted"], ["killed", "runaway"]]);
 }
+
+#[test]
+fn code_that_takes_no_marker_survives_only_if_it_is_compiled() {
+    let sized = |name: &str| format!("impl {name} {{ size!(3 + 2); }}\n");
+    let start = "macro_rules! size { ($size:expr) => { pub const SIZE: u32 = $size; } }\npub struct A;\n";
+    let fixture =
+        Fixture::library(&format!("{start}{}#[cfg(any())]\n{}#[test] fn idle() {{}}\n", sized("A"), sized("B")));
+    let checked = Checked::of(&fixture, &mut arithmetic(&fixture, &["--verify"]));
+    let mutants = checked.report["mutation_testing"]["mutants"].as_array().unwrap();
+    let on = |line: u64| mutants.iter().filter(|it| it["line"] == line).map(|it| &it["status"]).collect::<Vec<_>>();
+    assert_eq!([on(3), on(5)], [SURVIVED, ["not_compiled"; 2]], "{}", checked.run);
+}

@@ -61,7 +61,7 @@ impl FastTier<'_> {
 
     fn missed(&self, mutant: MutantIndex) -> SwitchVerdict {
         if let Some(cause) = self.suite.blind_spot(mutant) {
-            return SwitchVerdict::NoSwitch { cause, is_constant: false };
+            return SwitchVerdict::NoSwitch { cause, is_constant: false, may_be_left_out: false };
         }
         let (coverage, comparison) = (&self.coverage[mutant.0], self.suite.comparison(mutant));
         let missed = survivor::missed(self.task.mutant(mutant), comparison, coverage, &self.tests);

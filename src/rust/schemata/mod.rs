@@ -366,6 +366,12 @@ impl<'a> Schemata<'a> {
         self.switches[mutant].is_early && self.dropped(mutant).is_some()
     }
 
+    /// Whether a mutant lies outside every function, in a place that takes no marker, such as a type or an `impl`'s macro.
+    pub fn is_unmarked(&self, mutant: usize, compiled: &Compiled) -> bool {
+        let switch = &self.switches[mutant];
+        switch.function.is_none() && switch.marker.is_none_or(|marker| !compiled.markers.contains(&marker))
+    }
+
     /// The text of the comparison that a mutant changes.
     pub fn comparison(&self, mutant: usize) -> Option<&str> {
         let switch = &self.switches[mutant];

@@ -305,6 +305,7 @@ impl Suite for SwitchedSuite<'_> {
             Some(Reason::NeedsVerify) => SwitchVerdict::NoSwitch {
                 cause: outcome.explanation.unwrap_or_default(),
                 is_constant: self.schemata.is_evaluated_early(mutant.0),
+                may_be_left_out: self.schemata.is_unmarked(mutant.0, &self.builder.compiled),
             },
             _ => SwitchVerdict::Final(outcome),
         })

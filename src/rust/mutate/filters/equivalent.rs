@@ -177,6 +177,12 @@ pub(super) fn duplicates(context: &NodeContext) -> Vec<Dropped> {
 fn plain(value: &str) -> String {
     const EMPTY: &str = "vec![] Vec::new() String::new() HashMap::new() HashSet::new() BTreeMap::new() BTreeSet::new()";
     let value = if value.contains(['"', '\'']) { value.to_owned() } else { value.replace(' ', "") };
+    for wrapper in ["Ok", "Some"] {
+        let inner = value.strip_prefix(wrapper).and_then(|rest| rest.trim_start().strip_prefix('(')?.strip_suffix(')'));
+        if let Some(inner) = inner {
+            return format!("{wrapper}({})", plain(inner));
+        }
+    }
     let is_default = value.strip_suffix("::default()").is_some_and(|owner| !owner.contains('('));
     if is_default || EMPTY.split(' ').any(|empty| empty == value) { "Default::default()".to_owned() } else { value }
 }

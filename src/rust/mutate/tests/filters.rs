@@ -83,6 +83,8 @@ fn a_short_function_gives_no_mutant_twice_and_none_that_is_itself() {
     assert_eq!(skipped("fn f() { todo!() }"), ["placeholder: body → {}"]);
     assert_eq!(skipped("fn f() -> Option<S> { return None; }"), ["identity: body → { None }"]);
     assert_eq!(skipped("fn f() -> PathBuf { PathBuf::default() }"), ["identity: body → { Default::default() }"]);
+    let wrapped = skipped("fn f() -> Result<PathBuf, E> { Ok(PathBuf::default()) }");
+    assert_eq!(wrapped, ["identity: body → { Ok(Default::default()) }"]);
     assert_eq!(skipped("fn f() -> &str { \" \" }"), [""; 0]);
     assert_eq!(changes("fn f() -> bool { true }", &[Operator::BooleanLiteral]), ["true → false"]);
     assert_eq!(skipped("fn f() -> PathBuf { Config::new() }"), [""; 0]);

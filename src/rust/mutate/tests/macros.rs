@@ -36,6 +36,7 @@ fn text_tests_and_logs_in_macros_are_left_alone() {
         "fn f() { g(own!(\"a format\", a)) }",
         "proptest! { fn holds(a in 0..9) { g(a == b) } }",
         "items! { #[test] fn t() { g(a == b) } }",
+        "impl S { methods!(Vec<u8, A>); }",
     ] {
         assert_eq!(changes(source, &[Comparison, StringLiteral]), [""; 0], "{source}");
     }
