@@ -218,6 +218,7 @@ fn try_other_configurations(
             continue;
         }
         other.outcomes.retain(|_, outcome| outcome.status != Status::NotCompiled);
+        other.outcomes.values_mut().for_each(|outcome| outcome.is_from_second_build = true);
         if !other.outcomes.is_empty() {
             let count = counted(other.outcomes.len(), "mutant");
             results.notes.notices.insert(format!("A second build with {name} judged {count} that the first left out."));

@@ -255,3 +255,18 @@ fn test_program() {
     check(&project, &["--no-cache", "--threshold", "100"]).exits(0);
     Run::of(project.program("cargo").args(["fmt", "--check"])).exits(0);
 }
+
+#[test]
+fn a_test_asks_for_a_feature_only_if_the_usual_build_lacks_its_code() {
+    let source = "#[cfg(any(feature = \"extra\", not(target_os = \"none\")))]\n\
+        pub fn adult(age: u8) -> bool {\n    age >= 18\n}\n\n\
+        #[cfg(feature = \"extra\")]\npub fn heavy(grams: u32) -> bool {\n    grams > 2500\n}\n\n\
+        #[test]\nfn far_from_the_boundary() {\n    let limit = own();\n    assert!(adult(40) && !adult(limit));\n}\n\n\
+        #[cfg(test)]\nfn own() -> u8 {\n    5\n}\n";
+    let features = manifest("demo") + "[features]\nextra = []\n";
+    let project = Fixture::repository(&[("Cargo.toml", &features), ("src/lib.rs", "")]);
+    project.write("src/lib.rs", source);
+    let arguments = ["check", "--operators", "comparison", "--threshold", "100"];
+    project.deployproof(&[&arguments[..], &["--heal-tests"]].concat()).exits(1);
+    project.deployproof(&[&arguments[..], &["--no-cache"]].concat()).exits(0);
+}

@@ -82,6 +82,9 @@ pub struct Outcome {
     /// The reason on record, if the ratchet admits this survivor.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub admitted: Option<String>,
+    /// The usual build left its code out, and one with more features judged it.
+    #[serde(skip)]
+    pub is_from_second_build: bool,
 }
 
 /// The two sides of a comparison, as Rust literals.

@@ -56,9 +56,9 @@ pub fn heal(
     healing: &mut Healing,
 ) -> Result<()> {
     let survivors = heal::survivors(judged);
-    let needed = features::needed_by(project, &survivors).into_iter().next();
-    let may_choose = settings.run.auto_features && settings.cargo.feature_arguments().is_empty();
-    let (features, ids) = needed.filter(|_| may_choose).unwrap_or_default();
+    let left_out: Vec<&Judged> = judged.iter().copied().filter(|it| it.outcome.is_from_second_build).collect();
+    let (features, ids) =
+        features::needed_by(project, &heal::survivors(&left_out)).into_iter().next().unwrap_or_default();
     let with_features = Settings {
         cargo: CargoOptions { features: features.into_iter().collect(), ..settings.cargo.clone() },
         ..settings.clone()
