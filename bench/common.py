@@ -193,7 +193,8 @@ def check(binary: Path, folder: Path, cache: Path, arguments: list[str]) -> tupl
 def show(title: str, rows: dict[str, dict], summary: dict) -> None:
     columns = list(next(iter(rows.values())))
     cell = lambda value: f"{value:.{max(0, 2 - int(math.log10(max(value, 1))))}f}" if isinstance(value, float) else str(value)
-    totals = {name: how([row[name] for row in rows.values()]) for name, how in summary.items()}
+    figures = lambda name: [row[name] for row in rows.values() if row[name] is not None]
+    totals = {name: how(figures(name)) for name, how in summary.items() if figures(name)}
     print(f"\n{title}\n\n| | {' | '.join(columns)} |\n|---|{'---|' * len(columns)}")
     for name, row in [*rows.items(), *([("all", totals)] if totals else [])]:
         print(f"| {name} | {' | '.join(cell(row.get(column, '')) for column in columns)} |", flush=True)
