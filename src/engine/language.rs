@@ -8,6 +8,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::inputs::ProjectInputs;
 use super::literal::TestCommand;
 use super::run::TestName;
+use super::runner::FileEdit;
 use super::scope::{Scope, SourceMap};
 use super::stopwatch::Stopwatch;
 use super::suite::Suite;
@@ -62,8 +63,14 @@ pub trait Project: Sync {
     /// Mutants with the same group are tested by the same command.
     fn test_group(&self, mutant: &Mutant) -> String;
 
-    /// The project's own command for the tests that can notice `mutants`, with nothing of ours linked in.
-    fn test_command<'a>(&'a self, sandbox: &'a Sandbox, mutants: &[&Mutant]) -> Result<Box<dyn TestCommand + 'a>>;
+    /// The project's own command for the tests that can notice `mutants`, with nothing of ours linked in. Its control
+    /// run will have the edits `rewritten`, which change nothing.
+    fn test_command<'a>(
+        &'a self,
+        sandbox: &'a Sandbox,
+        mutants: &[&Mutant],
+        rewritten: &[FileEdit],
+    ) -> Result<Box<dyn TestCommand + 'a>>;
 
     /// What a person types to run `test`, or else all the tests that can notice `mutant`.
     fn command_by_hand(&self, mutant: &Mutant, test: Option<&TestName>) -> String;

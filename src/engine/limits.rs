@@ -42,6 +42,8 @@ pub struct Conditions {
     pub steps: Option<u64>,
     /// A failure may be reported without a stack trace, which can take longer to print than the test takes to run.
     pub terse: bool,
+    /// It may be a fork of a loaded program. That is quicker, but two such runs have the same layout of memory.
+    pub may_fork: bool,
     /// It may open no socket. For tests that we wrote ourselves.
     pub no_network: bool,
     /// Nothing holds the run back but time, as when the user starts it. Never for a run with a mutant.

@@ -106,7 +106,8 @@ impl Measuring<'_> {
         self.add_notices(std::mem::take(&mut old.notices));
         let suspects = orphans::suspects(self.settings, self.scope, project)?;
         let mut mutants: Vec<&Mutant> = planned.clone();
-        let mut ids: BTreeSet<&str> = planned.iter().map(|mutant| mutant.id.as_str()).collect();
+        let planned_ids: BTreeSet<&str> = planned.iter().map(|mutant| mutant.id.as_str()).collect();
+        let mut ids = planned_ids.clone();
         mutants
             .extend(old.kills.iter().map(|kill| &kill.mutant).chain(&suspects).filter(|mutant| ids.insert(&mutant.id)));
         if mutants.is_empty() {
@@ -115,10 +116,10 @@ impl Measuring<'_> {
 
         self.watch.phase("Preparing the sandbox", None);
         let is_audit = self.scope.origin == Origin::FullRepo && self.settings.selection.mutants.is_empty();
-        let mut old_kills: BTreeMap<String, Outcome> =
-            old.kills.iter().map(|kill| (kill.mutant.id.clone(), kill.outcome.clone())).collect();
-        planned.iter().for_each(|mutant| drop(old_kills.remove(&mutant.id)));
-        old_kills.retain(|_, _| self.settings.run.tier == Tier::Fast);
+        let is_only_compared =
+            |kill: &&OldKill| self.settings.run.tier == Tier::Fast && !planned_ids.contains(kill.mutant.id.as_str());
+        let old_kills: BTreeMap<String, Outcome> =
+            old.kills.iter().filter(is_only_compared).map(|it| (it.mutant.id.clone(), it.outcome.clone())).collect();
         let purpose = if is_audit { Purpose::Audit } else { Purpose::Change { old_kills: &old_kills } };
         let bench = Workbench::open(self.settings, &Overlay::new(), project, self.watch)?;
         let mut results = TierResults::default();

@@ -31,6 +31,8 @@ pub struct Worker<'a> {
     sandbox: &'a Sandbox<'a>,
     options: &'a RunOptions,
     supervisor: Supervisor,
+    /// For jobs that may be forks, since any other job would end their servers.
+    forking_supervisor: Option<Supervisor>,
     /// Held shared by every job, and exclusively by one that must run alone.
     exclusive_run_lock: Arc<RwLock<()>>,
     /// The edits that were made last, and the time that their files were given.
@@ -85,6 +87,7 @@ impl<'a> Runner<'a> {
             sandbox: self.sandbox,
             options: self.options,
             supervisor: Supervisor::start()?,
+            forking_supervisor: None,
             exclusive_run_lock: self.exclusive_run_lock.clone(),
             last_edits: (Vec::new(), SystemTime::now()),
         })
@@ -103,12 +106,20 @@ impl Worker<'_> {
     /// After a job of the kind `Test`, everything that it wrote is undone. After others, the next `edit` does that.
     pub fn run(&mut self, mut job: Job, kind: JobKind, conditions: Conditions) -> Result<Finished> {
         self.hold_back(&mut job, kind, conditions);
-        let finished = self.in_turn(kind, conditions, |worker| worker.supervisor.run(&job))?;
+        let finished = self.in_turn(kind, conditions, |worker| worker.supervisor_for(&job)?.run(&job))?;
         job.log(&finished);
         if !finished.succeeded() {
             self.ensure_room()?;
         }
         Ok(finished)
+    }
+
+    fn supervisor_for(&mut self, job: &Job) -> Result<&mut Supervisor> {
+        Ok(match &mut self.forking_supervisor {
+            _ if !job.may_fork => &mut self.supervisor,
+            Some(supervisor) => supervisor,
+            none => none.insert(Supervisor::start()?),
+        })
     }
 
     /// Starts a job that runs tests on request, with no limit on time.

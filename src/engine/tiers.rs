@@ -90,8 +90,8 @@ impl Tiers<'_> {
     }
 
     fn require_green(&self) -> Result<()> {
-        let command = self.project.test_command(self.sandbox, self.task.mutants)?;
-        self.literal.start(&*command, &Pool::new(1)?, std::iter::empty(), &BTreeSet::new()).map(drop)
+        let command = self.project.test_command(self.sandbox, self.task.mutants, &[])?;
+        self.literal.start(&*command, command.parts(), &Pool::new(1)?, &[], &BTreeSet::new()).map(drop)
     }
 
     /// `None` if what switches say of the mutant stands.
@@ -159,7 +159,7 @@ impl Tiers<'_> {
         for group in groups.values() {
             task.watch.phase("Building for literal edits", None);
             let mutants: Vec<&Mutant> = group.iter().map(|due| task.mutant(due.mutant)).collect();
-            let command = self.project.test_command(self.sandbox, &mutants)?;
+            let command = self.project.test_command(self.sandbox, &mutants, &self.literal.rewritten(group))?;
             let mut learnt = SuiteNotes { notes: fast.notes.notes.clone(), ..SuiteNotes::default() };
             let ended = self.literal.judge(&*command, group, &mut learnt);
             task.cache.keep(LITERAL_NOTES, &learnt)?;

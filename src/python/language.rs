@@ -19,6 +19,7 @@ use crate::engine::language::{self, BaseProject, Configuration, Language, TestCh
 use crate::engine::literal::TestCommand;
 use crate::engine::planning;
 use crate::engine::run::TestName;
+use crate::engine::runner::FileEdit;
 use crate::engine::scope::{self, Extent, Scope, SourceMap};
 use crate::engine::stopwatch::Stopwatch;
 use crate::engine::suite::Suite;
@@ -214,7 +215,12 @@ impl language::Project for Tested<'_> {
         String::new()
     }
 
-    fn test_command<'s>(&'s self, sandbox: &'s Sandbox, _: &[&Mutant]) -> Result<Box<dyn TestCommand + 's>> {
+    fn test_command<'s>(
+        &'s self,
+        sandbox: &'s Sandbox,
+        _: &[&Mutant],
+        _: &[FileEdit],
+    ) -> Result<Box<dyn TestCommand + 's>> {
         Ok(Box::new(PytestCommand::new(self.subject()?, sandbox)?))
     }
 

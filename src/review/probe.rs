@@ -117,7 +117,7 @@ fn observe(
     let probe = ProbeCommand::new(settings, &sandbox, command, mutation)?;
 
     phase(format!("Running `{shown}` unchanged"));
-    let started = Tester::start(&probe, &Pool::new(1)?, &probe.rewritten()?, &BTreeSet::new());
+    let started = Tester::start(&probe, 1, &Pool::new(1)?, &probe.rewritten()?, &BTreeSet::new());
     let tester = match started.map_err(|error| anyhow::anyhow!(excerpts.head(&format!("{error:#}"), OUTPUT_LINES)))? {
         Control::Green(tester) => tester,
         Control::Red(_, Attempt::Refused(errors)) => {

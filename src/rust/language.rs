@@ -18,6 +18,7 @@ use crate::engine::inputs::ProjectInputs;
 use crate::engine::language::{self, BaseProject, Configuration, Language, TestChanges};
 use crate::engine::literal::TestCommand;
 use crate::engine::run::TestName;
+use crate::engine::runner::FileEdit;
 use crate::engine::scope::{Scope, SourceMap};
 use crate::engine::stopwatch::Stopwatch;
 use crate::engine::suite::Suite;
@@ -170,8 +171,13 @@ impl language::Project for Build<'_> {
         }
     }
 
-    fn test_command<'s>(&'s self, sandbox: &'s Sandbox, mutants: &[&Mutant]) -> Result<Box<dyn TestCommand + 's>> {
-        Ok(Box::new(CargoCommand::new(self.subject(mutants)?, sandbox)?))
+    fn test_command<'s>(
+        &'s self,
+        sandbox: &'s Sandbox,
+        mutants: &[&Mutant],
+        rewritten: &[FileEdit],
+    ) -> Result<Box<dyn TestCommand + 's>> {
+        Ok(Box::new(CargoCommand::new(self.subject(mutants)?, sandbox, rewritten)?))
     }
 
     fn command_by_hand(&self, mutant: &Mutant, test: Option<&TestName>) -> String {

@@ -10,6 +10,7 @@ use anyhow::{Result, bail};
 use camino::Utf8Path;
 
 pub use command::{Attempt, Request, TestCommand};
+use tester::LateControlFailed;
 pub use tester::{Control, Judgement, Tester};
 
 use super::failure::NoVerdict;
@@ -18,7 +19,7 @@ use super::run::{RunResult, TestName};
 use super::runner::FileEdit;
 use super::task::{SuiteNotes, Task};
 use super::trust::Reliability;
-use crate::base::model::{Judged, Mutant, MutantIndex, Outcome, Reason, Status, TestNote, WorkerIndex};
+use crate::base::model::{Judged, Mutant, MutantIndex, Outcome, Reason, Status, TestNote, Tier, WorkerIndex};
 use crate::base::text::counted;
 use crate::system::{process, runner_output};
 
@@ -49,19 +50,23 @@ pub(super) fn verdict_name(mutant: &Mutant) -> String {
 }
 
 impl LiteralTier<'_> {
-    /// Fails unless `command` passes on the unchanged code, on each worker of `pool`.
+    /// The files that the edits of `due` will touch, as they are.
+    pub fn rewritten(&self, due: &[Due]) -> Vec<FileEdit> {
+        let files: BTreeSet<&Utf8Path> = due.iter().map(|due| self.task.mutant(due.mutant).file.as_path()).collect();
+        files.into_iter().map(|file| edit(file, self.sources[file].to_owned())).collect()
+    }
+
+    /// Fails unless the first `parts` of `command` pass on the unchanged code.
     pub fn start<'c>(
         &self,
         command: &'c dyn TestCommand,
+        parts: usize,
         pool: &Pool,
-        mutants: impl Iterator<Item = MutantIndex>,
+        due: &[Due],
         known: &BTreeSet<TestNote>,
     ) -> Result<Tester<'c>> {
         self.task.watch.phase("Running the test command", None);
-        let files: BTreeSet<&Utf8Path> = mutants.map(|mutant| self.task.mutant(mutant).file.as_path()).collect();
-        let rewritten: Vec<FileEdit> =
-            files.into_iter().map(|file| edit(file, self.sources[file].to_owned())).collect();
-        match Tester::start(command, pool, &rewritten, known)? {
+        match Tester::start(command, parts, pool, &self.rewritten(due), known)? {
             Control::Green(tester) => Ok(tester),
             Control::Red(_, Attempt::Refused(errors)) => bail!(NoVerdict::RedSuite(errors)),
             Control::Red(part, Attempt::Ran(run)) => {
@@ -74,9 +79,20 @@ impl LiteralTier<'_> {
 
     /// Judges mutants that one command tests.
     pub fn judge(&self, command: &dyn TestCommand, due: &[Due], notes: &mut SuiteNotes) -> Result<()> {
+        // Whoever asks for literal edits is promised a green run of the whole command.
+        let parts = if self.task.options.tier == Tier::Fast { 1 } else { command.parts() };
+        match self.judge_after(parts, command, due, notes) {
+            Err(error) if error.is::<LateControlFailed>() => self.judge_after(command.parts(), command, due, notes),
+            ended => ended,
+        }
+    }
+
+    /// Starts with a control run of that many `parts`.
+    fn judge_after(&self, parts: usize, command: &dyn TestCommand, due: &[Due], notes: &mut SuiteNotes) -> Result<()> {
         let mut groups = self.share_builds(due);
-        let pool = Pool::new(self.task.options.workers.min(groups.len()))?;
-        let tester = self.start(command, &pool, due.iter().map(|due| due.mutant), &notes.notes)?;
+        // A worker's first build and control run cost about as much as two edits.
+        let pool = Pool::new(self.task.options.workers.min(groups.len() / 2))?;
+        let tester = self.start(command, parts, &pool, due, &notes.notes)?;
         notes.notices.extend(tester.notice().into_iter().chain(command.notices()));
         notes.tests_count = notes.tests_count.max(runner_output::passed(&tester.control[0].output).unwrap_or_default());
         while !groups.is_empty() {
@@ -120,9 +136,12 @@ impl LiteralTier<'_> {
     /// If the tests pass with all the edits at once, each survives. Otherwise the group is split.
     fn judge_group(&self, tester: &Tester, worker: WorkerIndex, group: &[&Due]) -> Result<()> {
         if let [due] = group {
-            let outcome = self.judge_one(tester, worker, due).or_else(|error| {
-                process::check_interrupt().map(|()| Outcome::new(Status::Error, None).explained(format!("{error:#}")))
-            })?;
+            let outcome = match self.judge_one(tester, worker, due) {
+                Err(error) if !error.is::<LateControlFailed>() && process::check_interrupt().is_ok() => {
+                    Outcome::new(Status::Error, None).explained(format!("{error:#}"))
+                }
+                judged => judged?,
+            };
             return self.record(tester, due.mutant, outcome);
         }
         if !tester.passes(worker, &self.edits(group)).unwrap_or(false) {

@@ -1,9 +1,12 @@
 //! The verdict on one literal edit. A failure counts only if it can be told from a flaky test, a clash or load.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::fmt;
+use std::ops::Range;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 
 use super::command::{Attempt, Request, TestCommand};
 use crate::base::model::{NondeterminismHints, TestNote, TestNoteKind, WorkerIndex};
@@ -11,19 +14,24 @@ use crate::engine::failure::NoVerdict;
 use crate::engine::limits::{Conditions, Needs};
 use crate::engine::needs;
 use crate::engine::pool::Pool;
-use crate::engine::run::{Run, RunResult, TestName};
+use crate::engine::run::{Cost, Run, RunResult, TestName};
 use crate::engine::runner::FileEdit;
 use crate::engine::trust::{Confirmation, Reliability, Trust};
+use crate::system::process;
 
 /// How often to start a part over because a test was found flaky.
 const ROUNDS: usize = 3;
+/// What a part that has had no control run is taken to last, beyond the first part's time.
+const GUESSED_TIME: Duration = Duration::from_secs(10);
 const FIRST: WorkerIndex = WorkerIndex(0);
 
 /// A test command whose control run has passed.
 pub struct Tester<'a> {
     pub command: &'a dyn TestCommand,
-    /// The control run of each part.
+    /// The control runs that were made at the start, in the order of the parts. The first part always has one.
     pub control: Vec<Run>,
+    /// For each part, the cost of a control run that was made only when an edit did not pass it. `None` if that failed.
+    late_control: Vec<OnceLock<Option<Cost>>>,
     pub needs: Needs,
     /// The test that failed under the strictest conditions, if one did.
     needy_test: Option<TestName>,
@@ -34,6 +42,16 @@ pub enum Control<'a> {
     Green(Tester<'a>),
     /// With the part that did not pass, even with nothing holding it back.
     Red(usize, Attempt),
+}
+
+/// A late control run has failed. A new `Tester` has to find out why, with a control run of every part.
+#[derive(Debug)]
+pub struct LateControlFailed;
+
+impl fmt::Display for LateControlFailed {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("a part of the test command fails on the unchanged code")
+    }
 }
 
 pub enum Judgement {
@@ -47,19 +65,25 @@ pub enum Judgement {
 }
 
 impl<'a> Tester<'a> {
-    /// Runs the command unchanged on each worker of `pool`, and finds the least that it needs.
+    /// Runs the command's first `parts` unchanged, and finds the least that they need. An edit that passes a later part
+    /// shows that part to be green, so it gets its control run only if one does not.
     ///
     /// `rewritten` holds the files that will be edited, as they are, so that time limits allow for building them.
     /// `known` is what has been noted about tests before.
     pub fn start(
         command: &'a dyn TestCommand,
+        parts: usize,
         pool: &Pool,
         rewritten: &[FileEdit],
         known: &BTreeSet<TestNote>,
     ) -> Result<Control<'a>> {
         let trust = Mutex::new(known.iter().filter_map(trust_from).collect());
-        let mut tester = Tester { command, control: Vec::new(), needs: Needs::default(), needy_test: None, trust };
-        let run = |worker: WorkerIndex, conditions: Conditions| tester.run_unchanged(worker, rewritten, conditions);
+        let (control, late_control) = (Vec::new(), vec![OnceLock::new(); command.parts()]);
+        let mut tester = Tester { command, control, late_control, needs: Needs::default(), needy_test: None, trust };
+        // On other workers, the first part is enough to build their copies and to show a clash.
+        let run = |worker: WorkerIndex, conditions: Conditions| {
+            tester.run_unchanged(worker, 0..if worker == FIRST { parts } else { 1 }, rewritten, conditions)
+        };
         let first = pool.on_each(|worker| run(worker, Conditions::default()))?;
         let failure = match first.into_iter().collect::<Result<Vec<Vec<Run>>, _>>() {
             Ok(mut passed) => return Ok(Control::Green(Tester { control: passed.swap_remove(0), ..tester })),
@@ -87,18 +111,32 @@ impl<'a> Tester<'a> {
     fn run_unchanged(
         &self,
         worker: WorkerIndex,
+        parts: Range<usize>,
         edits: &[FileEdit],
         conditions: Conditions,
     ) -> Result<Result<Vec<Run>, (usize, Attempt)>> {
         let (mut runs, excused) = (Vec::new(), self.flaky_tests());
-        // On other workers, the first part is enough to build their copies and to show a clash.
-        for part in 0..if worker == FIRST { self.command.parts() } else { 1 } {
+        for part in parts {
             match self.command.attempt(worker, Request { edits, part, only: None, excused: &excused, conditions })? {
                 Attempt::Ran(run) if run.passed() => runs.push(run),
                 attempt => return Ok(Err((part, attempt))),
             }
         }
         Ok(Ok(runs))
+    }
+
+    /// `None` while the part has had no control run.
+    fn usual_cost(&self, part: usize) -> Option<Cost> {
+        self.control.get(part).map(|run| run.cost).or_else(|| *self.late_control[part].get()?)
+    }
+
+    fn control_late(&self, worker: WorkerIndex, part: usize) -> Result<()> {
+        let cost = self.late_control[part].get_or_init(|| {
+            let runs = self.run_unchanged(worker, part..part + 1, &[], Conditions::control(self.needs)).ok()?.ok()?;
+            Some(runs[0].cost)
+        });
+        process::check_interrupt()?;
+        cost.map(drop).context(LateControlFailed)
     }
 
     /// Whether every part passes with `edits`. A failure is not looked into.
@@ -142,7 +180,8 @@ impl<'a> Tester<'a> {
         events: &mut Vec<String>,
     ) -> Result<Judgement> {
         let mut alone = false;
-        for _ in 0..=ROUNDS {
+        for _ in 0..=ROUNDS + usize::from(self.usual_cost(part).is_none()) {
+            let is_controlled = self.usual_cost(part).is_some();
             let mut excused = self.flaky_tests();
             excused.retain(|test| Some(test) != caught_by);
             let mut request = Request { only, ..self.request(edits, part, &excused) };
@@ -154,6 +193,9 @@ impl<'a> Tester<'a> {
             events.push(format!("with the literal edit, `{}` {}", self.command.describe(part), run.result.describe()));
             if run.passed() {
                 return Ok(Judgement::Passed(run));
+            } else if !is_controlled {
+                self.control_late(worker, part)?;
+                continue;
             } else if caught_by.is_some() {
                 return Ok(Judgement::Failed(run));
             } else if run.result == RunResult::TimedOut && !std::mem::replace(&mut alone, true) {
@@ -191,7 +233,7 @@ impl<'a> Tester<'a> {
         let killer = failure.failed_tests.iter().min_by_key(|test| trust_in(test).reliability);
         // Nothing is known of what the command's tests do, so any of them may want a port or a lock.
         let hints = NondeterminismHints { shared: true, ..NondeterminismHints::default() };
-        let usual = self.control[request.part].cost.time;
+        let usual = request.conditions.usual.unwrap_or_default().time;
         let proof = killer.map(trust_in).unwrap_or_default().proof_for(failure, hints, usual);
         let confirmation = proof.confirm(|with_mutant| {
             let edits = if with_mutant { request.edits } else { &[] };
@@ -209,13 +251,9 @@ impl<'a> Tester<'a> {
     }
 
     fn request<'r>(&self, edits: &'r [FileEdit], part: usize, excused: &'r BTreeSet<TestName>) -> Request<'r> {
-        Request {
-            edits,
-            part,
-            only: None,
-            excused,
-            conditions: Conditions::following(self.control[part].cost, self.needs),
-        }
+        let first = self.control[0].cost;
+        let usual = self.usual_cost(part).unwrap_or(Cost { time: first.time + GUESSED_TIME, ..first });
+        Request { edits, part, only: None, excused, conditions: Conditions::following(usual, self.needs) }
     }
 
     fn trust(&self) -> MutexGuard<'_, BTreeMap<TestName, Trust>> {

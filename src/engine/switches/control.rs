@@ -44,7 +44,8 @@ impl ControlRun<'_> {
 
     fn of_one(&self, worker: WorkerIndex, test: &Test, known: Needs) -> Result<Control> {
         let record = |conditions: Conditions| self.suite.run(worker, &[test.index], Mode::Recording, conditions);
-        let (mut needs, mut run) = (known, record(Conditions::control(known))?);
+        let may_fork = test.kind != TestKind::WholeProgram;
+        let (mut needs, mut run) = (known, record(Conditions { may_fork, ..Conditions::control(known) })?);
         let failed_at_first = !run.passed();
         match run.result {
             RunResult::Passed => {}

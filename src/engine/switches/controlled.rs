@@ -99,6 +99,11 @@ impl ControlledTest {
         self.is_cheap() && matches!(self.test.kind, TestKind::InProgram(_)) && self.reliability() == Reliability::Sound
     }
 
+    /// A whole program is the last word on a survivor, so it is started as the user's own command starts it.
+    pub fn may_fork(&self) -> bool {
+        self.is_cheap() && !self.is_whole_program() && !self.unpredictable && self.reliability() == Reliability::Sound
+    }
+
     pub fn is_whole_program(&self) -> bool {
         self.test.kind == TestKind::WholeProgram
     }

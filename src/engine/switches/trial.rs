@@ -131,8 +131,9 @@ impl<'a> Trial<'a> {
         let tests = || batch.iter().map(|test| &self.tests[test]);
         let steps = tests().map(|test| test.step_budget() - LEAST_STEPS).fold(LEAST_STEPS, u64::saturating_add);
         let usual = Cost { time: tests().map(|test| test.cost.time).sum(), ..Cost::default() };
-        let terse = tests().all(ControlledTest::may_be_terse);
-        let conditions = Conditions { steps: Some(steps), terse, ..Conditions::following(usual, Needs::default()) };
+        let (terse, may_fork) = (tests().all(ControlledTest::may_be_terse), tests().all(ControlledTest::may_fork));
+        let conditions =
+            Conditions { steps: Some(steps), terse, may_fork, ..Conditions::following(usual, Needs::default()) };
         let conditions = self.cut_short(conditions, LEAST_SOFT_TIMEOUT);
         let run = self.suite.run(self.worker, &batch, Mode::With(self.mutant), conditions)?;
         if run.passed() {
@@ -153,8 +154,8 @@ impl<'a> Trial<'a> {
     /// `put_off` says how the test was stopped before, if this is its second run.
     fn try_one(&mut self, index: TestIndex, put_off: Option<Overrun>) -> Result<Option<Kill>> {
         let test = &self.tests[&index];
-        let (steps, terse) = (Some(test.step_budget()), test.may_be_terse());
-        let full = Conditions { steps, terse, ..Conditions::following(test.cost, test.needs) };
+        let (steps, terse, may_fork) = (Some(test.step_budget()), test.may_be_terse(), test.may_fork());
+        let full = Conditions { steps, terse, may_fork, ..Conditions::following(test.cost, test.needs) };
         let conditions = match put_off {
             None => self.cut_short(full, LEAST_SOFT_TIMEOUT),
             Some(Overrun::Steps) => self.cut_short(Conditions { steps: None, ..full }, LEAST_TIME_FOR_RUNAWAY),

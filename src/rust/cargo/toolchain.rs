@@ -45,6 +45,11 @@ impl Toolchain {
         self.minor_version() >= Some(95)
     }
 
+    /// A fork server needs glibc, and a standard library that ends a program's arguments at a null one.
+    pub fn can_fork_tests(&self) -> bool {
+        self.host.ends_with("-linux-gnu") && self.minor_version() >= Some(70)
+    }
+
     /// What makes rustdoc start doctests through a runner, where Cargo is too old to pass its own runner on.
     pub fn doctest_runner_flag(&self) -> Option<&'static str> {
         match self.minor_version()? {

@@ -41,6 +41,8 @@ pub struct ChangedTests {
     /// The tests and helpers that were deleted, switched off or changed: lines of the old text, from 1, attributes
     /// included.
     pub lines: Vec<RangeInclusive<usize>>,
+    /// The names of the tests among them. If there are as many as `lines`, no helper has changed.
+    pub test_names: Vec<String>,
     /// Any test that uses the file may be weaker: it no longer runs, or its constants, macros or data changed.
     pub whole_file: bool,
     /// For each doctest that was removed, switched off or changed, a part of the name that rustdoc gave it.
@@ -99,6 +101,7 @@ pub fn changed_tests(settings: &Settings, scope: &Scope, project: &Project) -> R
             Kind::Definition | Kind::Invocation => change.whole_file = true,
             Kind::Test | Kind::Helper => {
                 change.lines.push(item.lines.clone());
+                change.test_names.extend((item.kind == Kind::Test).then(|| item.name.replace("r#", "")));
                 let gates = after.and_then(|file| file.tests).zip(before.tests);
                 change.whole_file |= !gates.is_some_and(|(after, before)| after.is_as_wide_as(&before));
             }

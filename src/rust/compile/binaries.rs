@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::{Artifact, Package};
 
-use super::shims::{Call, MERGED_PROGRAM_VARIABLE};
+use super::shims::{Call, MERGED_NUMBER_VARIABLE, MERGED_PROGRAM_VARIABLE};
 use crate::rust::cargo::{self, Workspace};
 use crate::system::sandbox::Sandbox;
 
@@ -71,6 +71,11 @@ impl TestBinary {
 
     pub fn is_doctest(&self) -> bool {
         self.source.is_none()
+    }
+
+    /// Whether its program runs other tests too, when it is told to.
+    pub fn shares_program(&self) -> bool {
+        self.harness == Harness::Libtest || self.environment.contains_key(MERGED_NUMBER_VARIABLE)
     }
 }
 

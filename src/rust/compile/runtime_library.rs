@@ -29,7 +29,8 @@ pub(super) fn built(home: &Path, compiler: &OsStr, target: Option<&str>) -> Resu
     fs::write(&source, runtime::source())?;
     let mut command = Command::new(compiler);
     command.args(["--crate-name", runtime::CRATE_NAME, "--crate-type=rlib", "--edition=2018", "--cap-lints=allow"]);
-    command.args(["-Copt-level=2", "-Ccodegen-units=1"]).arg(format!("-Cmetadata={}", library.display()));
+    // The build waits for this, so it may use several cores.
+    command.args(["-Copt-level=2", "-Ccodegen-units=4", "-Clto=off"]).arg(format!("-Cmetadata={}", library.display()));
     command.args(target.into_iter().flat_map(|target| ["--target", target]));
     // The compiler writes its folder into the library, which has to come out the same each time.
     let output = command.current_dir(home).arg(&source).arg("-o").arg(&unfinished).output()?;

@@ -119,7 +119,7 @@ impl Switch<'_> {
             (Some(Need::LiteralEdit), _) => return self.give_up(unswitchable()),
             _ if is_whole_body && function.opaque => {
                 // A `return` would give its iterator past the switch.
-                if text[edit.clone()].contains("return") {
+                if function.returns_early {
                     return self.give_up(unswitchable());
                 }
                 let form = Form::EmptyIterator;

@@ -38,6 +38,8 @@ pub struct Function {
     pub(super) loop_heads: Vec<usize>,
     /// Its signature does not name its return type, so a second body could give it a second type.
     pub(super) opaque: bool,
+    /// It has a `return` of its own, and not only those of its closures.
+    pub(super) returns_early: bool,
     /// Parts of the body may be left out of a build that has the rest.
     pub(super) has_cfg: bool,
     /// Its body has items or inner attributes, which a copy of the body would see twice.
@@ -212,6 +214,7 @@ impl<'a> Walk<'a> {
             entry: Entry::Expression,
             loop_heads: Vec::new(),
             opaque: true,
+            returns_early: false,
             declares_names: false,
             is_template: self.place.in_template,
             constant: None,
@@ -252,6 +255,7 @@ impl<'a> Walk<'a> {
         let function = self.add(&item.name, start..body.end, own, body);
         function.hints = NondeterminismHints { random: hints.random || has_attribute(PROPERTY_TESTS), ..hints };
         function.opaque = words(returned).any(|word| word == "impl");
+        function.returns_early = function.opaque && returns_early(block);
         function.declares_names = block.stmts.iter().any(|statement| matches!(statement, Stmt::Item(_)))
             || item.attributes.iter().any(|attribute| matches!(attribute.style, syn::AttrStyle::Inner(_)));
         (function.entry, function.constant) = (entry, constant);
@@ -341,4 +345,22 @@ impl Visit<'_> for Walk<'_> {
         }
         visit::visit_expr(self, expression);
     }
+}
+
+/// A `return` in a macro is not seen. The compiler then refuses the switch.
+fn returns_early(body: &Block) -> bool {
+    struct Finder(bool);
+    impl Visit<'_> for Finder {
+        fn visit_expr(&mut self, expression: &Expr) {
+            match expression {
+                Expr::Return(_) => self.0 = true,
+                Expr::Closure(_) | Expr::Async(_) => {}
+                _ => visit::visit_expr(self, expression),
+            }
+        }
+        fn visit_item(&mut self, _: &syn::Item) {}
+    }
+    let mut finder = Finder(false);
+    finder.visit_block(body);
+    finder.0
 }

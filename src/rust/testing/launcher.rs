@@ -1,5 +1,6 @@
 //! Starts test programs that were built with switches, the way Cargo would, and reads what they did.
 
+use std::collections::HashSet;
 use std::fs;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -8,7 +9,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::base::config::RunOptions;
 use crate::base::model::{Reason, WorkerIndex};
-use crate::engine::limits::{Conditions, JobKind};
+use crate::engine::limits::{Conditions, JobKind, Needs};
 use crate::engine::pool::Pool;
 use crate::engine::run::{Run, RunResult, TestName};
 use crate::engine::runner::{Runner, Worker};
@@ -29,6 +30,9 @@ pub struct RustTest {
     pub name: Option<String>,
 }
 
+/// A program, the arguments that choose among its tests, and whether those may be several.
+type Tests<'a> = (&'a TestBinary, &'a [String], bool);
+
 pub struct Launcher<'a> {
     sandbox: &'a Sandbox<'a>,
     cargo: &'a CargoSetup,
@@ -36,6 +40,8 @@ pub struct Launcher<'a> {
     pub pool: Pool,
     /// Each worker's, once it has run something.
     records: Vec<Mutex<Option<Record>>>,
+    /// Each test that has passed in a fork, by the id of the server, and the test's name.
+    passed_in_forks: Mutex<HashSet<(i32, String)>>,
     function_count: usize,
     switch_count: usize,
 }
@@ -71,6 +77,7 @@ impl<'a> Launcher<'a> {
             runner: Runner::for_programs(sandbox, options),
             records: (0..pool.size()).map(|_| Mutex::new(None)).collect(),
             pool,
+            passed_in_forks: Mutex::default(),
             function_count: schemata.probe_count(),
             switch_count: schemata.switch_count(),
         })
@@ -101,15 +108,40 @@ impl<'a> Launcher<'a> {
     }
 
     /// With `holds_many`, the run ends at the first test that fails, and that test is named.
-    pub fn run(
+    ///
+    /// Forks of one server share the layout of their memory, and so the order of some hash maps. A test's failure in
+    /// a fork therefore stands only if that test can pass in a fork of the same server.
+    pub fn run(&self, index: WorkerIndex, tests: Tests, mode: Mode, conditions: Conditions) -> Result<Run> {
+        let ((binary, arguments, holds_many), cargo) = (tests, self.cargo);
+        let can_fork = binary.shares_program() && cargo.config.runner.is_empty() && cargo.toolchain.can_fork_tests();
+        let may_fork = conditions.may_fork && conditions.needs == Needs::default() && can_fork;
+        let conditions = Conditions { may_fork, ..conditions };
+        let (run, server) = self.run_once(index, tests, mode, conditions)?;
+        let is_endless_control = run.result == RunResult::TimedOut && conditions.usual.is_none();
+        let Some(server) = server.filter(|_| !holds_many && !is_endless_control) else { return Ok(run) };
+        let key = (server, arguments.last().unwrap_or(&binary.name).clone());
+        let passes = || self.passed_in_forks.lock().unwrap_or_else(PoisonError::into_inner);
+        let can_pass = run.passed() || passes().contains(&key) || {
+            let (unchanged, its_server) = self.run_once(index, tests, Mode::Unchanged, conditions)?;
+            unchanged.passed() && its_server == Some(server)
+        };
+        if !can_pass {
+            return Ok(self.run_once(index, tests, mode, Conditions { may_fork: false, ..conditions })?.0);
+        }
+        passes().insert(key);
+        Ok(run)
+    }
+
+    /// The run, and the id of the fork server that it came from.
+    fn run_once(
         &self,
         index: WorkerIndex,
-        (binary, arguments, holds_many): (&TestBinary, &[String], bool),
+        (binary, arguments, holds_many): Tests,
         mode: Mode,
         conditions: Conditions,
-    ) -> Result<Run> {
+    ) -> Result<(Run, Option<i32>)> {
         self.with_record(index, |worker, record| {
-            let mut job = self.job(worker, binary, conditions).with(arguments);
+            let mut job = Job { may_fork: conditions.may_fork, ..self.job(worker, binary, conditions).with(arguments) };
             let is_mutated = matches!(mode, Mode::With(_));
             job.stop_at = (holds_many && is_mutated).then(|| libtest::FAILURE_SIGN.to_owned());
             let builds = builds_file(record.path());
@@ -119,7 +151,8 @@ impl<'a> Launcher<'a> {
             record.arm(&mut job, mode, conditions.steps);
             let finished = worker.run(job, JobKind::Test, conditions);
             let (trace, is_out_of_steps) = record.take();
-            let mut run = Run { trace, ..Run::of(finished?) };
+            let finished = finished?;
+            let (server, mut run) = (finished.server, Run { trace, ..Run::of(finished) });
             run.result = result_of(binary.harness, &run, holds_many);
             run.count_steps(is_out_of_steps);
             if holds_many && !run.passed() {
@@ -130,7 +163,7 @@ impl<'a> Launcher<'a> {
                 run.trace.started_build = true;
                 fs::write(builds, "")?;
             }
-            Ok(run)
+            Ok((run, server))
         })
     }
 

@@ -37,3 +37,22 @@ pub struct Focus<'a> {
     pub changed: &'a [ChangedTests],
     pub care: Care,
 }
+
+impl Focus<'_> {
+    /// Leaves out the tests of a package in which only other tests have changed. What a helper, a constant or a macro
+    /// serves is seen by running them all, and so is a changed test whose name no listed one holds.
+    fn narrow(&self, tests: &mut Vec<RustTest>) {
+        let packages: BTreeSet<&String> = self.changed.iter().map(|changed| &changed.package).collect();
+        for package in packages {
+            let changed = || self.changed.iter().filter(|changed| changed.package == *package);
+            let names = || changed().flat_map(|changed| &changed.test_names);
+            let holds = |test: &RustTest, name: &str| test.binary.package == *package && test.label().contains(name);
+            let is_known = changed().all(|it| !it.whole_file && it.test_names.len() == it.lines.len())
+                && names().all(|name| tests.iter().any(|test| holds(test, name)));
+            let is_other = |test: &RustTest| {
+                test.name.is_some() && test.binary.package == *package && !names().any(|name| holds(test, name))
+            };
+            tests.retain(|test| !(is_known && is_other(test)));
+        }
+    }
+}

@@ -202,8 +202,9 @@ impl<'a> SwitchedSuite<'a> {
     fn register(&mut self, listed: Vec<RustTest>) -> Vec<Test> {
         let first = self.programs.len();
         self.programs.extend(listed.chunk_by(|one, other| Arc::ptr_eq(&one.binary, &other.binary)).map(<[_]>::to_vec));
-        let mut tests = Vec::new();
-        for test in self.choice.keep(listed) {
+        let (mut chosen, mut tests) = (self.choice.keep(listed), Vec::new());
+        self.subject.focus.inspect(|focus| focus.narrow(&mut chosen));
+        for test in chosen {
             let is_own = |program: &Vec<RustTest>| Arc::ptr_eq(&program[0].binary, &test.binary);
             let kind = match self.programs[first..].iter().position(is_own).filter(|_| test.name.is_some()) {
                 Some(at) => TestKind::InProgram(ProgramIndex(first + at)),

@@ -24,6 +24,9 @@ pub struct Job {
     /// Folders that the job sees through an overlay: it may write there, and its writes vanish when it ends.
     /// What `Limits::writable` names stays real. The job fails to start unless `can_overlay` is true.
     pub throwaway: Vec<Utf8PathBuf>,
+    /// If the program links the fork server, it may stay loaded for later jobs. Repeating the last argument must change
+    /// nothing. A job without this ends its supervisor's servers.
+    pub may_fork: bool,
 }
 
 /// `None` means no limit. All but the times apply to each process of the job on its own.
@@ -52,8 +55,8 @@ pub struct Finished {
     /// The head and tail of what it printed.
     pub output: String,
     pub duration: Duration,
-    /// User and system time of all the job's processes.
-    pub cpu_time: Duration,
+    /// The id of the fork server that it came from. Forks of one server have the same layout of memory.
+    pub server: Option<i32>,
     /// The most that one process other than a compiler was seen to hold. A job of under 50 ms is not looked at.
     pub peak_memory: u64,
 }
@@ -102,7 +105,7 @@ impl Job {
 impl Finished {
     /// A job that cost nothing.
     pub fn new(ending: Ending, output: impl Into<String>) -> Finished {
-        Finished { ending, output: output.into(), duration: Duration::ZERO, cpu_time: Duration::ZERO, peak_memory: 0 }
+        Finished { ending, output: output.into(), duration: Duration::ZERO, server: None, peak_memory: 0 }
     }
 
     pub fn succeeded(&self) -> bool {

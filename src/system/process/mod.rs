@@ -1,5 +1,6 @@
 //! The one door to child processes. No process started here outlives its job.
 
+mod forks;
 mod job;
 mod os;
 mod output;
@@ -8,6 +9,7 @@ mod supervisor;
 #[cfg(test)]
 pub mod tests;
 
+pub use forks::server_source as fork_server_source;
 pub use job::{Ending, Finished, Job, Limits};
 pub use os::{can_confine, can_cut_network, hand_over, is_deadlocked_group};
 pub use signals::{check_interrupt, end_with_standard_input, go_on, interrupted, stop_early, watch_signals};

@@ -70,9 +70,7 @@ fn a_job_ends_by_itself_at_a_text_or_at_its_time() {
     assert_eq!(supervisor.run(&stopped).unwrap().ending, Ending::Stopped);
     let mut spinning = acting("spin");
     spinning.limits.time = Some(std::time::Duration::from_millis(200));
-    let finished = supervisor.run(&spinning).unwrap();
-    assert_eq!(finished.ending, Ending::TimedOut);
-    assert!(cfg!(windows) || !finished.cpu_time.is_zero());
+    assert_eq!(supervisor.run(&spinning).unwrap().ending, Ending::TimedOut);
     assert!(supervisor.run(&Job::new("no-such-program", ".".into())).is_err());
 }
 

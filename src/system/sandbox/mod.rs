@@ -195,7 +195,7 @@ impl<'a> Sandbox<'a> {
         build: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
         let mut replica = lock(&self.build);
-        let built = replica.replace_files(texts, unbuilt).and_then(|()| build());
+        let built = replica.replace_files(texts, unbuilt, &self.listing).and_then(|()| build());
         replica.restore_files(texts.keys(), &self.listing)?;
         replica.save()?;
         built

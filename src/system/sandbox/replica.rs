@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::listing::{self, Content, Entry, Listing, digest_file, key};
 use super::removal::{remove, unlock};
 use super::walk::{stamp_of, stamp_of_folder};
+use super::watch::Watch;
 use super::{cache, surroundings};
 use crate::base::model::digest;
 use crate::system::links;
@@ -23,6 +24,8 @@ pub(super) struct Replica {
     root: Utf8PathBuf,
     tree: Utf8PathBuf,
     inventory: Inventory,
+    /// Spares a build that wrote nothing in a folder of bulk a look at every file in it.
+    bulk_watch: Option<Watch>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -47,7 +50,13 @@ impl Replica {
     }
 
     fn at(tree: Utf8PathBuf, root: &Utf8Path, inventory_file: Utf8PathBuf) -> Replica {
-        Replica { inventory: cache::load(&inventory_file), inventory_file, root: root.to_owned(), tree }
+        Replica {
+            inventory: cache::load(&inventory_file),
+            inventory_file,
+            root: root.to_owned(),
+            tree,
+            bulk_watch: None,
+        }
     }
 
     /// A folder that is bulk has an inventory of its own, which is read only when something in the folder has changed.
@@ -174,7 +183,13 @@ impl Replica {
         &mut self,
         texts: &BTreeMap<Utf8PathBuf, String>,
         unbuilt: impl Fn(&str) -> bool,
+        listing: &Listing,
     ) -> Result<()> {
+        let folders = bulk_folders(listing).map(|(path, ..)| self.tree.as_std_path().join(path));
+        let folders: Vec<PathBuf> = folders.collect();
+        if !folders.is_empty() && self.bulk_watch.as_mut().is_none_or(Watch::changed) {
+            self.bulk_watch.get_or_insert_default().cover_by_events(folders);
+        }
         for (path, written) in &mut self.inventory.files {
             let outdated = written.shown.is_some() && !texts.contains_key(Utf8Path::new(path)) && !unbuilt(path);
             if outdated {
@@ -218,8 +233,11 @@ impl Replica {
 
     fn note_generated(&mut self, listing: &Listing) -> Result<()> {
         self.inventory.generated = self.strays(listing)?.iter().map(|path| key(path)).collect();
-        for (path, entry) in listing {
-            let Entry::Bulk { stamp, source, is_folder: true } = entry else { continue };
+        if self.bulk_watch.as_mut().is_some_and(|watch| !watch.changed()) {
+            return Ok(());
+        }
+        self.bulk_watch = None;
+        for (path, stamp, source) in bulk_folders(listing) {
             let present = stamp_of_folder(&self.tree.as_std_path().join(path))?;
             if self.stamp(path).is_some_and(|earlier| earlier != present) {
                 let mut copy = self.of_bulk(path)?;
@@ -248,6 +266,14 @@ impl Replica {
         }
         Ok(listing)
     }
+}
+
+/// The path, stamp and source of each.
+fn bulk_folders(listing: &Listing) -> impl Iterator<Item = (&Path, &str, &Path)> {
+    listing.iter().filter_map(|(path, entry)| match entry {
+        Entry::Bulk { stamp, source, is_folder: true } => Some((&**path, &**stamp, &**source)),
+        _ => None,
+    })
 }
 
 /// Gives the new file the present time unless told another: an old one would let Cargo keep a stale build.

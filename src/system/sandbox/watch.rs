@@ -25,15 +25,23 @@ enum Means {
 impl Watch {
     /// Takes the present state of `folders`, and of all that is in them, as unchanged.
     pub(super) fn cover(&mut self, folders: Vec<PathBuf>) -> Result<()> {
+        if !self.cover_by_events(folders) {
+            self.means = Means::Stamps(self.stamps()?);
+        }
+        Ok(())
+    }
+
+    /// The same, but only if that takes no look at each file. Otherwise `folders` always count as changed.
+    pub(super) fn cover_by_events(&mut self, folders: Vec<PathBuf>) -> bool {
         self.folders = folders;
         #[cfg(target_os = "linux")]
         if let Some(inotify) = self.subscribe() {
             self.means = Means::Events(inotify);
             self.changed();
-            return Ok(());
+            return true;
         }
-        self.means = Means::Stamps(self.stamps()?);
-        Ok(())
+        self.means = Means::NotStarted;
+        false
     }
 
     /// After `true`, the caller has to `cover` again.

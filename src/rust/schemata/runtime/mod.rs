@@ -34,6 +34,7 @@ pub fn source() -> String {
          pub use {{iterator::*, steering::*, switches::*, types::*}};\n"
     )
     .replace("unsafe extern", "extern")
+        + &crate::system::process::fork_server_source()
 }
 
 #[test]

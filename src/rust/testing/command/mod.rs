@@ -7,6 +7,7 @@ mod steps;
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -34,6 +35,8 @@ pub struct CargoCommand<'a> {
     steps: Vec<Step>,
     /// Where the dependencies were built first. Other workers copy them from there.
     first_target: Utf8PathBuf,
+    /// How long that build took, and so at most how long an edit's should.
+    first_build: Duration,
     notices: Vec<String>,
     learnt: Mutex<Learnt>,
 }
@@ -58,7 +61,8 @@ struct Build {
 
 impl<'a> CargoCommand<'a> {
     /// Builds the unchanged code once with nothing holding it back, since Cargo may have to download packages.
-    pub fn new(subject: Subject<'a>, sandbox: &'a Sandbox) -> Result<CargoCommand<'a>> {
+    /// With `rewritten` in place, that build serves the control run too.
+    pub fn new(subject: Subject<'a>, sandbox: &'a Sandbox, rewritten: &[FileEdit]) -> Result<CargoCommand<'a>> {
         sandbox.sync()?;
         let workspace = &subject.cargo.workspace;
         cargo::seed_target(workspace, &workspace.target_dir, &sandbox.target_dir())?;
@@ -69,11 +73,12 @@ impl<'a> CargoCommand<'a> {
             steps: steps::of(&subject, &packages.built),
             packages,
             first_target: sandbox.target_dir(),
+            first_build: Duration::ZERO,
             notices: Vec::new(),
             learnt: Mutex::default(),
             subject,
         };
-        let mut built = command.build_unchanged();
+        let mut built = command.build_unchanged(rewritten);
         if let Err(error) = &built
             && error.is::<NoVerdict>()
             && command.packages.built != command.subject.tested
@@ -81,16 +86,16 @@ impl<'a> CargoCommand<'a> {
             command.notices.push(packages::not_unified(&failure::headline(error)));
             command.packages.built = command.subject.tested.clone();
             command.steps = steps::of(&command.subject, &command.packages.built);
-            built = command.build_unchanged();
+            built = command.build_unchanged(rewritten);
         }
-        command.first_target = built?;
+        (command.first_target, command.first_build) = built?;
         command.choose_tests()?;
         Ok(command)
     }
 
-    /// Returns the target folder.
-    fn build_unchanged(&self) -> Result<Utf8PathBuf> {
-        self.with_worker(WorkerIndex(0), &[], |worker| {
+    /// Returns the target folder, and the time that it took.
+    fn build_unchanged(&self, rewritten: &[FileEdit]) -> Result<(Utf8PathBuf, Duration)> {
+        self.with_worker(WorkerIndex(0), rewritten, |worker| {
             let mut build = self.build(worker, &self.steps[0].build, Conditions::as_the_user_runs_it(), false)?;
             if build.log.suggests_damage() {
                 sandbox::remove(worker.dir.target_dir().as_std_path())?;
@@ -100,7 +105,7 @@ impl<'a> CargoCommand<'a> {
             if !build.finished.succeeded() {
                 bail!(NoVerdict::RedSuite(self.cause(worker, &build)));
             }
-            Ok(worker.dir.target_dir())
+            Ok((worker.dir.target_dir(), build.finished.duration))
         })
     }
 
@@ -264,7 +269,7 @@ impl TestCommand for CargoCommand<'_> {
                 return self.unbuilt(worker, &Build { finished, log: BuildLog::default(), ..build }, &request);
             }
             let mut run = self.read(&job, finished, &request);
-            run.cost.build = build.finished.duration;
+            run.cost.build = build.finished.duration.max(self.first_build);
             Ok(Attempt::Ran(run))
         })
     }

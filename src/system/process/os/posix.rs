@@ -29,7 +29,7 @@ pub(super) fn resident_limit(limits: &Limits) -> Option<u64> {
     limits.resident_bytes.into_iter().chain(limits.memory_bytes).min()
 }
 
-pub(super) fn is_deadlocked(_: Pid, _: &mut ProcessTable) -> bool {
+pub(super) fn is_deadlocked(_: Pid, _: &[Pid], _: &mut ProcessTable) -> bool {
     false
 }
 

@@ -4,21 +4,19 @@ use std::fs::File;
 use std::io::{self, PipeReader, Read};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
-use std::process::{Command, ExitCode};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitCode, ExitStatus};
 use std::time::{Duration, Instant};
 
-use camino::Utf8Path;
-use nix::sys::resource::{UsageWho, getrusage};
-use nix::sys::time::TimeValLike;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{FdFlags, fcntl_dupfd_cloexec, fcntl_setfd};
-use rustix::process::{Pid, Signal, WaitOptions, WaitStatus, kill_process, kill_process_group, setsid, wait};
+use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group, setsid, wait};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGTERM, SIGXFSZ};
 
 use super::family::{self, KILL_TIMEOUT};
 use super::kernel::{self, BETWEEN_WEIGHINGS, Launcher, ProcessTable};
 use super::resource_limits::ResourceLimits;
+use crate::system::process::forks::{Heard, Server, Servers};
 use crate::system::process::job::{Ending, Finished, Job};
 use crate::system::process::output::Output;
 
@@ -30,16 +28,32 @@ pub struct JobWatcher {
     child_ended: UnixStream,
     launcher: Launcher,
     processes: ProcessTable,
+    servers: Servers,
     buffer: Vec<u8>,
 }
 
 /// A job that has been started.
 struct Running {
+    /// Its server, until that has named the fork.
     leader: Pid,
+    server: Option<Server>,
+    forked_from: Option<i32>,
     /// `None` once every process has closed its end.
     pipe: Option<PipeReader>,
     output: Output,
     peak_memory: u64,
+}
+
+impl Running {
+    fn new(leader: Pid, pipe: Option<PipeReader>, server: Option<Server>) -> Running {
+        Running { leader, server, forked_from: None, pipe, output: Output::default(), peak_memory: 0 }
+    }
+}
+
+impl Drop for JobWatcher {
+    fn drop(&mut self) {
+        self.end_descendants();
+    }
 }
 
 impl JobWatcher {
@@ -53,6 +67,7 @@ impl JobWatcher {
             child_ended,
             launcher: Launcher::default(),
             processes: ProcessTable::default(),
+            servers: Servers::default(),
             buffer: vec![0; 64 * 1024],
         })
     }
@@ -63,18 +78,30 @@ impl JobWatcher {
 
     /// `None` if our input closed meanwhile.
     pub fn run(&mut self, job: &Job, command: Command) -> io::Result<Option<Finished>> {
-        let (started, cpu_time_before) = (Instant::now(), children_cpu_time()?);
-        let mut running = start(&self.launcher, command, job)?;
+        let started = Instant::now();
+        let mut running = match self.servers.ask(job) {
+            Some(mut server) => Running::new(server.id, server.pipe.take(), Some(server)),
+            None => start(&self.launcher, command, job)?,
+        };
         let ending = self.watch(job, &mut running);
         let duration = started.elapsed();
-        self.end_descendants(running.leader);
+        let kill = || _ = kill_process_group(running.leader, Signal::KILL);
+        let is_clean = running.server.as_mut().is_some_and(|server| server.is_free(kill, KILL_TIMEOUT));
+        let server = running.server.take().filter(|_| is_clean);
+        if !is_clean {
+            kill();
+            self.end_descendants();
+        }
         let deadline = Instant::now() + KILL_TIMEOUT;
         while Instant::now() < deadline && readable([running.pipe.as_ref().map(AsFd::as_fd)], Some(Duration::ZERO))[0] {
             self.read_output(&mut running)?;
         }
-        let cpu_time = children_cpu_time()?.saturating_sub(cpu_time_before);
-        let (output, peak_memory) = (running.output.into_text(), running.peak_memory);
-        Ok(ending?.map(|ending| Finished { ending, output, duration, cpu_time, peak_memory }))
+        if let Some(mut server) = server {
+            server.pipe = running.pipe;
+            self.servers.put_back(server);
+        }
+        let Running { output, peak_memory, forked_from: server, .. } = running;
+        Ok(ending?.map(|ending| Finished { ending, output: output.into_text(), duration, server, peak_memory }))
     }
 
     fn watch(&mut self, job: &Job, running: &mut Running) -> io::Result<Option<Ending>> {
@@ -93,16 +120,27 @@ impl JobWatcher {
                 Some(self.child_ended.as_fd()),
                 running.pipe.as_ref().map(AsFd::as_fd),
                 self.launcher.requests(),
+                running.server.as_ref().map(Server::replies),
             ];
-            let [dismissed, ended, printed, asked] =
+            let [dismissed, ended, printed, asked, replied] =
                 readable(sources, next.map(|next| next.saturating_duration_since(Instant::now())));
             if dismissed {
                 return Ok(None);
             }
+            // Before children are reaped, so that a server's end is not taken for its job's.
+            if let Some(server) = running.server.as_mut().filter(|_| replied) {
+                match server.hear()? {
+                    Heard::Started(fork) => {
+                        (running.leader, running.forked_from) = (fork, Some(server.id.as_raw_pid()))
+                    }
+                    Heard::Ended(status) => return Ok(Some(ending_of(status))),
+                    Heard::NoServer => running.server = None,
+                }
+            }
             if ended && self.child_ended.read(&mut self.buffer)? > 0 {
                 while let Ok(Some((id, status))) = wait(WaitOptions::NOHANG) {
                     if id == running.leader {
-                        return Ok(Some(ending_of(status)));
+                        return Ok(Some(ending_of(ExitStatus::from_raw(status.as_raw()))));
                     }
                 }
             }
@@ -126,7 +164,8 @@ impl JobWatcher {
                 next_weighing = from_now(BETWEEN_WEIGHINGS);
             }
             if is_due(next_deadlock_check) {
-                if kernel::is_deadlocked(running.leader, &mut self.processes) {
+                let servers: Vec<Pid> = self.servers.ids().chain(running.server.as_ref().map(|it| it.id)).collect();
+                if kernel::is_deadlocked(running.leader, &servers, &mut self.processes) {
                     return Ok(Some(Ending::Deadlocked));
                 }
                 next_deadlock_check = from_now(BETWEEN_DEADLOCK_CHECKS);
@@ -142,8 +181,8 @@ impl JobWatcher {
         Ok(count)
     }
 
-    fn end_descendants(&mut self, leader: Pid) {
-        kill_process_group(leader, Signal::KILL).ok();
+    fn end_descendants(&mut self) {
+        self.servers.dismiss();
         let deadline = Instant::now() + KILL_TIMEOUT;
         let mut pause = Duration::from_micros(100);
         // Waiting fails once no child is left.
@@ -174,18 +213,12 @@ fn readable<const N: usize>(sources: [Option<BorrowedFd>; N], wait: Option<Durat
     sources.map(|source| source.is_some() && happened.next() == Some(true))
 }
 
-fn ending_of(status: WaitStatus) -> Ending {
-    match (status.exit_status(), status.terminating_signal()) {
+fn ending_of(status: ExitStatus) -> Ending {
+    match (status.code(), status.signal()) {
         (Some(code), _) => Ending::Exited(code),
         (None, Some(SIGXFSZ)) => Ending::FileTooLarge,
         (None, signal) => Ending::Signalled(signal.unwrap_or_default()),
     }
-}
-
-/// Of all the descendants that have ended and been waited for.
-fn children_cpu_time() -> io::Result<Duration> {
-    let usage = getrusage(UsageWho::RUSAGE_CHILDREN)?;
-    Ok(Duration::from_micros((usage.user_time() + usage.system_time()).num_microseconds().unsigned_abs()))
 }
 
 /// The child inherits all that binds it. Code run between fork and exec would rule out the far cheaper `posix_spawn`.
@@ -196,17 +229,21 @@ fn start(launcher: &Launcher, mut command: Command, job: &Job) -> io::Result<Run
         None => command.stdout(writer.try_clone()?),
     };
     command.stderr(writer).process_group(0);
-    let _inherited = job.inherited_file.as_ref().map(|(path, descriptor)| open_as(path, *descriptor)).transpose()?;
-    let _limits = ResourceLimits::impose(&job.limits);
-    let child = launcher.spawn(command, job)?;
-    Ok(Running { leader: Pid::from_child(&child), pipe: Some(pipe), output: Output::default(), peak_memory: 0 })
+    let open = |path| File::options().read(true).write(true).open(path);
+    let inherited =
+        job.inherited_file.as_ref().map(|(path, number)| open(path).map(|file| leave_open(file.into(), *number)));
+    let _inherited = inherited.transpose()?;
+    let (leader, server) = Server::start(job, command, leave_open, |command| {
+        let _limits = ResourceLimits::impose(&job.limits);
+        Ok(Pid::from_child(&launcher.spawn(command, job)?))
+    })?;
+    Ok(Running::new(leader, Some(pipe), server))
 }
 
-/// `None` if the file cannot have that number. The environment then still names it.
-fn open_as(path: &Utf8Path, descriptor: RawFd) -> io::Result<Option<OwnedFd>> {
-    let file = File::options().read(true).write(true).open(path)?;
-    let copy = fcntl_dupfd_cloexec(file, descriptor).ok().filter(|copy| copy.as_raw_fd() == descriptor);
-    Ok(copy.filter(|copy| fcntl_setfd(copy, FdFlags::empty()).is_ok()))
+/// A copy of `file` with that number, which children inherit. `None` if it cannot have the number.
+fn leave_open(file: OwnedFd, number: RawFd) -> Option<OwnedFd> {
+    let copy = fcntl_dupfd_cloexec(file, number).ok().filter(|copy| copy.as_raw_fd() == number);
+    copy.filter(|copy| fcntl_setfd(copy, FdFlags::empty()).is_ok())
 }
 
 /// Becomes `command`. Returns only if it cannot be started.

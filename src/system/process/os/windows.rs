@@ -12,9 +12,8 @@ use std::{ptr, thread};
 use windows_sys::Win32::System::Console::FreeConsole;
 use windows_sys::Win32::System::JobObjects::{
     AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_DIE_ON_UNHANDLED_EXCEPTION,
-    JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE, JOB_OBJECT_LIMIT_PROCESS_MEMORY, JOBOBJECT_BASIC_ACCOUNTING_INFORMATION,
-    JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JobObjectBasicAccountingInformation, JobObjectExtendedLimitInformation,
-    QueryInformationJobObject, SetInformationJobObject,
+    JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE, JOB_OBJECT_LIMIT_PROCESS_MEMORY, JOBOBJECT_EXTENDED_LIMIT_INFORMATION,
+    JobObjectExtendedLimitInformation, SetInformationJobObject,
 };
 use windows_sys::Win32::System::Threading::{CREATE_NO_WINDOW, CREATE_SUSPENDED};
 
@@ -85,13 +84,13 @@ impl JobWatcher {
                 Err(_) => thread::sleep(POLL),
             }
         };
-        let (duration, cpu_time) = (started.elapsed(), family.cpu_time());
+        let duration = started.elapsed();
         drop(family);
         let deadline = Instant::now() + KILL_TIMEOUT;
         while let Ok(chunk) = chunks.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
             output.push(&chunk);
         }
-        Ok(Some(Finished { duration, cpu_time, ..Finished::new(ending, output.into_text()) }))
+        Ok(Some(Finished { duration, ..Finished::new(ending, output.into_text()) }))
     }
 }
 
@@ -135,15 +134,6 @@ impl JobObject {
         // SAFETY: both handles are open for as long as `self` and `child` live.
         let started = checked(unsafe { AssignProcessToJobObject(job, process) != 0 && NtResumeProcess(process) >= 0 });
         started.inspect_err(|_| drop(child.kill())).map(|()| child)
-    }
-
-    fn cpu_time(&self) -> Duration {
-        let mut account = JOBOBJECT_BASIC_ACCOUNTING_INFORMATION::default();
-        let (job, class, size) =
-            (self.0.as_raw_handle(), JobObjectBasicAccountingInformation, size_of_val(&account) as u32);
-        // SAFETY: the handle is open, and the call writes at most `size` bytes of `account`.
-        unsafe { QueryInformationJobObject(job, class, (&raw mut account).cast(), size, ptr::null_mut()) };
-        Duration::from_nanos((account.TotalUserTime + account.TotalKernelTime).unsigned_abs() * 100)
     }
 }
 

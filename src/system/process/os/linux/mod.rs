@@ -126,9 +126,10 @@ pub(super) fn resident_limit(limits: &Limits) -> Option<u64> {
     limits.resident_bytes
 }
 
-/// Whether `leader` is all that is left of its job, and can never go on.
-pub(super) fn is_deadlocked(leader: Pid, processes: &mut ProcessTable) -> bool {
-    deadlock::is_deadlocked(leader, || family::descendants(processes).iter().all(|process| process.id == leader))
+/// Whether `leader` is all that is left of its job, and can never go on. Fork `servers` are no part of a job.
+pub(super) fn is_deadlocked(leader: Pid, servers: &[Pid], processes: &mut ProcessTable) -> bool {
+    let is_known = |process: &family::Process| process.id == leader || servers.contains(&process.id);
+    deadlock::is_deadlocked(leader, || family::descendants(processes).iter().all(is_known))
 }
 
 pub fn is_deadlocked_group(id: i32) -> bool {
