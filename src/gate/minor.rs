@@ -1,11 +1,16 @@
 //! Tells the gaps that are seldom worth a test. Names and source text take part, so this only orders the report.
 
 use crate::base::model::{Judged, Minor, Mutant, Operator, Reason, Status};
-use crate::base::text::words;
+use crate::base::text::{calls, words};
 
 const DESCRIBING_TRAITS: [&str; 2] = [" as Debug>::", " as Error>::"];
 const DESCRIBERS: [&str; 4] = ["description", "expecting", "__repr__", "__rich_repr__"];
-const HINTS: [&str; 5] = ["size_hint", "shrink_to_fit", "shrink_to", "__length_hint__", "__sizeof__"];
+const HINTS: [&str; 7] =
+    ["size_hint", "shrink_to_fit", "shrink_to", "with_capacity", "__length_hint__", "__sizeof__", "__hash__"];
+const COPYING_TRAITS: [&str; 7] =
+    [" as Clone>::", " as AsRef<", " as AsMut<", " as Borrow<", " as BorrowMut<", " as Deref>::", " as DerefMut>::"];
+/// Those that branch, and Python's operators.
+const WORKING_WORDS: [&str; 10] = ["if", "match", "for", "while", "loop", "and", "or", "not", "in", "is"];
 const MACHINE_SIGNS: [&str; 7] =
     ["size_of", "align_of", "needs_drop", "is_null()", "u32::MAX", "usize::MAX", "isize::MAX"];
 const EMPTINESS_SIGNS: [&str; 2] = ["is_empty()", "== 0"];
@@ -15,6 +20,7 @@ pub(super) fn of(survivors: &[&Judged], scored: &[&Judged]) -> Option<Minor> {
     let function = &survivors.first()?.mutant.function;
     let name = words(function).next_back().unwrap_or_default();
     let spells_error = function.contains("Err") && (function.contains(" as Display>::") || name == "__str__");
+    let body = Some(&survivors[0].mutant).filter(|first| first.operator == Operator::FunctionBody).map(code_of);
     let all = |holds: &dyn Fn(&Judged) -> bool| survivors.iter().all(|it| holds(it));
     let condition_with = |holds: &dyn Fn(&Judged) -> bool| {
         survivors.iter().any(|it| it.mutant.operator == Operator::Condition && has_all(it, survivors) && holds(it))
@@ -22,13 +28,17 @@ pub(super) fn of(survivors: &[&Judged], scored: &[&Judged]) -> Option<Minor> {
     Some(match () {
         _ if spells_error || DESCRIBERS.contains(&name) || has_any(function, &DESCRIBING_TRAITS) => Minor::Description,
         // Wrong arithmetic in a hint that tests ask for is a fault like any other.
-        _ if HINTS.contains(&name) && survivors[0].mutant.operator == Operator::FunctionBody => Minor::Hint,
+        _ if body.is_some() && (HINTS.contains(&name) || function.contains(" as Hash>::")) => Minor::Hint,
         _ if condition_with(&|it| has_any(&it.mutant.original_code, &MACHINE_SIGNS)) => Minor::Machine,
         _ if condition_with(&|it| is_shortcut(it, scored)) && !survivors.iter().any(|it| goes_one_way(it)) => {
             Minor::Shortcut
         }
         _ if all(&is_tie) => Minor::Tie,
-        _ if function.ends_with(" as Default>::default") && all(&is_unreached) || all(&fills_buffer) => Minor::Default,
+        _ if function.ends_with(" as Default>::default") && all(&is_plain_value) || all(&fills_buffer) => {
+            Minor::Default
+        }
+        _ if body.is_some_and(|body| is_trivial(function, &body)) => Minor::Trivial,
+        _ if all(&loosens_assertion) => Minor::Assertion,
         _ => return None,
     })
 }
@@ -57,6 +67,36 @@ fn goes_one_way(judged: &Judged) -> bool {
 
 fn is_tie(judged: &Judged) -> bool {
     judged.mutant.operator == Operator::Comparison && judged.mutant.moves_boundary() && was_seen_to_differ(judged)
+}
+
+fn is_plain_value(judged: &Judged) -> bool {
+    use Operator::{BooleanLiteral, CharacterLiteral, NumberLiteral, StringLiteral};
+    is_unreached(judged)
+        || matches!(judged.mutant.operator, BooleanLiteral | CharacterLiteral | NumberLiteral | StringLiteral)
+}
+
+/// The lines of the mutant, from where its edit starts.
+fn code_of(mutant: &Mutant) -> String {
+    mutant.original_code.chars().skip(mutant.column.saturating_sub(1).saturating_sub(mutant.indent)).collect()
+}
+
+/// Whether a body works nothing out: it has no branch and no operator, and calls only what builds or copies a value.
+fn is_trivial(function: &str, body: &str) -> bool {
+    let code: Vec<&str> = body.lines().map(|line| line.split("//").next().unwrap_or(line).trim()).collect();
+    let code = code.join(" ").replace("&mut ", "").replace("&*", "").replace("{ &", "{ ").replace("{ *", "{ ");
+    let builds = |callee: &str| callee.starts_with(char::is_uppercase) || callee == "return";
+    words(&code).next().is_some()
+        && !code.contains(['=', '+', '-', '*', '/', '%', '<', '>', '|', '&', '^', '!', '?', ';', '['])
+        && !words(&code).any(|word| WORKING_WORDS.contains(&word))
+        && (has_any(function, &COPYING_TRAITS) || calls(&code).all(builds))
+}
+
+/// An edit that tests never tell from the original is an untried boundary, and not this.
+fn loosens_assertion(judged: &Judged) -> bool {
+    let starts = |word: &str| judged.mutant.original_code.starts_with(word);
+    was_seen_to_differ(judged)
+        && judged.mutant.operator != Operator::Statement
+        && (starts("assert!") || starts("assert "))
 }
 
 /// As the 0 does in `[0; 20]`.

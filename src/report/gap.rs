@@ -66,11 +66,13 @@ impl<'a> ShownGap<'a> {
     pub fn minor(&self) -> Option<&'static str> {
         Some(match self.gap.minor? {
             Minor::Description => "it only describes an error or a value",
-            Minor::Hint => "it only gives a hint about size or memory",
+            Minor::Hint => "it only gives a hint about size, memory or a hash",
             Minor::Shortcut => "it looks like a shortcut to the same result",
             Minor::Tie => "the tests try this boundary, and both sides give the same result",
             Minor::Default => "a test would only restate a default value",
             Minor::Machine => "it turns on the machine's sizes or limits",
+            Minor::Trivial => "the function only hands a value on",
+            Minor::Assertion => "it only loosens an assertion",
         })
     }
 

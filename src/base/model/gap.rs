@@ -24,16 +24,20 @@ pub struct Gap {
 pub enum Minor {
     /// The code describes an error or a value to people.
     Description,
-    /// The function only gives a hint about size, or saves memory.
+    /// The function only gives a hint about size, saves memory, or feeds a hash.
     Hint,
     /// The tests go both ways at a condition, check the branch, and get the same result without the choice.
     Shortcut,
     /// The tests try the boundary, and get the same result on either side of it.
     Tie,
-    /// It is a `Default` that no test asks for, or what a buffer is filled with at first.
+    /// It is a value in a `Default`, or what a buffer is filled with at first.
     Default,
     /// It turns on the size of a type, a failed allocation or a count that no test can reach.
     Machine,
+    /// The function only hands over a field or a constant, or copies or wraps what it is given.
+    Trivial,
+    /// The edit loosens an assertion that tests pass either way.
+    Assertion,
 }
 
 /// What the tests leave open, the most serious first.
