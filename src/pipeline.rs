@@ -11,6 +11,7 @@ use crate::engine::scope::{self, Origin, Scope};
 use crate::heal::Healing;
 use crate::languages::Languages;
 use crate::report::{self, Results};
+use crate::system::process;
 use crate::{engine, live, ratchet, scan};
 
 /// The parts of a check that can be left out.
@@ -44,7 +45,9 @@ pub fn check(settings: &Settings, languages: &Languages, stages: Stages, progres
     if let Some(measurement) = &mut measurement {
         ratchet::mark_admitted(&settings.root, measurement)?;
         if stages.healing && measurement.complete {
-            healing = languages.heal(&scope, measurement, progress)?;
+            // A signal ends the search, but the verdicts stand.
+            let interrupted = |error| process::interrupted().map(|_| Healing::default()).ok_or(error);
+            healing = languages.heal(&scope, measurement, progress).or_else(interrupted)?;
         }
     }
     let Healing { tests, unhealed } = healing;

@@ -67,19 +67,13 @@ fn measure(
 ) -> Result<OldTests> {
     let Some(changes) = project.test_changes(scope)? else { return Ok(OldTests::default()) };
     let watch = &watch.all_as("Measuring the old tests");
+    let base = scope::base_overlay(settings, scope)?;
     let with = |care: Care| {
-        let mut overlay = scope::base_overlay(settings, scope)?;
+        let mut overlay = base.clone();
         changes.lock_file().filter(|_| care == Care::Quick).map(|file| overlay.remove(&file));
         // The usual sandbox, so that its dependencies and incremental state serve both versions.
-        measure_in(
-            &Workbench::open(settings, &overlay, project, watch)?,
-            settings,
-            scope,
-            project,
-            &*changes,
-            care,
-            to_prove,
-        )
+        let bench = Workbench::open(settings, &overlay, project, watch)?;
+        measure_in(&bench, settings, scope, project, &*changes, care, to_prove)
     };
     match with(Care::Quick) {
         Ok(Some(found)) => Ok(found),

@@ -107,6 +107,10 @@ impl Trust {
 }
 
 impl Proof {
+    pub fn needs_run_alone(self) -> bool {
+        self.alone && (self.repeats > 0 || self.clean_run)
+    }
+
     /// `run_again` repeats the failed run, with the mutant if it is given `true`.
     pub fn confirm(self, mut run_again: impl FnMut(bool) -> Result<Run>) -> Result<Confirmation> {
         for _ in 0..self.repeats {

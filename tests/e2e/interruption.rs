@@ -2,6 +2,7 @@
 #![cfg(target_os = "linux")]
 
 use std::fs;
+use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
 use std::process::{Child, Stdio};
 use std::time::Duration;
@@ -54,6 +55,20 @@ fn waiting_test(fixture: &Fixture) -> Option<PathBuf> {
 
 fn send(run: &Child, signal: i32) {
     assert_eq!(unsafe { libc::kill(run.id() as i32, signal) }, 0);
+}
+
+#[test]
+fn a_signal_during_the_search_for_tests_leaves_the_verdicts() {
+    let fixture = project(&["idle"], "#[test] fn runs() { idle(); }");
+    let mut command = fixture.program(BINARY);
+    command.args(CHECK).args(["--suggest-tests", "--verbose"]).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut run = command.spawn().unwrap();
+    let mut log = BufReader::new(run.stderr.take().unwrap()).lines().map(Result::unwrap);
+    assert!(log.any(|line| line.starts_with("Building the search") || line.starts_with("Building copies")));
+    send(&run, libc::SIGINT);
+    log.for_each(drop);
+    let report = Run::from(run.wait_with_output().unwrap()).exits(130).json();
+    assert_eq!(verdict(&report, "idle"), "survived:not_asserted");
 }
 
 #[test]

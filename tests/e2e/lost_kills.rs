@@ -64,6 +64,17 @@ fn deleted_ignored_and_weakened_tests_fail_the_gate_unless_another_covers_for_th
 }
 
 #[test]
+fn an_old_test_is_run_only_if_it_or_a_helper_has_changed() {
+    for (old, new, runs_others) in [("assert!(c());", "c();", false), ("assert!(value);", "let _ = value;", true)] {
+        let project = committed(SOURCE, &[]);
+        project.replace("src/lib.rs", old, new);
+        let run = check(&project, &["--json", "--verbose"]).exits(1);
+        let of_old_tests = run.stderr.split_once("Preparing the sandbox").unwrap().0;
+        assert_eq!((lost(&run).len(), of_old_tests.contains("tests::checks_b")), (1, runs_others), "{run}");
+    }
+}
+
+#[test]
 fn a_loss_is_accepted_by_flag_or_marker_and_still_shown() {
     let project = committed(SOURCE, &[]);
     project.replace("src/lib.rs", CHECKS_A, "");

@@ -184,3 +184,47 @@ fn code_that_takes_no_marker_survives_only_if_it_is_compiled() {
     let on = |line: u64| mutants.iter().filter(|it| it["line"] == line).map(|it| &it["status"]).collect::<Vec<_>>();
     assert_eq!([on(3), on(5)], [SURVIVED, ["not_compiled"; 2]], "{}", checked.run);
 }
+
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[test]
+fn a_test_that_fails_in_every_fork_earns_only_its_real_kills() {
+    let tests = r#"
+        #[test] fn minds() { idle(); assert!(!caught() && fs::read("/proc/self/cmdline").unwrap().len() < 700); }
+        #[test] fn does_not_mind() { assert!(!plain()); }"#;
+    let run = check(&project(&["idle", "caught", "plain"], tests), &["--verbose"]);
+    let verdicts = ["idle", "caught", "plain"].map(|function| verdict(&run.json(), function));
+    assert_eq!(verdicts, ["survived:not_asserted", "killed:test_failed", "killed:test_failed"]);
+    assert_eq!(run.json()["mutation_testing"]["test_notes"], serde_json::json!([]));
+    let is_forked = |line: &str| line.contains("Exited(101)") && line.contains("a fork of");
+    assert!(run.stderr.lines().any(|line| is_forked(line) && line.contains(" minds ")), "{run}");
+}
+
+#[test]
+fn doctests_get_a_control_run_only_when_a_literal_edit_fails_them() {
+    let source =
+        "/// ```\n/// assert_eq!(demo::SHOWN, 8);\n/// ```\npub const SHOWN: u32 = 8;\npub const IDLE: u32 = 5 + 3;\n";
+    let fixture = Fixture::library(source);
+    let doctest_runs =
+        |checked: &Checked| checked.run.stderr.lines().filter(|it| it.contains("test --doc (in")).count();
+    let idle = Checked::of(&fixture, &mut arithmetic(&fixture, &["--verbose"]));
+    assert_eq!((idle.verdicts("IDLE"), doctest_runs(&idle)), (SURVIVED.to_vec(), 2));
+
+    fixture.write("src/lib.rs", source.replace("= 8;", "= 5 + 3;").replace("IDLE: u32 = 5 + 3", "IDLE: u32 = 8"));
+    assert_eq!(checked(&fixture).verdicts("SHOWN"), KILLED);
+
+    fixture.replace("src/lib.rs", "SHOWN, 8", "SHOWN, 9");
+    let report = Run::of(&mut arithmetic(&fixture, &[])).exits(2).json();
+    assert!(report["mutation_testing"]["collection_error"].to_string().contains("on the unchanged code"), "{report}");
+}
+
+#[test]
+fn a_return_in_a_closure_does_not_cost_an_iterator_its_switch() {
+    let source = "pub fn once() -> impl Iterator<Item = u8> { std::iter::from_fn(|| { return Some(1) }) }
+        pub fn early(now: bool) -> impl Iterator<Item = u8> { if now { return 0..1 } 0..2 }
+        #[test] fn both() { assert_eq!((once().next(), early(true).next()), (Some(1), Some(0))); }";
+    let fixture = Fixture::library(source);
+    let arguments = ["check", "--json", "--operators=function_body"];
+    let checked = Checked::of(&fixture, fixture.program(crate::support::BINARY).args(arguments));
+    assert_eq!([checked.verdicts("once"), checked.verdicts("early")], [["killed"]; 2]);
+    assert!(checked.list("notices")[0].as_str().unwrap().contains("judged 1 mutant:"), "{}", checked.run);
+}

@@ -9,6 +9,7 @@ mod survivor;
 #[cfg(test)]
 mod tests;
 mod trial;
+mod turns;
 
 use std::collections::{BTreeMap, BTreeSet};
 

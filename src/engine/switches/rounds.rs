@@ -8,9 +8,10 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::controlled::ControlledTest;
-use super::trial::Trial;
+use super::trial::{Kill, Trial, TrialState};
+use super::turns::{Turn, take_turns};
 use super::{FastTier, MutantState, control, verdict_name};
-use crate::base::model::{FunctionId, MutantIndex, Outcome, Status, TestIndex, WorkerIndex};
+use crate::base::model::{FunctionId, MutantIndex, Outcome, Status, TestIndex};
 use crate::engine::run::TestName;
 use crate::engine::suite::{SwitchVerdict, Test};
 use crate::system::process;
@@ -64,11 +65,22 @@ impl FastTier<'_> {
         self.task.watch.phase("Judging mutants", Some(work.len()));
         // Results are gathered as they come, so that an interrupted run reports them.
         let (killers, tried) = (NeighbourKillers::default(), Mutex::new(Vec::new()));
-        let ended = self.pool.map(&work, |worker, (mutant, candidates)| {
-            let result = self.try_mutant(worker, *mutant, candidates, &killers)?;
+        let trials = work.iter().map(|(mutant, candidates)| (*mutant, candidates, None));
+        let ended = take_turns(&self.pool, trials, |worker, (mutant, candidates, trial), turn| {
+            // A trial starts as late as it can, since its order of tests learns from those before it.
+            let trial = match trial {
+                None if turn == Turn::Alone => return Ok(false),
+                _ => trial.get_or_insert_with(|| self.start_trial(*mutant, candidates, &killers)),
+            };
+            let kill = match trial.advance(worker, turn) {
+                Ok(TrialState::Waiting) => return Ok(false),
+                Ok(TrialState::Killed(kill)) => Ok(Some(*kill)),
+                ended => ended.map(|_| None),
+            };
+            let result = self.end_trial(*mutant, candidates, trial, kill, &killers)?;
             tried.lock().unwrap_or_else(PoisonError::into_inner).push(result);
             self.task.watch.step();
-            Ok(())
+            Ok(true)
         });
         for Tried { mutant, state, executed_by } in tried.into_inner().unwrap_or_else(PoisonError::into_inner) {
             self.states[mutant.0] = state;
@@ -77,7 +89,7 @@ impl FastTier<'_> {
                 coverage.infecting = executed_by;
             }
         }
-        ended.map(|_| true)
+        ended.map(|()| true)
     }
 
     /// The tests in which the mutant would change a value, and those of `unpruned` that may get to it.
@@ -94,30 +106,32 @@ impl FastTier<'_> {
         chosen.difference(self.states[mutant.0].met()).filter(|test| !self.retired.contains(test)).copied().collect()
     }
 
-    fn try_mutant(
-        &self,
-        worker: WorkerIndex,
-        index: MutantIndex,
-        candidates: &[TestIndex],
-        killers: &NeighbourKillers,
-    ) -> Result<Tried> {
+    fn start_trial(&self, index: MutantIndex, candidates: &[TestIndex], killers: &NeighbourKillers) -> Trial<'_> {
         let (task, mutant, function) = (self.task, self.task.mutant(index), self.suite.function_of(index));
-        let killers = || killers.lock().unwrap_or_else(PoisonError::into_inner);
-        let neighbours_killer = killers().get(&function).copied();
+        let neighbours_killer = killers.lock().unwrap_or_else(PoisonError::into_inner).get(&function).copied();
         let (last_killer, old_killer) = (task.cache.killer_of(mutant), task.old_kill(index).and_then(TestName::killer));
         let has_killed = |test: &Test| {
             last_killer.as_ref() == Some(&test.key) || old_killer.as_ref().is_some_and(|old| old.is_like(&test.name))
         };
-        let queue = self.ordered(candidates, has_killed, neighbours_killer);
-        let mut trial = Trial::new(&*self.suite, &self.tests, task, worker, index);
-        let result = trial.run(queue);
+        Trial::new(&*self.suite, &self.tests, task, index, self.ordered(candidates, has_killed, neighbours_killer))
+    }
+
+    fn end_trial(
+        &self,
+        index: MutantIndex,
+        candidates: &[TestIndex],
+        trial: &mut Trial,
+        result: Result<Option<Kill>>,
+        killers: &NeighbourKillers,
+    ) -> Result<Tried> {
+        let (task, mutant, function) = (self.task, self.task.mutant(index), self.suite.function_of(index));
         task.journal.add(mutant, trial.history(), result.as_ref().ok().and_then(|kill| Some(&kill.as_ref()?.run)));
         let met = |more: &[TestIndex]| self.states[index.0].met().iter().chain(more).copied().collect();
         let state = match result {
             Ok(Some(kill)) => {
                 let test = &self.tests[&kill.test].test;
                 let outcome = kill.run.kill_by(kill.run.failed_tests.first().or(Some(&test.name)));
-                killers().insert(function, kill.test);
+                killers.lock().unwrap_or_else(PoisonError::into_inner).insert(function, kill.test);
                 task.watch.killed(&mutant.id);
                 task.cache.keep(&verdict_name(task, index), &SwitchVerdict::Final(outcome.clone()))?;
                 task.cache.keep_killer(mutant, test)?;
@@ -131,7 +145,7 @@ impl FastTier<'_> {
                 MutantState::Settled(Box::new(SwitchVerdict::Final(outcome)))
             }
         };
-        Ok(Tried { mutant: index, state, executed_by: trial.executed_by })
+        Ok(Tried { mutant: index, state, executed_by: std::mem::take(&mut trial.executed_by) })
     }
 
     /// The mutant's last killer first, and then the cheapest. Among cheap tests that goes by steps, not time, so that

@@ -1,17 +1,19 @@
 //! Runs tests against one mutant until one of them provably fails.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use anyhow::Result;
 
 use super::controlled::{ControlledTest, Tests};
+use super::turns::Turn;
 use crate::base::model::{MutantIndex, Outcome, Reason, TestIndex, WorkerIndex};
 use crate::engine::journal;
 use crate::engine::limits::{Conditions, JobKind, LEAST_STEPS, Needs};
 use crate::engine::run::{Cost, Run, RunResult, TestName};
 use crate::engine::suite::{Mode, Suite, TestKind};
 use crate::engine::task::{Purpose, Task};
-use crate::engine::trust::{Confirmation, Reliability};
+use crate::engine::trust::{Confirmation, Proof, Reliability};
 
 /// A test that is this far overdue is put off, in case another fails at once.
 const LEAST_SOFT_TIMEOUT: Duration = Duration::from_secs(1);
@@ -43,12 +45,29 @@ enum Overrun {
     Waiting,
 }
 
+enum Step {
+    /// With how the test was stopped before, if this is its second run.
+    Run(TestIndex, Option<Overrun>),
+    /// A failure, with the overrun that its run followed and the conditions under which to repeat it.
+    Confirm(Box<Kill>, Option<Overrun>, Conditions),
+}
+
+pub enum TrialState {
+    Killed(Box<Kill>),
+    Missed,
+    /// Its next run has to wait for another turn.
+    Waiting,
+}
+
 pub struct Trial<'a> {
     suite: &'a dyn Suite,
     tests: &'a Tests,
     task: Task<'a>,
-    worker: WorkerIndex,
     mutant: MutantIndex,
+    /// What is to be done before more tests are taken from `queue`.
+    steps: VecDeque<Step>,
+    queue: Vec<TestIndex>,
+    batch_size: usize,
     /// Tests that did not end, with how they were stopped. They get their full time if no other test fails.
     put_off: Vec<(TestIndex, Overrun)>,
     pub passed: Vec<TestIndex>,
@@ -59,40 +78,51 @@ pub struct Trial<'a> {
 }
 
 impl<'a> Trial<'a> {
+    /// It tries the tests of `queue` in its order.
     pub fn new(
         suite: &'a dyn Suite,
         tests: &'a Tests,
         task: Task<'a>,
-        worker: WorkerIndex,
         mutant: MutantIndex,
+        mut queue: Vec<TestIndex>,
     ) -> Trial<'a> {
-        let (put_off, passed, executed_by, events) = Default::default();
-        Trial { suite, tests, task, worker, mutant, put_off, passed, executed_by, events }
+        let flaky = queue.extract_if(.., |test| tests[test].reliability() == Reliability::Flaky);
+        let events = flaky.map(|test| format!("`{}` was skipped: it is flaky", tests[&test].test.name.name)).collect();
+        let (steps, put_off, passed, executed_by) = Default::default();
+        // Most mutants fall to the first test. For the rest, sharing a process saves most of the cost.
+        Trial { suite, tests, task, mutant, steps, queue, batch_size: 1, put_off, passed, executed_by, events }
     }
 
-    /// Tries the tests of `queue` in its order.
-    pub fn run(&mut self, mut queue: Vec<TestIndex>) -> Result<Option<Kill>> {
-        for flaky in queue.extract_if(.., |test| self.tests[test].reliability() == Reliability::Flaky) {
-            self.events.push(format!("`{}` was skipped: it is flaky", self.tests[&flaky].test.name.name));
-        }
-        // Most mutants fall to the first test. For the rest, sharing a process saves most of the cost.
-        let mut size = 1;
-        while !queue.is_empty() {
-            let batch = self.take_batch(&mut queue, size);
-            size = LARGEST_BATCH.min(size * 16);
-            for suspect in self.suspects_in(batch)? {
-                if let Some(kill) = self.try_one(suspect, None)? {
-                    return Ok(Some(kill));
+    /// Goes on for as long as `turn` allows.
+    pub fn advance(&mut self, worker: WorkerIndex, turn: Turn) -> Result<TrialState> {
+        loop {
+            if self.steps.is_empty() && self.queue.is_empty() {
+                self.take_up_put_off();
+            }
+            let is_alone = match (self.steps.front(), self.queue.first()) {
+                (Some(Step::Run(_, Some(Overrun::Waiting))), _) => true,
+                (Some(Step::Run(test, _)), _) | (None, Some(test)) => self.tests[test].runs_alone(),
+                (Some(Step::Confirm(kill, _, conditions)), _) => {
+                    conditions.needs.alone || self.proof_for(kill).needs_run_alone()
                 }
-                let hung = self.put_off.iter().filter(|(_, overrun)| *overrun != Overrun::Steps).count();
-                if (hung >= MOST_HUNG || self.put_off.len() >= MOST_RUNAWAYS)
-                    && let Some(kill) = self.try_put_off()?
-                {
-                    return Ok(Some(kill));
+                (None, None) => return Ok(TrialState::Missed),
+            };
+            if !turn.allows(is_alone) {
+                return Ok(TrialState::Waiting);
+            }
+            let kill = match self.steps.pop_front() {
+                Some(Step::Run(test, overrun)) => self.try_one(worker, test, overrun)?,
+                Some(Step::Confirm(kill, overrun, conditions)) => self.settle(worker, kill, overrun, conditions)?,
+                None => {
+                    let batch = self.take_batch();
+                    self.steps = self.suspects_in(worker, batch)?.into_iter().map(|it| Step::Run(it, None)).collect();
+                    None
                 }
+            };
+            if let Some(kill) = kill {
+                return Ok(TrialState::Killed(kill));
             }
         }
-        self.try_put_off()
     }
 
     /// The events, after a line for the tests that passed.
@@ -102,17 +132,24 @@ impl<'a> Trial<'a> {
         passed.into_iter().chain(self.events.drain(..)).collect()
     }
 
-    fn try_put_off(&mut self) -> Result<Option<Kill>> {
-        for (test, overrun) in std::mem::take(&mut self.put_off) {
-            if let Some(kill) = self.try_one(test, Some(overrun))? {
-                return Ok(Some(kill));
-            }
+    fn take_up_put_off(&mut self) {
+        for (test, overrun) in self.put_off.drain(..).rev() {
+            self.steps.push_front(Step::Run(test, Some(overrun)));
         }
-        Ok(None)
     }
 
-    /// The first test, with others that can share its process, up to `size` in all.
-    fn take_batch(&self, queue: &mut Vec<TestIndex>, size: usize) -> Vec<TestIndex> {
+    fn put_off(&mut self, test: TestIndex, overrun: Overrun) {
+        self.put_off.push((test, overrun));
+        let hung = self.put_off.iter().filter(|(_, overrun)| *overrun != Overrun::Steps).count();
+        if hung >= MOST_HUNG || self.put_off.len() >= MOST_RUNAWAYS {
+            self.take_up_put_off();
+        }
+    }
+
+    /// The first test of the queue, with others that can share its process.
+    fn take_batch(&mut self) -> Vec<TestIndex> {
+        let (queue, size) = (&mut self.queue, self.batch_size);
+        self.batch_size = LARGEST_BATCH.min(size * 16);
         let program = |test: &ControlledTest| match test.test.kind {
             TestKind::InProgram(program) if can_batch(test) => Some(program),
             _ => None,
@@ -124,7 +161,7 @@ impl<'a> Trial<'a> {
     }
 
     /// The tests of a batch that have to run by themselves. Only such a run is compared with a control run.
-    fn suspects_in(&mut self, mut batch: Vec<TestIndex>) -> Result<Vec<TestIndex>> {
+    fn suspects_in(&mut self, worker: WorkerIndex, mut batch: Vec<TestIndex>) -> Result<Vec<TestIndex>> {
         if batch.len() == 1 {
             return Ok(batch);
         }
@@ -135,7 +172,7 @@ impl<'a> Trial<'a> {
         let conditions =
             Conditions { steps: Some(steps), terse, may_fork, ..Conditions::following(usual, Needs::default()) };
         let conditions = self.cut_short(conditions, LEAST_SOFT_TIMEOUT);
-        let run = self.suite.run(self.worker, &batch, Mode::With(self.mutant), conditions)?;
+        let run = self.suite.run(worker, &batch, Mode::With(self.mutant), conditions)?;
         if run.passed() {
             self.passed.append(&mut batch);
         } else if let Some(at) = tests().position(|test| run.failed_tests.contains(&test.test.name)) {
@@ -152,7 +189,12 @@ impl<'a> Trial<'a> {
     }
 
     /// `put_off` says how the test was stopped before, if this is its second run.
-    fn try_one(&mut self, index: TestIndex, put_off: Option<Overrun>) -> Result<Option<Kill>> {
+    fn try_one(
+        &mut self,
+        worker: WorkerIndex,
+        index: TestIndex,
+        put_off: Option<Overrun>,
+    ) -> Result<Option<Box<Kill>>> {
         let test = &self.tests[&index];
         let (steps, terse, may_fork) = (Some(test.step_budget()), test.may_be_terse(), test.may_fork());
         let full = Conditions { steps, terse, may_fork, ..Conditions::following(test.cost, test.needs) };
@@ -164,7 +206,7 @@ impl<'a> Trial<'a> {
         };
         let conditions = conditions.alone_if(test.runs_alone());
         let reliability = test.reliability();
-        let mut run = self.suite.run(self.worker, &[index], Mode::With(self.mutant), conditions)?;
+        let mut run = self.suite.run(worker, &[index], Mode::With(self.mutant), conditions)?;
         if run.passed() {
             self.passed.push(index);
             self.executed_by.extend(run.trace.executed.then_some(index));
@@ -173,7 +215,7 @@ impl<'a> Trial<'a> {
         self.events.push(format!("`{}` {}", test.test.name.name, run.result.describe()));
         if let Some(precedent) = self.precedent(test, &run) {
             self.events.push(format!("that counts: {precedent}"));
-            return Ok(Some(Kill { test: index, reliability, run }));
+            return Ok(Some(Box::new(Kill { test: index, reliability, run })));
         }
         let is_self_contained = !test.hints.depends_on_timing() && !test.hints.shared;
         match (run.result, put_off) {
@@ -187,12 +229,12 @@ impl<'a> Trial<'a> {
                     _ if run.trace.steps / 4 > test.steps && is_self_contained => Overrun::Working,
                     _ => Overrun::Waiting,
                 };
-                self.put_off.push((index, overrun));
+                self.put_off(index, overrun);
                 return Ok(None);
             }
-            (RunResult::OutOfSteps, Some(_)) => return self.try_one(index, Some(Overrun::Steps)),
+            (RunResult::OutOfSteps, Some(_)) => return self.go_on_with(Step::Run(index, Some(Overrun::Steps))),
             (RunResult::TimedOut, Some(Overrun::Deadlock)) if !run.is_deadlocked => {
-                return self.try_one(index, Some(Overrun::Waiting));
+                return self.go_on_with(Step::Run(index, Some(Overrun::Waiting)));
             }
             (RunResult::TimedOut | RunResult::Failed(Reason::Runaway), Some(Overrun::Steps)) => {
                 run.result = RunResult::OutOfSteps
@@ -202,15 +244,36 @@ impl<'a> Trial<'a> {
 
         // A test that failed past its step budget has to be repeated without one.
         let steps = if run.result == RunResult::OutOfSteps { full.steps } else { conditions.steps };
-        if self.confirm(test, &run, Conditions { time: None, steps, ..conditions })? {
-            test.trust().confirmed_kills += 1;
-            self.task.cache.keep_failure(self.suite, self.task.mutant(self.mutant), &test.test, &run)?;
-            return Ok(Some(Kill { test: index, reliability, run }));
+        let kill = Box::new(Kill { test: index, reliability, run });
+        self.go_on_with(Step::Confirm(kill, put_off, Conditions { time: None, steps, ..conditions }))
+    }
+
+    fn go_on_with(&mut self, step: Step) -> Result<Option<Box<Kill>>> {
+        self.steps.push_front(step);
+        Ok(None)
+    }
+
+    /// Gives the kill back if its failure is confirmed.
+    fn settle(
+        &mut self,
+        worker: WorkerIndex,
+        kill: Box<Kill>,
+        put_off: Option<Overrun>,
+        conditions: Conditions,
+    ) -> Result<Option<Box<Kill>>> {
+        let test = &self.tests[&kill.test];
+        // The test may have given itself away against another mutant since it failed here.
+        if test.reliability() == kill.reliability {
+            if self.confirm(worker, &kill, conditions)? {
+                test.trust().confirmed_kills += 1;
+                self.task.cache.keep_failure(self.suite, self.task.mutant(self.mutant), &test.test, &kill.run)?;
+                return Ok(Some(kill));
+            }
+            test.distrust(self.suite, worker, test.runs_alone() || self.task.options.workers == 1)?;
         }
-        test.distrust(self.suite, self.worker, test.runs_alone() || self.task.options.workers == 1)?;
         // A real failure may have been among the false ones, and the stricter proof can now tell.
-        let is_stricter = test.reliability() > reliability && test.reliability() != Reliability::Flaky;
-        if is_stricter { self.try_one(index, put_off) } else { Ok(None) }
+        let is_stricter = test.reliability() > kill.reliability && test.reliability() != Reliability::Flaky;
+        if is_stricter { self.go_on_with(Step::Run(kill.test, put_off)) } else { Ok(None) }
     }
 
     /// Why this failure needs no confirmation, if there is such a reason.
@@ -238,15 +301,20 @@ impl<'a> Trial<'a> {
             .then_some("an earlier run confirmed the same failure in the same code")
     }
 
-    fn confirm(&mut self, test: &ControlledTest, failure: &Run, conditions: Conditions) -> Result<bool> {
-        if !failure.trace.executed {
+    fn proof_for(&self, kill: &Kill) -> Proof {
+        let test = &self.tests[&kill.test];
+        test.trust().proof_for(&kill.run, test.hints, test.cost.time)
+    }
+
+    fn confirm(&mut self, worker: WorkerIndex, kill: &Kill, conditions: Conditions) -> Result<bool> {
+        if !kill.run.trace.executed {
             self.events.push("that does not count: the mutant's code had not run".to_owned());
             return Ok(false);
         }
-        let proof = test.trust().proof_for(failure, test.hints, test.cost.time);
+        let proof = self.proof_for(kill);
         let confirmation = proof.confirm(|with_mutant| {
             let mode = if with_mutant { Mode::With(self.mutant) } else { Mode::Unchanged };
-            self.suite.run(self.worker, &[test.test.index], mode, conditions.alone_if(proof.alone))
+            self.suite.run(worker, &[kill.test], mode, conditions.alone_if(proof.alone))
         })?;
         self.events.push(confirmation.describe(proof));
         Ok(matches!(confirmation, Confirmation::Confirmed))

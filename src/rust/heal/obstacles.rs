@@ -17,7 +17,8 @@ pub fn refusal(switch: u32, results: &SearchResults, drafter: &Drafter, krate: &
         Some(Flaw::Private) => "it calls a private function with arguments that its callers may never give it",
         Some(Flaw::TooLong) => wording::TOO_LONG,
         Some(Flaw::Unsteady) => "the results are not the same on every run",
-        None if drafter.drafts(input, krate, false, false).is_empty() => wording::DEBUG_TEXT,
+        // The search has doubted that the value can be compared, and a try has borne that out.
+        None if input.flaw.is_some() || drafter.drafts(input, krate, false, false).is_empty() => wording::DEBUG_TEXT,
         None => wording::UNPROVED,
     };
     let code = format!("{}\n{}", input.statements, input.expression).replace(CRATE, krate);

@@ -94,7 +94,9 @@ impl Job {
     pub fn log(&self, finished: &Finished) {
         let words = || [&self.program].into_iter().chain(&self.arguments).map(String::as_str);
         let command = || shlex::try_join(words()).unwrap_or_default();
-        tracing::debug!("{:?} after {:.2?}: {} (in {})", finished.ending, finished.duration, command(), self.folder);
+        let (Finished { ending, duration, .. }, folder) = (finished, &self.folder);
+        let fork = finished.server.map(|server| format!(", a fork of process {server}")).unwrap_or_default();
+        tracing::debug!("{ending:?} after {duration:.2?}: {} (in {folder}{fork})", command());
     }
 
     pub fn unset(&mut self, variable: impl Into<String>) {
