@@ -75,6 +75,17 @@ fn an_old_test_is_run_only_if_it_or_a_helper_has_changed() {
 }
 
 #[test]
+fn in_a_large_project_only_what_the_changed_tests_enter_gets_switches() {
+    let large = format!("pub fn large(take: fn(bool)) {{ {} }}\n", "take(true);\n".repeat(1200));
+    let source = large + "pub const fn early() -> bool { true }\n" + &SOURCE.replace("(c());", "(c() && early());");
+    let project = committed(&source, &[]);
+    project.replace("src/lib.rs", "assert!(c() && early());", "c(); early();");
+    let run = check(&project, &["--json", "--verbose", "--base=HEAD"]).exits(1);
+    assert_eq!(lost(&run), ["early: tests::checks_c", "c: tests::checks_c"]);
+    assert!(run.stderr.contains("1205 mutants get no switch"), "{}", run.stderr);
+}
+
+#[test]
 fn a_loss_is_accepted_by_flag_or_marker_and_still_shown() {
     let project = committed(SOURCE, &[]);
     project.replace("src/lib.rs", CHECKS_A, "");

@@ -188,6 +188,10 @@ impl<'a> Trial<'a> {
         Conditions { time, ..conditions }
     }
 
+    fn for_runaway(&self, full: Conditions) -> Conditions {
+        self.cut_short(Conditions { steps: None, ..full }, LEAST_TIME_FOR_RUNAWAY)
+    }
+
     /// `put_off` says how the test was stopped before, if this is its second run.
     fn try_one(
         &mut self,
@@ -200,7 +204,7 @@ impl<'a> Trial<'a> {
         let full = Conditions { steps, terse, may_fork, ..Conditions::following(test.cost, test.needs) };
         let conditions = match put_off {
             None => self.cut_short(full, LEAST_SOFT_TIMEOUT),
-            Some(Overrun::Steps) => self.cut_short(Conditions { steps: None, ..full }, LEAST_TIME_FOR_RUNAWAY),
+            Some(Overrun::Steps) => self.for_runaway(full),
             Some(Overrun::Working | Overrun::Deadlock) => full,
             Some(Overrun::Waiting) => full.alone_if(true),
         };
@@ -232,6 +236,8 @@ impl<'a> Trial<'a> {
                 self.put_off(index, overrun);
                 return Ok(None);
             }
+            // Without a budget it would get less time than it has just used.
+            (RunResult::OutOfSteps, Some(_)) if self.for_runaway(full).time < Some(run.cost.time) => {}
             (RunResult::OutOfSteps, Some(_)) => return self.go_on_with(Step::Run(index, Some(Overrun::Steps))),
             (RunResult::TimedOut, Some(Overrun::Deadlock)) if !run.is_deadlocked => {
                 return self.go_on_with(Step::Run(index, Some(Overrun::Waiting)));

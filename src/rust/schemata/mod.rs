@@ -412,6 +412,19 @@ impl<'a> Schemata<'a> {
         self.units[function].probed.then_some(self.units[function].probe)
     }
 
+    /// The probes that report every entry into their functions.
+    pub fn entry_probes(&self) -> impl Iterator<Item = u32> {
+        let reports = |(function, unit): &(&Function, &Unit)| {
+            unit.probed && !unit.is_const && !function.is_template && function.entry != Entry::EachSwitch
+        };
+        self.functions.iter().zip(&self.units).filter(reports).map(|(_, unit)| unit.probe)
+    }
+
+    /// For a mutant that no test has been seen to come near.
+    pub fn drop_unreached(&mut self, mutant: usize) {
+        self.switches[mutant].give_up(Outcome::new(Status::NoCoverage, None));
+    }
+
     /// Whether the function at this index is a `const fn` in the build, and so can have no effect outside.
     pub fn is_const(&self, function: usize) -> bool {
         self.units[function].is_const

@@ -1,5 +1,7 @@
 //! A workspace's tests with every mutant behind a switch, built in stages.
 
+mod survey;
+
 use std::collections::{BTreeSet, HashMap};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -34,6 +36,8 @@ pub struct SwitchedSuite<'a> {
     watch: &'a Stopwatch<'a>,
     packages: Packages,
     schemata: Schemata<'a>,
+    /// The same without switches, until it has served for a survey.
+    bare: Option<Schemata<'a>>,
     builder: Builder<'a>,
     launcher: Launcher<'a>,
     choice: Choice<'a>,
@@ -88,6 +92,7 @@ impl<'a> SwitchedSuite<'a> {
         };
         let (schemata, packages) = rayon::join(|| numbered_schemata(sandbox, &sources, mutants), prepare);
         let (schemata, packages) = (schemata?, packages?);
+        let has_survey = subject.focus.is_some_and(|focus| survey::is_worthwhile(focus, mutants.len()));
         let files: BTreeSet<&Utf8Path> = mutants.iter().map(|mutant| mutant.file.as_path()).collect();
         Ok(SwitchedSuite {
             watch,
@@ -95,6 +100,7 @@ impl<'a> SwitchedSuite<'a> {
             builder: Builder::new(subject.cargo, sandbox, project)?,
             launcher: Launcher::new(sandbox, subject.cargo, subject.options, &schemata)?,
             schemata,
+            bare: has_survey.then(|| numbered_schemata(sandbox, &sources, &[])).transpose()?,
             choice: Choice::new(&subject),
             stages: vec![StageKind::OutsidersTests, StageKind::Doctests, StageKind::Tests],
             tests: Vec::new(),
@@ -109,13 +115,17 @@ impl<'a> SwitchedSuite<'a> {
     /// Builds all that `cargo test` would, so that code which it refuses gets no score.
     fn build_tests(&mut self, stage: &mut Stage) -> Result<Vec<TestBinary>> {
         self.watch.phase("Building", None);
-        let tested = &self.subject.tested;
         let chosen = self.targets_in_focus();
         let targets = if chosen.is_empty() { Targets::Tests } else { Targets::Some(&chosen) };
         if !chosen.is_empty() {
             // A test that starts an example has to fail, and not run one that has other switches in it.
             self.builder.remove_examples()?;
         }
+        if let Some((focus, bare)) = self.subject.focus.zip(self.bare.take()) {
+            // Whatever has stopped the survey will show in the build with all switches.
+            self.drop_unreached_switches(focus, bare, targets).or_else(|_| process::check_interrupt())?;
+        }
+        let tested = &self.subject.tested;
         let mut built = self.builder.build(&mut self.schemata, &self.packages.built, targets);
         if let Err(error) = &built
             && self.packages.built != *tested
