@@ -131,11 +131,13 @@ impl JobWatcher {
             if let Some(server) = running.server.as_mut().filter(|_| replied) {
                 match server.hear()? {
                     Heard::Started(fork) => {
-                        (running.leader, running.forked_from) = (fork, Some(server.id.as_raw_pid()))
+                        (running.leader, running.forked_from) = (fork, Some(server.id.as_raw_pid()));
                     }
                     Heard::Ended(status) => return Ok(Some(ending_of(status))),
                     Heard::NoServer => running.server = None,
                 }
+                // Its next reply may be there already, and has to be heard before any limit is applied.
+                continue;
             }
             if ended && self.child_ended.read(&mut self.buffer)? > 0 {
                 while let Ok(Some((id, status))) = wait(WaitOptions::NOHANG) {
