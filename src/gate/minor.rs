@@ -30,9 +30,7 @@ pub(super) fn of(survivors: &[&Judged], scored: &[&Judged]) -> Option<Minor> {
         // Wrong arithmetic in a hint that tests ask for is a fault like any other.
         _ if body.is_some() && (HINTS.contains(&name) || function.contains(" as Hash>::")) => Minor::Hint,
         _ if condition_with(&|it| has_any(&it.mutant.original_code, &MACHINE_SIGNS)) => Minor::Machine,
-        _ if condition_with(&|it| is_shortcut(it, scored)) && !survivors.iter().any(|it| goes_one_way(it)) => {
-            Minor::Shortcut
-        }
+        _ if condition_with(&|it| is_shortcut(it, scored)) && all(&only_skips_choice) => Minor::Shortcut,
         _ if all(&is_tie) => Minor::Tie,
         _ if function.ends_with(" as Default>::default") && all(&is_plain_value) || all(&fills_buffer) => {
             Minor::Default
@@ -61,8 +59,10 @@ fn was_seen_to_differ(judged: &Judged) -> bool {
     is_unchecked(judged) && judged.outcome.reached_by_count > 0
 }
 
-fn goes_one_way(judged: &Judged) -> bool {
-    judged.mutant.operator == Operator::Condition && judged.outcome.reason == Some(Reason::NotInfected)
+/// If the terms of a condition can be changed too, nothing pins down when it holds, and it is more than a shortcut.
+fn only_skips_choice(judged: &Judged) -> bool {
+    let operator = judged.mutant.operator;
+    operator == Operator::LoopControl || operator == Operator::Condition && is_unchecked(judged)
 }
 
 fn is_tie(judged: &Judged) -> bool {

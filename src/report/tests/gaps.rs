@@ -127,6 +127,7 @@ fn a_gap_is_minor_only_for_a_named_reason() {
         ("f", "if text.is_ascii() {", &skipped(Caught), Some(Minor::Shortcut)),
         ("f", "if text.is_ascii() {", &skipped(Unchecked), None),
         ("f", "if wanted > self.room {", &forced, Some(Minor::Shortcut)),
+        ("f", "if used + 1 > self.room {", &[forced[0], (1, 1, Arithmetic, "*", Unchecked), forced[1]], None),
         ("f", "if options.trim {", &forced, None),
         ("f", "if items.is_empty() {", &exit(Unchecked), Some(Minor::Shortcut)),
         ("f", "if items.is_empty() {", &exit(Uninfected), None),
