@@ -5,7 +5,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::minor;
+use super::minor::{self, is_unreached};
 use crate::base::model::{Gap, GapKind, Judged, Minor, Mutant, Operator, Outcome, Reason, Status, digest};
 
 /// `mutants` are in source order.
@@ -56,10 +56,6 @@ fn groups<'a>(scored: &[&'a Judged]) -> Vec<Group<'a>> {
     }
     groups.iter_mut().for_each(|group| group.minor = minor::of(&group.survivors, scored));
     groups
-}
-
-fn is_unreached(judged: &Judged) -> bool {
-    judged.outcome.status == Status::NoCoverage
 }
 
 fn is_uninfected(judged: &Judged) -> bool {

@@ -50,7 +50,7 @@ fn is_unchecked(judged: &Judged) -> bool {
     judged.outcome.reason == Some(Reason::NotAsserted)
 }
 
-fn is_unreached(judged: &Judged) -> bool {
+pub(super) fn is_unreached(judged: &Judged) -> bool {
     judged.outcome.status == Status::NoCoverage
 }
 

@@ -1,5 +1,7 @@
 //! The one door to child processes. No process started here outlives its job.
 
+#[cfg(unix)]
+mod descriptors;
 mod forks;
 mod job;
 mod os;

@@ -242,6 +242,11 @@ impl<'a> SwitchedSuite<'a> {
             || self.builder.compiled.script_files.contains(file)
     }
 
+    /// Always true if the run has no focus.
+    fn uses_changed_code(&self, binary: &TestBinary, functions: &[FunctionId]) -> bool {
+        self.subject.focus.is_none_or(|focus| focus.changed.iter().any(|changed| self.uses(binary, functions, changed)))
+    }
+
     /// Whether a test that entered `functions` runs test code that has changed since.
     fn uses(&self, binary: &TestBinary, functions: &[FunctionId], changed: &ChangedTests) -> bool {
         if binary.package != changed.package {
@@ -359,7 +364,6 @@ impl Suite for SwitchedSuite<'_> {
     }
 
     fn is_in_focus(&self, test: TestIndex, functions: &[FunctionId]) -> bool {
-        let binary = &self.tests[test.0].0.binary;
-        self.subject.focus.is_none_or(|focus| focus.changed.iter().any(|changed| self.uses(binary, functions, changed)))
+        self.uses_changed_code(&self.tests[test.0].0.binary, functions)
     }
 }

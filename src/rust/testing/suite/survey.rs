@@ -6,9 +6,9 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::SwitchedSuite;
-use crate::base::model::WorkerIndex;
+use crate::base::model::{MutantIndex, WorkerIndex};
 use crate::engine::limits::Conditions;
-use crate::engine::suite::Mode;
+use crate::engine::suite::{Mode, Suite};
 use crate::rust::changed_tests::ChangedTests;
 use crate::rust::compile::Targets;
 use crate::rust::schemata::Schemata;
@@ -41,21 +41,18 @@ impl SwitchedSuite<'_> {
         let mut unreached: BTreeSet<u32> = bare.entry_probes().collect();
         for (test, run) in tests.iter().zip(self.launcher.pool.map(&tests, record)?) {
             let functions = &run.trace.functions;
-            let counts = focus.changed.iter().any(|changed| self.uses(&test.binary, functions, changed));
-            let could_vary = self.entered(functions).any(|function| function.hints.random || function.hints.clock);
-            if !run.passed() || counts && (could_vary || run.trace.started_build) {
+            let (counts, hints) = (self.uses_changed_code(&test.binary, functions), self.hints(functions));
+            if !run.passed() || counts && (hints.random || hints.clock || run.trace.started_build) {
                 return Ok(());
             }
             functions.iter().filter(|_| counts).for_each(|function| _ = unreached.remove(&function.0));
         }
-        let is_unreached = |index: &usize| {
-            let mutant = self.schemata.mutant(*index);
-            !self.runs_at_build_time(&mutant.file, std::slice::from_ref(&mutant.package))
-                && self.schemata.probe_of(*index).is_some_and(|probe| unreached.contains(&probe))
+        let is_unreached = |mutant: &MutantIndex| {
+            self.blind_spot(*mutant).is_none() && self.function_of(*mutant).is_some_and(|it| unreached.contains(&it.0))
         };
-        let dropped: Vec<usize> = (0..self.schemata.switch_count()).filter(is_unreached).collect();
+        let dropped: Vec<MutantIndex> = MutantIndex::all(self.schemata.switch_count()).filter(is_unreached).collect();
         tracing::debug!("{} mutants get no switch, since no changed test enters their functions", dropped.len());
-        dropped.into_iter().for_each(|mutant| self.schemata.drop_unreached(mutant));
+        dropped.into_iter().for_each(|mutant| self.schemata.drop_unreached(mutant.0));
         Ok(())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::io::{self, PipeReader, Read, Write};
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd, RawFd};
+use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixStream;
@@ -14,6 +14,7 @@ use camino::Utf8PathBuf;
 use rustix::process::Pid;
 
 use super::protocol::*;
+use crate::system::process::descriptors::leave_open;
 use crate::system::process::{Job, Limits};
 
 /// Each holds its program's relocated data in memory.
@@ -124,12 +125,10 @@ impl Servers {
 }
 
 impl Server {
-    /// Has `spawn` start `command`, as a server if the job may be a fork. `leave_open` gives a file the number under
-    /// which children inherit it.
+    /// Has `spawn` start `command`, as a server if the job may be a fork.
     pub fn start(
         job: &Job,
         mut command: Command,
-        leave_open: fn(OwnedFd, RawFd) -> Option<OwnedFd>,
         spawn: impl FnOnce(Command) -> io::Result<Pid>,
     ) -> io::Result<(Pid, Option<Server>)> {
         let connect = |key: Key| {

@@ -2,20 +2,20 @@
 
 use std::fs::File;
 use std::io::{self, PipeReader, Read};
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
+use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitCode, ExitStatus};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::io::{FdFlags, fcntl_dupfd_cloexec, fcntl_setfd};
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group, setsid, wait};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGTERM, SIGXFSZ};
 
 use super::family::{self, KILL_TIMEOUT};
 use super::kernel::{self, BETWEEN_WEIGHINGS, Launcher, ProcessTable};
 use super::resource_limits::ResourceLimits;
+use crate::system::process::descriptors::leave_open;
 use crate::system::process::forks::{Heard, Server, Servers};
 use crate::system::process::job::{Ending, Finished, Job};
 use crate::system::process::output::Output;
@@ -235,17 +235,11 @@ fn start(launcher: &Launcher, mut command: Command, job: &Job) -> io::Result<Run
     let inherited =
         job.inherited_file.as_ref().map(|(path, number)| open(path).map(|file| leave_open(file.into(), *number)));
     let _inherited = inherited.transpose()?;
-    let (leader, server) = Server::start(job, command, leave_open, |command| {
+    let (leader, server) = Server::start(job, command, |command| {
         let _limits = ResourceLimits::impose(&job.limits);
         Ok(Pid::from_child(&launcher.spawn(command, job)?))
     })?;
     Ok(Running::new(leader, Some(pipe), server))
-}
-
-/// A copy of `file` with that number, which children inherit. `None` if it cannot have the number.
-fn leave_open(file: OwnedFd, number: RawFd) -> Option<OwnedFd> {
-    let copy = fcntl_dupfd_cloexec(file, number).ok().filter(|copy| copy.as_raw_fd() == number);
-    copy.filter(|copy| fcntl_setfd(copy, FdFlags::empty()).is_ok())
 }
 
 /// Becomes `command`. Returns only if it cannot be started.
