@@ -1,12 +1,13 @@
 //! Follows a check's measurement as it goes: tells of each gap when it is known, and ends the run early if asked to.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::OnceLock;
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use camino::Utf8Path;
+use parking_lot::Mutex;
 
 use crate::base::config::Settings;
 use crate::base::model::{EarlyStop, Event, FailOn, Judged, Measurement, Mutant, Plan, Progress, Status};
@@ -49,7 +50,7 @@ pub fn measure(
         let mut news = Measurement { mutants, ..Measurement::default() };
         // Ledgers that cannot be read end the run later.
         ratchet::mark_admitted(&settings.root, &mut news).ok();
-        let mut tally = tally.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut tally = tally.lock();
         let whole = tally.add(news.mutants);
         if tally.waiting.is_empty() {
             return;

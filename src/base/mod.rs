@@ -1,5 +1,6 @@
 //! Plain data, paths, text, secrets and settings. Nothing here starts a process.
 
+pub mod collections;
 pub mod config;
 pub mod files;
 pub mod model;

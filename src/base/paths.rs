@@ -42,3 +42,8 @@ pub fn without_dots(file: &Utf8Path) -> Utf8PathBuf {
     }
     plain
 }
+
+/// What is directly in `folder`; nothing if it cannot be read.
+pub fn children(folder: &Utf8Path) -> impl Iterator<Item = Utf8PathBuf> + use<> {
+    folder.read_dir_utf8().into_iter().flatten().flatten().map(|entry| entry.into_path())
+}

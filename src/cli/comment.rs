@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::exit::Exit;
 use super::flags::NoConfigFiles;
 use super::{output, publish, setup};
+use crate::base::config;
 use crate::base::model::{ReportStatus, digest};
 use crate::report::{json, markdown};
 use crate::system::http::github::{PullRequest, Refusal};
@@ -35,7 +36,7 @@ pub struct Arguments {
 pub fn run(Arguments { saved, key }: Arguments) -> Result<Exit> {
     let root = setup::settings(&[&NoConfigFiles])?.root;
     let variable = |name: &str| {
-        setup::variable(name)
+        config::variable(name)
             .with_context(|| format!("{name} is not set; `deployproof comment` is for a GitHub workflow"))
     };
     let event = fs::read(variable("GITHUB_EVENT_PATH")?).context("cannot read GITHUB_EVENT_PATH")?;

@@ -72,7 +72,7 @@ pub fn run(Arguments { action }: Arguments) -> Result<Exit> {
     }
     let exit = if standings.iter().all(|it| it.state == State::Killed) { Exit::Passed } else { Exit::Failed };
     match &action {
-        Action::Check(view) | Action::List(view) if view.json => print_json(exit, "requirements", json!(standings)),
+        Action::Check(view) | Action::List(view) if view.json => exit.print_json(json!({ "requirements": standings })),
         Action::Check(view) => output::print(&render::check(&standings, view.base.as_deref())),
         Action::List(_) => output::print(&render::list(&standings)),
         Action::Prompt { id } => {
@@ -97,15 +97,6 @@ fn keep(standings: &mut Vec<Standing>, requirements: &[Requirement], ids: &[Stri
     let wanted: Vec<&Requirement> = ids.iter().map(|id| requirements::find(requirements, id)).collect::<Result<_>>()?;
     standings.retain(|standing| wanted.contains(&standing.requirement));
     Ok(())
-}
-
-fn print_json(exit: Exit, key: &str, entries: Value) {
-    let status = match exit {
-        Exit::Passed => "passed",
-        Exit::Failed => "failed",
-        Exit::NoVerdict => "error",
-    };
-    output::print_json(&json!({ "version": env!("CARGO_PKG_VERSION"), "status": status, key: entries }));
 }
 
 fn replay(settings: &Settings, standings: &[Standing], as_json: bool) -> Result<Exit> {
@@ -133,7 +124,7 @@ fn replay(settings: &Settings, standings: &[Standing], as_json: bool) -> Result<
     }
     let exit = exits.iter().copied().max().unwrap_or(Exit::Passed);
     if as_json {
-        print_json(exit, "replays", entries.into());
+        exit.print_json(json!({ "replays": entries }));
     } else {
         let [killed, survived, unknown] = [Exit::Passed, Exit::Failed, Exit::NoVerdict]
             .map(|kind| exits.iter().filter(|exit| **exit == kind).count());

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::builder::StyledStr;
-use serde::Serialize;
+use serde_json::{Value, json};
 
 use super::output;
 use crate::base::config::DEFAULT_THRESHOLD;
@@ -28,19 +28,19 @@ impl From<Exit> for ExitCode {
     }
 }
 
-#[derive(Serialize)]
-struct ErrorDocument<'a> {
-    version: &'a str,
-    status: &'a str,
-    message: &'a str,
+impl Exit {
+    /// Prints the JSON object of a command that ends like this.
+    pub(super) fn print_json(self, mut document: Value) {
+        document["version"] = json!(env!("CARGO_PKG_VERSION"));
+        document["status"] = json!(["passed", "failed", "error"][self as usize]);
+        output::print_json(&document);
+    }
 }
 
 /// Where every `Err` of a command ends up. With `--json`, stdout gets its one document.
 pub(super) fn no_verdict(error: anyhow::Error) -> Exit {
-    let message = format!("{error:#}");
-    output::error(&message);
-    print_error_document(&message);
-    Exit::NoVerdict
+    print_error_document(&format!("{error:#}"));
+    late_failure(&error)
 }
 
 /// For an error after the report is out, since `--json` must stay one document.
@@ -86,7 +86,6 @@ fn print_error_document(message: &str) {
     if ["check", "merge", "report"].iter().any(|command| arguments[0] == *command) {
         output::print_raw(json::render(&failure_report(DEFAULT_THRESHOLD, message)).unwrap_or_default());
     } else {
-        let version = env!("CARGO_PKG_VERSION");
-        output::print_json(&ErrorDocument { version, status: "error", message: &secret::redact(message) });
+        Exit::NoVerdict.print_json(json!({ "message": secret::redact(message) }));
     }
 }

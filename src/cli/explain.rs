@@ -8,7 +8,7 @@ use super::exit::Exit;
 use super::flags::{ProjectFlags, RunFlags, ScopeFlags};
 use super::{output, progress, setup};
 use crate::base::config::Settings;
-use crate::base::model::Mutant;
+use crate::base::model::{Mutant, json_name};
 use crate::base::secret::redact;
 use crate::base::text::harmless_lines;
 use crate::engine::journal::{History, Journal};
@@ -73,7 +73,7 @@ fn page(mutant: &Mutant, history: &History, command: &str) -> String {
     if let Some(outcome) = &history.outcome {
         let killer = outcome.killed_by.first().map(|test| format!(" by `{test}`")).unwrap_or_default();
         let why = outcome.explanation.as_ref().map(|text| format!(": {text}")).unwrap_or_default();
-        page += &format!("Verdict: {}{killer}{why}\n", serde_json::json!(outcome.status).as_str().unwrap_or_default());
+        page += &format!("Verdict: {}{killer}{why}\n", json_name(outcome.status));
     }
     if let Some(time) = history.time() {
         page += &format!("Judged at {time:.0}; --again judges it anew.\n");

@@ -75,10 +75,5 @@ fn choose<'a>(tests: &'a [SynthesizedTest], report: &Report) -> Result<Vec<&'a S
 fn answer() -> Result<Option<String>> {
     let (sender, receiver) = std::sync::mpsc::channel();
     std::thread::spawn(move || sender.send(io::stdin().lines().next().and_then(Result::ok)));
-    loop {
-        process::check_interrupt()?;
-        if let Ok(line) = receiver.recv_timeout(std::time::Duration::from_millis(50)) {
-            return Ok(line.map(|line| line.to_lowercase()));
-        }
-    }
+    Ok(process::receive(&receiver)?.flatten().map(|line| line.to_lowercase()))
 }

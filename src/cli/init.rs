@@ -30,10 +30,6 @@ pub fn run() -> Result<Exit> {
                  `deployproof init` again.\n"
             .to_owned(),
     });
-    if resolved.settings.config_folders.iter().any(|folder| folder.join(".cargo/mutants.toml").exists()) {
-        output::print("Note: #[mutants::skip] is honoured, but .cargo/mutants.toml is not read. ");
-        output::print("`deployproof config` lists the keys that take its place.\n");
-    }
     Ok(Exit::Passed)
 }
 

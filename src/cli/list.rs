@@ -1,9 +1,8 @@
 //! `deployproof list`: the mutants in scope, found without a build.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
 use clap::Args;
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::exit::Exit;
@@ -84,12 +83,8 @@ fn listing(settings: &Settings, plan: Plan) -> Listing {
     let mut mutants: Vec<Entry> = plan.mutants.into_iter().map(|mutant| entry(mutant, None)).chain(skipped).collect();
     mutants.sort_by(|one, other| one.mutant.order().cmp(&other.mutant.order()));
     report::redact_mutants(&settings.root, mutants.iter_mut().map(|entry| &mut entry.mutant).collect());
-    Listing {
-        version: env!("CARGO_PKG_VERSION"),
-        mutants,
-        skipped_constructs: plan.skipped_constructs,
-        errors: plan.unreadable,
-    }
+    let Plan { skipped_constructs, unreadable: errors, .. } = plan;
+    Listing { version: env!("CARGO_PKG_VERSION"), mutants, skipped_constructs, errors }
 }
 
 fn line(Entry { mutant, explanation, .. }: &Entry) -> String {
@@ -100,12 +95,7 @@ fn line(Entry { mutant, explanation, .. }: &Entry) -> String {
 }
 
 fn summary(listing: &Listing, shows_skipped: bool) -> String {
-    let mut skipped: BTreeMap<&str, usize> = BTreeMap::new();
-    listing
-        .mutants
-        .iter()
-        .filter_map(|entry| entry.explanation.as_deref())
-        .for_each(|why| *skipped.entry(why).or_default() += 1);
+    let skipped = listing.mutants.iter().filter_map(|entry| entry.explanation.as_deref()).counts();
     let mut lines: Vec<String> = Vec::new();
     let constructs = &listing.skipped_constructs;
     if shows_skipped || constructs.len() <= MOST_CONSTRUCTS {
@@ -116,9 +106,9 @@ fn summary(listing: &Listing, shows_skipped: bool) -> String {
         lines.push(format!("Not mutated: {} macros, functions and files; --skipped lists them", constructs.len()));
     }
     if !skipped.is_empty() {
-        let counts: Vec<String> = skipped.iter().map(|(why, count)| format!("{why} ({count})")).collect();
+        let counts = skipped.iter().sorted().map(|(why, count)| format!("{why} ({count})")).join(", ");
         let hint = if shows_skipped { "" } else { "; --skipped lists them" };
-        lines.push(format!("Skipped: {}{hint}", counts.join(", ")));
+        lines.push(format!("Skipped: {counts}{hint}"));
     }
     lines.push(match listing.mutants.iter().filter(|entry| entry.status.is_none()).count() {
         0 => "No mutants in scope.".to_owned(),

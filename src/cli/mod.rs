@@ -35,7 +35,6 @@ use std::thread;
 use anyhow::Result;
 use clap::{ArgAction, CommandFactory, Parser, Subcommand};
 
-use crate::hook;
 use crate::rust::syntax::STACK_SIZE;
 use crate::system::process;
 use exit::Exit;
@@ -137,7 +136,7 @@ pub fn run() -> ExitCode {
     if let Some(done) = crate::rust::compile::run_as_shim() {
         return done.unwrap_or_else(|error| exit::no_verdict(error).into());
     }
-    for name in hook::REPOSITORY_VARIABLES {
+    for name in crate::system::git::REPOSITORY_VARIABLES {
         // SAFETY: no other thread has been started yet.
         unsafe { std::env::remove_var(name) };
     }

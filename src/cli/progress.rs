@@ -1,10 +1,10 @@
 //! Shows progress events on stderr: a bar on a terminal, plain lines anywhere else.
 
 use std::io::{self, IsTerminal};
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
+use parking_lot::Mutex;
 
 use super::output;
 use crate::base::model::{Event, Progress};
@@ -26,7 +26,7 @@ pub fn watch<T>(work: impl FnOnce(Progress) -> T) -> T {
     work(&|event| match event {
         Event::Warning(_) | Event::Killed(_) | Event::Judged(_) | Event::Found(_) => tell(event),
         event => {
-            if let Some(line) = log.lock().unwrap_or_else(PoisonError::into_inner).line(event, Instant::now()) {
+            if let Some(line) = log.lock().line(event, Instant::now()) {
                 output::note(&line);
             }
         }

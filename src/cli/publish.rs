@@ -3,13 +3,15 @@
 use std::cell::OnceCell;
 use std::collections::HashSet;
 use std::io::{self, ErrorKind, Write};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::{env, fs};
 
 use anstream::adapter::strip_str;
 use anyhow::{Context, Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 use clap::Args;
+use itertools::Itertools;
+use parking_lot::Mutex;
 
 use super::exit::{self, Exit};
 use super::output;
@@ -121,7 +123,7 @@ impl ReportFlags {
             let mut gaps: Vec<&str> = text.split_inclusive('\n').collect();
             gaps.pop();
             output::print_raw(gaps.concat());
-            self.streamed.lock().unwrap_or_else(PoisonError::into_inner).extend(gaps.into_iter().map(str::to_owned));
+            self.streamed.lock().extend(gaps.into_iter().map(str::to_owned));
         }
     }
 
@@ -132,10 +134,7 @@ impl ReportFlags {
     /// The formats that claim stdout for themselves. With none, it gets the text report and our remarks.
     fn on_stdout(&self) -> Vec<Format> {
         let dashed = self.destinations().into_iter().filter(|(_, path)| *path == STDOUT).map(|(format, _)| format);
-        let mut formats: Vec<Format> =
-            Some(self.printed()).filter(|it| *it != Format::Text).into_iter().chain(dashed).collect();
-        formats.dedup();
-        formats
+        Some(self.printed()).filter(|it| *it != Format::Text).into_iter().chain(dashed).dedup().collect()
     }
 
     fn has_output_file(&self) -> bool {
@@ -250,11 +249,8 @@ impl<'a> Publisher<'a> {
         let Publisher { flags, report, .. } = self;
         match flags.on_stdout().first() {
             Some(Format::Jsonl) => {
-                let (text, streamed) =
-                    (jsonl::render(report)?, flags.streamed.lock().unwrap_or_else(PoisonError::into_inner));
-                output::print_raw(String::from_iter(
-                    text.split_inclusive('\n').filter(|line| !streamed.contains(*line)),
-                ));
+                let (text, streamed) = (jsonl::render(report)?, flags.streamed.lock());
+                output::print_raw(text.split_inclusive('\n').filter(|line| !streamed.contains(*line)).join(""));
             }
             Some(format) => output::print_raw(self.render(*format)?),
             None => output::print(&text::render(report, text::Options { all: flags.all, timings: flags.timings })),

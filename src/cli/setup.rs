@@ -1,13 +1,11 @@
 //! The steps that commands begin with: from flags to `Settings`, and from those to the mutants in scope.
 
-use std::env;
-
 use anyhow::{Context, Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::flags::Flags;
 use super::output;
-use crate::base::config::{self, CONFIG_FILE, Given, Resolved, Settings};
+use crate::base::config::{self, CONFIG_FILE, Given, Resolved, Settings, variable};
 use crate::base::model::{Mutant, Plan};
 use crate::base::paths;
 use crate::engine::scope::Scope;
@@ -86,11 +84,6 @@ fn resolve_with(
     let resolved = config::resolve(root, current_dir, given)?;
     resolved.warnings.iter().for_each(|warning| output::warn(warning));
     Ok(resolved)
-}
-
-/// An empty variable counts as unset.
-pub fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().filter(|value| !value.is_empty())
 }
 
 fn manifest(current_dir: &Utf8Path, typed: &Utf8Path) -> Result<Utf8PathBuf> {

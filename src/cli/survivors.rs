@@ -1,6 +1,7 @@
 //! `check --survivors`: the scope is what the last run missed.
 
 use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
 
 use super::{output, publish};
 use crate::base::config::Settings;
@@ -16,11 +17,9 @@ pub fn select(settings: &mut Settings) -> Result<()> {
     let report = json::read(&publish::last_report(&settings.root)).context("--survivors needs an earlier check")?;
     let (testing, measurement) = (&report.mutation_testing, &report.mutation_testing.measurement);
     let is_open = |it: &&Judged| it.outcome.is_survivor() || LeftOut::of(&it.outcome).is_some_and(LeftOut::is_failure);
-    let lost = measurement.lost_kills.iter().filter(|lost| lost.accepted.is_none()).map(|lost| &lost.mutant);
-    let mut ids: Vec<String> =
-        measurement.mutants.iter().filter(is_open).map(|it| &it.mutant).chain(lost).map(|it| it.id.clone()).collect();
-    ids.sort();
-    ids.dedup();
+    let lost = measurement.open_lost_kills().map(|lost| &lost.mutant);
+    let missed = measurement.mutants.iter().filter(is_open).map(|it| &it.mutant);
+    let ids = missed.chain(lost).map(|it| it.id.clone()).sorted().dedup().collect_vec();
     ensure!(
         !ids.is_empty() || testing.enabled && testing.collection_error.is_none(),
         "the last run judged no mutant, so its survivors are not known; check without --survivors"

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use camino::Utf8PathBuf;
+use itertools::Itertools;
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 
 use super::exit::Exit;
@@ -14,7 +15,7 @@ use super::output;
 use crate::background::{BackgroundCheck, Update};
 use crate::base::config::Settings;
 use crate::base::model::Report;
-use crate::base::paths::OWN_FOLDER;
+use crate::base::paths::{OWN_FOLDER, children};
 use crate::base::text::harmless_lines;
 use crate::engine::scope;
 use crate::report::changes;
@@ -103,9 +104,8 @@ fn watch_folders(
         files.iter().flat_map(|file| file.ancestors().skip(1)).map(|it| settings.root.join(it)).collect();
     folders.insert(settings.root.clone());
     // A new folder has no file yet when it is first seen.
-    let inner = folders.iter().flat_map(|folder| folder.read_dir_utf8().into_iter().flatten().flatten());
-    let empty: Vec<Utf8PathBuf> =
-        inner.map(|it| it.into_path()).filter(|it| it.read_dir().is_ok_and(|mut all| all.next().is_none())).collect();
+    let inner = folders.iter().flat_map(|folder| children(folder));
+    let empty = inner.filter(|it| it.read_dir().is_ok_and(|mut all| all.next().is_none())).collect_vec();
     folders.extend(empty);
     // A folder that was removed and made again has lost its watch, so each is asked for anew.
     for folder in &folders {

@@ -1,12 +1,12 @@
 //! The errors that end a run without a verdict, since no slower way of judging could get round them.
 
-use std::fmt;
-
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub enum NoVerdict {
     /// The tests do not build or pass with no mutant involved. It holds what they said.
+    #[error("Could not run test suite — tests failed to execute before any mutation testing began\n{0}")]
     RedSuite(String),
     /// The tests cannot be run as the settings ask. It holds the cause and the remedy.
+    #[error("{0}")]
     Settings(String),
 }
 
@@ -20,17 +20,3 @@ pub fn headline(error: &anyhow::Error) -> String {
     let first = lines.clone().find(|line| line.starts_with("error") || line.ends_with(':')).or(lines.next());
     first.unwrap_or_default().trim_end_matches(':').to_owned()
 }
-
-impl fmt::Display for NoVerdict {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            NoVerdict::RedSuite(said) => {
-                let sentence = "Could not run test suite — tests failed to execute before any mutation testing began";
-                write!(formatter, "{sentence}\n{said}")
-            }
-            NoVerdict::Settings(message) => formatter.write_str(message),
-        }
-    }
-}
-
-impl std::error::Error for NoVerdict {}

@@ -5,6 +5,7 @@ use std::io::Write;
 use std::sync::Arc;
 
 use camino::Utf8Path;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::run::Run;
@@ -88,11 +89,7 @@ impl Journal {
         }
         let output = failure.map(|run| {
             let redacted = self.redactor.redact(&run.tail(OUTPUT_LINES)).into_owned();
-            redacted
-                .lines()
-                .map(|line| &line[..line.floor_char_boundary(LINE_LENGTH)])
-                .collect::<Vec<&str>>()
-                .join("\n")
+            redacted.lines().map(|line| &line[..line.floor_char_boundary(LINE_LENGTH)]).join("\n")
         });
         self.write(mutant, History { events: self.redacted(&events), output, ..History::default() });
     }

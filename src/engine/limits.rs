@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::run::Cost;
@@ -74,7 +75,7 @@ impl Needs {
         };
         let build_tree = self.build_tree.then_some("the shared build tree");
         let room = (self.room > 0).then_some("higher limits on memory, stack or file size");
-        [build_tree, access, room].into_iter().flatten().collect::<Vec<&str>>().join(" and ")
+        [build_tree, access, room].into_iter().flatten().join(" and ")
     }
 }
 

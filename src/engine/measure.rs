@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::failure;
 use super::language::Project;
@@ -150,11 +151,7 @@ impl Measuring<'_> {
     }
 
     fn add_notices(&mut self, notices: impl IntoIterator<Item = String>) {
-        for notice in notices {
-            if !self.measurement.notices.contains(&notice) {
-                self.measurement.notices.push(notice);
-            }
-        }
+        self.measurement.notices = self.measurement.notices.drain(..).chain(notices).unique().collect();
     }
 
     /// A kill that today's tests do not repeat is held against them only once it has been proved.

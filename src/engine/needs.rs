@@ -3,6 +3,7 @@
 //! It goes by trial, since the kernel does not tell an unprivileged process what it refused.
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::limits::{Needs, UNLIMITED_ROOM};
 use crate::system::sandbox::Access;
@@ -17,34 +18,20 @@ pub fn find<T>(mut attempt: impl FnMut(Needs) -> Result<Option<T>>) -> Result<Op
     for &access in levels.iter().rev().filter(|access| **access != Access::Sandbox) {
         let widest = Needs { alone: true, build_tree: true, access, room: UNLIMITED_ROOM };
         if let Some(passed) = attempt(widest)? {
-            let mut search = Search { attempt, needs: widest, passed };
-            search.take_first((0..UNLIMITED_ROOM).map(|room| Needs { room, ..widest }))?;
-            let (needs, stricter) = (search.needs, levels.iter().filter(|level| **level < access));
-            search.take_first(stricter.map(|&access| Needs { access, ..needs }))?;
-            search.take_first([Needs { build_tree: false, ..search.needs }].into_iter())?;
+            // The narrowest needs so far, and what the tests gave under them.
+            let mut best = (widest, passed);
+            let mut take_first = |best: &mut (Needs, T), narrower: Vec<Needs>| -> Result<Needs> {
+                let tried = narrower.into_iter().map(|needs| attempt(needs).map(|it| it.map(|passed| (needs, passed))));
+                tried.flatten_ok().next().transpose()?.into_iter().for_each(|found| *best = found);
+                Ok(best.0)
+            };
+            let needs = take_first(&mut best, (0..UNLIMITED_ROOM).map(|room| Needs { room, ..widest }).collect())?;
+            let stricter = levels.iter().filter(|level| **level < access);
+            let needs = take_first(&mut best, stricter.map(|&access| Needs { access, ..needs }).collect())?;
+            let needs = take_first(&mut best, vec![Needs { build_tree: false, ..needs }])?;
             // Only the build tree is shared by all workers.
-            let Search { needs, passed, .. } = search;
-            return Ok(Some((Needs { alone: needs.build_tree || needs == alone, ..needs }, passed)));
+            return Ok(Some((Needs { alone: needs.build_tree || needs == alone, ..needs }, best.1)));
         }
     }
     Ok(None)
-}
-
-/// The narrowest needs so far, and what the tests gave under them.
-struct Search<F, T> {
-    attempt: F,
-    needs: Needs,
-    passed: T,
-}
-
-impl<F: FnMut(Needs) -> Result<Option<T>>, T> Search<F, T> {
-    fn take_first(&mut self, narrower: impl Iterator<Item = Needs>) -> Result<()> {
-        for needs in narrower {
-            if let Some(passed) = (self.attempt)(needs)? {
-                (self.needs, self.passed) = (needs, passed);
-                break;
-            }
-        }
-        Ok(())
-    }
 }

@@ -82,13 +82,8 @@ pub fn warnings(
         let old: Vec<&Mutant> = plan.mutants.iter().filter(|old| unreached.iter().any(|it| it.id == old.id)).collect();
         let mut results = TierResults::default();
         if !old.is_empty() {
-            bench.judge(
-                "base-reach",
-                &*old_project,
-                &old,
-                Purpose::OldTests { care: Care::Faithful, waits: false },
-                &mut results,
-            )?;
+            let purpose = Purpose::OldTests { care: Care::Faithful, waits: false };
+            bench.judge("base-reach", &*old_project, &old, purpose, &mut results)?;
         }
         anyhow::Ok(results.outcomes)
     };

@@ -12,6 +12,7 @@ use crate::base::config::{CargoOptions, Selection, Settings};
 use crate::base::model::{
     Judged, Mutant, Operator, Outcome, Plan, PrunedMutant, Reason, Shard, SkippedConstruct, TargetFile,
 };
+use crate::base::text::regex;
 
 /// A file of this many lines gets a notice.
 const LARGE_FILE_LINES: usize = 300;
@@ -19,9 +20,8 @@ const LARGE_FILE_LINES: usize = 300;
 pub const TABLE_LENGTH: usize = 32;
 
 /// The words in a comment by which authors ask for a line to be left alone.
-pub static PRAGMA: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i-u)pragma:[ \t]*no[ \t-]+mutate|(?:mutmut|cosmic-ray):[ \t]*disable").expect("a valid pattern")
-});
+pub static PRAGMA: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"(?i-u)pragma:[ \t]*no[ \t-]+mutate|(?:mutmut|cosmic-ray):[ \t]*disable"));
 
 /// What a language found in one file, in source order.
 #[derive(Default)]

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::trace::Trace;
 use crate::base::model::{Outcome, Reason, Status, TestNote, TestNoteKind};
+use crate::base::text::last_lines;
 use crate::system::process::{Ending, Finished};
 
 #[derive(Clone, Debug, Default)]
@@ -77,8 +78,7 @@ impl Run {
 
     /// The last `count` lines of the output.
     pub fn tail(&self, count: usize) -> String {
-        let lines: Vec<&str> = self.output.trim().lines().collect();
-        lines[lines.len().saturating_sub(count)..].join("\n")
+        last_lines(&self.output, count)
     }
 
     /// The verdict that this failure earns once it is confirmed.

@@ -2,11 +2,12 @@
 
 use std::fs::{self, File};
 use std::io::Write;
-use std::sync::{Arc, Mutex, PoisonError, RwLock};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
+use parking_lot::{Mutex, RwLock};
 
 use super::limits::{Conditions, JobKind};
 use crate::base::config::RunOptions;
@@ -65,7 +66,7 @@ impl<'a> Runner<'a> {
     }
 
     pub fn with_worker<T>(&self, index: WorkerIndex, work: impl FnOnce(&mut Worker) -> Result<T>) -> Result<T> {
-        let mut slot = self.workers[index.0].lock().unwrap_or_else(PoisonError::into_inner);
+        let mut slot = self.workers[index.0].lock();
         match &mut *slot {
             Some(worker) => work(worker),
             None => work(slot.insert(self.new_worker(index)?)),
@@ -97,7 +98,7 @@ impl<'a> Runner<'a> {
 impl Drop for Runner<'_> {
     /// Closing a watch on a tree takes the kernel a while, so all workers leave at once.
     fn drop(&mut self) {
-        let workers = self.workers.drain(..).filter_map(|slot| slot.into_inner().ok().flatten());
+        let workers = self.workers.drain(..).filter_map(|slot| slot.into_inner());
         std::thread::scope(|threads| workers.for_each(|worker| drop(threads.spawn(|| drop(worker)))));
     }
 }
@@ -158,14 +159,14 @@ impl Worker<'_> {
     ) -> Result<T> {
         let lock = self.exclusive_run_lock.clone();
         let done = if conditions.needs.alone && kind != JobKind::Build {
-            let _alone = lock.write().unwrap_or_else(PoisonError::into_inner);
+            let _alone = lock.write();
             let done = work(self);
             if conditions.needs.build_tree && kind == JobKind::Test {
                 self.sandbox.restore_shared()?;
             }
             done
         } else {
-            let _beside_others = lock.read().unwrap_or_else(PoisonError::into_inner);
+            let _beside_others = lock.read();
             work(self)
         };
         if kind == JobKind::Test {
@@ -196,7 +197,7 @@ impl Worker<'_> {
 
 fn write(place: &Utf8Path, edit: &FileEdit, time: SystemTime) -> Result<()> {
     let permissions = place.metadata().map(|old| old.permissions()).ok();
-    sandbox::remove(place.as_std_path())?;
+    sandbox::remove(place)?;
     let Some(text) = &edit.text else { return Ok(()) };
     fs::create_dir_all(place.parent().unwrap_or(place))?;
     let mut file = File::create_new(place)?;

@@ -1,7 +1,10 @@
 //! Announces the phases of a run and times them.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Instant;
+
+use itertools::Itertools;
+use parking_lot::Mutex;
 
 use crate::base::model::{Event, Judged, Progress, Timing};
 
@@ -25,7 +28,7 @@ impl<'a> Stopwatch<'a> {
 
     /// Ends the phase before it.
     pub fn phase(&self, name: &'static str, total: Option<usize>) {
-        let mut starts = self.starts.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut starts = self.starts.lock();
         if total.is_some() || starts.last().is_none_or(|(last, _)| *last != name) {
             starts.push((self.timed_as.unwrap_or(name), Instant::now()));
             (self.progress)(Event::Phase { name: name.to_owned(), total });
@@ -51,16 +54,11 @@ impl<'a> Stopwatch<'a> {
 
     /// Phases of one name are added up.
     pub fn finish(&self) -> Vec<Timing> {
-        let starts = self.starts.lock().unwrap_or_else(PoisonError::into_inner);
+        let starts = self.starts.lock();
         let ends = starts.iter().skip(1).map(|(_, start)| *start).chain([Instant::now()]);
-        let mut timings: Vec<Timing> = Vec::new();
-        for ((name, start), end) in starts.iter().zip(ends) {
-            let seconds = (end - *start).as_secs_f64();
-            match timings.iter_mut().find(|timing| timing.phase == *name) {
-                Some(timing) => timing.seconds += seconds,
-                None => timings.push(Timing { phase: (*name).to_owned(), seconds }),
-            }
-        }
-        timings
+        let spans = starts.iter().zip(ends).map(|((name, start), end)| (*name, (end - *start).as_secs_f64()));
+        let seconds = spans.into_grouping_map().sum();
+        let names = starts.iter().map(|(name, _)| *name).unique();
+        names.map(|name| Timing { phase: name.to_owned(), seconds: seconds[name] }).collect()
     }
 }

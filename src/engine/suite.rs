@@ -20,10 +20,14 @@ pub trait Suite: Sync {
     fn run(&self, worker: WorkerIndex, tests: &[TestIndex], mode: Mode, conditions: Conditions) -> Result<Run>;
 
     /// The verdict on a mutant that has no switch in what has been built so far.
-    fn without_switch(&self, mutant: MutantIndex) -> Option<SwitchVerdict>;
+    fn without_switch(&self, _mutant: MutantIndex) -> Option<SwitchVerdict> {
+        None
+    }
 
     /// Why tests that miss a switch prove nothing about this mutant, if there is such a reason.
-    fn blind_spot(&self, mutant: MutantIndex) -> Option<String>;
+    fn blind_spot(&self, _mutant: MutantIndex) -> Option<String> {
+        None
+    }
 
     fn function_of(&self, mutant: MutantIndex) -> Option<FunctionId>;
 

@@ -1,9 +1,10 @@
 //! The ways down for one project's mutants: a switch, else a literal edit, else no verdict.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
+use parking_lot::Mutex;
 
 use super::batches::batches;
 use super::failure::{self, NoVerdict};
@@ -149,7 +150,7 @@ impl Tiers<'_> {
             let mutant = task.mutant(due.mutant);
             fast.reused.remove(&due.mutant);
             if let Some(outcome) = task.cache.recall(&literal::verdict_name(mutant)) {
-                let mut outcomes = self.literal.outcomes.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut outcomes = self.literal.outcomes.lock();
                 outcomes.insert(due.mutant, (outcome, Default::default()));
                 fast.reused.insert(due.mutant);
             } else {
@@ -194,7 +195,7 @@ impl Tiers<'_> {
 
     /// Where both tiers have a verdict, that of the literal edit counts.
     fn combine(self, fast: SwitchResults, due: &[Due], results: &mut TierResults) {
-        let mut literal = self.literal.outcomes.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let mut literal = self.literal.outcomes.into_inner();
         let due: BTreeSet<MutantIndex> = due.iter().map(|due| due.mutant).collect();
         for (index, verdict) in self.task.indices().zip(fast.verdicts) {
             let mutant = self.task.mutant(index);

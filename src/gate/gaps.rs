@@ -3,20 +3,18 @@
 //! It reads only what a report holds, so merged shards and saved reports get the gaps of a single fresh run.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+
+use itertools::Itertools;
 
 use super::minor::{self, is_unreached};
+use crate::base::collections::grouped;
 use crate::base::model::{Gap, GapKind, Judged, Minor, Mutant, Operator, Outcome, Reason, Status, digest};
 
 /// `mutants` are in source order.
 pub fn gaps(mutants: &[Judged]) -> Vec<Gap> {
-    let mut functions: BTreeMap<(&str, &str), Vec<&Judged>> = BTreeMap::new();
-    for judged in mutants.iter().filter(|it| it.outcome.status.is_detected() || it.outcome.is_survivor()) {
-        functions.entry((judged.mutant.file.as_str(), &judged.mutant.function)).or_default().push(judged);
-    }
-    let mut groups: Vec<Group> = functions.values().flat_map(|scored| groups(scored)).collect();
-    groups.sort_by_cached_key(Group::rank);
-    groups.iter().map(Group::gap).collect()
+    let scored = mutants.iter().filter(|it| it.outcome.status.is_detected() || it.outcome.is_survivor());
+    let functions = grouped(scored.map(|it| ((it.mutant.file.as_str(), &it.mutant.function), it)));
+    functions.values().flat_map(|scored| groups(scored)).sorted_by_cached_key(Group::rank).map(|it| it.gap()).collect()
 }
 
 /// Survivors of one function, in source order.

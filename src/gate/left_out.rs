@@ -1,21 +1,32 @@
 //! The mutants that do not count in the score, and why.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
+use strum::Display;
+
+use crate::base::collections::grouped;
 use crate::base::model::{Judged, Outcome, Reason, Status};
 
-/// What a reader can do something about comes first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// What a reader can do something about comes first. Each is shown as a phrase to follow a count of mutants.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display)]
 pub enum LeftOut {
+    #[strum(to_string = "lost to a runner error")]
     Error,
+    #[strum(to_string = "not reached before the run ended")]
     NotRun,
+    #[strum(to_string = "switched off by `cfg` (try --features or --all-features)")]
     NotCompiled,
+    #[strum(to_string = "in need of a build each (measure with --verify)")]
     NeedsVerify,
+    #[strum(to_string = "admitted with a reason on record")]
     Admitted,
+    #[strum(to_string = "skipped by a marker in the source")]
     Marker,
+    #[strum(to_string = "skipped by --exclude or --exclude-re")]
     Excluded,
+    #[strum(to_string = "dropped by a filter as not worth a test")]
     Filter,
+    #[strum(to_string = "rejected by the compiler")]
     Unviable,
 }
 
@@ -51,29 +62,8 @@ impl LeftOut {
     }
 }
 
-/// A phrase to follow a count of mutants. It says what would measure them, where something would.
-impl fmt::Display for LeftOut {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(match self {
-            LeftOut::Error => "lost to a runner error",
-            LeftOut::NotRun => "not reached before the run ended",
-            LeftOut::NotCompiled => "switched off by `cfg` (try --features or --all-features)",
-            LeftOut::NeedsVerify => "in need of a build each (measure with --verify)",
-            LeftOut::Admitted => "admitted with a reason on record",
-            LeftOut::Marker => "skipped by a marker in the source",
-            LeftOut::Excluded => "skipped by --exclude or --exclude-re",
-            LeftOut::Filter => "dropped by a filter as not worth a test",
-            LeftOut::Unviable => "rejected by the compiler",
-        })
-    }
-}
-
 pub fn left_out(mutants: &[Judged]) -> BTreeMap<LeftOut, Vec<&Judged>> {
-    let mut groups: BTreeMap<LeftOut, Vec<&Judged>> = BTreeMap::new();
-    for (why, judged) in mutants.iter().filter_map(|judged| Some((LeftOut::of(&judged.outcome)?, judged))) {
-        groups.entry(why).or_default().push(judged);
-    }
-    groups
+    grouped(mutants.iter().filter_map(|judged| Some((LeftOut::of(&judged.outcome)?, judged))))
 }
 
 pub(super) fn left_out_where(mutants: &[Judged], test: fn(LeftOut) -> bool) -> impl Iterator<Item = &Judged> {

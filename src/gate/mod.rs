@@ -12,6 +12,7 @@ pub use mutation::{is_partly_measured, score};
 
 use crate::base::model::{Gate, GateName, GateStatus, MutationTesting, REPORT_FORMAT, Report, ReportStatus, Summary};
 use crate::base::text::sentence;
+use itertools::Itertools;
 use mutation::Circumstances;
 
 pub const EMPTY_SCOPE: &str = "No modified files detected in current session.";
@@ -65,7 +66,7 @@ fn sort(testing: &mut MutationTesting) {
 
 fn verdict(gates: &[Gate], alarming: &[GateName]) -> (ReportStatus, String) {
     let having = |status: GateStatus| -> Vec<&Gate> { gates.iter().filter(|gate| gate.status == status).collect() };
-    let details = |gates: &[&Gate]| gates.iter().map(|gate| gate.detail.as_str()).collect::<Vec<&str>>().join("; ");
+    let details = |gates: &[&Gate]| gates.iter().map(|gate| gate.detail.as_str()).join("; ");
     let (errors, failures) = (having(GateStatus::Error), having(GateStatus::Failed));
     if !errors.is_empty() {
         return (ReportStatus::Error, format!("Pre-check ERROR: {}.", details(&[errors, failures].concat())));

@@ -220,7 +220,7 @@ fn why_nothing_counts(testing: &MutationTesting) -> String {
 }
 
 pub(super) fn lost_kills(measurement: &Measurement) -> Option<Gate> {
-    let open = measurement.lost_kills.iter().filter(|lost| lost.accepted.is_none()).count();
+    let open = measurement.open_lost_kills().count();
     let (status, detail) = match (open, measurement.lost_kills.len()) {
         (_, 0) => return None,
         (0, accepted) => (GateStatus::Warning, format!("{} accepted", counted(accepted, "lost kill"))),

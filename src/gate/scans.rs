@@ -7,17 +7,7 @@ use crate::base::text::counted;
 
 pub(super) fn gate(section: &Section) -> Gate {
     let subject = section.scanner.subject();
-    let finding = match section.scanner {
-        Scanner::Symlinks => "escaping symlink",
-        Scanner::Secrets => "secret",
-        Scanner::History => "committed secret",
-        Scanner::Sast => "risky code pattern",
-        Scanner::Dependencies => "suspicious dependency",
-        Scanner::Advisories => "advisory",
-        Scanner::Mocks => "new mock",
-        Scanner::ControlFlow => "control flow issue",
-    };
-    let mut found = counted(section.findings.len(), finding);
+    let mut found = counted(section.findings.len(), section.scanner.finding_noun());
     // The verdict is the last line of a long report, so it says where to look.
     if let Some(first) = section.findings.iter().find(|finding| finding.fails_gate) {
         found += &format!("{} at {}", if section.findings.len() > 1 { ", one" } else { "" }, first.file);

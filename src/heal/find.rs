@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use camino::Utf8Path;
+use itertools::Itertools;
 
 use super::naming::{self, Case};
 use super::random::Literal;
@@ -165,8 +166,7 @@ impl Find {
         let of_added =
             steps.iter().map(|at| &template.steps[*at]).filter(|it| it.is_added()).flat_map(|it| it.code.slots());
         let slots: BTreeSet<usize> = self.variant.values.keys().copied().chain(of_added).filter(is_input).collect();
-        let mut literals: Vec<String> = slots.iter().map(|it| spell(*it, template.value(&self.variant, *it))).collect();
-        literals.dedup();
+        let literals = slots.iter().map(|it| spell(*it, template.value(&self.variant, *it))).dedup().collect_vec();
         let (call, literals, ty) = (call.unwrap_or(stem), &literals, &self.original().ty);
         let given = self.variant.values.keys().map(|slot| &template.slots[*slot]).find(|slot| slot.written.is_empty());
         let option = given.map(|slot| slot.surroundings.as_str());

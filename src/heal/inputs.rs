@@ -1,7 +1,7 @@
 //! Says in words what is special about a test's literals, such as "for trailing plus".
 
 use crate::base::model::{Mutant, Operator};
-use crate::base::text;
+use crate::base::text::{self, contains_any};
 
 /// A longer value says nothing in a name.
 const LONGEST_WORD: usize = 6;
@@ -47,9 +47,7 @@ pub(super) fn feature(literals: &[String], mutant: &Mutant) -> Option<String> {
     };
     let words = match marks.iter().find(is_in_code).or(marks.first().filter(|_| marks.len() == 1)) {
         _ if text.is_empty() => "empty text".to_owned(),
-        _ if ["\\u{1}", "\\x01", "\\u{7f}", "\\x7f"].iter().any(|it| text.contains(it)) => {
-            "control character".to_owned()
-        }
+        _ if contains_any(text, &["\\u{1}", "\\x01", "\\u{7f}", "\\x7f"]) => "control character".to_owned(),
         _ if !text.is_ascii() || text.contains("\\x") && literals[0].contains("b\"") => "non ascii text".to_owned(),
         Some((mark, name)) if text == *mark => format!("lone {name}"),
         Some((mark, name)) if text.matches(mark).count() > 1 => format!("text with {name}"),

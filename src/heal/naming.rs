@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
+
 use super::branch::{self, negated};
 use super::inputs::{self, word};
 use crate::base::model::{Mutant, SynthesizedTest};
@@ -149,7 +151,7 @@ pub fn slug(text: &str) -> String {
         spaced.extend(if letter.is_alphanumeric() { letter } else { ' ' }.to_lowercase());
         previous = letter;
     }
-    spaced.split_whitespace().collect::<Vec<&str>>().join("_")
+    spaced.split_whitespace().join("_")
 }
 
 #[test]

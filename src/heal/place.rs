@@ -37,14 +37,6 @@ pub fn usual_file(folder: &Utf8Path, extension: &str) -> Utf8PathBuf {
     folder.join(HEALED_TESTS).with_extension(extension).as_str().replace('\\', "/").into()
 }
 
-/// `text` with each addition at its byte. Those at the same byte keep their order.
-pub fn with_additions(text: &str, mut additions: Vec<(usize, String)>) -> String {
-    let mut text = text.to_owned();
-    additions.sort_by_key(|(at, _)| *at);
-    additions.iter().rev().for_each(|(at, added)| text.insert_str(*at, added));
-    text
-}
-
 pub fn read(root: &Utf8Path, file: &Utf8Path) -> Result<String> {
     match fs::read_to_string(root.join(file)) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(String::new()),

@@ -1,10 +1,10 @@
 //! Gives the templates turns until each survivor has a find, nothing new turns up, or the time is over.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use parking_lot::Mutex;
 
 use super::explorer::Explorer;
 use super::find::{Find, Variants};
@@ -59,7 +59,7 @@ pub fn search(
     let explorers: Vec<Mutex<Explorer>> = templates.map(new).collect();
     let (mut open, mut grown): (BTreeSet<MutantIndex>, _) = (survivors.keys().copied().collect(), Grown::default());
     for turn in std::iter::once(1).chain(std::iter::repeat(TURN)) {
-        let is_busy = |it: &&Mutex<Explorer>| !it.lock().unwrap_or_else(PoisonError::into_inner).is_spent(&open);
+        let is_busy = |it: &&Mutex<Explorer>| !it.lock().is_spent(&open);
         let busy: Vec<&Mutex<Explorer>> = explorers.iter().filter(is_busy).collect();
         if open.is_empty() || busy.is_empty() || Instant::now() >= deadline {
             break;
@@ -67,7 +67,7 @@ pub fn search(
         // Slow tests must leave the others a turn.
         let share = budget * pool.size() as u32 / busy.len() as u32 / 3;
         let found = pool.map(&busy, |worker, explorer| {
-            let mut explorer = explorer.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut explorer = explorer.lock();
             let (end, mut open, mut finds) = (deadline.min(Instant::now() + share), open.clone(), Vec::new());
             for _ in (0..explorer.turn(turn)).take_while(|_| Instant::now() < end) {
                 finds.extend(explorer.advance(variants, worker, &open)?);
@@ -99,7 +99,7 @@ pub fn search(
             pending.retain(|find| open.contains(&find.kills[0]));
         }
     }
-    for explorer in explorers.into_iter().filter_map(|explorer| explorer.into_inner().ok()) {
+    for explorer in explorers.into_iter().map(Mutex::into_inner) {
         grown.reached.extend(explorer.reached);
         grown.refused.extend(explorer.refused.into_iter().map(|refused| (refused.0.kills[0], refused)));
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Instant;
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::explorer::{objection, run_repaired};
 use super::find::{Find, Variants};
@@ -122,9 +123,8 @@ impl Shrinker<'_> {
                     let values = if is_first_pass { vec![template.slots[slot].usual.clone()] } else { plainer(value) };
                     let with =
                         |value, together| variation::with_value(template, &self.find.variant, slot, value, together);
-                    let mut variants: Vec<Variant> =
-                        values.iter().flat_map(|it| [with(it, true), with(it, false)]).flatten().collect();
-                    variants.dedup();
+                    let variants =
+                        values.iter().flat_map(|it| [with(it, true), with(it, false)]).flatten().dedup().collect_vec();
                     let before = value.clone();
                     // A repair may bring the value back.
                     if !self.take_first(variants)? || self.find.variant.values.get(&slot) == Some(&before) {

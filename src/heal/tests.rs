@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::find::{Find, Observation, Observed, Variants};
 use super::random::{Form, Literal, Random};
@@ -92,10 +93,10 @@ fn a_boundary_and_an_uncalled_function_each_get_a_short_test_with_a_telling_name
         |_, value: &Literal| if let Literal::Whole(number) = value { number.to_string() } else { String::new() };
     let written = |find: &Find| {
         let template = &cart.0;
-        let steps =
+        let mut steps =
             find.steps(template, true).into_iter().map(|at| find.render(template, template.steps[at].subject(), spell));
         let name = find.names(template, (&mutants[find.kills[0].0], ""), &find.original().shown, spell).next().unwrap();
-        format!("{name}: {} is {}", steps.collect::<Vec<_>>().join(" "), find.original().shown)
+        format!("{name}: {} is {}", steps.join(" "), find.original().shown)
     };
     assert_eq!(
         grown.finds.iter().map(written).collect::<Vec<_>>(),

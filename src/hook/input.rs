@@ -6,21 +6,6 @@ use anyhow::{Result, bail};
 
 use crate::system::git::RefUpdate;
 
-/// Git sets these for a hook. Inherited, they would point a test's or Cargo's own git commands at the user's repository.
-pub const REPOSITORY_VARIABLES: [&str; 11] = [
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-    "GIT_COMMON_DIR",
-    "GIT_CONFIG_PARAMETERS",
-    "GIT_DIR",
-    "GIT_GRAFT_FILE",
-    "GIT_IMPLICIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_PREFIX",
-    "GIT_SHALLOW_FILE",
-    "GIT_WORK_TREE",
-];
-
 #[derive(Debug, PartialEq, Eq)]
 pub struct Push {
     /// A remote's name, or a URL.

@@ -5,5 +5,5 @@ mod input;
 mod install;
 
 pub use checkout::Checkout;
-pub use input::{Push, REPOSITORY_VARIABLES};
+pub use input::Push;
 pub use install::{HOOK_COMMAND, Installation, install};

@@ -1,6 +1,6 @@
 //! The code actions on a gap: write a proved test for it, or accept it.
 
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 use camino::Utf8Path;
@@ -13,6 +13,7 @@ use crate::base::files;
 use crate::base::model::Report;
 use crate::heal::place;
 use crate::languages::Languages;
+use crate::system::process::output_of;
 
 pub const WRITE_TEST: &str = "deployproof.writeTest";
 pub const ACCEPT: &str = "deployproof.accept";
@@ -53,9 +54,9 @@ impl Server<'_> {
                 self.stop();
                 let mut accept = Command::new(std::env::current_exe()?);
                 accept.arg("accept").args([format!("--class={class}"), format!("--reason={reason}")]).args(ids);
-                let output = accept.current_dir(&self.settings.current_dir).stdin(Stdio::null()).output()?;
+                let output = output_of(accept.current_dir(&self.settings.current_dir));
                 self.start(Purpose::Gaps, Vec::new());
-                ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
+                output?;
             }
             _ => bail!("no such command"),
         }

@@ -9,6 +9,7 @@ use ruff_python_ast::Stmt;
 use super::project::{Project, Role, is_python, is_test_file};
 use super::syntax::{self, Parsed, range};
 use crate::base::config::Settings;
+use crate::base::text::contains_any;
 use crate::engine::scope::{self, Scope};
 
 /// Each is a file or folder from the root, with the path of one test function or with none for all its tests.
@@ -63,9 +64,7 @@ fn weakened(old: &str, new: &str) -> BTreeSet<Option<String>> {
     let (mut before, mut now) = (HashSet::new(), HashSet::new());
     other_statements(&old, old.body(), &mut before);
     other_statements(&new, new.body(), &mut now);
-    let skips = |statement: &String| {
-        ["skip", "pytestmark", "collect_ignore", "__test__"].iter().any(|it| statement.contains(it))
-    };
+    let skips = |statement: &String| contains_any(statement, &["skip", "pytestmark", "collect_ignore", "__test__"]);
     if !before.is_subset(&now) || now.difference(&before).any(skips) {
         weakened.insert(None);
     }

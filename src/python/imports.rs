@@ -5,6 +5,7 @@ use ruff_python_ast::{Expr, Stmt};
 
 use super::requirements::normalized;
 use super::syntax::{Parsed, dotted, range};
+use crate::base::text::contains_any;
 
 /// Those of CPython 3.9 to 3.14.
 const STANDARD_MODULES: &str = include_str!("standard_modules.txt");
@@ -17,6 +18,8 @@ const DISTRIBUTIONS: &str = "attr:attrs bs4:beautifulsoup4 cv2:opencv-python Cry
     ruamel:ruamel-yaml serial:pyserial skimage:scikit-image sklearn:scikit-learn slugify:python-slugify socks:pysocks \
     telegram:python-telegram-bot usb:pyusb websocket:websocket-client win32api:pywin32 win32com:pywin32 win32con:pywin32 \
     wx:wxpython xdist:pytest-xdist yaml:pyyaml zmq:pyzmq";
+
+const IMPORT_ERRORS: [&str; 2] = ["ImportError", "ModuleNotFound"];
 
 pub struct Import {
     /// The top-level name.
@@ -60,10 +63,7 @@ impl Visitor<'_> for Finder<'_> {
             Stmt::ImportFrom(it) if it.level == 0 => {
                 self.add(it.module.as_deref().unwrap_or_default(), range(it).start, false)
             }
-            Stmt::Try(it)
-                if it.handlers.iter().any(|it| {
-                    ["ImportError", "ModuleNotFound"].iter().any(|name| self.parsed.source(it).contains(name))
-                }) => {}
+            Stmt::Try(it) if it.handlers.iter().any(|it| contains_any(self.parsed.source(it), &IMPORT_ERRORS)) => {}
             _ => visitor::walk_stmt(self, statement),
         }
     }

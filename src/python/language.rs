@@ -1,10 +1,11 @@
 //! Python behind the engine's traits.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, anyhow};
 use camino::{Utf8Path, Utf8PathBuf};
+use parking_lot::Mutex;
 
 use super::changed_tests::{self, ChangedTests};
 use super::project::{self, Project, Role, is_python, is_test_file};
@@ -88,7 +89,7 @@ impl<'a> Python<'a> {
         let visible = self.files()?;
         // `--files` can name an ignored file.
         let files = || visible.iter().chain(scope.files.iter().map(|file| &file.path)).cloned().collect();
-        let mut loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut loaded = self.loaded.lock();
         let load = |folder: Utf8PathBuf| {
             loaded.entry(folder.clone()).or_insert_with(|| Arc::new(Project::read(root, folder, &files()))).clone()
         };

@@ -1,10 +1,10 @@
 //! Which Python files belong together, and which of them are mutated.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::syntax;
@@ -79,12 +79,12 @@ impl Project {
         };
         let names: BTreeSet<&str> = files.iter().filter_map(|file| file.file_name()).collect();
         let read = |file: &Utf8PathBuf| {
-            let text = fs::read(tree.join(file)).map_err(|error| error.to_string()).and_then(|it| syntax::decode(&it));
+            let text = syntax::read(&tree.join(file));
             let is_package = |folder: &&Utf8Path| files.contains(&folder.join("__init__.py"));
             let top = file.ancestors().skip(1).take_while(is_package).last().unwrap_or(file);
             let import_root = top.parent().unwrap_or(top).to_owned();
             let inside = file.strip_prefix(&import_root).unwrap_or(file).with_extension("");
-            let module = inside.iter().filter(|part| *part != "__init__").collect::<Vec<_>>().join(".");
+            let module = inside.iter().filter(|part| *part != "__init__").join(".");
             let role = role(file, &import_root, &names);
             let source =
                 Source { unreadable: text.clone().err(), text: text.unwrap_or_default(), role, import_root, module };
@@ -101,10 +101,7 @@ impl Project {
     }
 
     pub fn with_role(&self, role: Role) -> impl Iterator<Item = (&Utf8Path, &Source)> {
-        self.sources
-            .iter()
-            .filter(move |(_, source)| source.role == role)
-            .map(|(path, source)| (path.as_path(), source))
+        self.sources.iter().filter(move |(_, it)| it.role == role).map(|(path, source)| (path.as_path(), source))
     }
 }
 

@@ -3,16 +3,17 @@
 use std::sync::LazyLock;
 
 use camino::Utf8Path;
+use itertools::Itertools;
 use regex::Regex;
 use serde::Deserialize;
 use toml::{Spanned, Table, Value};
 
-use crate::base::text::{BYTE_ORDER_MARK, LineNumbers};
+use crate::base::text::{BYTE_ORDER_MARK, LineNumbers, contains_any, regex};
 
 /// The start of a requirement as in PEP 508: the name, any extras, and an exact version or an address.
 static REQUIREMENT: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"^([A-Za-z0-9][\w.-]*)\s*(?:\[[^\]]*\])?\s*(?:===?\s*([\w.!+]+)(?:$|[\s;,\\])|(@)|$|[<>=!~;(#\\])";
-    Regex::new(pattern).expect("it is valid")
+    regex(pattern)
 });
 /// Signs that packages come from somewhere else too.
 const OTHER_INDEXES: [&str; 6] = ["index-url", "find-links", "tool.uv.index", "poetry.source", "pdm.source", "\n-i "];
@@ -48,11 +49,11 @@ pub fn lists_packages(path: &Utf8Path) -> bool {
 
 /// PEP 503.
 pub fn normalized(name: &str) -> String {
-    name.to_lowercase().split(['-', '_', '.']).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("-")
+    name.to_lowercase().split(['-', '_', '.']).filter(|part| !part.is_empty()).join("-")
 }
 
 pub fn names_another_index(text: &str) -> bool {
-    OTHER_INDEXES.iter().any(|sign| text.contains(sign)) || text.starts_with("-i ")
+    contains_any(text, &OTHER_INDEXES) || text.starts_with("-i ")
 }
 
 /// `path` is one for which `lists_packages` holds. An error says why it does not parse.
@@ -105,12 +106,8 @@ fn of_pyproject(text: &str, table: &Value) -> Vec<Requirement> {
     {
         let is_elsewhere = ["git", "path", "url", "source"].iter().any(|key| wanted.get(key).is_some());
         let line = line_of([format!("\n{name} "), format!("\n{name}=")]);
-        all.extend((name != "python").then(|| Requirement {
-            name: normalized(name),
-            pinned: None,
-            line,
-            is_elsewhere,
-        }));
+        let requirement = Requirement { name: normalized(name), pinned: None, line, is_elsewhere };
+        all.extend((name != "python").then_some(requirement));
     }
     // An extra may ask for another extra of the project itself.
     let own =
@@ -143,6 +140,6 @@ fn each_format_gives_its_names_pins_and_lines() {
         let show = |it: Requirement| {
             format!("{} {}:{}{}", it.name, it.pinned.unwrap_or_default(), it.line, "!".repeat(it.is_elsewhere.into()))
         };
-        assert_eq!(read(path.into(), text).unwrap().into_iter().map(show).collect::<Vec<_>>().join(" "), expected);
+        assert_eq!(read(path.into(), text).unwrap().into_iter().map(show).join(" "), expected);
     }
 }

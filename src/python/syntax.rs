@@ -4,13 +4,15 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use camino::Utf8Path;
+use itertools::Itertools;
 use regex::bytes::Regex;
 pub use ruff_python_ast::helpers::body_without_leading_docstring as without_docstring;
 use ruff_python_ast::visitor::{self, Visitor};
 use ruff_python_ast::{Expr, ModModule, PySourceType, Stmt, StmtFunctionDef};
 use ruff_text_size::Ranged;
 
-use crate::base::text::{BYTE_ORDER_MARK, LineNumbers};
+use crate::base::text::LineNumbers;
 
 const LARGEST_FILE: usize = 16 << 20;
 /// CPython's own compiler gives up at about this depth.
@@ -96,8 +98,7 @@ impl<'a> Parsed<'a> {
 
     /// The line and the column in characters, both from 1.
     pub fn position(&self, byte: usize) -> (usize, usize) {
-        let before = self.text[..byte].rsplit('\n').next().unwrap_or_default();
-        (self.line(byte), before.trim_start_matches(BYTE_ORDER_MARK).chars().count() + 1)
+        self.lines.position(byte)
     }
 
     /// The tokens that start within `bytes`, without layout and comments.
@@ -113,8 +114,8 @@ impl<'a> Parsed<'a> {
 
     /// The same for code that a formatter has laid out anew, with other quotes or trailing commas.
     pub fn fingerprint(&self, bytes: Range<usize>) -> String {
-        let words: Vec<&str> = self.tokens(bytes).map(|token| &self.text[token]).collect();
-        let joined = words.join(" ").replace('\'', "\"").replace("\r\n", "\n");
+        let joined =
+            self.tokens(bytes).map(|token| &self.text[token]).join(" ").replace('\'', "\"").replace("\r\n", "\n");
         joined.replace(" , )", " )").replace(" , ]", " ]").replace(" , }", " }")
     }
 
@@ -217,6 +218,10 @@ impl<'a> Visitor<'a> for FunctionFinder<'a> {
     }
 
     fn visit_expr(&mut self, _: &Expr) {}
+}
+
+pub fn read(path: &Utf8Path) -> Result<String, String> {
+    decode(&std::fs::read(path).map_err(|error| error.to_string())?)
 }
 
 #[test]

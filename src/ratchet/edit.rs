@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use anyhow::{Context, Result, bail, ensure};
+use itertools::Itertools;
 use serde_json::{Map, json};
 
 use super::fresh::by_id;
@@ -26,22 +27,11 @@ pub struct Request<'a> {
 pub fn admit(ledgers: &mut Ledgers, base: Option<&Base>, fresh: &Fresh, request: &Request) -> Result<Vec<Admission>> {
     let mode = ledgers.mode(base);
     let movement = Movement::new(base.map_or(ledgers.rows(), |base| base.ledgers.rows()), fresh, mode);
-    let Grounds { class, reason } = request.grounds.clone();
-    let mut made: Vec<Admission> = Vec::new();
-    for (direction, row) in chosen(request, fresh, &movement, mode)? {
-        let (analyzer, algorithm, digest, base, notes) = (None, None, None, None, Map::new());
-        made.push(Admission {
-            class,
-            reason: reason.clone(),
-            direction,
-            row,
-            analyzer,
-            algorithm,
-            digest,
-            base,
-            notes,
-        });
-    }
+    let admission = |(direction, row)| {
+        let (Grounds { class, reason }, notes) = (request.grounds.clone(), Map::new());
+        Admission { class, reason, direction, row, analyzer: None, algorithm: None, digest: None, base: None, notes }
+    };
+    let mut made: Vec<Admission> = chosen(request, fresh, &movement, mode)?.into_iter().map(admission).collect();
     let ids: HashSet<String> = made.iter().map(|admission| admission.row.id.clone()).collect();
     if mode == Mode::Strict {
         let base = base.context("strict mode ties an admission to a commit; name the main branch with --base")?;
@@ -91,9 +81,7 @@ fn chosen(request: &Request, fresh: &Fresh, movement: &Movement, mode: Mode) -> 
         chosen.extend(needed.values().filter(|(_, row)| row.file == *file).cloned());
         ensure!(chosen.len() > count, "no row of {file} needs an admission; give the path from the repository root");
     }
-    chosen.sort_by(|(_, left), (_, right)| left.order().cmp(&right.order()));
-    chosen.dedup();
-    Ok(chosen)
+    Ok(chosen.into_iter().sorted_by(|(_, left), (_, right)| left.order().cmp(&right.order())).dedup().collect())
 }
 
 fn unique<'a>(prefix: &str, ids: impl Iterator<Item = &'a String>, noun: &str) -> Result<&'a str> {

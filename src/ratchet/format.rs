@@ -79,8 +79,8 @@ fn malformed(error: &serde_json::Error) -> anyhow::Error {
 }
 
 /// `header` is an object with the fields that this ledger's header has of its own.
-pub(super) fn render<T: Serialize>(kind: &str, mut header: Value, records: &[T]) -> Result<String> {
-    (header["ledger"], header["schema"]) = (json!(kind), json!(SCHEMA));
+pub(super) fn render<T: Serialize>(kind: impl ToString, mut header: Value, records: &[T]) -> Result<String> {
+    (header["ledger"], header["schema"]) = (json!(kind.to_string()), json!(SCHEMA));
     let mut text = super::row::canonical(&header) + "\n";
     for record in records {
         text += &serde_json::to_string(record)?;

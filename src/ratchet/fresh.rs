@@ -8,10 +8,10 @@ use rayon::prelude::*;
 use serde_json::Value;
 
 use super::names::Renames;
-use super::row::{Fate, STATUSES};
+use super::row::Fate;
 use super::soundness::require_sound;
 use super::{Algorithm, Baseline, LedgerKind, Row, analyzer_record};
-use crate::base::model::{Judged, Measurement, Mutant, Reason, Status};
+use crate::base::model::{Judged, Measurement, Mutant, Reason, Status, json_name};
 use crate::base::secret;
 
 #[derive(Clone, Debug, Default)]
@@ -83,7 +83,7 @@ impl Row {
             file: mutant.file.to_string(),
             function: mutant.function.clone(),
             change: without_strings(&mutant.description),
-            status: STATUSES.iter().find(|(known, _)| *known == status).map_or("left_out", |(_, name)| name).to_owned(),
+            status: if status.is_scored() { json_name(status) } else { "left_out".to_owned() },
             outcome: if status == Status::Killed { Fate::Killed } else { Fate::NonKilled },
             admitted: None,
             module: mutant.module.clone(),

@@ -1,14 +1,15 @@
 //! The ledgers in `.deployproof/`: read from the working tree or from a commit, and written back.
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::io::ErrorKind;
-use std::{fmt, fs};
 
 use anyhow::{Context, Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
+use strum::{Display, VariantArray};
 
 use super::format::{self, Ledger, Merges};
 use super::{Admission, Certificate, Revocation, Row};
@@ -22,7 +23,8 @@ const MAX_BYTES: u64 = 256 << 20;
 /// Lets git keep both sides' lines. The rules then say whether the result is still a true record.
 const ATTRIBUTES: &str = "baseline.jsonl merge=union\nadmissions.jsonl merge=union\nrevocations.jsonl merge=union\n";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, VariantArray)]
+#[strum(serialize_all = "snake_case")]
 pub enum LedgerKind {
     Baseline,
     Admissions,
@@ -31,33 +33,19 @@ pub enum LedgerKind {
 }
 
 impl LedgerKind {
-    fn name(self) -> &'static str {
-        match self {
-            LedgerKind::Baseline => "baseline",
-            LedgerKind::Admissions => "admissions",
-            LedgerKind::Certificate => "certificate",
-            LedgerKind::Revocations => "revocations",
-        }
-    }
-
     /// From the root.
     pub fn path(self) -> Utf8PathBuf {
-        format!("{OWN_FOLDER}/{}.jsonl", self.name()).into()
+        format!("{OWN_FOLDER}/{self}.jsonl").into()
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Mode {
     #[default]
     Plain,
     Strict,
-}
-
-impl fmt::Display for Mode {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(formatter)
-    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -120,7 +108,7 @@ impl LedgerReader<'_> {
         let baseline = self.ledger(LedgerKind::Baseline, &mut ledgers)?;
         let headers = baseline.headers.into_iter().map(|(line, header)| {
             serde_json::from_value::<BaselineHeader>(header)
-                .with_context(|| format!("{}{}:{line}: malformed header", self.prefix, LedgerKind::Baseline.path()))
+                .with_context(|| format!("{}:{line}: malformed header", self.place(LedgerKind::Baseline)))
         });
         // If the sides of a merge disagree, the stricter mode is kept.
         let header = headers.collect::<Result<Vec<_>>>()?.into_iter().max_by_key(|header| header.mode);
@@ -133,14 +121,14 @@ impl LedgerReader<'_> {
         ledgers.revocations = records(self.ledger(LedgerKind::Revocations, &mut ledgers)?.records);
         let certificates = self.ledger(LedgerKind::Certificate, &mut ledgers)?.records;
         if let Some((line, _)) = certificates.get(1) {
-            bail!(
-                "{}{}:{line}: only one certificate can be open; delete one",
-                self.prefix,
-                LedgerKind::Certificate.path()
-            );
+            bail!("{}:{line}: only one certificate can be open; delete one", self.place(LedgerKind::Certificate));
         }
         ledgers.certificate = records(certificates).pop();
         Ok(ledgers)
+    }
+
+    fn place(&self, kind: LedgerKind) -> String {
+        format!("{}{}", self.prefix, kind.path())
     }
 
     /// Empty if the file does not exist.
@@ -148,7 +136,7 @@ impl LedgerReader<'_> {
         let Some(bytes) = (self.read)(&kind.path())? else {
             return Ok(Ledger { headers: Vec::new(), records: Vec::new(), joined: false });
         };
-        let ledger = format::parse(&format!("{}{}", self.prefix, kind.path()), kind.name(), &bytes, self.merges)?;
+        let ledger = format::parse(&self.place(kind), &kind.to_string(), &bytes, self.merges)?;
         ledgers.files.insert(kind);
         ledgers.joined.extend(ledger.joined.then_some(kind));
         Ok(ledger)
@@ -185,7 +173,7 @@ impl Ledgers {
     /// Writes the ledgers that differ from `before`, and returns their paths. The others keep their bytes.
     pub fn save(&self, root: &Utf8Path, before: &Ledgers) -> Result<Vec<Utf8PathBuf>> {
         let mut written: Vec<Utf8PathBuf> = Vec::new();
-        for kind in [LedgerKind::Baseline, LedgerKind::Admissions, LedgerKind::Certificate, LedgerKind::Revocations] {
+        for &kind in LedgerKind::VARIANTS {
             let changed = match kind {
                 LedgerKind::Baseline => self.baseline != before.baseline,
                 LedgerKind::Admissions => self.admissions != before.admissions,
@@ -209,11 +197,11 @@ impl Ledgers {
         match kind {
             LedgerKind::Baseline => {
                 let Baseline { mode, analyzer, rows } = self.baseline.as_ref().context("there is no baseline")?;
-                format::render(kind.name(), json!({ "mode": mode, "analyzer": analyzer }), rows)
+                format::render(kind, json!({ "mode": mode, "analyzer": analyzer }), rows)
             }
-            LedgerKind::Admissions => format::render(kind.name(), json!({}), &self.admissions),
-            LedgerKind::Certificate => format::render(kind.name(), json!({}), self.certificate.as_slice()),
-            LedgerKind::Revocations => format::render(kind.name(), json!({}), &self.revocations),
+            LedgerKind::Admissions => format::render(kind, json!({}), &self.admissions),
+            LedgerKind::Certificate => format::render(kind, json!({}), self.certificate.as_slice()),
+            LedgerKind::Revocations => format::render(kind, json!({}), &self.revocations),
         }
     }
 }

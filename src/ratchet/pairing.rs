@@ -1,8 +1,9 @@
 //! Finds the earlier row that each fresh row continues. Strict mode goes by id; plain mode follows the code.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap};
 use std::hash::Hash;
 
+use itertools::Itertools;
 use similar::{DiffTag, capture_diff_slices};
 
 use super::names::Renames;
@@ -60,12 +61,9 @@ impl<'a> Pairing<'a> {
     fn pair_by<K: Hash + Eq>(&mut self, old: &mut Vec<&'a Row>, new: &mut Vec<&'a Row>, key: fn(&'a Row) -> Option<K>) {
         old.retain(|row| self.later(row).is_none());
         new.retain(|row| self.earlier(row).is_none());
-        let mut waiting: HashMap<K, VecDeque<&Row>> = HashMap::new();
-        for (key, row) in old.iter().filter_map(|row| Some((key(row)?, row))) {
-            waiting.entry(key).or_default().push_back(row);
-        }
+        let mut waiting = old.iter().rev().filter_map(|row| Some((key(row)?, *row))).into_group_map();
         for row in new {
-            if let Some(partner) = key(row).and_then(|key| waiting.get_mut(&key)?.pop_front()) {
+            if let Some(partner) = key(row).and_then(|key| waiting.get_mut(&key)?.pop()) {
                 self.pair(partner, row);
             }
         }

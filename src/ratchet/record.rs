@@ -1,5 +1,6 @@
 //! What people put on record: admissions, a certificate, and revocations of either.
 
+use itertools::Itertools;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::{Map, Value};
 
@@ -54,9 +55,7 @@ impl Admission {
 
 /// Digest of exactly these admissions, in any order.
 pub(super) fn admission_set(admissions: &[Admission]) -> String {
-    let mut fingerprints: Vec<String> = admissions.iter().map(Admission::fingerprint).collect();
-    fingerprints.sort();
-    digest(fingerprints)
+    digest(admissions.iter().map(Admission::fingerprint).sorted())
 }
 
 /// Carries admissions from one digest algorithm to another without changing them.
@@ -82,7 +81,7 @@ pub struct Certificate {
 impl Certificate {
     /// Digest of the enforced fields.
     pub(super) fn fingerprint(&self) -> String {
-        let (from, to) = (self.from_algorithm.name(), self.to_algorithm.name());
+        let (from, to) = (&self.from_algorithm.to_string(), &self.to_algorithm.to_string());
         digest([&self.reason, from, &self.from_digest, to, &self.to_digest, &self.admission_set, &self.base])
     }
 }

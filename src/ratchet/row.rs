@@ -3,23 +3,18 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use strum::Display;
 
-use crate::base::model::{Analyzer, Status, digest, mutant_id};
+use crate::base::model::{Analyzer, digest, mutant_id};
 use crate::base::secret;
 
-/// The statuses that count in the score, as ledgers spell them.
-pub(super) const STATUSES: [(Status, &str); 4] = [
-    (Status::Killed, "killed"),
-    (Status::TimedOut, "timed_out"),
-    (Status::Survived, "survived"),
-    (Status::NoCoverage, "no_coverage"),
-];
-
 /// What has authority. A timeout depends on load, so it is not a kill.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Display)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 pub enum Fate {
     Killed,
     NonKilled,
@@ -28,14 +23,9 @@ pub enum Fate {
 impl Fate {
     /// `None` for a status that no row can have.
     pub fn of(status: &str) -> Option<Fate> {
-        let (status, _) = STATUSES.iter().find(|(_, name)| *name == status)?;
-        Some(if *status == Status::Killed { Fate::Killed } else { Fate::NonKilled })
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Fate::Killed => "KILLED",
-            Fate::NonKilled => "NON_KILLED",
+        match status {
+            "killed" => Some(Fate::Killed),
+            _ => ["timed_out", "survived", "no_coverage"].contains(&status).then_some(Fate::NonKilled),
         }
     }
 }
@@ -109,7 +99,7 @@ impl Row {
             ("edit", Cow::from(&self.edit)),
             ("ordinal", self.ordinal.to_string().into()),
             ("module", Cow::from(&self.module)),
-            ("outcome", self.outcome.name().into()),
+            ("outcome", self.outcome.to_string().into()),
         ];
         always.into_iter().chain(status)
     }
@@ -122,8 +112,9 @@ impl Row {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum, Display)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Algorithm {
     /// Includes each row's raw status, so it proves one measurement
     RawV1,
@@ -133,18 +124,10 @@ pub enum Algorithm {
 }
 
 impl Algorithm {
-    pub fn name(self) -> &'static str {
-        match self {
-            Algorithm::RawV1 => "raw-v1",
-            Algorithm::AuthorityV2 => "authority-v2",
-        }
-    }
-
     pub fn digest(self, analyzer: &Value, rows: &[Row]) -> String {
-        let mut sorted: Vec<&Row> = rows.iter().collect();
-        sorted.sort_by_key(|row| row.order());
-        let fields = sorted.into_iter().flat_map(|row| row.fields(self).map(|(_, value)| value));
-        let parts = [Cow::from(self.name()), canonical(analyzer).into()].into_iter().chain(fields);
+        let sorted = rows.iter().sorted_by_key(|row| row.order());
+        let fields = sorted.flat_map(|row| row.fields(self).map(|(_, value)| value));
+        let parts = [Cow::from(self.to_string()), canonical(analyzer).into()].into_iter().chain(fields);
         digest(parts.map(|part| match part {
             Cow::Borrowed(text) => Cow::Borrowed(text.as_bytes()),
             Cow::Owned(text) => Cow::Owned(text.into_bytes()),
@@ -169,13 +152,14 @@ pub fn analyzer_record(analyzer: &Analyzer) -> Value {
 /// Such as `timeout 10.0, now 5.0`.
 pub fn analyzer_difference(old: &Value, new: &Value) -> Option<String> {
     let keys = [old, new].into_iter().filter_map(Value::as_object).flat_map(|object| object.keys());
-    let keys: std::collections::BTreeSet<&String> = keys.filter(|key| old[key] != new[key]).collect();
-    let changes: Vec<String> = keys.iter().map(|key| format!("{key} {}, now {}", old[key], new[key])).collect();
+    let keys = keys.filter(|key| old[key] != new[key]).sorted().dedup();
+    let changes: Vec<String> = keys.map(|key| format!("{key} {}, now {}", old[key], new[key])).collect();
     (!changes.is_empty()).then(|| changes.join("; "))
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum, Display)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 #[value(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Class {
     /// No test can tell the mutant from the original
@@ -189,18 +173,13 @@ pub enum Class {
     Excluded,
 }
 
-impl fmt::Display for Class {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(formatter)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::json;
 
     use super::super::testing::row;
     use super::*;
+    use crate::base::model::Status;
 
     #[test]
     fn only_the_raw_digest_sees_a_timeout_come_and_go() {

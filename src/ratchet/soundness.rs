@@ -25,7 +25,7 @@ pub(super) fn malformed<'a>(rows: impl IntoIterator<Item = &'a Row>, place: &str
             Some(fate) if fate != row.outcome => {
                 flag(
                     Rule::MalformedStatus,
-                    &format!("the outcome {} contradicts the status {}", row.outcome.name(), row.status),
+                    &format!("the outcome {} contradicts the status {}", row.outcome, row.status),
                 );
             }
             Some(_) => {}

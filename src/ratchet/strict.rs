@@ -168,12 +168,9 @@ fn consumed(change: Change, consumption: &Consumption, admission: &Admission, cr
 /// The rules on which admissions may come, change and go.
 fn admission_ledger(change: Change, consumption: &Consumption, movement: &Movement) -> Vec<Violation> {
     let Change { base, candidate, .. } = change;
-    let restore = |id: &str| {
-        format!(
-            "restore its line from `git show {:.10}:{}`; to end it, run `deployproof baseline revoke {id} --reason TEXT`",
-            base.commit,
-            LedgerKind::Admissions.path()
-        )
+    let restore = |admission: &Admission| {
+        let (line, id) = (restore_line(base, LedgerKind::Admissions), admission.row.short_id());
+        format!("{line}; to end it, run `deployproof baseline revoke {id} --reason TEXT`")
     };
     let in_force = by_row(admissions_in_force(base, candidate));
     let crossing: HashSet<(&str, Direction)> =
@@ -184,7 +181,7 @@ fn admission_ledger(change: Change, consumption: &Consumption, movement: &Moveme
         let mut flag = |rule, message: &str, fix: String| found.push(Violation::at(rule, &admission.row, message, fix));
         let earlier = in_force.get(id).copied();
         if earlier.is_some_and(|earlier| earlier.fingerprint() != admission.fingerprint()) {
-            flag(Rule::AdmissionEdited, "an admission from the base was edited", restore(admission.row.short_id()));
+            flag(Rule::AdmissionEdited, "an admission from the base was edited", restore(admission));
         }
         if consumption.admissions.contains_key(id) {
             flag(
@@ -215,12 +212,7 @@ fn admission_ledger(change: Change, consumption: &Consumption, movement: &Moveme
     for (id, admission) in in_force {
         if !kept.contains_key(id) && !consumption.admissions.contains_key(id) {
             let message = "an admission from the base is gone, and this change does not consume it";
-            found.push(Violation::at(
-                Rule::AdmissionErased,
-                &admission.row,
-                message,
-                restore(admission.row.short_id()),
-            ));
+            found.push(Violation::at(Rule::AdmissionErased, &admission.row, message, restore(admission)));
         }
     }
     found
@@ -264,8 +256,7 @@ fn erased_revocations(Change { base, candidate, .. }: Change) -> impl Iterator<I
     base.ledgers.revocations.iter().filter(move |revocation| !kept.contains(revocation)).map(|revocation| {
         let rule = if revocation.admission.is_some() { Rule::AdmissionErased } else { Rule::CertificateErased };
         let message = format!("a revocation from the base is gone or edited: {}", revocation.reason);
-        let fix = format!("restore its line from `git show {:.10}:{}`", base.commit, LedgerKind::Revocations.path());
-        Violation::in_ledger(rule, LedgerKind::Revocations, message, fix)
+        Violation::in_ledger(rule, LedgerKind::Revocations, message, restore_line(base, LedgerKind::Revocations))
     })
 }
 
@@ -273,14 +264,11 @@ fn erased_revocations(Change { base, candidate, .. }: Change) -> impl Iterator<I
 fn forged_grounds(change: Change, consumption: &Consumption) -> Vec<Violation> {
     let lawful = consumption.grounds(change.base);
     let rows = change.candidate.rows().iter().filter(|row| !row.is_killed());
-    rows.filter(|row| row.admitted.as_ref() != lawful.get(row.id.as_str()))
-        .map(|row| {
-            Violation::at(
-                Rule::UntrueRecord,
-                row,
-                "the row's class and reason are not those it was admitted with",
-                change.update(),
-            )
-        })
-        .collect()
+    let forged = rows.filter(|row| row.admitted.as_ref() != lawful.get(row.id.as_str()));
+    let message = "the row's class and reason are not those it was admitted with";
+    forged.map(|row| Violation::at(Rule::UntrueRecord, row, message, change.update())).collect()
+}
+
+fn restore_line(base: &Base, kind: LedgerKind) -> String {
+    format!("restore its line from `git show {:.10}:{}`", base.commit, kind.path())
 }

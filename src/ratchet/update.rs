@@ -1,8 +1,7 @@
 //! The ledger edit behind `baseline update`. It adds no admission, and the base stays in git, so it hides nothing.
 
-use std::collections::HashSet;
-
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::fresh::by_id;
 use super::pairing::Pairing;
@@ -83,8 +82,7 @@ fn still_applying(admissions: &[Admission], earlier: &[Row], fresh: &Fresh, pair
 impl Ledgers {
     /// Sorts the records, and drops those that a merge doubled.
     pub(super) fn tidy(&mut self) {
-        let mut seen: HashSet<String> = HashSet::new();
-        self.admissions.retain(|admission| seen.insert(admission.row.id.clone()));
+        self.admissions = self.admissions.drain(..).unique_by(|admission| admission.row.id.clone()).collect();
         self.admissions.sort_by(|left, right| left.row.order().cmp(&right.row.order()));
         self.revocations.sort();
         self.revocations.dedup();

@@ -7,66 +7,44 @@ use serde::Serialize;
 use super::{LedgerKind, Row};
 
 /// JSON and docs/ratchet-rules.md know a rule by its number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Default)]
 pub enum Rule {
-    #[serde(rename = "M01")]
-    LostKill,
-    #[serde(rename = "M06")]
-    NewSurvivor,
-    #[serde(rename = "M12")]
-    MalformedId,
-    #[serde(rename = "M13")]
-    MalformedStatus,
-    #[serde(rename = "M14")]
-    RowRelocated,
-    #[serde(rename = "M16")]
-    AnalyzerChangedWithCode,
-    #[serde(rename = "M21")]
-    RowLeftOut,
-    #[serde(rename = "M22")]
-    UntrueRecord,
-    #[serde(rename = "M31")]
-    SelfAdmission,
-    #[serde(rename = "M32")]
-    AdmittedRowDiffers,
-    #[serde(rename = "M33")]
-    AdmittedAnalyzerDiffers,
-    #[serde(rename = "M34")]
-    AdmittedPopulationDiffers,
-    #[serde(rename = "M35")]
-    AdmissionOffBase,
-    #[serde(rename = "M36")]
-    AdmissionEdited,
-    #[serde(rename = "M37")]
-    AdmissionErased,
-    #[serde(rename = "M38")]
-    ConsumedAdmissionKept,
-    #[serde(rename = "M40")]
-    CertificateTargetDiffers,
-    #[serde(rename = "M41")]
-    CertificateSourceDiffers,
-    #[serde(rename = "M42")]
-    CertificateCoverageDiffers,
-    #[serde(rename = "M43")]
-    SelfCertification,
-    #[serde(rename = "M44")]
-    ConsumedCertificateKept,
-    #[serde(rename = "M45")]
-    CertificateOffBase,
-    #[serde(rename = "M46")]
-    CertificateEdited,
-    #[serde(rename = "M47")]
-    CertificateErased,
+    LostKill = 1,
+    NewSurvivor = 6,
+    MalformedId = 12,
+    MalformedStatus = 13,
+    RowRelocated = 14,
+    AnalyzerChangedWithCode = 16,
+    RowLeftOut = 21,
+    #[default]
+    UntrueRecord = 22,
+    SelfAdmission = 31,
+    AdmittedRowDiffers = 32,
+    AdmittedAnalyzerDiffers = 33,
+    AdmittedPopulationDiffers = 34,
+    AdmissionOffBase = 35,
+    AdmissionEdited = 36,
+    AdmissionErased = 37,
+    ConsumedAdmissionKept = 38,
+    CertificateTargetDiffers = 40,
+    CertificateSourceDiffers = 41,
+    CertificateCoverageDiffers = 42,
+    SelfCertification = 43,
+    ConsumedCertificateKept = 44,
+    CertificateOffBase = 45,
+    CertificateEdited = 46,
+    CertificateErased = 47,
 }
 
 impl fmt::Display for Rule {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(formatter)
+        write!(formatter, "M{:02}", *self as u8)
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Default, Serialize)]
 pub struct Violation {
+    #[serde(serialize_with = "as_text")]
     pub rule: Rule,
     /// The mutant's file, or else the ledger's.
     pub file: String,
@@ -84,28 +62,12 @@ pub struct Violation {
 }
 
 impl Violation {
-    pub(super) fn in_ledger(
-        rule: Rule,
-        kind: LedgerKind,
-        message: impl Into<String>,
-        fix: impl Into<String>,
-    ) -> Violation {
-        Violation {
-            rule,
-            file: kind.path().into(),
-            line: None,
-            column: None,
-            id: None,
-            function: None,
-            change: None,
-            original_code: None,
-            mutated_code: None,
-            message: message.into(),
-            fix: fix.into(),
-        }
+    pub(super) fn in_ledger(rule: Rule, kind: LedgerKind, message: impl ToString, fix: impl ToString) -> Violation {
+        let (message, fix) = (message.to_string(), fix.to_string());
+        Violation { rule, file: kind.path().into(), message, fix, ..Violation::default() }
     }
 
-    pub(super) fn at(rule: Rule, row: &Row, message: impl Into<String>, fix: impl Into<String>) -> Violation {
+    pub(super) fn at(rule: Rule, row: &Row, message: impl ToString, fix: impl ToString) -> Violation {
         Violation {
             file: row.file.clone(),
             id: Some(row.id.clone()),
@@ -114,4 +76,8 @@ impl Violation {
             ..Violation::in_ledger(rule, LedgerKind::Baseline, message, fix)
         }
     }
+}
+
+fn as_text<S: serde::Serializer>(rule: &Rule, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(rule)
 }

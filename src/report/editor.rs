@@ -1,6 +1,6 @@
 //! Gaps and lost kills as an editor shows them: a stretch of code, a line about it, and more on hovering.
 
-use super::{gap, wording};
+use super::{gap, markdown, wording};
 use crate::base::model::{Mutant, Operator, Report};
 
 pub struct Marker {
@@ -18,7 +18,7 @@ pub struct Marker {
 
 pub fn markers(report: &Report) -> Vec<Marker> {
     let testing = &report.mutation_testing;
-    let lost_kills = testing.measurement.lost_kills.iter().filter(|lost| lost.accepted.is_none()).map(|lost| {
+    let lost_kills = testing.measurement.open_lost_kills().map(|lost| {
         let text = format!("{}\n{}", wording::change(&lost.mutant).join("\n"), wording::LOST_KILL_ADVICE);
         let id = lost.mutant.id.clone();
         Marker {
@@ -34,21 +34,13 @@ pub fn markers(report: &Report) -> Vec<Marker> {
 
 impl Marker {
     fn of(mutant: &Mutant, headline: &str, text: &str, mutant_ids: Vec<String>, id: String) -> Marker {
-        // The fence is longer than any in the user's code, so that all of that stays text.
-        let fence = "`".repeat(text.split(|it| it != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
         let mut mutant = mutant.clone();
         if mutant.operator == Operator::FunctionBody && mutant.end_line > mutant.line {
             // A whole body underlined would hide the compiler's own marks.
             (mutant.column, mutant.end_line, mutant.end_column) = (1, mutant.line, mutant.column + 1);
         }
         let message = format!("{headline}: {}", mutant.description);
-        Marker {
-            mutant,
-            mutant_ids,
-            id,
-            is_lost_kill: false,
-            message,
-            details: format!("{fence}text\n{text}\n{fence}"),
-        }
+        let details = markdown::fenced("text", text).trim_end().to_owned();
+        Marker { mutant, mutant_ids, id, is_lost_kill: false, message, details }
     }
 }

@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 
+use itertools::Itertools;
+
 use super::{gap, wording};
 use crate::base::model::{Finding, GateName, GateStatus, Mutant, Report, Scanner};
 use crate::base::text::{counted, harmless_text};
@@ -48,10 +50,8 @@ fn ranked(report: &Report) -> Vec<Annotation> {
     all.extend(failed.map(|gate| general("DeployProof Mutation Gate", &gate.detail)));
 
     // A style finding that fails nothing must not take the place of a survivor.
-    let mut findings = report.scans.findings();
-    findings.sort_by_key(|finding| Reverse(finding.severity));
+    let findings = report.scans.findings().into_iter().sorted_by_key(|finding| Reverse(finding.severity));
     let (minor, major): (Vec<Finding>, Vec<Finding>) = findings
-        .into_iter()
         .partition(|finding| !finding.fails_gate && matches!(finding.scanner, Scanner::Mocks | Scanner::ControlFlow));
     all.extend(major.iter().map(of_finding));
     all.extend(testing.measurement.lost_kills.iter().map(|lost| Annotation {

@@ -19,7 +19,7 @@ pub fn render(report: &Report) -> Result<String> {
             "fix": finding.advice,
         }));
     }
-    for lost in testing.measurement.lost_kills.iter().filter(|lost| lost.accepted.is_none()) {
+    for lost in testing.measurement.open_lost_kills() {
         let mut line = about("lost_kill", &lost.mutant, wording::was_killed_by(lost));
         line["extend"] = json!(lost.was_killed_by.first());
         lines.push(line);
@@ -43,11 +43,7 @@ pub fn render(report: &Report) -> Result<String> {
         "message": report.verdict,
         "error": testing.collection_error,
     }));
-    lines
-        .into_iter()
-        .map(without_nulls)
-        .map(|line| Ok(json::no_command(&serde_json::to_string(&line)?) + "\n"))
-        .collect()
+    Ok(lines.into_iter().map(|line| json::no_command(&without_nulls(line).to_string()) + "\n").collect())
 }
 
 fn about(kind: &str, mutant: &Mutant, message: String) -> Value {

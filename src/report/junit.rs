@@ -1,14 +1,16 @@
 //! JUnit XML: a test case for each gate, finding and mutant. A case fails only if it helped to fail the gate.
 
-use std::collections::BTreeMap;
-
 use camino::Utf8Path;
+use strum::Display;
 
 use super::wording;
+use crate::base::collections::grouped;
 use crate::base::model::{Finding, Gate, GateName, GateStatus, Judged, LostKill, Mutant, Report};
 use crate::base::text::markup;
 
-#[derive(Clone, Copy, PartialEq)]
+/// Each is shown as its element.
+#[derive(Clone, Copy, PartialEq, Display)]
+#[strum(serialize_all = "lowercase")]
 enum Ending {
     Pass,
     Failure,
@@ -30,10 +32,7 @@ struct TestCase {
 pub fn render(report: &Report) -> String {
     let measurement = &report.mutation_testing.measurement;
     let failed = report.gate(GateName::Mutation).is_some_and(|gate| gate.status == GateStatus::Failed);
-    let mut files: BTreeMap<&str, Vec<TestCase>> = BTreeMap::new();
-    for judged in &measurement.mutants {
-        files.entry(judged.mutant.file.as_str()).or_default().push(of_mutant(judged, failed));
-    }
+    let files = grouped(measurement.mutants.iter().map(|it| (it.mutant.file.as_str(), of_mutant(it, failed))));
     let general: [(&str, Vec<TestCase>); 3] = [
         ("gates", report.gates.iter().map(|gate| of_gate(report, gate)).collect()),
         ("findings", report.scans.findings().iter().map(of_finding).collect()),
@@ -73,12 +72,9 @@ fn totals(cases: &[&TestCase]) -> String {
 
 fn element(class: &str, case: &TestCase) -> String {
     let (message, text) = (markup(case.text.lines().next().unwrap_or_default()), markup(&case.text));
-    let tagged = |tag: &str| format!("<{tag} message=\"{message}\">{text}</{tag}>");
     let content = match case.ending {
         Ending::Pass => format!("<system-out>{text}</system-out>"),
-        Ending::Failure => tagged("failure"),
-        Ending::Error => tagged("error"),
-        Ending::Skipped => tagged("skipped"),
+        tag => format!("<{tag} message=\"{message}\">{text}</{tag}>"),
     };
     let file: String = case.file.iter().map(|file| format!(" file=\"{}\"", markup(file))).collect();
     let time: String = case.seconds.iter().map(|seconds| format!(" time=\"{seconds:.3}\"")).collect();

@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 
+use itertools::Itertools;
+
 use super::gap::{self, DESCRIBED, ShownGap};
 use super::suggested_tests::SuggestedTests;
 use super::wording;
@@ -46,7 +48,7 @@ fn overview(report: &Report) -> String {
     let testing = &report.mutation_testing;
     let mut page = format!(
         "## DeployProof Verification: {}\n\n{}\n\n**{}**\n\nScope: {}. Time: {:.2}s.\n\n",
-        wording::verdict(report.status),
+        report.status,
         wording::tier(report),
         text(&report.verdict),
         text(&wording::scope(&report.scope)),
@@ -56,9 +58,9 @@ fn overview(report: &Report) -> String {
     for (title, names) in ROWS {
         let gates: Vec<&Gate> = names.iter().filter_map(|name| report.gate(*name)).collect();
         let Some(status) = gates.iter().map(|gate| gate.status).max() else { continue };
-        let details: Vec<String> = gates.iter().map(|gate| text(&gate.detail)).collect();
+        let details = gates.iter().map(|gate| text(&gate.detail)).join("; ");
         let strong = if status >= GateStatus::Failed { "**" } else { "" };
-        page += &format!("| {title} | {strong}{}{strong} | {} |\n", wording::gate_status(status), details.join("; "));
+        page += &format!("| {title} | {strong}{status}{strong} | {details} |\n");
     }
     if let Some(error) = &testing.collection_error {
         page += &format!("\n{}", fenced("text", &error.chars().take(ERROR_CHARACTERS).collect::<String>()));
@@ -69,9 +71,8 @@ fn overview(report: &Report) -> String {
 /// Each item with the title of its section.
 fn items(report: &Report) -> Vec<(&'static str, String)> {
     let testing = &report.mutation_testing;
-    let mut findings = report.scans.findings();
-    findings.sort_by_key(|finding| Reverse(finding.severity));
-    let (failing, other): (Vec<Finding>, Vec<Finding>) = findings.into_iter().partition(|finding| finding.fails_gate);
+    let findings = report.scans.findings().into_iter().sorted_by_key(|finding| Reverse(finding.severity));
+    let (failing, other): (Vec<Finding>, Vec<Finding>) = findings.partition(|finding| finding.fails_gate);
     let suggested = SuggestedTests::of(testing);
 
     let mut items: Vec<(&str, String)> = Vec::new();
@@ -90,7 +91,7 @@ fn finding(finding: &Finding) -> String {
     format!(
         "- **{}** ({}) at {}: {}<br>To do: {}\n",
         finding.scanner.finding_title(),
-        finding.severity.name(),
+        finding.severity,
         code(&wording::finding_place(finding)),
         text(&finding.sentence()),
         text(&finding.advice)
@@ -141,11 +142,7 @@ fn text(sentence: &str) -> String {
         return escaped(&line);
     }
     let parts = parts.into_iter().enumerate();
-    parts
-        .map(|(index, part)| if index % 2 == 1 { code(part) } else { escaped(part) })
-        .collect::<String>()
-        .trim()
-        .to_owned()
+    parts.map(|(index, part)| if index % 2 == 1 { code(part) } else { escaped(part) }).join("").trim().to_owned()
 }
 
 fn code(source: &str) -> String {
@@ -174,7 +171,7 @@ fn escaped(line: &str) -> String {
 }
 
 /// A block whose fence is longer than any run of backticks in it.
-fn fenced(language: &str, source: &str) -> String {
+pub(super) fn fenced(language: &str, source: &str) -> String {
     let source = harmless_text(source);
     let longest = source.split(|character| character != '`').map(str::len).max().unwrap_or_default();
     let fence = "`".repeat(longest.max(2) + 1);

@@ -1,9 +1,9 @@
 //! Joins the reports of an audit's shards into the report that one run would have given.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
 
 use anyhow::{Context, Result, bail, ensure};
+use itertools::Itertools;
 
 use crate::base::model::{FailOn, Judged, Measurement, Report, ScanStatus, Scanner, Scans, Shard};
 use crate::base::text::counted;
@@ -147,8 +147,7 @@ fn absorb_scans(merged: &mut Report, report: &Report) {
 }
 
 fn check_no_overlap(mutants: &[Judged]) -> Result<()> {
-    let mut seen: HashSet<&str> = HashSet::new();
-    if let Some(Judged { mutant, .. }) = mutants.iter().find(|judged| !seen.insert(&judged.mutant.id)) {
+    if let Some(Judged { mutant, .. }) = mutants.iter().duplicates_by(|judged| &judged.mutant.id).next() {
         bail!("the shards overlap: more than one has mutant {} in {}", mutant.short_id(), mutant.file);
     }
     Ok(())

@@ -66,10 +66,8 @@ fn learn_from<'a>(root: Option<&Utf8Path>, quoted: impl Iterator<Item = (&'a str
     let (files, code): (HashSet<&str>, HashSet<&str>) = quoted.unzip();
     let mut redactor = Redactor::default();
     code.into_iter().for_each(|code| redactor.learn(code));
-    files
-        .into_iter()
-        .filter_map(|file| fs::read_to_string(root?.join(file)).ok())
-        .for_each(|text| redactor.learn(&text));
+    let texts = files.into_iter().filter_map(|file| fs::read_to_string(root?.join(file)).ok());
+    texts.for_each(|text| redactor.learn(&text));
     redactor
 }
 

@@ -1,13 +1,16 @@
 //! SARIF 2.1.0, for code scanning. It has a result for each gap, lost kill and finding.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use anyhow::Result;
+use itertools::Itertools;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::gap::{self, ShownGap};
 use super::wording;
+use crate::base::collections::next_ordinal;
 use crate::base::model::{Finding, LostKill, Mutant, Report, ReportStatus, Scanner, Severity, Status};
 use crate::base::text::{counted, harmless_text};
 
@@ -64,7 +67,7 @@ impl Serialize for Alert<'_> {
 pub fn render(report: &Report) -> Result<String> {
     let measurement = &report.mutation_testing.measurement;
     let findings = report.scans.findings();
-    let lost_kills = measurement.lost_kills.iter().filter(|lost| lost.accepted.is_none()).map(of_lost_kill);
+    let lost_kills = measurement.open_lost_kills().map(of_lost_kill);
     let gaps = gap::shown(&report.mutation_testing);
     let mut alerts = lost_kills.chain(findings.iter().map(of_finding)).chain(gaps.iter().map(of_gap));
 
@@ -98,25 +101,18 @@ pub fn render(report: &Report) -> Result<String> {
 
 /// GitHub reads a severity from the rule alone, so results milder than a rule's worst get a rule of their own.
 fn split_rules_by_severity(results: &mut [Alert]) {
-    let mut worst: HashMap<String, Severity> = HashMap::new();
-    for Alert { rule, .. } in results.iter() {
-        let known = worst.entry(rule.id.clone()).or_default();
-        *known = rule.severity.max(*known);
-    }
+    let worst = results.iter().map(|it| (it.rule.id.clone(), it.rule.severity)).into_grouping_map().max();
     for Alert { rule, .. } in results.iter_mut().filter(|alert| alert.rule.severity < worst[&alert.rule.id]) {
-        rule.id += &format!("/{}", rule.severity.name().to_lowercase());
+        rule.id += &format!("/{}", rule.severity.to_string().to_lowercase());
     }
 }
 
 /// Equal code in one file has one fingerprint, so that it is accepted at once. Code scanning needs them told apart.
 fn number_repeated_fingerprints(results: &mut [Alert]) {
-    let mut seen: HashMap<(String, String, &str), usize> = HashMap::new();
+    let mut seen = BTreeMap::new();
     for alert in results {
-        let count = seen.entry((alert.fingerprint.clone(), alert.rule.id.clone(), alert.file)).or_default();
-        *count += 1;
-        if *count > 1 {
-            alert.fingerprint += &format!(":{count}");
-        }
+        let earlier = next_ordinal(&mut seen, (alert.fingerprint.clone(), alert.rule.id.clone(), alert.file));
+        alert.fingerprint.extend((earlier > 0).then(|| format!(":{}", earlier + 1)));
     }
 }
 
@@ -208,8 +204,6 @@ fn message(text: &str) -> Value {
 }
 
 fn uri(path: &str) -> String {
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte);
-    path.bytes()
-        .map(|byte| if is_plain(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") })
-        .collect()
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+    utf8_percent_encode(path, ESCAPED).to_string()
 }

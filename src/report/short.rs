@@ -20,7 +20,7 @@ pub fn findings(report: &Report) -> Vec<String> {
         let (line, column) = (finding.line.unwrap_or(1), finding.column.unwrap_or(1));
         format!("{}:{line}:{column}: {}", finding.file, finding.sentence())
     });
-    let lost_kills = testing.measurement.lost_kills.iter().filter(|lost| lost.accepted.is_none()).map(|lost| {
+    let lost_kills = testing.measurement.open_lost_kills().map(|lost| {
         let (mutant, loss) = (&lost.mutant, wording::was_killed_by(lost));
         format!("{}: {loss}: {} [{}]", wording::place(mutant), mutant.description, mutant.short_id())
     });

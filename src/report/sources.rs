@@ -7,6 +7,7 @@ use camino::Utf8Path;
 use rayon::prelude::*;
 use serde::Serialize;
 
+use crate::base::collections::grouped;
 use crate::base::model::{Judged, Mutant, Report};
 use crate::base::paths;
 use crate::base::secret::MASK;
@@ -38,10 +39,7 @@ pub(super) struct Position {
 }
 
 pub fn read<'a>(root: &Utf8Path, report: &'a Report) -> Vec<Source<'a>> {
-    let mut files: BTreeMap<&Utf8Path, Vec<&Judged>> = BTreeMap::new();
-    for judged in &report.mutation_testing.measurement.mutants {
-        files.entry(&judged.mutant.file).or_default().push(judged);
-    }
+    let files = grouped(report.mutation_testing.measurement.mutants.iter().map(|it| (&*it.mutant.file, it)));
     let lengths: BTreeMap<&str, usize> = report.scope.target_files.iter().map(|one| (&*one.file, one.loc)).collect();
     let length = |file: &Utf8Path| lengths.get(file.as_str()).copied();
     files

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use itertools::Itertools;
+
 use super::gap::ShownGap;
 use crate::base::model::{Judged, MutationTesting, SynthesizedTest};
 
@@ -25,10 +27,8 @@ impl<'a> SuggestedTests<'a> {
 
     /// The tests for a gap's mutants, once each.
     pub fn tests(&self, gap: &ShownGap) -> Vec<&'a SynthesizedTest> {
-        let mut tests: Vec<&SynthesizedTest> = gap.mutants().filter_map(|judged| self.test(judged)).collect();
-        tests.sort_by_key(|test| (test.target_line, &test.test_name));
-        tests.dedup();
-        tests
+        let tests = gap.mutants().filter_map(|judged| self.test(judged));
+        tests.sorted_by_key(|test| (test.target_line, &test.test_name)).dedup().collect()
     }
 
     /// Why no test was found.

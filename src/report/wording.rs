@@ -1,11 +1,13 @@
 //! The phrases that the formats share, so that they all say the same thing.
 
+use strum::VariantArray;
+
 use super::excerpt::Excerpt;
 use crate::base::model::{
-    Finding, GateName, GateStatus, Judged, LostKill, Mutant, MutationTesting, Operator, Outcome, Reason, Report,
-    ReportStatus, Scanner, ScopeOrigin, ScopeSummary, Status, TestNote, TestNoteKind, Tier,
+    Finding, GateName, Judged, LostKill, Mutant, MutationTesting, Operator, Outcome, Reason, Report, ReportStatus,
+    Scanner, ScopeOrigin, ScopeSummary, Status, TestNote, TestNoteKind, Tier,
 };
-use crate::base::text::{counted, sentence};
+use crate::base::text::{counted, sentence, some_of};
 use crate::gate::left_out;
 
 pub(super) const PINS_BEHAVIOUR: &str = "pins today's behaviour; confirm that this behaviour is right";
@@ -20,38 +22,11 @@ pub(super) fn tier(report: &Report) -> &'static str {
     }
 }
 
-pub(super) fn verdict(verdict: ReportStatus) -> &'static str {
-    match verdict {
-        ReportStatus::Passed => "PASSED",
-        ReportStatus::Failed => "FAILED",
-        ReportStatus::Error => "ERROR",
-    }
-}
-
 pub(super) fn gate(name: GateName) -> &'static str {
-    let scanner = match name {
-        GateName::Mutation => return "Mutation testing",
-        GateName::LostKills => return "Lost kills",
-        GateName::Sast => Scanner::Sast,
-        GateName::Secrets => Scanner::Secrets,
-        GateName::HistorySecrets => Scanner::History,
-        GateName::Dependencies => Scanner::Dependencies,
-        GateName::Advisories => Scanner::Advisories,
-        GateName::Symlinks => Scanner::Symlinks,
-        GateName::ControlFlow => Scanner::ControlFlow,
-        GateName::Mocks => Scanner::Mocks,
-    };
-    scanner.title()
-}
-
-pub(super) fn gate_status(status: GateStatus) -> &'static str {
-    match status {
-        GateStatus::Passed => "PASSED",
-        GateStatus::NotChecked => "NOT CHECKED",
-        GateStatus::Partial => "PARTIAL",
-        GateStatus::Warning => "WARNING",
-        GateStatus::Failed => "FAILED",
-        GateStatus::Error => "ERROR",
+    match Scanner::VARIANTS.iter().find(|scanner| name == GateName::from(**scanner)) {
+        Some(scanner) => scanner.title(),
+        None if name == GateName::LostKills => "Lost kills",
+        None => "Mutation testing",
     }
 }
 
@@ -118,15 +93,6 @@ pub(super) fn advice(Judged { mutant, outcome }: &Judged) -> &'static str {
         Operator::NumberLiteral => "test an input for which this exact number matters, and check the result",
         _ if uninfected => "test an input for which the two forms differ",
         _ => "assert on a result that depends on this value",
-    }
-}
-
-/// `a, b and 3 more`, where `total` counts those shown too.
-pub(super) fn some_of(names: &[String], total: usize) -> String {
-    let shown = &names[..names.len().min(3)];
-    match total.saturating_sub(shown.len()) {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
     }
 }
 

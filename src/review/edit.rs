@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use anyhow::{Result, anyhow, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::files;
@@ -12,7 +13,7 @@ use super::mutation::{FileChange, Mutation};
 use super::outline::{Outline, Sources};
 use super::redact;
 use crate::base::model::digest;
-use crate::base::text::{BYTE_ORDER_MARK, indentation, line_end};
+use crate::base::text::{BYTE_ORDER_MARK, clipped, indentation, line_end};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -223,15 +224,14 @@ impl Edit {
 
     /// What it does and where, to follow the word "broke".
     pub(super) fn describe(&self) -> String {
-        let flat =
-            |lines: &[String]| lines.iter().flat_map(|line| line.split_whitespace()).collect::<Vec<&str>>().join(" ");
+        let flat = |lines: &[String]| lines.iter().flat_map(|line| line.split_whitespace()).join(" ");
         let (old, new) = (flat(self.difference().1), flat(self.difference().2));
         // A long line is shown from a little before where it changes.
         let same = old.chars().zip(new.chars()).take_while(|(old, new)| old == new).count();
         let skipped = if same > 70 { same - 30 } else { 0 };
         let quote = |lines: &[String]| {
             let rest: String = flat(lines).chars().skip(skipped).collect();
-            format!("`{}{}`", if skipped > 0 { "…" } else { "" }, redact::clip(&rest, 100))
+            format!("`{}{}`", if skipped > 0 { "…" } else { "" }, clipped(&rest, 100))
         };
         let file = &self.file;
         match (self.action, self.difference()) {
@@ -304,7 +304,7 @@ mod tests {
     fn any_mutation_replays_to_the_same_text_apart_from_blank_lines() {
         let mut random = fastrand::Rng::with_seed(3);
         let pieces = ["a\n", "b\n", "\n", "}\n", "fn f() {\n"];
-        let filled = |text: &str| text.lines().filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n");
+        let filled = |text: &str| text.lines().filter(|line| !line.is_empty()).join("\n");
         for _ in 0..500 {
             let [old, new] =
                 [(); 2].map(|()| (0..random.usize(..9)).map(|_| pieces[random.usize(..5)]).collect::<String>());

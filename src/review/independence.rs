@@ -14,6 +14,7 @@ use crate::base::paths;
 use crate::engine::scope::{self};
 use crate::system::git::{Commit, Person, Repository};
 
+#[derive(Default)]
 pub struct Independence {
     pub(super) reviewer: String,
     pub(super) authors: Vec<String>,
@@ -36,12 +37,7 @@ pub fn assess(
     )?;
     let Some(repository) = repository else {
         warn("this is not a git repository, so the authors are unknown and the reviewer is taken to be independent");
-        return Ok(Independence {
-            reviewer: reviewer.to_string(),
-            authors: Vec::new(),
-            self_supplied: false,
-            commit: None,
-        });
+        return Ok(Independence { reviewer: reviewer.to_string(), ..Independence::default() });
     };
     if repository.is_shallow() {
         warn(

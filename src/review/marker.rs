@@ -36,13 +36,6 @@ pub(super) fn markers<'a>(source: &str, edits: impl Iterator<Item = (&'a Edit, &
     edits.map(marker).collect()
 }
 
-pub(super) fn insert(source: &str, mut insertions: Insertions) -> String {
-    insertions.sort_by_key(|(at, _)| *at);
-    let mut marked = source.to_owned();
-    insertions.iter().rev().for_each(|(at, text)| marked.insert_str(*at, text));
-    marked
-}
-
 fn first_difference(source: &str, edit: &Edit) -> usize {
     let (line, _, new) = edit.difference();
     let start: usize = source.split_inclusive('\n').take(line - 1).map(str::len).sum();
@@ -154,7 +147,8 @@ mod tests {
             let (old, new) = (Some(source.to_owned()), Some(source.replace("OLD", "NEW")));
             let edits =
                 Mutation::new(vec![FileChange { path: "f.rs".into(), old, new, executable: None }]).unwrap().edits();
-            let marked = insert(source, markers(source, edits.iter().zip([Utf8Path::new("sign")])).concat());
+            let marked =
+                text::with_additions(source, markers(source, edits.iter().zip([Utf8Path::new("sign")])).concat());
             assert!(syntax::parse(&marked).is_ok(), "{marked}");
             let shown = marker.replace(&marked, "@");
             assert_eq!(shown, expected);

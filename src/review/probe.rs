@@ -16,7 +16,7 @@ use crate::base::config::Settings;
 use crate::base::model::{Event, Progress};
 use crate::base::paths;
 use crate::base::secret::Redactor;
-use crate::base::text::{harmless_lines, listed};
+use crate::base::text::{clipped, harmless_lines, listed, with_additions};
 use crate::engine::literal::{Attempt, Control, Judgement, Tester};
 use crate::engine::pool::Pool;
 use crate::engine::run::RunResult;
@@ -211,7 +211,7 @@ fn reach(
             (0..edits.len()).filter(|&at| edits[at].file == change.path && edits[at].is_in_rust()).collect();
         let markers = marker::markers(source, own.iter().map(|&at| (&edits[at], signs[at].as_path())));
         own.iter().zip(&markers).for_each(|(&at, marker)| is_marked[at] = !marker.is_empty());
-        let new = marker::insert(source, markers.concat());
+        let new = with_additions(source, markers.concat());
         changes.extend((new != source).then(|| FileChange { new: Some(new), executable: None, ..change.clone() }));
     }
     phase("Finding out whether the mutated code runs".to_owned());
@@ -238,7 +238,7 @@ impl Excerpts {
     }
 
     fn lines(&self, text: &str) -> Vec<String> {
-        self.0.redact(text.trim_end()).lines().map(|line| redact::clip(line, 400)).collect()
+        self.0.redact(text.trim_end()).lines().map(|line| clipped(line, 400)).collect()
     }
 
     fn head(&self, text: &str, count: usize) -> String {

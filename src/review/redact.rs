@@ -2,7 +2,7 @@
 
 use crate::base::secret::REDACTED;
 pub(super) use crate::base::secret::redact_with_environment as secrets;
-use crate::base::text::harmless_lines;
+use crate::base::text::{clipped, harmless_lines};
 
 /// Redacts lines together, since a private key spans several, and keeps their number.
 pub(super) fn lines(lines: &[&str]) -> Vec<String> {
@@ -12,11 +12,7 @@ pub(super) fn lines(lines: &[&str]) -> Vec<String> {
     kept
 }
 
-pub(super) fn clip(text: &str, characters: usize) -> String {
-    text.char_indices().nth(characters).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
-}
-
 /// One line of a file, for a message.
 pub(super) fn shown(line: &str) -> String {
-    harmless_lines(&clip(&secrets(line), 300))
+    harmless_lines(&clipped(&secrets(line), 300))
 }

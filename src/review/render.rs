@@ -1,28 +1,16 @@
 //! What the probe and the evidence commands say.
 
+use itertools::Itertools;
+
 use super::command::quoted;
 use super::probe::{Probed, Verdict, tree_state};
 use super::record::Record;
-use super::redact;
 use super::requirements::{Requirement, key};
 use super::status::{Standing, State};
-use crate::base::text::{counted, harmless_lines};
+use crate::base::text::{clipped, counted, harmless_lines};
 
 /// Further failures are named without their messages.
 const MESSAGES_SHOWN: usize = 20;
-
-impl State {
-    fn word(self) -> &'static str {
-        match self {
-            State::Killed => "killed",
-            State::Stale => "stale",
-            State::Vague => "vague",
-            State::SelfSupplied => "self-supplied",
-            State::Survived => "survived",
-            State::Missing => "missing",
-        }
-    }
-}
 
 fn page(lines: Vec<String>) -> String {
     harmless_lines(&lines.join("\n")) + "\n"
@@ -94,13 +82,11 @@ pub fn check(standings: &[Standing], base: Option<&str>) -> String {
     let mut lines: Vec<String> = Vec::new();
     for Standing { requirement, state, criteria } in &failing {
         let Requirement { id, file, line, text } = requirement;
-        lines.push(format!("{id} {} ({file}:{line}): {}", state.word(), redact::clip(text, 100)));
+        lines.push(format!("{id} {} ({file}:{line}): {}", state, clipped(text, 100)));
         lines.extend(criteria.is_empty().then(|| "  no probe is on record".to_owned()));
         for criterion in criteria.iter().filter(|criterion| criterion.state != State::Killed) {
             lines.push(format!("  \"{}\" ({})", criterion.criterion, criterion.path));
-            lines.extend(
-                criterion.problems.iter().map(|problem| format!("    {}: {}", problem.state.word(), problem.reason)),
-            );
+            lines.extend(criterion.problems.iter().map(|problem| format!("    {}: {}", problem.state, problem.reason)));
         }
         let first = if *state == State::Survived { "add a test that notices; then " } else { "" };
         lines.extend([
@@ -122,9 +108,9 @@ pub fn list(standings: &[Standing]) -> String {
     let width = standings.iter().map(|standing| standing.requirement.id.len()).max().unwrap_or(0);
     let mut lines: Vec<String> = Vec::new();
     for Standing { requirement, state, criteria } in standings {
-        lines.push(format!("{:width$}  {:13}  {}", requirement.id, state.word(), redact::clip(&requirement.text, 100)));
+        lines.push(format!("{:width$}  {:13}  {}", requirement.id, state, clipped(&requirement.text, 100)));
         for criterion in criteria {
-            let (state, record) = (criterion.state.word(), criterion.record);
+            let (state, record) = (criterion.state, criterion.record);
             let day = record.time.get(..10).unwrap_or_default();
             lines.push(format!("{:width$}    {state}: \"{}\", by {} on {day}", "", record.criterion, record.reviewer));
         }
@@ -140,14 +126,10 @@ pub fn prompt(standing: &Standing, records: &[Record], has_default_command: bool
     let earlier: Vec<&Record> = records.iter().filter(|record| key(&record.requirement) == key(id)).collect();
     let probe = |record: &&Record| {
         let counting = standing.criteria.iter().find(|criterion| criterion.path == record.path);
-        let state = counting.map_or("superseded", |criterion| criterion.state.word());
+        let state = counting.map_or("superseded", |criterion| criterion.state.into());
         format!("- \"{}\" ({state}), by {}: {}", record.criterion, record.reviewer, record.observation.headline())
     };
-    let probes = if earlier.is_empty() {
-        "None.".to_owned()
-    } else {
-        earlier.iter().map(probe).collect::<Vec<String>>().join("\n")
-    };
+    let probes = if earlier.is_empty() { "None.".to_owned() } else { earlier.iter().map(probe).join("\n") };
     let ending = match earlier.last().map(|record| &record.observation.command) {
         Some(last) if !has_default_command || last.words.first().is_some_and(|program| program != "cargo") => {
             let folder = if last.folder == "" { "the project's root" } else { last.folder.as_str() };

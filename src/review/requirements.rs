@@ -13,7 +13,7 @@ use serde::Serialize;
 use super::files;
 use crate::base::config::{CONFIG_FILE, Settings};
 use crate::base::model::digest;
-use crate::base::text::{BYTE_ORDER_MARK, LineNumbers};
+use crate::base::text::{BYTE_ORDER_MARK, LineNumbers, on_one_line, regex};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Requirement {
@@ -125,7 +125,7 @@ pub(super) fn parse(file: &Utf8Path, markdown: &str) -> Vec<Requirement> {
         owners.push(owner);
     }
     for requirement in &mut requirements {
-        requirement.text = requirement.text.split_whitespace().collect::<Vec<&str>>().join(" ");
+        requirement.text = on_one_line(&requirement.text);
     }
     requirements
 }
@@ -184,7 +184,7 @@ impl Block {
 static OPENING: LazyLock<Regex> = LazyLock::new(|| {
     let id = r"[A-Za-z][A-Za-z0-9]*(?:[-_.‐‑–][A-Za-z0-9]+)*";
     let pattern = format!(r"^ *(?:[0-9][0-9.]*\)? +)?(?<open>[\[(] *)?(?<id>{id})(?: *[\])])?(?<colon> *[:：])?");
-    Regex::new(&pattern).expect("the pattern is valid")
+    regex(&pattern)
 });
 
 /// `UTF-8 is used` states no requirement.

@@ -1,11 +1,11 @@
 //! A probe's command, as a test command of the engine.
 
 use std::fs;
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
+use parking_lot::Mutex;
 
 use super::command::{self, ROOT, TestCommand, replace_path};
 use super::files;
@@ -76,7 +76,7 @@ impl<'a> ProbeCommand<'a> {
     }
 
     pub fn last_failure(&self) -> FailedRun {
-        self.last_failure.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.last_failure.lock().clone()
     }
 
     pub fn edits(&self, changes: &[FileChange]) -> Result<Vec<FileEdit>> {
@@ -176,7 +176,7 @@ impl<'a> ProbeCommand<'a> {
         let failed_tests =
             failures.iter().map(|it| TestName { package: String::new(), name: it.name.clone() }).collect();
         let exited = matches!(finished.ending, Ending::Exited(_));
-        *self.last_failure.lock().unwrap_or_else(PoisonError::into_inner) = FailedRun { status, exited, failures };
+        *self.last_failure.lock() = FailedRun { status, exited, failures };
         Ok(Run { failed_tests, ..Run::of(Finished { output, ..finished }) })
     }
 

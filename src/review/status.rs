@@ -11,10 +11,12 @@ use super::probe::Verdict;
 use super::record::Record;
 use super::requirements::{Requirement, key};
 use crate::base::config::Settings;
+use crate::base::text::on_one_line;
 
 /// From best to worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum State {
     Killed,
     Stale,
@@ -55,8 +57,7 @@ pub struct Problem {
 pub fn standings<'a>(settings: &Settings, requirements: &'a [Requirement], records: &'a [Record]) -> Vec<Standing<'a>> {
     let mut newest: HashMap<String, BTreeMap<String, &Record>> = HashMap::new();
     for record in records {
-        let words: Vec<&str> = record.criterion.split_whitespace().collect();
-        let criterion = words.join(" ").trim_end_matches('.').to_lowercase();
+        let criterion = on_one_line(&record.criterion).trim_end_matches('.').to_lowercase();
         newest.entry(key(&record.requirement)).or_default().insert(criterion, record);
     }
     let mut sources = Sources::new(&settings.root);

@@ -9,9 +9,9 @@ use syn::parse::Parser;
 use syn::visit::Visit;
 use syn::{Attribute, Expr, Lit, Meta};
 
-use super::cargo::reachable;
 use super::project::{Project, SourceFile};
 use super::syntax::{self, ItemKind, Parsed};
+use crate::base::collections::reachable;
 use crate::base::model::Mutant;
 
 type Features = BTreeSet<String>;

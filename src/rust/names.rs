@@ -61,12 +61,18 @@ impl Imports {
     }
 }
 
+/// What stands between the last angle brackets of a path, apart from lifetimes.
+pub fn generic_arguments(path: &syn::Path) -> impl Iterator<Item = &GenericArgument> {
+    let list = match path.segments.last().map(|last| &last.arguments) {
+        Some(PathArguments::AngleBracketed(list)) => Some(&list.args),
+        _ => None,
+    };
+    list.into_iter().flatten().filter(|it| !matches!(it, GenericArgument::Lifetime(_)))
+}
+
 /// The types between the last angle brackets of a path. Those of `Item = T` count only with `associated`.
 pub fn type_arguments(path: &syn::Path, associated: bool) -> Vec<&Type> {
-    let Some(PathArguments::AngleBracketed(list)) = path.segments.last().map(|last| &last.arguments) else {
-        return Vec::new();
-    };
-    let types = list.args.iter().filter_map(|argument| match argument {
+    let types = generic_arguments(path).filter_map(|argument| match argument {
         GenericArgument::Type(ty) => Some(ty),
         GenericArgument::AssocType(binding) if associated => Some(&binding.ty),
         _ => None,

@@ -10,8 +10,9 @@ use serde_json::json;
 use super::code::FileTallies;
 use super::source::{self, Source};
 use super::tally::Tally;
-use super::{EXCLUDED, Subject, fingerprint, is_one_of, repository};
+use super::{EXCLUDED, Subject, fingerprint, repository};
 use crate::base::model::{Finding, Scanner, Scans};
+use crate::base::text::is_one_of;
 use crate::engine::scope::ChangedFile;
 use crate::python::is_python;
 

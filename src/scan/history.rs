@@ -4,13 +4,14 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use camino::Utf8Path;
+use itertools::Itertools;
 use serde_json::json;
 
 use super::source::{self, Source};
 use super::tally::Tally;
 use super::{EXCLUDED, Subject, repository};
 use crate::base::config::Settings;
-use crate::base::model::{Finding, HistoryScan, Scanner};
+use crate::base::model::{FileScan, Finding, HistoryScan, Scanner};
 use crate::base::secret::redact;
 use crate::engine::scope::Exclusions;
 use crate::system::git::{self, Authorship, Commit, FileVersion, Repository};
@@ -35,12 +36,8 @@ pub(super) fn scan(Subject { settings, exclusions, .. }: &Subject) -> Result<His
     {
         tally = Search { settings, repository, exclusions, tally, found: Vec::new(), marked: HashSet::new() }.run()?;
     }
-    Ok(HistoryScan {
-        clean: tally.close(),
-        commits_scanned: tally.scanned,
-        findings: tally.findings,
-        coverage: tally.coverage,
-    })
+    let FileScan { clean, files_scanned, findings, coverage } = tally.into_file_scan();
+    Ok(HistoryScan { clean, commits_scanned: files_scanned, findings, coverage })
 }
 
 impl<'a> Search<'a> {
@@ -79,12 +76,8 @@ impl<'a> Search<'a> {
             }
         }
         // Oldest first, so that a secret is laid to the commit that first added it.
-        let mut seen: HashSet<(String, String)> = HashSet::new();
-        self.found.reverse();
-        self.found.retain(|finding| seen.insert((finding.fingerprint.clone(), finding.file.clone())));
-        let line = |finding: &Finding| finding.details["line_in_commit"].as_u64();
-        self.found.sort_by(|a, b| (&a.file, line(a)).cmp(&(&b.file, line(b))));
-        for finding in self.found {
+        let first = self.found.into_iter().rev().unique_by(|it| (it.fingerprint.clone(), it.file.clone()));
+        for finding in first.sorted_by_key(|it| (it.file.clone(), it.details["line_in_commit"].as_u64())) {
             let marked = self.marked.contains(&finding.fingerprint);
             self.tally.add(finding, marked);
         }

@@ -82,8 +82,3 @@ fn repository(settings: &Settings) -> Result<Repository, String> {
         Err(error) => Err(format!("{error:#}")),
     }
 }
-
-/// Whether `word` is among the space-separated `words`.
-fn is_one_of(word: &str, words: &str) -> bool {
-    words.split(' ').any(|listed| listed == word)
-}

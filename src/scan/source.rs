@@ -10,6 +10,7 @@ use camino::Utf8Path;
 
 use crate::base::files;
 use crate::base::secret::{self, Quotes, Secret};
+use crate::base::text::contains_any;
 
 pub(super) const LARGEST_FILE: u64 = 10 << 20;
 pub(super) const TOO_LARGE: &str = "larger than 10 MiB";
@@ -104,7 +105,7 @@ impl<'a> Source<'a> {
 
 fn has_marker(line: &str) -> bool {
     let line = line.to_ascii_lowercase();
-    MARKERS.iter().any(|marker| line.contains(marker))
+    contains_any(&line, &MARKERS)
 }
 
 fn is_comment(line: &str) -> bool {

@@ -59,8 +59,8 @@ impl<'a> Tally<'a> {
         self.coverage.accepted.append(&mut other.coverage.accepted);
     }
 
-    /// Settles the status, and says whether the section is clean.
-    pub fn close(&mut self) -> bool {
+    /// Settles the status, and whether the section is clean.
+    pub fn into_file_scan(mut self) -> FileScan {
         self.coverage.skipped.sort();
         self.coverage.skipped.dedup();
         self.coverage.status = match (self.coverage.not_checked.len(), self.scanned) {
@@ -68,11 +68,8 @@ impl<'a> Tally<'a> {
             (_, 0) => ScanStatus::NotChecked,
             _ => ScanStatus::PartlyChecked,
         };
-        self.coverage.status == ScanStatus::Checked && self.findings.is_empty()
-    }
-
-    pub fn into_file_scan(mut self) -> FileScan {
-        FileScan { clean: self.close(), files_scanned: self.scanned, findings: self.findings, coverage: self.coverage }
+        let clean = self.coverage.status == ScanStatus::Checked && self.findings.is_empty();
+        FileScan { clean, files_scanned: self.scanned, findings: self.findings, coverage: self.coverage }
     }
 
     pub fn into_strict_scan(self, strict: bool) -> StrictScan {

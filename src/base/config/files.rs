@@ -6,11 +6,13 @@ use std::{fmt, fs, io};
 
 use anyhow::{Context, Result, anyhow, bail};
 use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, Deserializer, MapAccess, Visitor};
 use serde_json::Value;
 use toml::Spanned;
 
+use crate::base::paths::children;
 use crate::base::text::LineNumbers;
 
 pub const CONFIG_FILE: &str = ".deployproof.json";
@@ -42,9 +44,7 @@ pub(super) fn folders(root: &Utf8Path, start: &Utf8Path) -> Vec<Utf8PathBuf> {
 
 /// A hook starts at the root, and should see the settings of a lone `backend/Cargo.toml` too.
 fn only_project_under(root: &Utf8Path) -> Option<Utf8PathBuf> {
-    let children = root.read_dir_utf8().ok()?.flatten().map(camino::Utf8DirEntry::into_path);
-    let mut projects = children.filter(|folder| folder.join(MANIFEST).is_file());
-    projects.next().filter(|_| projects.next().is_none())
+    children(root).filter(|folder| folder.join(MANIFEST).is_file()).exactly_one().ok()
 }
 
 /// Every table in `folders`, strongest first.
@@ -66,7 +66,7 @@ pub(super) fn tables_in(
 ) -> Result<Vec<Table>> {
     let mut tables: Vec<Table> = Vec::new();
     for path in folders.iter().map(|folder| folder.join(file_name)) {
-        let name = path.strip_prefix(root)?.iter().collect::<Vec<&str>>().join("/");
+        let name = path.strip_prefix(root)?.iter().join("/");
         let Some(content) = read(&path).with_context(|| format!("cannot read {name}"))? else { continue };
         tables.extend(parse(File { name: &name, text: content.trim_start_matches('\u{feff}') })?);
     }
@@ -117,10 +117,8 @@ impl File<'_> {
             return Ok(Vec::new());
         }
         let tables = holders(self.toml()?).into_iter().filter_map(|holder| holder?.deployproof).map(|table| {
-            let mut members: Vec<(usize, String, Value)> =
-                table.into_iter().map(|(key, value)| (key.span().start, key.into_inner(), to_json(value))).collect();
-            members.sort_by_key(|(offset, ..)| *offset);
-            self.table(members.into_iter())
+            let members = table.into_iter().map(|(key, value)| (key.span().start, key.into_inner(), to_json(value)));
+            self.table(members.sorted_by_key(|(offset, ..)| *offset))
         });
         Ok(tables.collect())
     }

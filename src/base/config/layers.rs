@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::files::{Entry, Table};
 use super::keys::Keys;
+use crate::base::text::clipped;
 
 /// For editors and people; they set nothing.
 const INERT_KEYS: [&str; 2] = ["$schema", "version"];
@@ -98,11 +99,7 @@ fn nearest<'a>(key: &str, known: impl Iterator<Item = &'a String>) -> &'a str {
 
 /// As JSON, so that control characters stay escaped.
 fn shortened(value: &Value) -> String {
-    let text = value.to_string();
-    match text.char_indices().nth(QUOTED_CHARACTERS) {
-        Some((end, _)) => format!("{}...", &text[..end]),
-        None => text,
-    }
+    clipped(&value.to_string(), QUOTED_CHARACTERS)
 }
 
 /// What serde expected, in the words of someone who edits a file.

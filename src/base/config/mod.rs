@@ -10,6 +10,6 @@ mod values;
 
 pub use files::CONFIG_FILE;
 pub use keys::Keys;
-pub use resolve::{Given, Resolved, resolve};
+pub use resolve::{Given, Resolved, resolve, variable};
 pub use settings::*;
 pub use values::{Glob, Megabytes, NamePattern, Percent, Seconds, TestCommand};

@@ -74,3 +74,8 @@ fn default_cache_dir() -> Result<Utf8PathBuf> {
     let folder = dirs::cache_dir().context("this user has no cache folder; set DEPLOYPROOF_CACHE_DIR")?;
     Ok(Utf8PathBuf::try_from(folder)?.join("deployproof"))
 }
+
+/// An empty variable counts as unset.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}

@@ -10,7 +10,7 @@ use crate::base::model::{FailOn, Noise, Operator, Shard, Tier};
 
 pub const DEFAULT_THRESHOLD: f64 = 80.0;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Settings {
     /// The git top level; outside git, the Cargo workspace root or the current folder. Absolute, with links resolved.
     pub root: Utf8PathBuf,
@@ -213,24 +213,8 @@ pub struct ReviewOptions {
 impl Settings {
     /// The defaults, for a run started at `root`.
     pub fn new(root: Utf8PathBuf, cache_dir: Utf8PathBuf) -> Settings {
-        Settings {
-            current_dir: root.clone(),
-            config_folders: vec![root.clone()],
-            root,
-            users_root: None,
-            cache_dir,
-            selection: Selection::default(),
-            cargo: CargoOptions::default(),
-            languages: Vec::new(),
-            python: PythonOptions::default(),
-            run: RunOptions::default(),
-            scans: ScanOptions::default(),
-            heal: HealOptions::default(),
-            review: ReviewOptions::default(),
-            threshold: DEFAULT_THRESHOLD,
-            fail_on: Vec::new(),
-            offline: false,
-        }
+        let (current_dir, config_folders) = (root.clone(), vec![root.clone()]);
+        Settings { root, current_dir, cache_dir, config_folders, threshold: DEFAULT_THRESHOLD, ..Settings::default() }
     }
 }
 

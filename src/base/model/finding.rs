@@ -3,11 +3,13 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use strum::{Display, VariantArray};
 
 use super::{Coverage, FileScan, Scans, StrictScan};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, Display)]
 #[serde(rename_all = "UPPERCASE")]
+#[strum(serialize_all = "UPPERCASE")]
 pub enum Severity {
     #[default]
     Unknown,
@@ -19,7 +21,7 @@ pub enum Severity {
 }
 
 /// In the order of the text report.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, VariantArray)]
 pub enum Scanner {
     Symlinks,
     #[default]
@@ -69,59 +71,39 @@ pub struct Section<'a> {
     pub findings: Vec<Finding>,
 }
 
-impl Severity {
-    pub fn name(self) -> &'static str {
+impl Scanner {
+    /// Its title, its subject, and the title and the noun of its findings.
+    fn names(self) -> [&'static str; 4] {
         match self {
-            Severity::Unknown => "UNKNOWN",
-            Severity::Low => "LOW",
-            Severity::Warning => "WARNING",
-            Severity::Medium => "MEDIUM",
-            Severity::High => "HIGH",
-            Severity::Critical => "CRITICAL",
+            Scanner::Symlinks => ["Symlinks", "symlinks", "Symlink Sandbox Escape", "escaping symlink"],
+            Scanner::Secrets => ["Secrets", "secrets", "Leaked Secret Detected", "secret"],
+            Scanner::History => ["Secrets in history", "history", "Secret in Git History", "committed secret"],
+            Scanner::Sast => ["Risky code (SAST)", "risky code", "SAST Security Vulnerability", "risky code pattern"],
+            Scanner::Dependencies => {
+                ["New dependencies", "dependencies", "Suspicious Dependency", "suspicious dependency"]
+            }
+            Scanner::Advisories => ["Advisories (CVE)", "advisories", "Dependency CVE Advisory", "advisory"],
+            Scanner::Mocks => ["New mocks", "mocks", "New Mock Usage", "new mock"],
+            Scanner::ControlFlow => ["Control flow", "control flow", "Control Flow Issue", "control flow issue"],
         }
     }
-}
 
-impl Scanner {
     pub fn title(self) -> &'static str {
-        match self {
-            Scanner::Symlinks => "Symlinks",
-            Scanner::Secrets => "Secrets",
-            Scanner::History => "Secrets in history",
-            Scanner::Sast => "Risky code (SAST)",
-            Scanner::Dependencies => "New dependencies",
-            Scanner::Advisories => "Advisories (CVE)",
-            Scanner::Mocks => "New mocks",
-            Scanner::ControlFlow => "Control flow",
-        }
+        self.names()[0]
     }
 
     /// What it looks at, for the middle of a sentence.
     pub fn subject(self) -> &'static str {
-        match self {
-            Scanner::Symlinks => "symlinks",
-            Scanner::Secrets => "secrets",
-            Scanner::History => "history",
-            Scanner::Sast => "risky code",
-            Scanner::Dependencies => "dependencies",
-            Scanner::Advisories => "advisories",
-            Scanner::Mocks => "mocks",
-            Scanner::ControlFlow => "control flow",
-        }
+        self.names()[1]
     }
 
     /// What one of its findings is called, as in an annotation's title.
     pub fn finding_title(self) -> &'static str {
-        match self {
-            Scanner::Symlinks => "Symlink Sandbox Escape",
-            Scanner::Secrets => "Leaked Secret Detected",
-            Scanner::History => "Secret in Git History",
-            Scanner::Sast => "SAST Security Vulnerability",
-            Scanner::Dependencies => "Suspicious Dependency",
-            Scanner::Advisories => "Dependency CVE Advisory",
-            Scanner::Mocks => "New Mock Usage",
-            Scanner::ControlFlow => "Control Flow Issue",
-        }
+        self.names()[2]
+    }
+
+    pub fn finding_noun(self) -> &'static str {
+        self.names()[3]
     }
 
     /// What it counts, in the singular.

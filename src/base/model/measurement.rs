@@ -135,3 +135,10 @@ pub struct Timing {
     pub phase: String,
     pub seconds: f64,
 }
+
+impl Measurement {
+    /// The lost kills that nobody has accepted.
+    pub fn open_lost_kills(&self) -> impl Iterator<Item = &LostKill> {
+        self.lost_kills.iter().filter(|lost| lost.accepted.is_none())
+    }
+}

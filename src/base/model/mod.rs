@@ -44,3 +44,8 @@ pub fn digest<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String {
 pub fn fingerprint(parts: &[&str]) -> String {
     digest(parts)[..16].to_owned()
 }
+
+/// What JSON calls a variant.
+pub fn json_name(variant: impl serde::Serialize) -> String {
+    serde_json::json!(variant).as_str().unwrap_or_default().to_owned()
+}

@@ -5,12 +5,29 @@ use std::ops::Range;
 use camino::Utf8PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::{IntoStaticStr, VariantArray};
 
 use super::digest;
 
 /// An operator family.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    IntoStaticStr,
+    VariantArray,
+)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Operator {
     #[default]
     Comparison,
@@ -37,53 +54,11 @@ pub enum Operator {
 
 impl Operator {
     /// The families that `--operators` offers.
-    pub const ALL: &[Operator] = &[
-        Operator::Comparison,
-        Operator::Arithmetic,
-        Operator::Bitwise,
-        Operator::Shift,
-        Operator::CompoundAssignment,
-        Operator::Logical,
-        Operator::Unary,
-        Operator::BooleanLiteral,
-        Operator::NumberLiteral,
-        Operator::CharacterLiteral,
-        Operator::StringLiteral,
-        Operator::Condition,
-        Operator::Range,
-        Operator::Statement,
-        Operator::MatchArm,
-        Operator::LoopControl,
-        Operator::FunctionBody,
-        Operator::Method,
-        Operator::ReturnValue,
-        Operator::Argument,
-    ];
+    pub const ALL: &[Operator] = Operator::VARIANTS;
 
-    /// The name used in flags, config and JSON. Mutants' ids hash it, so it never changes.
+    /// The name used in flags, config and JSON. Mutants' ids hash it, so no variant may be renamed.
     pub fn as_str(self) -> &'static str {
-        match self {
-            Operator::Comparison => "comparison",
-            Operator::Arithmetic => "arithmetic",
-            Operator::Bitwise => "bitwise",
-            Operator::Shift => "shift",
-            Operator::CompoundAssignment => "compound_assignment",
-            Operator::Logical => "logical",
-            Operator::Unary => "unary",
-            Operator::BooleanLiteral => "boolean_literal",
-            Operator::NumberLiteral => "number_literal",
-            Operator::CharacterLiteral => "character_literal",
-            Operator::StringLiteral => "string_literal",
-            Operator::Condition => "condition",
-            Operator::Range => "range",
-            Operator::Statement => "statement",
-            Operator::MatchArm => "match_arm",
-            Operator::LoopControl => "loop_control",
-            Operator::FunctionBody => "function_body",
-            Operator::Method => "method",
-            Operator::ReturnValue => "return_value",
-            Operator::Argument => "argument",
-        }
+        self.into()
     }
 }
 
@@ -221,4 +196,14 @@ fn every_family_is_listed_under_its_name_in_json() {
     let names: Vec<_> = Operator::ALL.iter().map(|operator| operator.as_str()).collect();
     assert_eq!(serde_json::json!(Operator::ALL), serde_json::json!(names));
     assert_eq!(schemars::schema_for!(Operator).get("enum"), Some(&serde_json::json!(names)));
+}
+
+#[test]
+fn the_names_that_ids_hash_never_change() {
+    let released = "comparison arithmetic bitwise shift compound_assignment logical unary boolean_literal \
+        number_literal character_literal string_literal condition range statement match_arm loop_control \
+        function_body method return_value argument";
+    for name in released.split(' ') {
+        assert_eq!(serde_json::from_value::<Operator>(name.into()).unwrap().as_str(), name);
+    }
 }

@@ -21,6 +21,6 @@ pub enum Noise {
 impl Noise {
     /// As a report names it.
     pub fn words(self) -> String {
-        serde_json::json!(self).as_str().unwrap_or_default().replace('_', " ")
+        super::json_name(self).replace('_', " ")
     }
 }

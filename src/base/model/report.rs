@@ -4,6 +4,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::{Display, IntoStaticStr};
 
 use super::{Gap, Measurement, PrunedMutant, Scanner, Scans, SkippedConstruct, TargetFile};
 
@@ -48,8 +49,9 @@ impl Report {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "UPPERCASE")]
 pub enum ReportStatus {
     Passed,
     Failed,
@@ -107,11 +109,13 @@ impl From<Scanner> for GateName {
 }
 
 /// In rising order of concern.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "UPPERCASE")]
 pub enum GateStatus {
     Passed,
     /// All or part of it was not looked at. That is not the same as clean, and does not fail the gate.
+    #[strum(to_string = "NOT CHECKED")]
     NotChecked,
     /// One shard of an audit: `merge` applies the threshold.
     Partial,

@@ -5,7 +5,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Finding, Severity};
+use super::{Finding, Severity, json_name};
 
 /// A section is absent when the run ended before its scanner started. One that is switched off says "not checked".
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -133,20 +133,16 @@ pub struct UnscannedSource {
     pub reason: String,
 }
 
+impl ScanStatus {
+    pub fn name(self) -> String {
+        json_name(self)
+    }
+}
+
 #[cfg(test)]
 impl Coverage {
     pub fn not_checked(reason: impl Into<String>) -> Coverage {
         Coverage { status: ScanStatus::NotChecked, not_checked: vec![reason.into()], ..Coverage::default() }
-    }
-}
-
-impl ScanStatus {
-    pub fn name(self) -> &'static str {
-        match self {
-            ScanStatus::Checked => "checked",
-            ScanStatus::PartlyChecked => "partly checked",
-            ScanStatus::NotChecked => "not checked",
-        }
     }
 }
 

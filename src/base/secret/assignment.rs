@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::{Quotes, Secret, run_length, words};
+use crate::base::text::{contains_any, is_one_of};
 
 /// Every credential's name holds one of these.
 pub(super) const NAME_PARTS: [&str; 7] = ["passw", "passphrase", "pwd", "key", "secret", "token", "credential"];
@@ -97,7 +98,7 @@ fn open_quote(assigned: &str) -> Option<(&str, u8)> {
 }
 
 fn looks_generated(value: &str) -> bool {
-    let is_template = ["${", "$(", "{{", "{}", "://"].iter().any(|sign| value.contains(sign))
+    let is_template = contains_any(value, &["${", "$(", "{{", "{}", "://"])
         || [('<', '>'), ('{', '}'), ('%', '%')]
             .iter()
             .any(|&(open, close)| value.starts_with(open) && value.ends_with(close));
@@ -113,7 +114,7 @@ fn looks_generated(value: &str) -> bool {
 
 fn names_credential(name: &[String], joined: &str, value: &str) -> bool {
     let has = |wanted: &str| name.iter().any(|word| word == wanted);
-    if name.last().is_some_and(|last| DESCRIPTIONS.split(' ').any(|description| description == last)) {
+    if name.last().is_some_and(|last| is_one_of(last, DESCRIPTIONS)) {
         return false;
     }
     // Lexers have tokens too, so that word alone needs a value of the kind that servers issue.

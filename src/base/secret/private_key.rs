@@ -1,6 +1,7 @@
 //! A private key in PEM form, in a file of its own, a string or a comment.
 
 use super::{Secret, run_length};
+use crate::base::text::contains_any;
 
 pub(super) const RULE: &str = "Private Key Header";
 pub(super) const OPENING: &str = "-----BEGIN ";
@@ -40,7 +41,7 @@ pub(super) fn read(text: &str, at: usize) -> Option<Secret> {
     }
     let before = text[text.ceil_char_boundary(at.saturating_sub(80))..at].rsplit('\n').next()?;
     let next = body.trim_start_matches("\\n").trim_start();
-    let is_mention = SEARCHES.iter().any(|search| before.contains(search)) || next.starts_with(['.', '{', '<', '…']);
+    let is_mention = contains_any(before, &SEARCHES) || next.starts_with(['.', '{', '<', '…']);
     (!is_mention).then_some(Secret { rule: RULE, range: at..header_end })
 }
 

@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use camino::Utf8Path;
+use itertools::Itertools;
 
 use super::{Quotes, Secret, find, overlapping, private_key};
 
@@ -98,8 +99,7 @@ pub fn hide(text: &str, window: Range<usize>, secrets: &[Secret]) -> String {
     for secret in overlapping(secrets, &window) {
         let hidden = secret.range.start.max(at)..secret.range.end.min(window.end);
         shown += &text[at..hidden.start];
-        let lines = text[hidden.clone()].split('\n').map(mask);
-        shown += &lines.collect::<Vec<String>>().join("\n");
+        shown += &text[hidden.clone()].split('\n').map(mask).join("\n");
         at = hidden.end;
     }
     shown + &text[at..window.end]

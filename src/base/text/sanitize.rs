@@ -1,5 +1,12 @@
 //! Keeps users' text from steering a terminal or a CI runner.
 
+use std::sync::LazyLock;
+
+use itertools::Itertools;
+use regex::Regex;
+
+use super::regex;
+
 /// One line with control characters, and the invisible ones that reorder or hide text, written as escapes.
 pub fn harmless(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
@@ -27,19 +34,8 @@ fn is_invisible(character: char) -> bool {
 
 /// The same for text of several lines. Colours in a tool's output are dropped rather than spelled out.
 pub fn harmless_text(text: &str) -> String {
-    text.lines().map(|line| harmless(&without_colours(line))).collect::<Vec<String>>().join("\n")
-}
-
-fn without_colours(line: &str) -> String {
-    let mut parts = line.split("\x1b[");
-    let mut plain = parts.next().unwrap_or_default().to_owned();
-    for part in parts {
-        match part.trim_start_matches(|next: char| next.is_ascii_digit() || next == ';').strip_prefix('m') {
-            Some(rest) => plain.push_str(rest),
-            None => plain.extend(["\x1b[", part]),
-        }
-    }
-    plain
+    static COLOUR: LazyLock<Regex> = LazyLock::new(|| regex(r"\x1b\[[0-9;]*m"));
+    text.lines().map(|line| harmless(&COLOUR.replace_all(line, ""))).join("\n")
 }
 
 /// Text for an HTML or XML element or attribute, on one line.
@@ -50,7 +46,7 @@ pub fn markup(text: &str) -> String {
 
 /// Text that is safe to print anywhere: no control character, and no line that a runner would obey.
 pub fn harmless_lines(text: &str) -> String {
-    harmless_text(text).lines().map(no_command).collect::<Vec<String>>().join("\n")
+    harmless_text(text).lines().map(no_command).join("\n")
 }
 
 /// GitHub's runner obeys a line that starts with `::`, after any blanks, or that has `##[` anywhere.

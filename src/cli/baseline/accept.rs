@@ -92,9 +92,8 @@ fn named(testing: &MutationTesting, typed: &str) -> Result<Option<Vec<Judged>>> 
     if found.is_empty() {
         // A lost kill need not lie in the changed lines, so the report may know it only as that.
         let lost = measurement.lost_kills.iter().filter(|lost| lost.mutant.id == *id);
-        found.extend(
-            lost.map(|lost| Judged { mutant: lost.mutant.clone(), outcome: Outcome::new(Status::Survived, None) }),
-        );
+        let outcome = || Outcome::new(Status::Survived, None);
+        found.extend(lost.map(|lost| Judged { mutant: lost.mutant.clone(), outcome: outcome() }));
     }
     Ok(Some(found))
 }

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use crate::base::collections::grouped;
 use crate::ratchet::Row;
 
-#[derive(Clone, Copy, Default, Serialize)]
+#[derive(Clone, Copy, Serialize)]
 pub struct Counts {
     pub rows: usize,
     pub killed: usize,
@@ -14,21 +15,13 @@ pub struct Counts {
 }
 
 impl Counts {
-    pub fn of(rows: &[Row]) -> Counts {
-        rows.iter().fold(Counts::default(), Counts::with)
-    }
-
-    fn with(self, row: &Row) -> Counts {
-        let (rows, killed) = (self.rows + 1, self.killed + usize::from(row.is_killed()));
+    pub fn of<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Counts {
+        let (rows, killed) =
+            rows.into_iter().fold((0, 0), |sum, row| (sum.0 + 1, sum.1 + usize::from(row.is_killed())));
         Counts { rows, killed, non_killed: rows - killed }
     }
 
     pub fn by(rows: &[Row], key: fn(&Row) -> &str) -> BTreeMap<&str, Counts> {
-        let mut groups: BTreeMap<&str, Counts> = BTreeMap::new();
-        for row in rows {
-            let counts = groups.entry(key(row)).or_default();
-            *counts = counts.with(row);
-        }
-        groups
+        grouped(rows.iter().map(|row| (key(row), row))).into_iter().map(|(key, rows)| (key, Counts::of(rows))).collect()
     }
 }

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
 
 use crate::base::config::{Selection, Settings};
 use crate::base::model::{Measurement, Report, TestNoteKind};
@@ -77,9 +78,9 @@ fn audit(settings: &Settings) -> Result<Report> {
 /// Also tells what qualifies the measurement, since a baseline has rows only for what was judged.
 fn measurement(report: Report) -> Measurement {
     let measurement = &report.mutation_testing.measurement;
-    let left_out: Vec<String> =
-        gate::left_out(&measurement.mutants).iter().map(|(why, all)| format!("{} {why}", all.len())).collect();
-    let left_out = (!left_out.is_empty()).then(|| format!("Mutants without a row: {}.", left_out.join(", ")));
+    let left_out =
+        gate::left_out(&measurement.mutants).iter().map(|(why, all)| format!("{} {why}", all.len())).join(", ");
+    let left_out = (!left_out.is_empty()).then(|| format!("Mutants without a row: {left_out}."));
     let tests =
         measurement.test_notes.iter().filter(|note| matches!(note.kind, TestNoteKind::Flaky | TestNoteKind::SetAside));
     let tests = tests.map(|note| format!("{} earns no kill: {}", note.test, note.message));

@@ -8,6 +8,7 @@ mod text;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::exit::Exit;
@@ -144,11 +145,9 @@ pub fn run(Arguments { command, json }: Arguments) -> Result<Exit> {
     Ok(print(answer, json))
 }
 
-fn print(mut answer: Answer, json: bool) -> Exit {
+fn print(answer: Answer, json: bool) -> Exit {
     if json {
-        answer.json["version"] = json!(env!("CARGO_PKG_VERSION"));
-        answer.json["status"] = json!(if answer.exit == Exit::Passed { "passed" } else { "failed" });
-        output::print_json(&answer.json);
+        answer.exit.print_json(answer.json);
     } else {
         output::print(&(harmless_lines(&answer.text) + "\n"));
     }
@@ -271,6 +270,6 @@ fn revoke(Revoke { ids, certificate, reason, cargo }: Revoke) -> Result<Answer> 
     let mut after = before.clone();
     let targets = ids.iter().map(|id| Some(id.as_str())).chain(certificate.then_some(None));
     let made: Vec<Revocation> = targets.map(|id| ratchet::revoke(&mut after, id, &reason)).collect::<Result<_>>()?;
-    let text = made.iter().map(text::revocation).collect::<Vec<String>>().join("\n");
+    let text = made.iter().map(text::revocation).join("\n");
     saved(&settings, &before, &after, text, json!({ "revocations": made }))
 }

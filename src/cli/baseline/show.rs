@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::counts::Counts;
@@ -41,9 +42,7 @@ pub(super) fn run(Arguments { base, cargo }: Arguments) -> Result<Answer> {
         text::admissions("Open admissions", &admissions),
     ];
     parts.extend(certificate.as_ref().map(text::certificate));
-    parts.extend(
-        (!revocations.is_empty()).then(|| revocations.iter().map(text::revocation).collect::<Vec<_>>().join("\n")),
-    );
+    parts.extend((!revocations.is_empty()).then(|| revocations.iter().map(text::revocation).join("\n")));
     let mut json = population(mode, &recorded);
     json["analyzer"] = recorded.analyzer.clone();
     (json["modules"], json["families"]) = (json!(modules), json!(families));
@@ -65,7 +64,7 @@ pub(super) fn run(Arguments { base, cargo }: Arguments) -> Result<Answer> {
 
 pub fn population(mode: Mode, fresh: &Fresh) -> Value {
     let digests =
-        [Algorithm::RawV1, Algorithm::AuthorityV2].map(|algorithm| (algorithm.name(), fresh.digest(algorithm)));
+        [Algorithm::RawV1, Algorithm::AuthorityV2].map(|algorithm| (algorithm.to_string(), fresh.digest(algorithm)));
     json!({ "mode": mode, "counts": Counts::of(&fresh.rows), "digests": BTreeMap::from(digests) })
 }
 

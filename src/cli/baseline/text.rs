@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use camino::Utf8PathBuf;
+use itertools::Itertools;
 
 use super::counts::Counts;
 use crate::base::text::{counted, sentence};
@@ -19,10 +20,8 @@ const LISTED_STALE_ROWS: usize = 3;
 
 fn listed(entries: impl ExactSizeIterator<Item = String>, limit: usize, what: &str) -> Vec<String> {
     let more = entries.len().saturating_sub(limit);
-    entries
-        .take(limit)
-        .chain((more > 0).then(|| format!("  ... and {more} more {what}; --json has them all")))
-        .collect()
+    let rest = (more > 0).then(|| format!("  ... and {more} more {what}; --json has them all"));
+    entries.take(limit).chain(rest).collect()
 }
 
 pub fn population(fresh: &Fresh) -> String {
@@ -33,7 +32,7 @@ pub fn population(fresh: &Fresh) -> String {
 
 pub fn digests(fresh: &Fresh) -> String {
     let [authority, raw] =
-        [Algorithm::AuthorityV2, Algorithm::RawV1].map(|it| format!("{:12}  {}", it.name(), fresh.digest(it)));
+        [Algorithm::AuthorityV2, Algorithm::RawV1].map(|it| format!("{:12}  {}", it.to_string(), fresh.digest(it)));
     format!("Digests\n  {authority}\n  {raw}")
 }
 
@@ -62,11 +61,7 @@ pub fn admissions(title: &str, admissions: &[Admission]) -> String {
 pub fn certificate(
     Certificate { reason, from_algorithm, from_digest, to_algorithm, to_digest, .. }: &Certificate,
 ) -> String {
-    format!(
-        "Certificate from {} {from_digest:.10} to {} {to_digest:.10}: {reason}",
-        from_algorithm.name(),
-        to_algorithm.name()
-    )
+    format!("Certificate from {from_algorithm} {from_digest:.10} to {to_algorithm} {to_digest:.10}: {reason}")
 }
 
 pub fn revocation(Revocation { admission, reason, .. }: &Revocation) -> String {
@@ -107,7 +102,7 @@ pub fn movement(since: &str, movement: &Movement) -> String {
 pub fn written(paths: &[Utf8PathBuf]) -> String {
     match paths {
         [] => "The ledgers are up to date.".to_owned(),
-        _ => format!("To commit: {}", paths.iter().map(|path| path.as_str()).collect::<Vec<&str>>().join(" ")),
+        _ => format!("To commit: {}", paths.iter().join(" ")),
     }
 }
 

@@ -4,10 +4,10 @@ mod command;
 mod tester;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Result, bail};
 use camino::Utf8Path;
+use parking_lot::Mutex;
 
 pub use command::{Attempt, Request, TestCommand};
 use tester::LateControlFailed;
@@ -103,7 +103,7 @@ impl LiteralTier<'_> {
             notes.notes.extend(learnt);
             ended?;
             // A test may have earned kills before it gave itself away.
-            let outcomes = self.outcomes.lock().unwrap_or_else(PoisonError::into_inner);
+            let outcomes = self.outcomes.lock();
             let is_doubted = |due: &&Due| {
                 let (outcome, then) = &outcomes[&due.mutant];
                 due.caught_by.is_none()
@@ -191,7 +191,7 @@ impl LiteralTier<'_> {
         }
         self.task.watch.judged(vec![Judged { mutant: self.task.mutant(mutant).clone(), outcome: outcome.clone() }]);
         let reliability = TestName::killer(&outcome).map(|test| tester.reliability_of(&test)).unwrap_or_default();
-        self.outcomes.lock().unwrap_or_else(PoisonError::into_inner).insert(mutant, (outcome, reliability));
+        self.outcomes.lock().insert(mutant, (outcome, reliability));
         self.task.watch.step();
         Ok(())
     }

@@ -1,12 +1,12 @@
 //! The verdict on one literal edit. A failure counts only if it can be told from a flaky test, a clash or load.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 use std::ops::Range;
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use parking_lot::Mutex;
 
 use super::command::{Attempt, Request, TestCommand};
 use crate::base::model::{NondeterminismHints, TestNote, TestNoteKind, WorkerIndex};
@@ -45,14 +45,9 @@ pub enum Control<'a> {
 }
 
 /// A late control run has failed. A new `Tester` has to find out why, with a control run of every part.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("a part of the test command fails on the unchanged code")]
 pub struct LateControlFailed;
-
-impl fmt::Display for LateControlFailed {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("a part of the test command fails on the unchanged code")
-    }
-}
 
 pub enum Judgement {
     /// With the run of the last part.
@@ -229,7 +224,7 @@ impl<'a> Tester<'a> {
         events: &mut Vec<String>,
     ) -> Result<Confirmation> {
         // One sound test among those that failed is enough.
-        let trust_in = |test: &TestName| self.trust().get(test).copied().unwrap_or_default();
+        let trust_in = |test: &TestName| self.trust.lock().get(test).copied().unwrap_or_default();
         let killer = failure.failed_tests.iter().min_by_key(|test| trust_in(test).reliability);
         // Nothing is known of what the command's tests do, so any of them may want a port or a lock.
         let hints = NondeterminismHints { shared: true, ..NondeterminismHints::default() };
@@ -244,7 +239,7 @@ impl<'a> Tester<'a> {
             }
         })?;
         if let (Confirmation::Confirmed, Some(killer)) = (&confirmation, killer) {
-            self.trust().entry(killer.clone()).or_default().confirmed_kills += 1;
+            self.trust.lock().entry(killer.clone()).or_default().confirmed_kills += 1;
         }
         events.push(confirmation.describe(proof));
         Ok(confirmation)
@@ -256,29 +251,22 @@ impl<'a> Tester<'a> {
         Request { edits, part, only: None, excused, conditions: Conditions::following(usual, self.needs) }
     }
 
-    fn trust(&self) -> MutexGuard<'_, BTreeMap<TestName, Trust>> {
-        self.trust.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn lower(&self, tests: &[TestName], is_flaky: bool) {
-        tests.iter().for_each(|test| self.trust().entry(test.clone()).or_default().lower(is_flaky, false));
+        tests.iter().for_each(|test| self.trust.lock().entry(test.clone()).or_default().lower(is_flaky, false));
     }
 
     fn flaky_tests(&self) -> BTreeSet<TestName> {
-        let trust = self.trust();
-        trust
-            .iter()
-            .filter(|(_, trust)| trust.reliability == Reliability::Flaky)
-            .map(|(test, _)| test.clone())
-            .collect()
+        let is_flaky = |(_, trust): &(&TestName, &Trust)| trust.reliability == Reliability::Flaky;
+        self.trust.lock().iter().filter(is_flaky).map(|(test, _)| test.clone()).collect()
     }
 
     pub fn reliability_of(&self, test: &TestName) -> Reliability {
-        self.trust().get(test).map_or(Reliability::Sound, |trust| trust.reliability)
+        self.trust.lock().get(test).map_or(Reliability::Sound, |trust| trust.reliability)
     }
 
     pub fn notes(&self) -> Vec<TestNote> {
-        self.trust().iter().filter_map(|(test, trust)| trust.note().map(|(kind, text)| test.note(kind, text))).collect()
+        let note = |(test, trust): (&TestName, &Trust)| trust.note().map(|(kind, text)| test.note(kind, text));
+        self.trust.lock().iter().filter_map(note).collect()
     }
 
     /// What the command was given beyond the strictest conditions, if anything.

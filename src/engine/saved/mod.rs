@@ -6,10 +6,11 @@
 mod store;
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
+use parking_lot::RwLock;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -42,12 +43,12 @@ impl VerdictCache {
     }
 
     fn digests(&self) -> InputDigests {
-        self.outside.read().unwrap_or_else(PoisonError::into_inner).1.clone()
+        self.outside.read().1.clone()
     }
 
     /// Makes these files inputs, from now on and in later runs.
     pub fn watch(&self, files: Vec<Utf8PathBuf>) -> Result<()> {
-        let (known, digests) = &mut *self.outside.write().unwrap_or_else(PoisonError::into_inner);
+        let (known, digests) = &mut *self.outside.write();
         if files.iter().all(|file| known.contains(file)) {
             return Ok(());
         }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, bail, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
 
 use super::checkout::{self, Checkout};
 use super::comparison::compare;
@@ -70,8 +71,7 @@ fn cascade(settings: &Settings, sources: &dyn SourceMap) -> Result<Scope> {
 }
 
 fn tidied(mut scope: Scope) -> Scope {
-    scope.notices.sort();
-    scope.notices.dedup();
+    scope.notices = scope.notices.into_iter().sorted().dedup().collect();
     scope
 }
 
@@ -98,11 +98,8 @@ fn unpushed(checkout: &Checkout) -> Result<Scope> {
     };
     repository.ensure_history(outgoing.tip, &outgoing.bases)?;
     let base = outgoing.bases.first().copied();
-    let mut scope = compare(
-        checkout,
-        base,
-        Origin::Base(base.map_or("the start".to_owned(), |it| format!("{it:.10}", it = it.to_string()))),
-    )?;
+    let name = base.map_or("the start".to_owned(), |base| format!("{:.10}", base.to_string()));
+    let mut scope = compare(checkout, base, Origin::Base(name))?;
     scope.notices.push(format!("Judged: {} that no remote has.", counted(outgoing.commits.len(), "commit")));
     if outgoing.bases.len() > 1 {
         scope

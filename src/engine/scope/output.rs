@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use crate::base::text::contains_any;
 use crate::base::{files, paths};
 
 /// A report shows what it is within this many bytes.
@@ -42,6 +43,6 @@ fn reads_like_report(file: &Path) -> bool {
     let opening = String::from_utf8_lossy(&opening);
     let title = opening.trim_start_matches(['\u{feff}', '#', ' ', '\n']);
     TITLES.iter().any(|known| title.starts_with(known))
-        || (title.starts_with(['{', '<']) && SIGNATURES.iter().any(|signature| opening.contains(signature)))
+        || (title.starts_with(['{', '<']) && contains_any(&opening, &SIGNATURES))
         || (title.starts_with('{') && JSON_KEYS.iter().all(|key| opening.contains(key)))
 }

@@ -10,7 +10,7 @@ use super::Scope;
 use super::checkout::Checkout;
 use super::comparison::{self, Candidates};
 use crate::base::config::Settings;
-use crate::base::paths;
+use crate::base::paths::{self, children};
 pub use crate::system::sandbox::Overlay;
 
 /// What turns a copy of the working tree into the tree at `scope.base`. Empty if there is no base.
@@ -62,7 +62,7 @@ impl Tree<'_> {
 
     /// The names that `folder` has on disk or in the overlay.
     pub fn names_in(&self, folder: &Utf8Path) -> BTreeSet<String> {
-        let on_disk = folder.read_dir_utf8().into_iter().flatten().flatten().map(|entry| entry.file_name().to_owned());
+        let on_disk = children(folder).filter_map(|path| path.file_name().map(str::to_owned));
         let inside = folder.strip_prefix(self.root).ok();
         let overlaid = self.overlay.keys().filter_map(|path| path.strip_prefix(inside?).ok()?.iter().next());
         on_disk.chain(overlaid.map(str::to_owned)).collect()

@@ -1,10 +1,10 @@
 //! The control run: each test in a process of its own, with no mutant on.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use parking_lot::Mutex;
 
 use super::controlled::{ControlledTest, Coverage};
 use crate::base::model::{FunctionId, WorkerIndex};
@@ -77,7 +77,7 @@ impl ControlRun<'_> {
             return Ok(Control::OutOfFocus);
         }
 
-        let mut coverage = self.coverage.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut coverage = self.coverage.lock();
         for visit in &run.trace.visits {
             coverage.get_mut(visit.mutant.0).into_iter().for_each(|own| own.add(test.index, visit));
         }
@@ -87,7 +87,7 @@ impl ControlRun<'_> {
         if failed_at_first && needs == (Needs { alone: true, ..known }) {
             // It failed and then passed with nothing changed. With one worker, there was nothing to clash with.
             match self.pool.size() {
-                1 => controlled.trust().lower(true, false),
+                1 => controlled.trust.lock().lower(true, false),
                 _ => controlled.distrust(self.suite, worker, false)?,
             }
         }

@@ -1,9 +1,11 @@
 //! A test that has passed its control run, and what that run showed.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::OnceLock;
 
 use anyhow::Result;
+use itertools::Itertools;
+use parking_lot::Mutex;
 
 use crate::base::model::{FunctionId, NondeterminismHints, TestIndex, TestNote, TestNoteKind, WorkerIndex};
 use crate::engine::limits::{self, Conditions, Needs};
@@ -31,7 +33,7 @@ pub struct ControlledTest {
     pub unpredictable: bool,
     /// Whether further control runs have looked for that.
     pub recorded_again: bool,
-    trust: Mutex<Trust>,
+    pub trust: Mutex<Trust>,
     /// For a whole program, the test in it that was seen to fail with no mutant.
     culprit: OnceLock<TestName>,
 }
@@ -56,9 +58,7 @@ impl Coverage {
 
     /// All of them, in order. A whole program counts only if none of the single tests got there.
     pub fn reaching(&self, tests: &Tests) -> Vec<TestIndex> {
-        let mut reaching = [&self.infecting[..], &self.harmless].concat();
-        reaching.sort_unstable();
-        reaching.dedup();
+        let mut reaching = self.infecting.iter().chain(&self.harmless).copied().sorted().dedup().collect_vec();
         if reaching.iter().any(|test| !tests[test].is_whole_program()) {
             reaching.retain(|test| !tests[test].is_whole_program());
         }
@@ -112,16 +112,12 @@ impl ControlledTest {
         self.functions.binary_search(&function).is_ok()
     }
 
-    pub fn trust(&self) -> MutexGuard<'_, Trust> {
-        self.trust.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     pub fn reliability(&self) -> Reliability {
-        self.trust().reliability
+        self.trust.lock().reliability
     }
 
     pub fn runs_alone(&self) -> bool {
-        self.needs.alone || self.trust().runs_alone()
+        self.needs.alone || self.trust.lock().runs_alone()
     }
 
     pub fn step_budget(&self) -> u64 {
@@ -137,16 +133,16 @@ impl ControlledTest {
             run.failed_tests.first().map(|test| self.culprit.set(test.clone()));
             Ok(run)
         };
-        let was_tried = self.trust().wavered_alone;
+        let was_tried = self.trust.lock().wavered_alone;
         let is_flaky = !was_tried && trust::fails_by_itself(self.cost.time, run_alone)?;
-        self.trust().lower(is_flaky, was_alone || self.hints.random);
+        self.trust.lock().lower(is_flaky, was_alone || self.hints.random);
         Ok(())
     }
 
     /// What the report should say about it.
     pub fn notes(&self) -> Vec<TestNote> {
         let name = self.culprit.get().unwrap_or(&self.test.name);
-        let mut notes = Vec::from_iter(self.trust().note().map(|(kind, message)| name.note(kind, message)));
+        let mut notes = Vec::from_iter(self.trust.lock().note().map(|(kind, message)| name.note(kind, message)));
         let grants = self.needs.grants();
         if !grants.is_empty() && !self.is_whole_program() {
             let alone = if self.needs.alone { ", and runs alone" } else { "" };

@@ -2,10 +2,11 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::Result;
+use itertools::Itertools;
+use parking_lot::Mutex;
 
 use super::controlled::ControlledTest;
 use super::trial::{Kill, Trial, TrialState};
@@ -78,11 +79,11 @@ impl FastTier<'_> {
                 ended => ended.map(|_| None),
             };
             let result = self.end_trial(*mutant, candidates, trial, kill, &killers)?;
-            tried.lock().unwrap_or_else(PoisonError::into_inner).push(result);
+            tried.lock().push(result);
             self.task.watch.step();
             Ok(true)
         });
-        for Tried { mutant, state, executed_by } in tried.into_inner().unwrap_or_else(PoisonError::into_inner) {
+        for Tried { mutant, state, executed_by } in tried.into_inner() {
             self.states[mutant.0] = state;
             let coverage = &mut self.coverage[mutant.0];
             if coverage.infecting.is_empty() && coverage.harmless.is_empty() {
@@ -108,7 +109,7 @@ impl FastTier<'_> {
 
     fn start_trial(&self, index: MutantIndex, candidates: &[TestIndex], killers: &NeighbourKillers) -> Trial<'_> {
         let (task, mutant, function) = (self.task, self.task.mutant(index), self.suite.function_of(index));
-        let neighbours_killer = killers.lock().unwrap_or_else(PoisonError::into_inner).get(&function).copied();
+        let neighbours_killer = killers.lock().get(&function).copied();
         let (last_killer, old_killer) = (task.cache.killer_of(mutant), task.old_kill(index).and_then(TestName::killer));
         let has_killed = |test: &Test| {
             last_killer.as_ref() == Some(&test.key) || old_killer.as_ref().is_some_and(|old| old.is_like(&test.name))
@@ -131,7 +132,7 @@ impl FastTier<'_> {
             Ok(Some(kill)) => {
                 let test = &self.tests[&kill.test].test;
                 let outcome = kill.run.kill_by(kill.run.failed_tests.first().or(Some(&test.name)));
-                killers.lock().unwrap_or_else(PoisonError::into_inner).insert(function, kill.test);
+                killers.lock().insert(function, kill.test);
                 task.watch.killed(&mutant.id);
                 task.cache.keep(&verdict_name(task, index), &SwitchVerdict::Final(outcome.clone()))?;
                 task.cache.keep_killer(mutant, test)?;
@@ -181,9 +182,7 @@ impl FastTier<'_> {
             let Some(test) = self.tests.get_mut(&index) else { continue };
             test.recorded_again = true;
             test.unpredictable |= entered.is_some();
-            test.functions.extend(entered.into_iter().flatten());
-            test.functions.sort_unstable();
-            test.functions.dedup();
+            test.functions = test.functions.drain(..).chain(entered.into_iter().flatten()).sorted().dedup().collect();
         }
         Ok(())
     }

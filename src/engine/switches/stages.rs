@@ -2,14 +2,15 @@
 
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Mutex;
 use std::time::Duration;
 
 use anyhow::Result;
+use parking_lot::Mutex;
 
 use super::control::{Control, ControlRun};
 use super::controlled::ControlledTest;
 use super::{FastTier, MutantState};
+use crate::base::collections::{grouped, next_ordinal};
 use crate::base::model::{FunctionId, TestIndex, TestNoteKind};
 use crate::engine::limits::Needs;
 use crate::engine::suite::{ProgramIndex, Test, TestKind};
@@ -95,8 +96,8 @@ impl FastTier<'_> {
         }
         self.task.watch.phase("Control run", None);
         // Programs take turns, since a suite may record a whole one at once, and a second worker would wait for that.
-        let mut counts: BTreeMap<Option<ProgramIndex>, usize> = BTreeMap::new();
-        tests.sort_by_cached_key(|test| *counts.entry(program_of(test)).and_modify(|count| *count += 1).or_default());
+        let mut counts = BTreeMap::new();
+        tests.sort_by_cached_key(|test| next_ordinal(&mut counts, program_of(test)));
         let tests: Vec<(Test, Needs)> =
             tests.into_iter().map(|test| (test.clone(), self.task.cache.needs_of(&*self.suite, &test))).collect();
         let coverage = Mutex::new(&mut self.coverage[..]);
@@ -130,12 +131,8 @@ impl FastTier<'_> {
     /// Tests that share a process share its state, so together they can notice what each misses by itself.
     /// Returns those that have not had their control run.
     fn whole_programs(&mut self) -> Vec<Test> {
-        let mut programs: BTreeMap<ProgramIndex, Vec<&ControlledTest>> = BTreeMap::new();
-        for test in self.tests.values() {
-            if let Some(program) = program_of(&test.test).filter(|program| !self.run_whole.contains(program)) {
-                programs.entry(program).or_default().push(test);
-            }
-        }
+        let mut programs = grouped(self.tests.values().filter_map(|test| Some((program_of(&test.test)?, test))));
+        programs.retain(|program, _| !self.run_whole.contains(program));
         let open = self.open_functions();
         let stays_out = |test: &ControlledTest| {
             let is_near = || test.cost.time <= SLOWEST_IN_PROGRAM && open.iter().any(|function| test.enters(*function));

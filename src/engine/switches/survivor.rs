@@ -1,7 +1,10 @@
 //! Says what the tests were seen to do with a mutant that they missed.
 
+use itertools::Itertools;
+
 use super::controlled::{Coverage, Tests};
 use crate::base::model::{Mutant, Operands, Operator, Outcome, Reason, Status};
+use crate::base::text::{listed, on_one_line};
 
 /// How many of the tests that reached a survivor are named.
 const NAMED_TESTS: usize = 10;
@@ -41,7 +44,7 @@ pub fn missed(mutant: &Mutant, comparison: Option<&str>, coverage: &Coverage, te
 /// `operands` are those seen with the left side below, equal to and above the right.
 fn compared(comparison: &str, operands: &[Option<Operands>; 3], infected: bool) -> String {
     let seen: Vec<&Operands> = operands.iter().flatten().collect();
-    let comparison = comparison.split_whitespace().collect::<Vec<_>>().join(" ");
+    let comparison = on_one_line(comparison);
     // A string in it may be a secret, and explanations are cached.
     let subject = if comparison.contains('"') || comparison.len() > 80 {
         "the comparison".to_owned()
@@ -60,10 +63,7 @@ fn compared(comparison: &str, operands: &[Option<Operands>; 3], infected: bool) 
     } else {
         (seen.iter().map(|pair| format!("({}, {})", pair.left, pair.right)).collect(), None)
     };
-    let values = match values.split_last() {
-        Some((last, earlier)) if !earlier.is_empty() => format!("{} and {last}", earlier.join(", ")),
-        _ => values.concat(),
-    };
+    let values = listed(&values.iter().map(String::as_str).collect_vec());
     let ending = match (&operands[1], boundary) {
         _ if infected => "and no test checked a result that the change affects".to_owned(),
         (None, Some(boundary)) => format!("never with {boundary}"),

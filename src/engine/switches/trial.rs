@@ -271,7 +271,7 @@ impl<'a> Trial<'a> {
         // The test may have given itself away against another mutant since it failed here.
         if test.reliability() == kill.reliability {
             if self.confirm(worker, &kill, conditions)? {
-                test.trust().confirmed_kills += 1;
+                test.trust.lock().confirmed_kills += 1;
                 self.task.cache.keep_failure(self.suite, self.task.mutant(self.mutant), &test.test, &kill.run)?;
                 return Ok(Some(kill));
             }
@@ -301,7 +301,7 @@ impl<'a> Trial<'a> {
             return Some("the old form of this test ended in the same way");
         }
         // A test's first failure in each run is looked into, in case an edit has made it flaky.
-        let is_trusted = !test.hints.random && (test.trust().confirmed_kills > 0 || is_overdue);
+        let is_trusted = !test.hints.random && (test.trust.lock().confirmed_kills > 0 || is_overdue);
         let mutant = self.task.mutant(self.mutant);
         (is_trusted && self.task.cache.has_failure(self.suite, mutant, &test.test, failure))
             .then_some("an earlier run confirmed the same failure in the same code")
@@ -309,7 +309,7 @@ impl<'a> Trial<'a> {
 
     fn proof_for(&self, kill: &Kill) -> Proof {
         let test = &self.tests[&kill.test];
-        test.trust().proof_for(&kill.run, test.hints, test.cost.time)
+        test.trust.lock().proof_for(&kill.run, test.hints, test.cost.time)
     }
 
     fn confirm(&mut self, worker: WorkerIndex, kill: &Kill, conditions: Conditions) -> Result<bool> {

@@ -2,9 +2,9 @@
 //! the slowest run that is under way.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
+use parking_lot::Mutex;
 
 use crate::base::model::WorkerIndex;
 use crate::engine::pool::Pool;
@@ -41,7 +41,7 @@ pub fn take_turns<T: Send>(
             if turn == Turn::Together && waiting.load(Ordering::Relaxed) >= MOST_WAITING * pool.size() {
                 return Ok(false);
             }
-            let is_done = advance(worker, &mut item.lock().unwrap_or_else(PoisonError::into_inner), turn)?;
+            let is_done = advance(worker, &mut item.lock(), turn)?;
             waiting.fetch_add(usize::from(!is_done), Ordering::Relaxed);
             Ok(is_done)
         })?;
@@ -57,13 +57,13 @@ fn runs_that_need_the_machine_are_made_in_few_turns_and_none_is_lost() {
     // Each item needs a run together, one alone and another together.
     let advance = |_, done: &mut usize, turn: Turn| {
         while *done < 3 && turn.allows(*done == 1) {
-            log.lock().unwrap().push(*done == 1);
+            log.lock().push(*done == 1);
             *done += 1;
         }
         Ok(*done == 3)
     };
     take_turns(&Pool::new(2).unwrap(), [0; 200].into_iter(), advance).unwrap();
-    let log = log.into_inner().unwrap();
+    let log = log.into_inner();
     let turns_alone: Vec<usize> = log.chunk_by(|one, next| one == next).filter(|it| it[0]).map(<[_]>::len).collect();
     assert_eq!((log.len(), turns_alone.iter().sum::<usize>(), turns_alone.len()), (600, 200, 5));
 }

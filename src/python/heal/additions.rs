@@ -1,5 +1,7 @@
 //! Adds calls and views on a test's own variables, once a run has shown their classes.
 
+use itertools::Itertools;
+
 use super::Copy;
 use super::interface::{Callable, Interface, Parameter};
 use super::literals::{INTEGER, spell};
@@ -92,8 +94,7 @@ pub fn extend(copy: &mut Copy, interface: &Interface, variables: &[Variable]) {
         views.push(name.clone());
         views.extend(attributes.iter().filter(|_| is_own).map(|attribute| format!("{name}.{attribute}")));
     }
-    let mut known = std::collections::HashSet::new();
-    let views = views.into_iter().filter(|it| known.insert(it.clone())).take(MOST_VIEWS);
+    let views = views.into_iter().unique().take(MOST_VIEWS);
     copy.template.steps.extend(calls.into_iter().chain(views.map(Step::view)));
 }
 
@@ -113,13 +114,10 @@ fn arguments(copy: &mut Copy, callable: &Callable, variables: &[Variable], guess
                     .any(|word| word.starts_with(char::is_uppercase) && it.classes.iter().any(|it| it == word))
                 || name == "other" && it.classes.contains(&callable.class)
         };
+        let form = parameter.example.as_ref().map_or(guess, |(_, form)| *form);
         let value = match variables.iter().find(fits) {
             Some(variable) => Part::Text(variable.name.clone()),
-            None => literal(
-                copy,
-                parameter.example.as_ref().map_or(guess, |(_, form)| *form),
-                &format!("{} {name}", callable.name),
-            )?,
+            None => literal(copy, form, &format!("{} {name}", callable.name))?,
         };
         let keyword = if parameter.is_positional { String::new() } else { format!("{name}=") };
         parts.extend([Part::Text(format!("{}{keyword}", if parts.is_empty() { "" } else { ", " })), value]);

@@ -74,11 +74,8 @@ fn cut_case(
                 let [names, cases] = &*call.arguments.args else { return None };
                 let (names, cases): (Vec<&str>, _) = (words(parsed.source(names)).collect(), elements(cases)?);
                 most_cases = most_cases.max(cases.len());
-                let chosen = cases.get(if cases.len() <= MOST_CASES {
-                    case % cases.len().max(1)
-                } else {
-                    case * (cases.len() - 1) / (MOST_CASES - 1)
-                })?;
+                let spread = || case * (cases.len() - 1) / (MOST_CASES - 1);
+                let chosen = cases.get(if cases.len() <= MOST_CASES { case % cases.len().max(1) } else { spread() })?;
                 let values = match chosen {
                     Expr::Call(call) if dotted(&call.func).ends_with(".param") => &*call.arguments.args,
                     _ if names.len() == 1 => std::slice::from_ref(chosen),
@@ -188,10 +185,8 @@ impl Cutter<'_> {
                         && let Some(inner) = margin_of(self.text, &it.body[0]) =>
                 {
                     self.add(StepKind::Opening, bytes.start..bytes.start + header.len(), 0, margin);
-                    self.view(
-                        it.items.iter().filter_map(|item| bound_names(item.optional_vars.as_ref()?)).flatten(),
-                        inner,
-                    );
+                    let names = it.items.iter().filter_map(|item| bound_names(item.optional_vars.as_ref()?));
+                    self.view(names.flatten(), inner);
                     return self.block(&it.body, inner);
                 }
                 Stmt::Assign(it) if let Some(names) = bound_names(&it.targets[0]) => {
@@ -201,12 +196,8 @@ impl Cutter<'_> {
                 Stmt::FunctionDef(it) => self.add(StepKind::Binding(vec![it.name.to_string()]), bytes, 0, margin),
                 Stmt::ClassDef(it) => self.add(StepKind::Binding(vec![it.name.to_string()]), bytes, 0, margin),
                 Stmt::Import(_) | Stmt::ImportFrom(_) => {
-                    self.add(
-                        StepKind::Binding(words(&self.text[bytes.clone()]).map(str::to_owned).collect()),
-                        bytes,
-                        0,
-                        margin,
-                    );
+                    let names = words(&self.text[bytes.clone()]).map(str::to_owned).collect();
+                    self.add(StepKind::Binding(names), bytes, 0, margin);
                 }
                 _ if let Some(kind) = self.assertion(statement) => self.add(kind, bytes, 1, margin),
                 Stmt::Expr(it) if !is_check => {
@@ -260,9 +251,7 @@ impl Cutter<'_> {
         };
         let expected = other.map(|it| self.code(range(it)).between("(", ")")).unwrap_or_default();
         expected.slots().for_each(|slot| self.template.slots[slot].is_expected = other.is_some_and(is_constant));
-        Some(StepKind::Assertion {
-            subject: self.code(range(subject)),
-            expected: Some(expected.between(&before, &after)),
-        })
+        let expected = Some(expected.between(&before, &after));
+        Some(StepKind::Assertion { subject: self.code(range(subject)), expected })
     }
 }

@@ -60,11 +60,8 @@ impl Interface {
                 let calls =
                     words(parsed.source(definition)).any(|word| wanted.contains(word) && !word.starts_with("__"));
                 let all = &definition.parameters;
-                let positional = all
-                    .posonlyargs
-                    .iter()
-                    .chain(&all.args)
-                    .skip(usize::from(!classes.is_empty() && !has("staticmethod")));
+                let receivers = usize::from(!classes.is_empty() && !has("staticmethod"));
+                let positional = all.posonlyargs.iter().chain(&all.args).skip(receivers);
                 let parameters = positional.map(|it| (it, true)).chain(all.kwonlyargs.iter().map(|it| (it, false)));
                 let body = if survivors.is_empty() { &[][..] } else { &definition.body };
                 callables.push(Callable {

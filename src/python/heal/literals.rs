@@ -4,6 +4,7 @@ use ruff_python_ast::visitor::{self, Visitor};
 use ruff_python_ast::{Expr, ExprCall, Number, Stmt, UnaryOp};
 
 use super::interface::Interface;
+use crate::base::text::contains_any;
 use crate::heal::random::{Form, Literal, Random, bytes};
 use crate::heal::template::Literals;
 use crate::python::syntax::{dotted, range};
@@ -99,10 +100,7 @@ impl Visitor<'_> for LiteralFinder<'_> {
                 let name = dotted(&call.func);
                 self.visit_expr(&call.func);
                 // These name code, and another name could lead anywhere.
-                if !["patch", "setattr", "delattr", "getattr", "eval", "exec", "import"]
-                    .iter()
-                    .any(|it| name.contains(it))
-                {
+                if !contains_any(&name, &["patch", "setattr", "delattr", "getattr", "eval", "exec", "import"]) {
                     self.within(name, |finder| finder.visit_arguments(&call.arguments));
                     self.add_keywords(call);
                 }

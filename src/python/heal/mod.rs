@@ -13,20 +13,21 @@ mod write;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::sync::Mutex;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
+use parking_lot::Mutex;
 
 pub use test_file::with_tests;
 
 use super::project::{Project, Role};
 use super::syntax::Parsed;
 use super::testing::{Environment, ForkedSuite, Subject};
+use crate::base::collections::grouped;
 use crate::base::config::{RunOptions, Settings};
 use crate::base::model::{Judged, Mutant, MutantIndex, Progress, SynthesizedTest, TestIndex, digest};
-use crate::base::paths;
 use crate::engine::pool::Pool;
 use crate::engine::run::Cost;
 use crate::engine::stopwatch::Stopwatch;
@@ -126,10 +127,8 @@ impl Grower<'_> {
         for (index, (showing, cost)) in surveys.into_iter().filter(|(_, it)| it.0.observed.failed_at.is_none()) {
             let copy = &mut copies[index];
             let uses = showing.others.iter().filter(|(what, ..)| what == "uses");
-            copy.template.caution = uses
-                .map(|it| if it.1 == Caution::Programs as usize { Caution::Programs } else { Caution::Places })
-                .max()
-                .unwrap_or_default();
+            let caution = |need| if need == Caution::Programs as usize { Caution::Programs } else { Caution::Places };
+            copy.template.caution = uses.map(|it| caution(it.1)).max().unwrap_or_default();
             let variables =
                 showing.variables(&copy.template).into_iter().filter_map(|(name, ty)| Variable::new(name, ty));
             additions::extend(copy, &interface, &Vec::from_iter(variables));
@@ -162,10 +161,8 @@ impl Grower<'_> {
             healing.leave([self.survivors[mutant.0]], &reason);
         }
         healing.leave(grown.reached.iter().map(|it| self.survivors[it.0]), wording::NO_OTHER_RESULT);
-        healing.leave(
-            self.survivors.iter().copied(),
-            "no copy of an existing test got here, with any input that the search tried",
-        );
+        let unreached = "no copy of an existing test got here, with any input that the search tried";
+        healing.leave(self.survivors.iter().copied(), unreached);
         Ok(())
     }
 
@@ -181,11 +178,7 @@ impl Grower<'_> {
             files.iter().flat_map(|file| file.all_tests(files).into_iter().map(move |test| (file, test)))
         {
             let from_folder = file.path.strip_prefix(&self.project.folder).unwrap_or(&file.path);
-            let name = format!(
-                "{}::{}",
-                paths::with_slashes(from_folder.as_std_path()).unwrap_or_default(),
-                path.replace('.', "::")
-            );
+            let name = format!("{}::{}", from_folder.iter().join("/"), path.replace('.', "::"));
             let mut cases = Vec::new();
             for (mut template, mut frame) in cut::cut(code, &home.checkers, interface) {
                 for (name, line) in file.missing_imports(home, code) {
@@ -199,10 +192,7 @@ impl Grower<'_> {
                 cuts.push(cases);
             }
         }
-        origins::choose(&existing, open, judged)
-            .into_iter()
-            .flat_map(|index| std::mem::take(&mut cuts[index]))
-            .collect()
+        origins::choose(&existing, open, judged).into_iter().flat_map(|it| std::mem::take(&mut cuts[it])).collect()
     }
 
     /// Does `work` with the copies collected. One that pytest does not collect is left out.
@@ -230,8 +220,7 @@ impl Grower<'_> {
         are_copies: bool,
         work: impl FnOnce(&ForkedSuite, &Collected, &Utf8Path) -> Result<T>,
     ) -> Result<T> {
-        let mut files: BTreeMap<&Utf8Path, Vec<&SynthesizedTest>> = BTreeMap::new();
-        tests.for_each(|test| files.entry(test.destination.as_str().into()).or_default().push(test));
+        let files = grouped(tests.map(|test| (Utf8Path::new(&test.destination), test)));
         let (root, folder) = (&self.settings.root, &self.folder);
         let (mut overlay, mut chosen) = (Overlay::new(), Vec::new());
         for (file, tests) in files {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use camino::Utf8Path;
+use itertools::Itertools;
 
 use super::Grower;
 use super::write::Writer;
@@ -37,16 +38,10 @@ pub fn prove(grower: &Grower, writers: &[Writer]) -> Result<Vec<SynthesizedTest>
                 let (own, rest): (Vec<&str>, Vec<&str>) = test_code
                     .split('\n')
                     .partition(|line| line.strip_prefix(&copy.frame.unit).is_some_and(|it| it.starts_with("from ")));
-                let all: BTreeSet<&str> = imports.into_iter().chain(own.iter().map(|line| line.trim_start())).collect();
-                let (plain, others): (Vec<&str>, Vec<&str>) =
-                    all.into_iter().partition(|line| line.starts_with("import"));
-                let test_code = format!(
-                    "{}\n\n\n{}",
-                    [plain, others].concat().join("\n"),
-                    rest.join("\n").replacen(":\n\n", ":\n", 1)
-                )
-                .trim_start()
-                .to_owned();
+                let all = imports.into_iter().chain(own.iter().map(|line| line.trim_start())).unique();
+                let head = all.sorted_by_key(|line| (!line.starts_with("import"), *line)).join("\n");
+                let body = rest.join("\n").replacen(":\n\n", ":\n", 1);
+                let test_code = format!("{head}\n\n\n{body}").trim_start().to_owned();
                 drafts.push(SynthesizedTest { test_code, destination: healed.to_string(), ..test.clone() });
             }
             drafts.push(SynthesizedTest {
@@ -88,11 +83,8 @@ fn give_name(grower: &Grower, writer: &Writer, test: &mut SynthesizedTest, other
     let spell = |slot, value: &Literal| writer.spell(slot, value).replace("True", "true").replace("False", "false");
     let mutant = grower.survivors[writer.find.kills[0].0];
     let source = place::read(&grower.settings.root, &mutant.file).unwrap_or_default();
-    let name = naming::first_free(
-        writer.find.names(&writer.copy.template, (mutant, &source), &result, spell),
-        &present,
-        others.iter(),
-    );
+    let names = writer.find.names(&writer.copy.template, (mutant, &source), &result, spell);
+    let name = naming::first_free(names, &present, others.iter());
     test.test_code = test.test_code.replacen(&test.test_name, &name, 1);
     test.test_name = name;
     Ok(())

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::sync::PoisonError;
 
 use anyhow::Result;
 use camino::Utf8Path;
@@ -42,11 +41,8 @@ pub fn instrumented(index: usize, copy: &Copy, folder: &Utf8Path) -> String {
         };
         write::without_stray_commas(&Code(code.0.iter().map(deeper).collect()).render(|at| match &template.slots[at] {
             slot if slot.written.is_empty() => {
-                format!(
-                    ", **_dp.keyword({at}, \"{}\", {})",
-                    slot.surroundings,
-                    spell(&slot.usual, slot.form.unwrap_or(Form::Text))
-                )
+                let usual = spell(&slot.usual, slot.form.unwrap_or(Form::Text));
+                format!(", **_dp.keyword({at}, \"{}\", {usual})", slot.surroundings)
             }
             slot => format!("_dp.value({at}, {})", slot.written),
         }))
@@ -106,7 +102,7 @@ impl Runs<'_, '_> {
         let plan = json!({ "values": values, "counts": variant.counts, "caution": caution, "addresses": addresses });
         let conditions = cost.map(|cost| Conditions { steps: Some(1), ..conditions_for_variant(cost) });
 
-        let _turn = turn.lock().unwrap_or_else(PoisonError::into_inner);
+        let _turn = turn.lock();
         let [plan_file, printed] = ["json", "out"].map(|end| self.folder.join(format!("{index}.{end}")));
         fs::write(plan_file, plan.to_string())?;
         fs::write(&printed, "")?;

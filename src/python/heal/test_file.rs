@@ -7,15 +7,16 @@ use anyhow::{Context, Result, anyhow};
 use camino::{Utf8Path, Utf8PathBuf};
 use ruff_python_ast::{Alias, Stmt, StmtClassDef};
 
+use crate::base::collections::grouped;
 use crate::base::model::SynthesizedTest;
-use crate::base::text::{indentation, line_end, words};
-use crate::heal::{margin, place};
+use crate::base::text::{indentation, line_end, with_additions, words};
+use crate::heal::margin;
 use crate::python::syntax::{Parsed, range};
 
 pub struct TestFile {
     pub path: Utf8PathBuf,
-    /// For each imported name, a statement that imports only that.
-    imports: BTreeMap<String, String>,
+    /// For each imported name, the statements that import only that.
+    imports: BTreeMap<String, Vec<String>>,
     /// All the words of the statements that are neither imports nor tests, and the names that they define.
     defined: BTreeSet<String>,
     /// The functions that assert and are no tests.
@@ -28,16 +29,12 @@ pub struct TestFile {
 
 impl TestFile {
     pub fn new(path: &Utf8Path, parsed: &Parsed) -> TestFile {
-        let (mut imports, mut defined, mut bases) = (BTreeMap::new(), BTreeSet::new(), BTreeMap::new());
+        let (mut imports, mut defined, mut bases) = (Vec::new(), BTreeSet::new(), BTreeMap::new());
         for statement in parsed.body() {
             let mut import = |start: String, aliases: &[Alias]| {
                 for alias in aliases {
                     let name = alias.asname.as_ref().unwrap_or(&alias.name).split('.').next().unwrap_or_default();
-                    imports
-                        .entry(name.to_owned())
-                        .and_modify(|it: &mut String| it.push('\n'))
-                        .or_default()
-                        .push_str(&format!("{start}import {}", parsed.source(alias)));
+                    imports.push((name.to_owned(), format!("{start}import {}", parsed.source(alias))));
                 }
             };
             match statement {
@@ -69,7 +66,7 @@ impl TestFile {
         };
         TestFile {
             path: path.to_owned(),
-            imports,
+            imports: grouped(imports),
             defined,
             bases,
             checkers: checks.map(|it| it.name.to_string()).collect(),
@@ -100,7 +97,11 @@ impl TestFile {
     /// The imports of `home` that `code` needs here, each with the name that it binds.
     pub fn missing_imports<'a>(&self, home: &'a TestFile, code: &str) -> Vec<(&'a String, &'a String)> {
         let is_missing = |name: &String| words(code).any(|word| word == name) && self.spell("", name).is_none();
-        home.imports.iter().filter(|(name, line)| is_missing(name) && !line.contains('\n')).collect()
+        home.imports
+            .iter()
+            .filter(|(name, all)| is_missing(name) && all.len() == 1)
+            .map(|it| (it.0, &it.1[0]))
+            .collect()
     }
 
     /// How this file can name what `module` defines as `name`, if it imports that or the module.
@@ -118,9 +119,8 @@ impl TestFile {
         let names: BTreeSet<&str> = words(code).collect();
         let needs_file =
             self.imports.contains_key("*") || self.defined.iter().any(|it| names.contains(&**it) || it == "pytestmark");
-        (!needs_file).then(|| {
-            self.imports.iter().filter(|(name, _)| names.contains(&***name)).flat_map(|(_, it)| it.lines()).collect()
-        })
+        let used = self.imports.iter().filter(|(name, _)| names.contains(&***name));
+        (!needs_file).then(|| used.flat_map(|(_, all)| all).map(String::as_str).collect())
     }
 }
 
@@ -140,16 +140,14 @@ fn beside(text: &str, tests: &[&SynthesizedTest]) -> Result<String> {
         let found =
             functions.iter().rfind(|it| it.path == origin).map(|it| range(it.definition)).or(last_member.map(range));
         let bytes = found.with_context(|| format!("it no longer has the test `{origin}`; check again"))?;
-        let (margin, end) = (
-            margin_at(text, bytes.start),
-            text[bytes.end..].find(['\r', '\n']).map_or(text.len(), |at| bytes.end + at),
-        );
+        let margin = margin_at(text, bytes.start);
+        let end = text[bytes.end..].find(['\r', '\n']).map_or(text.len(), |at| bytes.end + at);
         let strings = Parsed::new(code).map(|it| Vec::from_iter(it.tokens(0..code.len()))).unwrap_or_default();
         let gap = if margin.is_empty() { "\n\n\n" } else { "\n\n" };
         let added = format!("{gap}{}", margin::moved(code, &strings, "", margin));
         additions.push((end, added.replace('\n', line_end(text))));
     }
-    Ok(place::with_additions(text, additions))
+    Ok(with_additions(text, additions))
 }
 
 /// `text` with `tests` in it. The imports that a test starts with join those at the top of the file.

@@ -19,12 +19,8 @@ pub fn without_stray_commas(code: &str) -> String {
 
 impl Frame {
     pub fn head(&self, name: &str, parameters: &[String]) -> String {
-        format!(
-            "{}{}def {name}({}):\n",
-            self.decorators,
-            if self.is_async { "async " } else { "" },
-            parameters.join(", ")
-        )
+        let keyword = if self.is_async { "async def" } else { "def" };
+        format!("{}{keyword} {name}({}):\n", self.decorators, parameters.join(", "))
     }
 
     pub fn margin(&self, step: usize) -> &str {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
 use ruff_python_ast::Stmt;
 
 use crate::base::model::Operator;
@@ -50,7 +51,7 @@ impl Edit {
         new: &str,
         site: Site,
     ) -> Edit {
-        let old = parsed.text[bytes.clone()].split_whitespace().collect::<Vec<_>>().join(" ");
+        let old = parsed.text[bytes.clone()].split_whitespace().join(" ");
         Edit::new(operator, bytes, new, &format!("Replace {what} '{old}' with '{new}'"), site)
     }
 

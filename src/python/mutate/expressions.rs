@@ -7,6 +7,7 @@ use ruff_python_ast::{self as ast, Expr, Number};
 use super::edit::{COMPARISONS, Edit, Site};
 use super::filters::last_name;
 use crate::base::model::Operator;
+use crate::base::text::is_one_of;
 use crate::python::syntax::{Parsed, expression_holds, range};
 
 const METHOD_PAIRS: [(&str, &str); 12] = [
@@ -63,10 +64,9 @@ pub fn edits(parsed: &Parsed, expression: &Expr) -> Vec<Edit> {
         Expr::If(it) => condition(&it.test, whole.end, true),
         Expr::Lambda(it) => to_none(&it.body, "lambda's").into_iter().collect(),
         Expr::Yield(it) => it.value.iter().filter_map(|value| to_none(value, "yielded")).collect(),
-        Expr::Call(it) => [paired_name(parsed, it), swapped_arguments(parsed, it), dropped_default(parsed, it)]
-            .into_iter()
-            .flatten()
-            .collect(),
+        Expr::Call(it) => {
+            [paired_name, swapped_arguments, dropped_default].iter().flat_map(|edit| edit(parsed, it)).collect()
+        }
         _ => Vec::new(),
     }
 }
@@ -199,8 +199,7 @@ fn plain_gap<'a>(parsed: &Parsed<'a>, first: &Expr, second: &Expr) -> Option<&'a
 fn swapped_arguments(parsed: &Parsed, call: &ast::ExprCall) -> Option<Edit> {
     let [first, second] = &call.arguments.args[..] else { return None };
     let (gap, [one, other]) = (plain_gap(parsed, first, second)?, [first, second].map(|it| parsed.source(it)));
-    let is_worth_it =
-        one != other && one != "self" && !UNSWAPPED.split_whitespace().any(|it| it == last_name(&call.func));
+    let is_worth_it = one != other && one != "self" && !is_one_of(&last_name(&call.func), UNSWAPPED);
     let (bytes, site) = (range(first).start..range(second).end, Site::Expression(range(call)));
     is_worth_it
         .then(|| Edit::new(Operator::Argument, bytes, &[other, gap, one].concat(), "Swap the two arguments", site))

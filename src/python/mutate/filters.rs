@@ -5,6 +5,7 @@ use std::ops::Range;
 use ruff_python_ast::{self as ast, Expr, Stmt};
 
 use crate::base::model::{Noise, Operator};
+use crate::base::text::is_one_of;
 use crate::python::syntax::{self, Parsed, dotted, range};
 
 const LOG_LEVELS: [&str; 8] = ["debug", "info", "warning", "warn", "error", "exception", "critical", "log"];
@@ -104,7 +105,7 @@ pub fn is_type(expression: &Expr) -> bool {
         Expr::Call(call) => TYPE_MAKERS.contains(&&*last_name(&call.func)),
         Expr::Subscript(it) => {
             let (name, last) = (dotted(&it.value), last_name(&it.value));
-            let is_form = TYPE_FORMS.split_whitespace().any(|form| form == last);
+            let is_form = is_one_of(&last, TYPE_FORMS);
             is_form && (name == last || last.starts_with(char::is_uppercase))
         }
         Expr::BinOp(it) if it.op == ast::Operator::BitOr => {

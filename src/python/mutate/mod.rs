@@ -21,9 +21,11 @@ pub use walk::walk;
 
 use super::project::{Project, Role, Source};
 use super::syntax::Parsed;
+use crate::base::collections::next_ordinal;
 use crate::base::config::Settings;
 use crate::base::model::{Identity, Mutant, Noise, Operator, Outcome, Plan, Reason, digest};
-use crate::engine::excerpt::excerpt;
+use crate::base::text::on_one_line;
+use crate::engine::excerpt::placed;
 use crate::engine::planning::{Discovery, Dropping, PRAGMA, Planner};
 use crate::engine::scope::{Lines, Origin, Scope};
 use walk::Found;
@@ -66,23 +68,18 @@ fn discover(
 ) -> Result<Discovery, String> {
     source.unreadable.clone().map_or(Ok(()), Err)?;
     let parsed = Parsed::new(&source.text)?;
-    let marked: BTreeSet<usize> = parsed
-        .comments()
-        .filter(|it| PRAGMA.is_match(&source.text[it.clone()]))
-        .map(|it| parsed.line(it.start))
-        .collect();
-    let mut ordinals: HashMap<(String, Operator, String, String), usize> = HashMap::new();
+    let pragmas = parsed.comments().filter(|it| PRAGMA.is_match(&source.text[it.clone()]));
+    let marked: BTreeSet<usize> = pragmas.map(|it| parsed.line(it.start)).collect();
+    let mut ordinals = BTreeMap::new();
     let mut bodies: HashMap<usize, String> = HashMap::new();
     let mut discovery = Discovery::default();
     for Found { edit, function, function_bytes, noise } in walk(&parsed) {
         let is_body = edit.operator == Operator::FunctionBody;
         let original = if is_body { String::new() } else { parsed.fingerprint(edit.bytes.clone()) };
-        let replacement = edit.replacement.split_whitespace().collect::<Vec<_>>().join(" ").replace('\'', "\"");
-        let count =
-            ordinals.entry((function.clone(), edit.operator, original.clone(), replacement.clone())).or_default();
-        let ordinal = std::mem::replace(count, *count + 1);
-        let ((line, column), (end_line, end_column)) =
-            (parsed.position(edit.bytes.start), parsed.position(edit.bytes.end));
+        let replacement = on_one_line(&edit.replacement).replace('\'', "\"");
+        let ordinal =
+            next_ordinal(&mut ordinals, (function.clone(), edit.operator, original.clone(), replacement.clone()));
+        let (line, end_line) = (parsed.line(edit.bytes.start), parsed.line(edit.bytes.end));
         // A replaced body belongs to the lines of the signature too.
         let first_line = if is_body { parsed.line(function_bytes.start) } else { line };
         if !lines.touch(first_line, end_line) {
@@ -104,26 +101,17 @@ fn discover(
             _ if edit.is_identity => Some((Outcome::skipped(Reason::Filter, "identity"), Some("Algebraic Identity"))),
             (_, noise) => noise.map(|noise| (Outcome::skipped(Reason::Filter, noise.words()), None)),
         };
-        let excerpt = excerpt(&source.text, &edit.bytes, &edit.replacement, column);
         let mutant = Mutant {
             id,
             file: path.to_owned(),
             function,
             operator: edit.operator,
-            line,
-            column,
-            end_line,
-            end_column,
-            replacement: edit.replacement,
-            original_code: excerpt.original,
-            mutated_code: excerpt.mutated,
-            indent: excerpt.indent,
             description: edit.description,
             package: source.module.split('.').next().unwrap_or_default().to_owned(),
             module: source.module.clone(),
             identity,
             branch_end_line: edit.branch_end.map(|end| parsed.line(end)),
-            bytes: edit.bytes,
+            ..placed(&source.text, edit.bytes, edit.replacement, |byte| parsed.position(byte))
         };
         discovery.mutants.push((mutant, dropping.map(|(outcome, equivalence)| Dropping { outcome, equivalence })));
     }

@@ -7,6 +7,7 @@ use anyhow::Result;
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 
 use crate::base::model::digest;
+use crate::base::paths::children;
 use crate::python::project::Project;
 use crate::system::sandbox::{self, WorkerDir};
 
@@ -20,9 +21,8 @@ pub fn forget(dir: &WorkerDir, path: &Utf8Path) -> Result<()> {
     let source = dir.tree().join(path);
     let mirrored = source.components().filter(|part| matches!(part, Utf8Component::Normal(_))).collect::<Utf8PathBuf>();
     let (place, start) = (folder(dir).join(mirrored), format!("{}.", path.file_stem().unwrap_or_default()));
-    let entries = place.parent().into_iter().flat_map(Utf8Path::read_dir_utf8).flatten().flatten();
-    let mut own = entries.filter(|entry| entry.file_name().starts_with(&start) && entry.file_name().ends_with(".pyc"));
-    Ok(own.try_for_each(|entry| fs::remove_file(entry.path()))?)
+    let is_own = |file: &Utf8PathBuf| file.file_name().is_some_and(|it| it.starts_with(&start) && it.ends_with(".pyc"));
+    Ok(place.parent().into_iter().flat_map(children).filter(is_own).try_for_each(fs::remove_file)?)
 }
 
 /// Removes that of each source which has changed since this worker last ran.

@@ -1,9 +1,9 @@
 //! `python -m pytest`, or the configured command, on a copy with literal edits in it.
 
 use std::collections::BTreeSet;
-use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
+use parking_lot::Mutex;
 
 use super::{Subject, bytecode};
 use crate::base::model::WorkerIndex;
@@ -67,7 +67,7 @@ impl<'a> PytestCommand<'a> {
     /// `paths` may be pytest's ids.
     fn run(&self, index: WorkerIndex, request: &Request, paths: &[String]) -> Result<Run> {
         let finished = self.runner.with_worker(index, |worker| {
-            if self.ready.lock().unwrap_or_else(PoisonError::into_inner).insert(index) {
+            if self.ready.lock().insert(index) {
                 bytecode::forget_changed(&worker.dir, self.subject.project)?;
             }
             let words = self.words(Some(request), paths);
@@ -98,10 +98,10 @@ impl TestCommand for PytestCommand<'_> {
         if let Some(error) = edited().find_map(|text| Parsed::new(text).err()) {
             return Ok(Attempt::Refused(error));
         }
-        let (red, conditions) = (|| self.red.lock().unwrap_or_else(PoisonError::into_inner), request.conditions);
+        let conditions = request.conditions;
         // A search for what the tests need goes on to the whole suite only once the one that failed passes.
         let is_search = conditions.usual.is_none() && conditions.needs != Needs::default();
-        let failed = red().clone().filter(|_| is_search && !self.subject.options.has_own_command());
+        let failed = self.red.lock().clone().filter(|_| is_search && !self.subject.options.has_own_command());
         if let Some(test) = failed {
             let run = self.run(index, &request, &[test])?;
             if !run.failed_tests.is_empty() {
@@ -110,7 +110,7 @@ impl TestCommand for PytestCommand<'_> {
         }
         let run = self.run(index, &request, &self.subject.environment.test_paths)?;
         if conditions.usual.is_none() && !run.passed() {
-            *red() = run.failed_tests.first().map(|test| test.name.clone());
+            *self.red.lock() = run.failed_tests.first().map(|test| test.name.clone());
         }
         Ok(Attempt::Ran(run))
     }

@@ -9,7 +9,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
 use super::bytecode;
-use crate::base::config::Settings;
+use crate::base::config::{self, Settings};
 use crate::base::paths;
 use crate::python::project::{Project, Role};
 use crate::system::process::Job;
@@ -80,7 +80,7 @@ impl Environment {
             }
         }
 
-        let loads_plugins = env::var_os("PYTEST_DISABLE_PLUGIN_AUTOLOAD").is_none_or(|it| it.is_empty());
+        let loads_plugins = config::variable("PYTEST_DISABLE_PLUGIN_AUTOLOAD").is_none();
         let present = PLUGINS_TO_QUIET.iter().filter(|(name, _)| loads_plugins && survey.places.contains_key(*name));
         let mut options: Vec<String> = present.map(|(_, option)| (*option).to_owned()).collect();
         let (test_paths, filters) = chosen_tests(settings, &folder);
@@ -95,10 +95,8 @@ impl Environment {
             let inherited = env::var_os(variable).unwrap_or_default();
             let rest = env::split_paths(&inherited)
                 .filter(|it| variable == "PATH" || it.is_absolute() && !it.starts_with(&self.root));
-            env::join_paths(first.into_iter().map(Into::into).chain(rest))
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into_owned()
+            let paths = env::join_paths(first.into_iter().map(Into::into).chain(rest));
+            paths.unwrap_or_default().to_string_lossy().into_owned()
         };
         job.set("PYTHONPATH", joined(self.import_roots.iter().map(|it| dir.locate(it)).collect(), "PYTHONPATH"));
         if self.interpreter.is_absolute() {
@@ -113,7 +111,7 @@ impl Environment {
 /// The one that is named, or that of the active environment, or of one in the project, or on `PATH`.
 pub fn interpreter(settings: &Settings, folder: &Utf8Path) -> Utf8PathBuf {
     let inside = if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" };
-    let variable = |name: &str| env::var(name).ok().filter(|it| !it.is_empty()).map(Utf8PathBuf::from);
+    let variable = |name: &str| config::variable(name).map(Utf8PathBuf::from);
     // A pushed commit is checked out without its environment.
     let home = settings.users_root.as_ref().unwrap_or(&settings.root);
     let around = folder.strip_prefix(&settings.root).into_iter().flat_map(Utf8Path::ancestors);

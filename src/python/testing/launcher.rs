@@ -2,11 +2,11 @@
 
 use std::fs;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use camino::Utf8PathBuf;
+use parking_lot::Mutex;
 
 use super::command::with_edits;
 use super::probes::Probes;
@@ -174,7 +174,7 @@ impl<'a> Launcher<'a> {
         index: WorkerIndex,
         work: impl FnOnce(&mut Worker, &mut Servers) -> Result<T>,
     ) -> Result<T> {
-        let mut servers = self.servers[index.0].lock().unwrap_or_else(PoisonError::into_inner);
+        let mut servers = self.servers[index.0].lock();
         self.runner.with_worker(index, |worker| work(worker, &mut servers))
     }
 
@@ -249,10 +249,7 @@ impl<'a> Launcher<'a> {
             };
             fs::write(&file, serde_json::to_vec(&plan)?)?;
         }
-        Ok(environment.job(environment.interpreter.as_str(), &worker.dir).with([
-            self.script.as_str(),
-            role,
-            file.as_str(),
-        ]))
+        let job = environment.job(environment.interpreter.as_str(), &worker.dir);
+        Ok(job.with([self.script.as_str(), role, file.as_str()]))
     }
 }

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 use camino::Utf8Path;
+use itertools::Itertools;
 use rayon::prelude::*;
 use regex::RegexSet;
 
@@ -62,10 +63,7 @@ pub fn function_id(file: &Utf8Path, path: &str) -> FunctionId {
 
 impl<'a> Probes<'a> {
     pub fn new(project: &'a Project, mutants: &[&Mutant]) -> Result<Probes<'a>> {
-        let mut by_file: HashMap<&Utf8Path, Vec<(MutantIndex, &Mutant)>> = HashMap::new();
-        for (index, mutant) in MutantIndex::all(mutants.len()).zip(mutants) {
-            by_file.entry(&mutant.file).or_default().push((index, mutant));
-        }
+        let by_file = MutantIndex::all(mutants.len()).zip(mutants.iter().copied()).into_group_map_by(|it| &*it.1.file);
         let parts = (project.sources.par_iter()).map(|(path, source)| {
             Probes::of_file(path, source, by_file.get(path.as_path()).map_or(&[], Vec::as_slice))
         });

@@ -39,10 +39,8 @@ impl Server {
         let listener =
             std::os::unix::net::UnixListener::bind(&address).with_context(|| format!("cannot listen at {address}"))?;
         listener.set_nonblocking(true)?;
-        let (server, deadline) = (
-            worker.start_server(job.with([address.as_str()]), Default::default())?,
-            Instant::now() + Duration::from_secs(600),
-        );
+        let server = worker.start_server(job.with([address.as_str()]), Default::default())?;
+        let deadline = Instant::now() + Duration::from_secs(600);
         let mut accepted = listener.accept();
         while accepted.is_err() && !server.is_finished() {
             anyhow::ensure!(Instant::now() < deadline, "pytest has been collecting tests for ten minutes");

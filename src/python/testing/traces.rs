@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use camino::Utf8Path;
+use itertools::Itertools;
 use serde_json::Number;
 
 use super::probes::{Probes, function_id};
@@ -88,5 +89,5 @@ fn true_for(sign: &str) -> u8 {
 
 /// `TestCart.test_total` for `tests/test_cart.py::TestCart::test_total[1-2]`.
 pub fn function_path(id: &str) -> String {
-    id.split('[').next().unwrap_or(id).split("::").skip(1).collect::<Vec<_>>().join(".")
+    id.split('[').next().unwrap_or(id).split("::").skip(1).join(".")
 }

@@ -70,7 +70,7 @@ pub fn render(report: &Report, sources: &[Source]) -> Result<String> {
 fn run(report: &Report) -> Value {
     let testing = &report.mutation_testing;
     let gates = report.gates.iter().map(|gate| {
-        let label = wording::gate_status(gate.status);
+        let label = gate.status.to_string();
         json!({"name": wording::gate(gate.name), "status": gate.status, "label": label, "detail": gate.detail})
     });
     let lost_kills = testing.measurement.lost_kills.iter().map(|lost| {
@@ -99,7 +99,7 @@ fn run(report: &Report) -> Value {
         "gaps": Vec::from_iter(gaps),
         "leftOut": Vec::from_iter(constructs.chain(excluded).chain(report.scope.notices.clone()).map(|it| harmless_text(&it))),
         "status": report.status,
-        "label": wording::verdict(report.status),
+        "label": report.status.to_string(),
         "verdict": report.verdict,
         "tier": wording::tier(report),
         "scope": wording::scope(&report.scope),

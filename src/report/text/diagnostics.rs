@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use anstyle::Style;
+use itertools::Itertools;
 
 use super::printer::{BOLD, DIM, GREEN, MOST_DIAGNOSTICS, MOST_LISTED, PLAIN, Printer, RED, YELLOW};
 use crate::base::model::{Judged, LostKill, Measurement, Mutant, MutationTesting, Operator, Status};
@@ -106,8 +107,7 @@ fn lost_kills(printer: &mut Printer, lost_kills: &[LostKill]) {
     if !lost_kills.is_empty() {
         printer.heading(&format!("Lost Kills ({})", lost_kills.len()));
     }
-    let mut open_first: Vec<&LostKill> = lost_kills.iter().collect();
-    open_first.sort_by_key(|lost| lost.accepted.is_some());
+    let open_first = lost_kills.iter().sorted_by_key(|lost| lost.accepted.is_some()).collect_vec();
     printer.diagnostics(&open_first, "lost kill", |printer, number, lost| {
         let style = if lost.accepted.is_some() { YELLOW } else { RED };
         change(printer, number, &lost.mutant, style, &wording::was_killed_by(lost));

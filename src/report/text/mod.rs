@@ -4,14 +4,13 @@ mod diagnostics;
 mod printer;
 mod scans;
 
-use std::collections::BTreeMap;
-
 use super::wording;
 use crate::base::model::{
     GateName, GateStatus, Judged, Measurement, MutationTesting, Report, ReportStatus, Status, TargetFile,
 };
-use crate::base::text::counted;
+use crate::base::text::{counted, some_of};
 use crate::gate::{self, LeftOut};
+use itertools::Itertools;
 use printer::{BOLD, DIM, GREEN, PLAIN, Printer, RED, YELLOW};
 
 #[derive(Clone, Copy, Default)]
@@ -100,9 +99,7 @@ fn status(report: &Report) -> (anstyle::Style, &'static str, Option<String>) {
         }
         (Some(GateStatus::Failed), _) => failed("--fail-on"),
         _ if status_of(GateName::LostKills) == Some(GateStatus::Failed) => failed("a kill was lost"),
-        (Some(GateStatus::NotChecked), _) => {
-            (YELLOW, wording::verdict(report.status), Some("nothing was measured".to_owned()))
-        }
+        (Some(GateStatus::NotChecked), _) => (YELLOW, report.status.into(), Some("nothing was measured".to_owned())),
         (_, Some(shard)) => (YELLOW, "PARTIALLY VERIFIED", Some(format!("shard {} of {}", shard.index, shard.count))),
         _ if gate::is_partly_measured(testing) => (YELLOW, "PARTIALLY VERIFIED", Some(threshold)),
         _ => (GREEN, "PASSED", Some(threshold)),
@@ -116,16 +113,14 @@ fn effort(measurement: &Measurement) -> String {
         (timed_out, "kill", " by timeout"),
         (measurement.reused_verdicts, "verdict", " reused"),
     ];
-    let facts: Vec<String> =
-        facts.iter().filter(|(count, ..)| *count > 0).map(|(count, noun, rest)| counted(*count, noun) + rest).collect();
-    if facts.is_empty() { String::new() } else { format!(" ({})", facts.join(", ")) }
+    let facts = facts.iter().filter(|it| it.0 > 0).map(|(count, noun, rest)| counted(*count, noun) + rest).join(", ");
+    if facts.is_empty() { facts } else { format!(" ({facts})") }
 }
 
 fn left_out(printer: &mut Printer, testing: &MutationTesting) {
     let mutants = &testing.measurement.mutants;
     printer.section("Untested Files", testing.untested_files.iter().cloned());
-    let errors: Vec<&Judged> = mutants.iter().filter(|judged| judged.outcome.status == Status::Error).collect();
-    let errors = errors.iter().map(|Judged { mutant, outcome }| {
+    let errors = mutants.iter().filter(|it| it.outcome.status == Status::Error).map(|Judged { mutant, outcome }| {
         let cause = outcome.explanation.as_deref().unwrap_or("no cause is known");
         format!("{} (id {}): {cause}", wording::place(mutant), mutant.short_id())
     });
@@ -136,23 +131,18 @@ fn left_out(printer: &mut Printer, testing: &MutationTesting) {
         printer.heading(&format!("Left Out of the Score ({})", groups.values().map(Vec::len).sum::<usize>()));
     }
     for (why, group) in groups {
-        let mut places: Vec<String> =
-            group.iter().map(|judged| format!("{}:{}", judged.mutant.file, judged.mutant.line)).collect();
-        places.dedup();
-        let places = format!(": {}", wording::some_of(&places, places.len()));
+        let places = group.iter().map(|it| format!("{}:{}", it.mutant.file, it.mutant.line)).dedup().collect_vec();
+        let places = format!(": {}", some_of(&places, places.len()));
         printer.line(2, &[(PLAIN, &format!("{} {why}", group.len())), (DIM, &places)]);
         if why == LeftOut::Filter && printer.shows_all {
-            let mut filters: BTreeMap<&str, usize> = BTreeMap::new();
-            for Judged { outcome, .. } in group {
-                *filters.entry(outcome.explanation.as_deref().unwrap_or_default()).or_default() += 1;
-            }
-            filters.iter().for_each(|(filter, count)| printer.line(4, &[(DIM, &format!("{count} {filter}"))]));
+            let filters = group.iter().map(|it| it.outcome.explanation.as_deref().unwrap_or_default()).counts();
+            filters.iter().sorted().for_each(|(filter, count)| printer.line(4, &[(DIM, &format!("{count} {filter}"))]));
         }
     }
     let admitted = mutants.iter().filter(|judged| LeftOut::of(&judged.outcome) == Some(LeftOut::Admitted));
     let admitted =
         admitted.filter_map(|it| Some(format!("{}: {}", wording::brief(&it.mutant), it.outcome.admitted.as_ref()?)));
-    printer.section("Admitted Survivors", Vec::from_iter(admitted).into_iter());
+    printer.section("Admitted Survivors", admitted);
 
     let constructs = testing.skipped_constructs.iter();
     printer.section(

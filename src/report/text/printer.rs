@@ -104,7 +104,8 @@ impl Printer {
     }
 
     /// A list under a heading with its count; nothing if it is empty.
-    pub fn section(&mut self, title: &str, items: impl ExactSizeIterator<Item = String>) {
+    pub fn section(&mut self, title: &str, items: impl Iterator<Item = String>) {
+        let items = Vec::from_iter(items).into_iter();
         if items.len() > 0 {
             self.heading(&format!("{title} ({})", items.len()));
             self.list(2, items);

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use super::printer::{BOLD, DIM, GREEN, PLAIN, Printer, RED, YELLOW, colour};
 use crate::base::model::{Finding, GateStatus, Report, Scanner, Section};
+use crate::base::text::some_of;
 use crate::report::wording;
 
 pub(super) fn summary(printer: &mut Printer, report: &Report) {
@@ -19,7 +20,7 @@ pub(super) fn summary(printer: &mut Printer, report: &Report) {
     printer.line(0, &[(BOLD, "Scanners"), (GREEN, &state)]);
     for (section, gate) in other {
         let coverage = section.coverage;
-        let state = if gate.status == GateStatus::NotChecked { coverage.status.name() } else { &gate.detail };
+        let state = if gate.status == GateStatus::NotChecked { &coverage.status.name() } else { &gate.detail };
         let reason: String = coverage.not_checked.iter().take(1).map(|reason| format!(": {reason}")).collect();
         let title = format!("{:20}", format!("{}:", section.scanner.title()));
         printer.line(2, &[(PLAIN, &title), (colour(gate.status), state), (PLAIN, &reason)]);
@@ -46,7 +47,7 @@ fn remarks(report: &Report, section: &Section) -> Vec<String> {
     let accepted: Vec<String> =
         coverage.accepted.iter().map(|item| format!("{} in {}", item.rule, item.file)).collect();
     let lists = [("skipped", skipped), ("accepted", accepted)].into_iter().filter(|(_, items)| !items.is_empty());
-    let lists = lists.map(|(what, items)| format!("{} {what}: {}", items.len(), wording::some_of(&items, items.len())));
+    let lists = lists.map(|(what, items)| format!("{} {what}: {}", items.len(), some_of(&items, items.len())));
     coverage.not_checked.iter().skip(1).chain(&coverage.notes).cloned().chain(lists).collect()
 }
 
@@ -58,7 +59,7 @@ pub(super) fn findings(printer: &mut Printer, title: &str, mut findings: Vec<Fin
     printer.heading(&format!("{title} ({})", findings.len()));
     printer.diagnostics(&findings, "finding", |printer, _, finding| {
         let style = if finding.fails_gate { RED } else { YELLOW };
-        let (severity, place) = (format!("[{}] ", finding.severity.name()), wording::finding_place(finding));
+        let (severity, place) = (format!("[{}] ", finding.severity), wording::finding_place(finding));
         let (sentence, rule) = (format!("  {}", finding.sentence()), format!("  ({})", finding.rule));
         printer.line(2, &[(style, &severity), (BOLD, &place), (PLAIN, &sentence), (DIM, &rule)]);
         printer.field("Code:", PLAIN, finding.snippet.as_deref().unwrap_or_default());

@@ -1,6 +1,5 @@
 //! Reads `Cargo.lock`.
 
-use std::collections::HashMap;
 use std::fs;
 
 use anyhow::{Context, Result};
@@ -10,7 +9,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::manifest::{Origin, parse_toml};
-use super::reachable;
+use crate::base::collections::{grouped, reachable};
 use crate::base::paths;
 use crate::base::text::LineNumbers;
 use crate::system::http::CargoConfig;
@@ -86,8 +85,7 @@ impl Lockfile {
 
     /// The packages with these names, and all that they depend on.
     pub fn with_dependencies<'a>(&'a self, names: impl IntoIterator<Item = &'a str>) -> Vec<&'a Locked> {
-        let mut by_name: HashMap<&str, Vec<&Locked>> = HashMap::new();
-        self.packages.iter().for_each(|locked| by_name.entry(&locked.name).or_default().push(locked));
+        let mut by_name = grouped(self.packages.iter().map(|locked| (locked.name.as_str(), locked)));
         let reached = reachable(names, |name| {
             let listed = by_name.remove(name).into_iter().flatten().flat_map(|locked| &locked.dependencies);
             listed.filter_map(|dependency| dependency.split(' ').next())

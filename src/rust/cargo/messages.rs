@@ -7,7 +7,9 @@ use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel, DiagnosticSpan};
 use cargo_metadata::{Artifact, CompilerMessage, Message};
+use itertools::Itertools;
 
+use crate::base::paths::children;
 use crate::system::process::Finished;
 
 #[derive(Default)]
@@ -43,13 +45,9 @@ impl BuildLog {
 
     /// The first errors as the compiler put them, or else the end of what Cargo said.
     pub fn cause(&self, finished: &Finished) -> String {
-        let mut rendered: Vec<&str> = Vec::new();
-        for error in self.errors.iter().filter_map(|error| error.message.rendered.as_deref()) {
-            if rendered.len() < 3 && !rendered.contains(&error) {
-                rendered.push(error);
-            }
-        }
-        if rendered.is_empty() { finished.tail(30) } else { rendered.concat().trim().to_owned() }
+        let rendered =
+            self.errors.iter().filter_map(|error| error.message.rendered.as_deref()).unique().take(3).join("");
+        if rendered.is_empty() { finished.tail(30) } else { rendered.trim().to_owned() }
     }
 
     /// The errors that point into code. A linker that was killed gives none.
@@ -136,8 +134,7 @@ fn dependency_file(artifact: &Artifact) -> Option<Utf8PathBuf> {
         names.into_iter().map(|name| output.with_file_name(format!("{name}.d"))).find(|path| path.exists())
     };
     if artifact.target.is_custom_build() {
-        let outputs = artifact.filenames.first()?.parent()?.read_dir_utf8().ok()?.flatten();
-        return outputs.map(|entry| entry.into_path()).find(|path| path.extension() == Some("d"));
+        return children(artifact.filenames.first()?.parent()?).find(|path| path.extension() == Some("d"));
     }
     let is_in_place = |output: &&Utf8PathBuf| output.parent().is_some_and(|folder| !folder.ends_with("debug"));
     if let Some(output) = artifact.filenames.iter().find(is_in_place) {
@@ -147,8 +144,7 @@ fn dependency_file(artifact: &Artifact) -> Option<Utf8PathBuf> {
     let lifted = artifact.filenames.first()?;
     let likeness = |path: &Utf8Path| path.metadata().ok().map(|file| (file.len(), file.modified().ok()));
     let name = artifact.target.name.replace('-', "_");
-    let children =
-        |folder: Utf8PathBuf| folder.read_dir_utf8().into_iter().flatten().flatten().map(|it| it.into_path());
+    let children = |folder: Utf8PathBuf| children(&folder);
     // Since Cargo 1.100, each unit has a folder of its own in place of `deps`.
     let own_folders = children(lifted.with_file_name("build")).flat_map(children).map(|unit| unit.join("out"));
     let outputs = [lifted.with_file_name("deps")].into_iter().chain(own_folders).flat_map(children);

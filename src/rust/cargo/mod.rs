@@ -1,6 +1,5 @@
 //! The one door to Cargo.
 
-mod graph;
 pub mod lockfile;
 pub mod manifest;
 mod messages;
@@ -8,7 +7,6 @@ mod seed;
 mod toolchain;
 mod workspace;
 
-pub use graph::reachable;
 pub use messages::{BuildLog, Inputs, places_of};
 pub use seed::seed_target;
 pub use toolchain::Toolchain;

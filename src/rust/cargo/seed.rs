@@ -31,12 +31,8 @@ pub fn seed_target(workspace: &Workspace, from: &Utf8Path, to: &Utf8Path) -> Res
 }
 
 fn names(folder: &Path) -> Vec<String> {
-    fs::read_dir(folder)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(|entry| entry.file_name().into_string().ok())
-        .collect()
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().into_string().ok()).collect()
 }
 
 /// The hash in `libname-HASH.rlib` or `name-HASH`.

@@ -2,8 +2,10 @@
 
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::system::process::output_of;
 
 #[derive(Clone, Debug)]
 pub struct Toolchain {
@@ -19,10 +21,8 @@ impl Toolchain {
     /// `rustc` is the compiler that Cargo is configured to use, if any.
     pub fn of(folder: &Utf8Path, rustc: Option<&str>) -> Result<Toolchain> {
         let ask = |program: &str, argument: &str| -> Result<String> {
-            let output =
-                Command::new(program).arg(argument).current_dir(folder).output().context("cannot run rustc")?;
-            ensure!(output.status.success(), "rustc does not run: {}", String::from_utf8_lossy(&output.stderr).trim());
-            Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+            let output = output_of(Command::new(program).arg(argument).current_dir(folder));
+            Ok(String::from_utf8_lossy(&output.context("cannot run rustc")?).trim().to_owned())
         };
         let (version, sysroot) =
             rayon::join(|| ask(rustc.unwrap_or("rustc"), "-vV"), || ask("rustc", "--print=sysroot"));

@@ -8,7 +8,7 @@ use cargo_metadata::{DependencyKind, MetadataCommand, Package, Target};
 
 use super::lockfile::{self, Lockfile};
 use super::manifest::{Manifest, Origin};
-use super::reachable;
+use crate::base::collections::reachable;
 
 #[derive(Clone, Debug)]
 pub struct Workspace {

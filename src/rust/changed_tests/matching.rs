@@ -1,9 +1,10 @@
 //! Pairs each old test item with a new one that catches as much.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::hash::Hash;
 
 use camino::Utf8Path;
+use itertools::Itertools;
 
 use super::items::{Kind, TestItem};
 
@@ -43,10 +44,8 @@ fn pair<'a, 'p, Key: Hash + Eq>(
     new: &mut Vec<Unpaired<'a, 'p>>,
     key: impl Fn(Unpaired<'a, 'p>) -> Key,
 ) {
-    let mut by_key: HashMap<Key, VecDeque<usize>> = HashMap::new();
-    for (at, candidate) in new.iter().enumerate() {
-        by_key.entry(key(*candidate)).or_default().push_back(at);
-    }
+    let by_key = new.iter().enumerate().map(|(at, candidate)| (key(*candidate), at)).into_grouping_map();
+    let mut by_key = by_key.collect::<VecDeque<usize>>();
     let mut is_paired = vec![false; new.len()];
     old.retain(|wanted| {
         let Some(candidates) = by_key.get_mut(&key(*wanted)) else { return true };

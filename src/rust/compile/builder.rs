@@ -67,16 +67,8 @@ struct Attempt {
 
 impl<'a> Builder<'a> {
     pub fn new(cargo: &'a CargoSetup, sandbox: &'a Sandbox, project: &'a Project) -> Result<Builder<'a>> {
-        let (has_started_afresh, compiled, outside_files) = Default::default();
-        Ok(Builder {
-            cargo,
-            sandbox,
-            project,
-            supervisor: Supervisor::start()?,
-            has_started_afresh,
-            compiled,
-            outside_files,
-        })
+        let (supervisor, (compiled, outside_files)) = (Supervisor::start()?, Default::default());
+        Ok(Builder { cargo, sandbox, project, supervisor, has_started_afresh: false, compiled, outside_files })
     }
 
     /// An error does not say whose fault it is: the project's own command has to show that.
@@ -94,7 +86,7 @@ impl<'a> Builder<'a> {
                 return self.binaries(attempt, targets);
             }
             if attempt.log.suggests_damage() && !std::mem::replace(&mut self.has_started_afresh, true) {
-                sandbox::remove(self.sandbox.target_dir().as_std_path())?;
+                sandbox::remove(self.sandbox.target_dir())?;
                 continue;
             }
             // No switch can be to blame for an error that has no place in the code.

@@ -72,8 +72,7 @@ impl BuildConfig {
         // A `target` that is not ours holds files of the project.
         let is_ours = !usual.exists() || usual.is_symlink() || usual.join("debug").is_symlink();
         let link = || links::symlink(dir.target_dir().as_std_path(), usual.as_std_path());
-        let is_linked =
-            usual.starts_with(dir.tree()) && is_ours && sandbox::remove(usual.as_std_path()).is_ok() && link().is_ok();
+        let is_linked = usual.starts_with(dir.tree()) && is_ours && sandbox::remove(&usual).is_ok() && link().is_ok();
         self.redirect_output(job, &dir.target_dir(), is_linked);
     }
 }

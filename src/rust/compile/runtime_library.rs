@@ -5,10 +5,11 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result};
 
 use crate::base::model::digest;
 use crate::rust::schemata::runtime;
+use crate::system::process::output_of;
 
 /// `home` is the folder of the shims, which is named after the compiler's version.
 pub(super) fn path(home: &Path, target: Option<&str>) -> PathBuf {
@@ -33,12 +34,8 @@ pub(super) fn built(home: &Path, compiler: &OsStr, target: Option<&str>) -> Resu
     command.args(["-Copt-level=2", "-Ccodegen-units=4", "-Clto=off"]).arg(format!("-Cmetadata={}", library.display()));
     command.args(target.into_iter().flat_map(|target| ["--target", target]));
     // The compiler writes its folder into the library, which has to come out the same each time.
-    let output = command.current_dir(home).arg(&source).arg("-o").arg(&unfinished).output()?;
-    ensure!(
-        output.status.success(),
-        "cannot compile the switches' runtime: {}",
-        String::from_utf8_lossy(&output.stderr)
-    );
+    command.current_dir(home).arg(&source).arg("-o").arg(&unfinished);
+    output_of(&mut command).context("cannot compile the switches' runtime")?;
     fs::write(digest_file, digest([fs::read(&unfinished)?]))?;
     fs::rename(unfinished, &library)?;
     Ok(library)

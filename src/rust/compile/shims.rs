@@ -13,9 +13,11 @@ use std::process::{Command, ExitCode};
 use anyhow::{Context, Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
+use strum::VariantArray;
 
 use super::runtime_library;
 use crate::base::model::digest;
+use crate::base::text::is_one_of;
 use crate::rust::cargo::Toolchain;
 use crate::rust::schemata::runtime;
 use crate::system::links;
@@ -46,7 +48,7 @@ pub(super) const DOCTEST_TAG: &str = "deployproof-kept-doctest ";
 /// Debug information costs most of a small crate's link. A test that needs it is run against literal edits.
 const NO_DEBUG_INFO: [&str; 2] = ["-Cdebuginfo=0", "-Cstrip=debuginfo"];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, VariantArray)]
 pub enum Shim {
     /// Compiles the workspace's crates with the runtime in reach.
     SwitchedRustc,
@@ -71,8 +73,6 @@ pub(super) struct Call {
 }
 
 impl Shim {
-    const ALL: [Shim; 5] = [Shim::SwitchedRustc, Shim::CapLints, Shim::Rustdoc, Shim::NoteTest, Shim::NoteBuild];
-
     fn file_name(self) -> String {
         format!("deployproof-{self:?}{}", env::consts::EXE_SUFFIX).to_lowercase()
     }
@@ -110,9 +110,9 @@ pub(super) fn install(cache: &Utf8Path, toolchain: &Toolchain) -> Result<Utf8Pat
     let name = digest([&*program.to_string_lossy(), &release, &toolchain.version, &runtime::source()]);
     let folder = cache.join("shims").join(&name[..12]);
     fs::create_dir_all(&folder).with_context(|| format!("cannot create {folder}"))?;
-    for path in Shim::ALL.map(|shim| shim.path(&folder)) {
+    for path in Shim::VARIANTS.iter().map(|shim| shim.path(&folder)) {
         if cfg!(unix) && path.exists() && !path.is_symlink() {
-            sandbox::remove(path.as_std_path())?;
+            sandbox::remove(&path)?;
         }
         // Another run may be making it at this moment.
         if let Err(error) = links::link_program(&program, path.as_std_path())
@@ -128,7 +128,7 @@ pub(super) fn install(cache: &Utf8Path, toolchain: &Toolchain) -> Result<Utf8Pat
 pub fn run_as_shim() -> Option<Result<ExitCode>> {
     let mut arguments = env::args_os();
     let own_path = PathBuf::from(arguments.next()?);
-    let shim = Shim::ALL.into_iter().find(|shim| own_path.ends_with(shim.file_name()))?;
+    let shim = *Shim::VARIANTS.iter().find(|shim| own_path.ends_with(shim.file_name()))?;
     let (folder, arguments): (&Path, Vec<OsString>) = (own_path.parent()?, arguments.collect());
     Some(match shim {
         Shim::SwitchedRustc | Shim::CapLints => rustc(shim, &arguments, folder),
@@ -189,7 +189,7 @@ fn rustdoc(arguments: &[OsString], home: &Path) -> Result<ExitCode> {
     let read = CompilerArguments::read(arguments);
     if read.0.iter().any(|argument| argument == "--test") {
         let package = env::var("CARGO_PKG_NAME").unwrap_or_default();
-        if !env::var(DOCTESTS_VARIABLE).is_ok_and(|wanted| wanted.split(' ').any(|name| name == package)) {
+        if !env::var(DOCTESTS_VARIABLE).is_ok_and(|wanted| is_one_of(&package, &wanted)) {
             return Ok(ExitCode::SUCCESS);
         }
         // A doctest's name is read from rustdoc's report of the output that it has captured.

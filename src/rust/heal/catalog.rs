@@ -1,15 +1,16 @@
 //! Lists what a test could call in one crate: functions, methods, constructors, constants and fields.
 
+use itertools::Itertools;
 use quote::ToTokens;
 use syn::{
-    Attribute, Fields, FnArg, GenericArgument, Generics, ImplItem, Item, ItemImpl, PathArguments, ReceiverKind, Safety,
-    Signature, Type,
+    Attribute, Fields, FnArg, GenericArgument, Generics, ImplItem, Item, ItemImpl, ReceiverKind, Safety, Signature,
+    Type,
 };
 
 use super::names::{self, Names, is_public};
 use super::operation::{CRATE, Operation, Parameter, Role, STD};
 use super::types::{Choice, Sizes, Types, concrete, slots};
-use crate::rust::names::{Path, child, derived};
+use crate::rust::names::{Path, child, derived, generic_arguments};
 use crate::rust::syntax;
 
 /// Operators and the traits behind them. Those for assignment follow from these.
@@ -84,22 +85,12 @@ pub fn operations(names: &Names, executor: Option<Executor>, sizes: &Sizes) -> V
             let gates: Vec<String> = gates.collect();
             catalog.operations[first..].iter_mut().for_each(|operation| operation.conditions.extend(gates.clone()));
         }
-        let mut standard: Vec<Operation> = Vec::new();
-        for parameter in catalog.operations.iter().flat_map(|operation| &operation.parameters) {
-            for operation in catalog.types.standard(&parameter.ty, 0) {
-                if !standard.contains(&operation) {
-                    standard.push(operation);
-                }
-            }
-        }
+        let parameters = catalog.operations.iter().flat_map(|operation| &operation.parameters);
+        let standard = parameters.flat_map(|it| catalog.types.standard(&it.ty, 0)).unique().collect_vec();
         let placed = |it| Operation { file: module.file.source.path.clone(), inline: module.inline.clone(), ..it };
         all.extend(catalog.operations.into_iter().chain(standard).map(placed));
     }
     all
-}
-
-fn has(attributes: &[Attribute], name: &str) -> bool {
-    attributes.iter().any(|attribute| attribute.path().is_ident(name))
 }
 
 /// The options of a format string that a `Display` seems to heed.
@@ -129,16 +120,12 @@ impl ModuleCatalog<'_> {
             Type::Path(it) => {
                 let mut spelling = self.spell(&self.types.resolve(&it.path));
                 let spell = |argument: &GenericArgument| match argument {
-                    GenericArgument::Type(ty @ (Type::Path(_) | Type::Reference(_))) => Some(self.spell_type(ty).text),
-                    GenericArgument::Lifetime(_) => None,
-                    other => Some(concrete(other, &Choice::new())),
+                    GenericArgument::Type(ty @ (Type::Path(_) | Type::Reference(_))) => self.spell_type(ty).text,
+                    other => concrete(other, &Choice::new()),
                 };
-                let inner: Vec<String> = match it.path.segments.last().map(|last| &last.arguments) {
-                    Some(PathArguments::AngleBracketed(list)) => list.args.iter().filter_map(spell).collect(),
-                    _ => Vec::new(),
-                };
+                let inner = generic_arguments(&it.path).map(spell).join(", ");
                 if !inner.is_empty() {
-                    spelling.text += &format!("::<{}>", inner.join(", ").replace(STD, "std"));
+                    spelling.text += &format!("::<{}>", inner.replace(STD, "std"));
                 }
                 spelling
             }
@@ -191,7 +178,10 @@ impl ModuleCatalog<'_> {
         let Some(parameters) = used.map(|(_, input)| parameter(input)).collect::<Option<Vec<Parameter>>>() else {
             return;
         };
-        if matches!(signature.safety, Safety::Unsafe(_)) || has(attributes, "deprecated") || parameters.len() > 9 {
+        if matches!(signature.safety, Safety::Unsafe(_))
+            || syntax::has_attribute(attributes, "deprecated")
+            || parameters.len() > 9
+        {
             return;
         }
         if signature.asyncness.is_some() {
@@ -276,12 +266,8 @@ impl ModuleCatalog<'_> {
         };
         let Some((path, _)) = &block.trait_ else {
             let private = !owner.public || !is_public(&it.vis, &it.attrs);
-            return Some(Operation {
-                template: plain,
-                body: format!("<{own}>::{name}({all})"),
-                private,
-                ..Operation::default()
-            });
+            let body = format!("<{own}>::{name}({all})");
+            return Some(Operation { template: plain, body, private, ..Operation::default() });
         };
         let resolved = self.types.resolve(path);
         let (contract, last) = (self.spell(&resolved), resolved[resolved.len() - 1].as_str());
@@ -338,7 +324,7 @@ impl ModuleCatalog<'_> {
             let (template, body) = (format!("{text}::default()"), format!("<{own} as Default>::default()"));
             self.operations.push(Operation { template, body, private: !public, ..Operation::default() });
         }
-        for &(variant, attributes, fields) in cases.iter().filter(|case| !has(case.1, "deprecated")) {
+        for &(variant, attributes, fields) in cases.iter().filter(|case| !syntax::has_attribute(case.1, "deprecated")) {
             let members: Vec<String> = fields.members().map(|member| member.to_token_stream().to_string()).collect();
             let is_open = |field: &syn::Field| variant.is_some() || is_public(&field.vis, &field.attrs);
             for (member, field) in members.iter().zip(fields).filter(|_| variant.is_none()) {
@@ -355,16 +341,16 @@ impl ModuleCatalog<'_> {
                     ..Operation::default()
                 });
             }
-            let named = members.iter().enumerate().map(|(index, member)| format!("{member}: ${index}"));
+            let mut named = members.iter().enumerate().map(|(index, member)| format!("{member}: ${index}"));
             let rest = variant.map(|variant| format!("::{variant}")).unwrap_or_default()
                 + &match fields {
-                    Fields::Named(_) => format!(" {{ {} }}", named.collect::<Vec<String>>().join(", ")),
+                    Fields::Named(_) => format!(" {{ {} }}", named.join(", ")),
                     Fields::Unnamed(_) => format!("({})", slots(0..fields.len())),
                     Fields::Unit => String::new(),
                 };
             let parameters: Option<Vec<Parameter>> =
                 fields.iter().map(|it| self.types.parameter(&it.ty, &choice)).collect();
-            let is_sealed = has(attributes, "non_exhaustive") || !fields.iter().all(is_open);
+            let is_sealed = syntax::has_attribute(attributes, "non_exhaustive") || !fields.iter().all(is_open);
             // Hidden fields of a public type keep its invariants, and a value that breaks them proves nothing.
             if let Some(parameters) = parameters.filter(|all| all.len() < 10 && !(public && is_sealed)) {
                 self.operations.push(Operation {

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::{Itertools, chain};
+
 use super::catalog::Executor;
 use super::expected;
 use super::explore::{DistinguishingInput, Flaw};
@@ -37,14 +39,7 @@ impl Draft {
     pub fn text(&self, name: &str, separator: &str) -> String {
         let start = format!("{}fn {name}() {{", if self.is_async { "async " } else { "" });
         let body = self.lines.iter().map(|line| format!("    {line}"));
-        self.attributes
-            .iter()
-            .cloned()
-            .chain([start])
-            .chain(body)
-            .chain(["}".to_owned()])
-            .collect::<Vec<_>>()
-            .join(separator)
+        chain!(self.attributes.clone(), [start], body, ["}".to_owned()]).join(separator)
     }
 }
 
@@ -153,15 +148,9 @@ impl Drafter<'_> {
             let parent = if sees_parent { "" } else { "super::" };
             let lines: Vec<String> = lines.map(|line| line.replace(CRATE, krate).replace("super::", parent)).collect();
             let imports = if bare { imports_for(&lines.concat()) } else { Vec::new() };
-            drafts.push(Draft { attributes: attributes.clone(), is_async, lines: lines.clone(), is_joined: false });
-            if !imports.is_empty() {
-                drafts.push(Draft {
-                    attributes: attributes.clone(),
-                    is_async,
-                    lines: [imports, lines].concat(),
-                    is_joined: false,
-                });
-            }
+            let draft = |lines| Draft { attributes: attributes.clone(), is_async, lines, is_joined: false };
+            drafts.push(draft(lines.clone()));
+            drafts.extend((!imports.is_empty()).then(|| draft([imports, lines].concat())));
         }
         drafts
     }

@@ -61,12 +61,8 @@ fn write(names: &Names, ty: &Type, value: &Expr, loose: bool) -> Option<String> 
     match (full.join("::").as_str(), &inner[..], case.as_str()) {
         _ if full.len() == 1 => scalar(value),
         ("alloc::string::String", ..) if !loose => Some(format!("{}.to_string()", scalar(value)?)),
-        ("alloc::borrow::Cow", [Type::Slice(slice)], _) => Some(format!(
-            "{}{}[..]{}",
-            if loose { "&" } else { "" },
-            bytes(&slice.elem)?,
-            if loose { "" } else { ".into()" }
-        )),
+        ("alloc::borrow::Cow", [Type::Slice(slice)], _) if loose => Some(format!("&{}[..]", bytes(&slice.elem)?)),
+        ("alloc::borrow::Cow", [Type::Slice(slice)], _) => Some(format!("{}[..].into()", bytes(&slice.elem)?)),
         ("alloc::borrow::Cow", ..) if !loose => Some(format!("{}.into()", scalar(value)?)),
         ("alloc::string::String" | "alloc::borrow::Cow", ..) => scalar(value),
         ("alloc::vec::Vec", [item], _) => Some(match bytes(item) {

@@ -3,13 +3,13 @@
 use std::fs;
 
 use anyhow::Result;
-use proc_macro2::{TokenStream, TokenTree};
 
 use super::healer::HealContext;
 use super::place;
 use crate::base::model::SynthesizedTest;
 use crate::base::text::indentation;
 use crate::heal::margin;
+use crate::rust::syntax::tokens::literal_ranges;
 use crate::system::process::{Job, Supervisor};
 
 /// Formats each test for its place. A test stays as it is where rustfmt is missing or fails.
@@ -47,13 +47,5 @@ pub fn format<'a>(
 
 /// `code` with the margin `new` in place of `old`.
 pub fn at_margin(code: &str, old: &str, new: &str) -> String {
-    let (mut pending, mut strings) = (Vec::from_iter(code.parse::<TokenStream>().unwrap_or_default()), Vec::new());
-    while let Some(token) = pending.pop() {
-        match token {
-            TokenTree::Group(group) => pending.extend(group.stream()),
-            TokenTree::Literal(literal) => strings.push(literal.span().byte_range()),
-            _ => {}
-        }
-    }
-    margin::moved(code, &strings, old, new)
+    margin::moved(code, &literal_ranges(code.parse().unwrap_or_default()), old, new)
 }

@@ -63,11 +63,8 @@ impl Harness<'_, '_> {
                 if let Some(binaries) = binaries {
                     let warning = |warning: &CompileError| {
                         let (span, lint) = (warning.spans.first()?, warning.code.clone().unwrap_or_default());
-                        Some(Warning {
-                            piece: piece_at(span)?,
-                            lint,
-                            code: texts[&span.0].get(span.1.clone())?.to_owned(),
-                        })
+                        let code = texts[&span.0].get(span.1.clone())?.to_owned();
+                        Some(Warning { piece: piece_at(span)?, lint, code })
                     };
                     return Ok(Ok(Built { binaries, warnings: warnings.iter().filter_map(warning).collect() }));
                 }

@@ -21,7 +21,7 @@ use super::types::Sizes;
 use super::{driver, expected, format, obstacles, place, trial};
 use crate::base::config::Settings;
 use crate::base::model::{Judged, Mutant, MutantIndex, Status, SwitchNumber, SynthesizedTest};
-use crate::base::text::words;
+use crate::base::text::{regex, words};
 use crate::engine::stopwatch::Stopwatch;
 use crate::heal::place::read;
 use crate::heal::{self, Healing, naming, wording};
@@ -38,10 +38,8 @@ const BARRED: &str = "its function may reach files, processes, the network, the 
     be harmless, so the search does not run it";
 
 /// An assertion that compares an error's text with a string.
-static ERROR_TEXT_ASSERTION: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?-u)assert\w*!?\(\s*(?u:[^;"]*)(?:err|error|_err\(\))(?:\.to_string\(\))?,\s*""#)
-        .expect("the pattern is valid")
-});
+static ERROR_TEXT_ASSERTION: LazyLock<Regex> =
+    LazyLock::new(|| regex(r#"(?-u)assert\w*!?\(\s*(?u:[^;"]*)(?:err|error|_err\(\))(?:\.to_string\(\))?,\s*""#));
 
 /// What all searches in a package share.
 pub struct HealContext<'a, 'l> {
@@ -245,10 +243,9 @@ impl Healer<'_, '_> {
         }
 
         self.context.watch.phase("Proving the tests", None);
-        let (inside, outside): (Vec<&Candidate>, Vec<&Candidate>) =
-            candidates.values().partition(|candidate| place::is_module(project, &candidate.draft.0));
-        let mut targets = if inside.is_empty() { Vec::new() } else { self.selection() };
-        if !outside.is_empty() {
+        let is_inside = |candidate: &Candidate| place::is_module(project, &candidate.draft.0);
+        let mut targets = if candidates.values().any(is_inside) { self.selection() } else { Vec::new() };
+        if !candidates.values().all(is_inside) {
             let name = place::test_target(settings, project, &public)?.name;
             targets.push(name.map_or_else(|| "--tests".to_owned(), |name| format!("--test={name}")));
         }
@@ -260,10 +257,8 @@ impl Healer<'_, '_> {
             for (file, tests) in added {
                 let text = texts.remove(file).map_or_else(|| read(&settings.root, file), Ok)?;
                 let inside = place::is_module(project, file);
-                texts.insert(
-                    file.clone(),
-                    if inside { place::in_module(&text, &tests)? } else { place::after(&text, &tests) },
-                );
+                let text = if inside { place::in_module(&text, &tests)? } else { place::after(&text, &tests) };
+                texts.insert(file.clone(), text);
             }
             Ok(())
         };

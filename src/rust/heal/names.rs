@@ -1,6 +1,6 @@
 //! One crate's modules, what the names in them stand for, and by which path a user of the crate gets at them.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use quote::ToTokens;
 use syn::{Attribute, Item, Visibility};
@@ -60,9 +60,9 @@ impl<'a> Names<'a> {
         let top = vec!["crate".to_owned()];
         names.add_file(root, files, &top, &[]);
         let mut pending: VecDeque<(Path, Path)> = is_library.then(|| (top, Vec::new())).into_iter().collect();
-        let mut visited: Vec<Path> = Vec::new();
+        let mut visited = HashSet::new();
         while let Some((module, outside)) = pending.pop_front() {
-            if visited.contains(&module) {
+            if !visited.insert(module.clone()) {
                 continue;
             }
             for binding in names.bindings.get(&module).into_iter().flatten().filter(|binding| binding.public) {
@@ -77,7 +77,6 @@ impl<'a> Names<'a> {
                     pending.push_back((target, child(&outside, &binding.name)));
                 }
             }
-            visited.push(module);
         }
         names
     }

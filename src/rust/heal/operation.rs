@@ -16,7 +16,7 @@ pub const CRATE: &str = "\u{1}";
 /// Followed by its id, it names an operation or a candidate test.
 pub const MARK: &str = "deployproof_candidate_";
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Role {
     #[default]
     Call,
@@ -25,7 +25,7 @@ pub enum Role {
     List,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Parameter {
     pub ty: String,
     /// A variant of the search's `Mode`.
@@ -33,7 +33,7 @@ pub struct Parameter {
     pub generic: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Operation {
     pub role: Role,
     /// The function or field, and the type that it belongs to, for the names of tests.

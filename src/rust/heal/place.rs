@@ -5,14 +5,16 @@ use std::ops::Range;
 use anyhow::{Context, Result, anyhow, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::Package;
+use itertools::Itertools;
 use proc_macro2::TokenTree;
 use syn::Item;
 
 use super::format;
 use crate::base::config::Settings;
 use crate::base::model::SynthesizedTest;
-use crate::base::text::{indentation, line_end};
-use crate::heal::place::{chosen_file, read, usual_file, with_additions};
+use crate::base::paths::from_root;
+use crate::base::text::{indentation, line_end, with_additions};
+use crate::heal::place::{chosen_file, read, usual_file};
 use crate::rust::cargo::manifest::Manifest;
 use crate::rust::names::{GLOB, child, flatten_use, last_name};
 use crate::rust::project::cfg::Cfg;
@@ -20,12 +22,7 @@ use crate::rust::project::{Project, Role};
 use crate::rust::syntax::{self, ItemKind};
 
 fn folder_of(settings: &Settings, package: &Package) -> Utf8PathBuf {
-    package
-        .manifest_path
-        .parent()
-        .and_then(|folder| folder.strip_prefix(&settings.root).ok())
-        .unwrap_or("".into())
-        .into()
+    package.manifest_path.parent().and_then(|folder| from_root(&settings.root, folder)).unwrap_or_default()
 }
 
 /// The file for tests of a package's public items: the chosen one, if it is that package's.
@@ -99,7 +96,7 @@ pub fn in_module(text: &str, tests: &str) -> Result<String> {
     let parsed = syntax::parse(text).map_err(|error| anyhow!("it does not parse: {}", error.message))?;
     let unit = if tests.contains("\n\t") { "\t" } else { tests.split("{\n").nth(1).map_or("    ", indentation) };
     let indent = |line: &str| if line.is_empty() { String::new() } else { format!("{unit}{line}") };
-    let tests = tests.lines().map(indent).collect::<Vec<String>>().join("\n");
+    let tests = tests.lines().map(indent).join("\n");
     let Some(block) = test_block(&parsed.file) else {
         let is_taken = parsed.file.items.iter().any(|item| matches!(item, Item::Mod(it) if it.ident == "tests"));
         let name = if is_taken { "healed_tests" } else { "tests" };
@@ -173,7 +170,7 @@ pub fn with_tests(
     let grown = Vec::from_iter(tests.iter().filter_map(|test| Some((test.grown_from.as_deref()?, &*test.test_code))));
     let text = if grown.is_empty() { text.to_owned() } else { beside(text, &grown)? };
     let others = tests.iter().filter(|test| test.grown_from.is_none());
-    let code = others.map(|test| test.test_code.as_str()).collect::<Vec<&str>>().join("\n\n");
+    let code = others.map(|test| test.test_code.as_str()).join("\n\n");
     Ok(match () {
         _ if code.is_empty() => (text, None),
         _ if is_module(project, file) => (in_module(&text, &code)?, None),

@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 
+use itertools::Itertools;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::ToTokens;
-use regex::Regex;
 use syn::{Generics, Item, Type, TypeParamBound};
 
 use super::names::{Module, Names};
 use super::operation::{Operation, Parameter, Role, STD};
+use crate::base::text::regex;
 use crate::rust::names::{Path, last_name, segments, type_arguments, type_parameters};
 
 /// A function is tried with at most this many choices of types.
@@ -33,7 +34,7 @@ impl Sizes {
     const USUAL: usize = 4;
 
     pub fn used_in<'a>(texts: impl Iterator<Item = &'a str>) -> Sizes {
-        let pattern = Regex::new(r"([A-Za-z0-9_]+)(?:::)?<(?:[^<>;=]*, *)?([0-9]+)[,>]").expect("the pattern is valid");
+        let pattern = regex(r"([A-Za-z0-9_]+)(?:::)?<(?:[^<>;=]*, *)?([0-9]+)[,>]");
         let uses = texts.flat_map(|text| pattern.captures_iter(text));
         Sizes(uses.filter_map(|found| Some((found[1].to_owned(), found[2].parse().ok()?))).collect())
     }
@@ -70,7 +71,7 @@ pub fn concrete(written: &impl ToTokens, choice: &Choice) -> String {
 
 /// `$0, $1` and so on: the places of these arguments in a template.
 pub fn slots(range: std::ops::Range<usize>) -> String {
-    range.map(|index| format!("${index}")).collect::<Vec<String>>().join(", ")
+    range.map(|index| format!("${index}")).join(", ")
 }
 
 fn text(ty: &impl ToTokens) -> String {
@@ -350,14 +351,10 @@ impl Types<'_> {
             _ => Vec::new(),
         };
         // These have several `From`s, and only the exact type of the argument tells which is meant.
-        for operation in made
-            .iter_mut()
-            .filter(|operation| operation.template.contains("Addr::from") || operation.template.starts_with("bytes::"))
-        {
-            operation.parameters[0].generic = true;
-        }
-        let mut inputs: Vec<String> = made.iter().flat_map(|it| &it.parameters).map(|it| it.ty.clone()).collect();
-        inputs.dedup();
+        let is_overloaded =
+            |it: &&mut Operation| it.template.contains("Addr::from") || it.template.starts_with("bytes::");
+        made.iter_mut().filter(is_overloaded).for_each(|it| it.parameters[0].generic = true);
+        let inputs = made.iter().flat_map(|it| &it.parameters).map(|it| it.ty.clone()).dedup().collect_vec();
         made.extend(inputs.iter().flat_map(|input| self.standard(input, depth + 1)));
         made
     }

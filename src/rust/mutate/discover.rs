@@ -1,8 +1,9 @@
 //! The mutants of one file: walks the items in scope, then names, filters and describes their edits.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::Range;
 
+use itertools::Itertools;
 use syn::ReturnType;
 
 use super::context::{Edit, File};
@@ -14,8 +15,9 @@ use super::omission::Omission;
 use super::operators::panicking_body;
 use super::types::Index;
 use super::walk::{Found, walk};
+use crate::base::collections::next_ordinal;
 use crate::base::model::{Identity, Mutant, Noise, Operator, SkippedConstruct, digest};
-use crate::engine::excerpt::excerpt;
+use crate::engine::excerpt::placed;
 use crate::engine::planning::{Discovery, Dropping, whole_file};
 use crate::engine::scope::Lines;
 use crate::rust::project::{Role, SourceFile};
@@ -58,7 +60,7 @@ pub(super) fn discover(target: &Target, wanted: &dyn Fn(Operator, &str) -> bool)
     // Items of one name, such as twins under `cfg`, share their ordinals, so all of them are walked.
     let touched: HashSet<&str> =
         items.iter().filter(|item| finder.first_line_in_scope(&item.bytes).is_some()).map(|item| &*item.path).collect();
-    let mut ordinals: HashMap<(&str, Operator, String, String), usize> = HashMap::new();
+    let mut ordinals = BTreeMap::new();
     let mut mutants: Vec<(Mutant, Option<Dropping>)> = Vec::new();
     for item in items.iter().filter(|item| touched.contains(&*item.path)) {
         let Found { mut edits, dropped, omissions: inner } = walk(&file, item);
@@ -69,11 +71,8 @@ pub(super) fn discover(target: &Target, wanted: &dyn Fn(Operator, &str) -> bool)
         if !edits.iter().any(is_measured) {
             edits.extend(panicking_body(&file, item));
         }
-        omissions.extend(if edits.is_empty() && inner.is_empty() {
-            without_mutants(item).into_iter().collect()
-        } else {
-            inner
-        });
+        omissions.extend(without_mutants(item).filter(|_| edits.is_empty() && inner.is_empty()));
+        omissions.extend(inner);
         edits.sort_by_key(|edit| (edit.bytes.start, std::cmp::Reverse(edit.bytes.end)));
         let sieve = Sieve::new(dropped, target.disabled_filters);
         let body = digest([match &item.code {
@@ -82,10 +81,10 @@ pub(super) fn discover(target: &Target, wanted: &dyn Fn(Operator, &str) -> bool)
             Code::Macro(invocation) => fingerprint(invocation),
         }]);
         for edit in edits {
-            let count = ordinals
-                .entry((&item.path, edit.operator, edit.original.clone(), edit.replacement.clone()))
-                .or_default();
-            let ordinal = std::mem::replace(count, *count + 1);
+            let ordinal = next_ordinal(
+                &mut ordinals,
+                (&item.path, edit.operator, edit.original.clone(), edit.replacement.clone()),
+            );
             let reach = if edit.operator == Operator::FunctionBody { &item.bytes } else { &edit.bytes };
             if finder.first_line_in_scope(reach).is_none() {
                 continue;
@@ -102,9 +101,8 @@ pub(super) fn discover(target: &Target, wanted: &dyn Fn(Operator, &str) -> bool)
         }
     }
     mutants.sort_by_key(|(mutant, _)| mutant.bytes.start);
-    let skipped_constructs: BTreeSet<SkippedConstruct> =
-        omissions.into_iter().filter_map(|omission| finder.skipped_construct(omission)).collect();
-    Ok(Discovery { mutants, skipped_constructs: skipped_constructs.into_iter().collect() })
+    let skipped = omissions.into_iter().filter_map(|omission| finder.skipped_construct(omission));
+    Ok(Discovery { mutants, skipped_constructs: skipped.sorted().dedup().collect() })
 }
 
 fn is_included_expression(target: &Target) -> bool {
@@ -151,11 +149,7 @@ impl Finder<'_> {
             // A replaced body belongs to the lines of the signature, or to its statements if all are marked.
             Code::Function(function) if edit.operator == Operator::FunctionBody => {
                 self.marked_lines.range(self.line(item.bytes.start)..=self.line(edit.bytes.start)).next().is_some()
-                    || function
-                        .block
-                        .stmts
-                        .iter()
-                        .all(|statement| is_marked(self.file.parsed.statement_range(statement).start))
+                    || function.block.stmts.iter().all(|it| is_marked(self.file.parsed.statement_range(it).start))
             }
             _ => is_marked(edit.bytes.start) || is_marked(edit.bytes.end),
         };
@@ -164,30 +158,20 @@ impl Finder<'_> {
 
     fn mutant(&self, item: &Item, edit: Edit, id: String, identity: Identity) -> Mutant {
         let source = self.target.source;
-        let (line, column) = self.file.parsed.position(edit.bytes.start);
-        let (end_line, end_column) = self.file.parsed.position(edit.bytes.end);
         let replacement = kept_apart(&source.text, &edit);
-        let excerpt = excerpt(&source.text, &edit.bytes, &replacement, column);
+        let placed = placed(&source.text, edit.bytes.clone(), replacement, |byte| self.file.parsed.position(byte));
         Mutant {
             id,
             branch_end_line: (edit.operator == Operator::Condition)
-                .then(|| end_line + super::branch::lines_after(&source.text, &edit.bytes)),
+                .then(|| placed.end_line + super::branch::lines_after(&source.text, &edit.bytes)),
             file: source.path.clone(),
             function: item.path.clone(),
             operator: edit.operator,
-            line,
-            column,
-            end_line,
-            end_column,
-            replacement,
-            original_code: excerpt.original,
-            mutated_code: excerpt.mutated,
-            indent: excerpt.indent,
             description: edit.description,
             package: source.packages.first().cloned().unwrap_or_default(),
             module: [std::slice::from_ref(&source.module), &item.modules].concat().join("::"),
             identity,
-            bytes: edit.bytes,
+            ..placed
         }
     }
 

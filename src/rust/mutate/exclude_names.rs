@@ -1,20 +1,19 @@
 //! The name that `--exclude-re` matches, which is the one that cargo-mutants gives a mutant.
 
 use crate::base::model::{Mutant, Operator};
+use crate::base::text::on_one_line;
 
 /// Such as `src/lib.rs:2:11: replace >= with > in ships_free`.
 pub(super) fn name(mutant: &Mutant, text: &str) -> String {
     let Mutant { file, replacement, bytes, .. } = mutant;
-    let (function, original) = (function_name(&mutant.function), one_line(&text[bytes.clone()]));
+    let (function, original) = (function_name(&mutant.function), on_one_line(&text[bytes.clone()]));
     let (mut line, mut column) = (mutant.line, mutant.column);
     let change = match mutant.operator {
         Operator::FunctionBody => {
             // The name has the place of the first statement, not of the brace.
-            for character in
-                text[bytes.clone()].chars().enumerate().take_while(|(at, it)| *at == 0 || it.is_whitespace())
-            {
-                (line, column) = if character.1 == '\n' { (line + 1, 1) } else { (line, column + 1) };
-            }
+            let passed = text[bytes.start + 1..bytes.end].chars().take_while(|it| it.is_whitespace());
+            (line, column) =
+                passed.fold((line, column + 1), |at, it| if it == '\n' { (at.0 + 1, 1) } else { (at.0, at.1 + 1) });
             let value = replacement.strip_prefix("{ ").and_then(|rest| rest.strip_suffix(" }")).unwrap_or("()");
             format!("replace {function}{} with {value}", return_type(&mutant.function, &text[..bytes.start]))
         }
@@ -49,7 +48,7 @@ fn return_type(function: &str, before: &str) -> String {
     for (at, character) in signature.char_indices() {
         match character {
             '-' if depth == 0 && signature[at..].starts_with("->") => {
-                let rest = one_line(&signature[at..]);
+                let rest = on_one_line(&signature[at..]);
                 return format!(" {}", rest.split(" where").next().unwrap_or_default());
             }
             'w' if depth == 0
@@ -64,10 +63,6 @@ fn return_type(function: &str, before: &str) -> String {
         }
     }
     String::new()
-}
-
-fn one_line(code: &str) -> String {
-    code.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 #[test]

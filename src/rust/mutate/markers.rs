@@ -1,14 +1,13 @@
 //! The comments and attributes by which authors ask for code to be left alone.
 
 use std::collections::BTreeSet;
-use std::ops::Range;
 
-use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::{Attribute, Item};
 
 use crate::engine::planning::PRAGMA;
 use crate::rust::project::SourceFile;
+use crate::rust::syntax::tokens::literal_ranges;
 use crate::rust::syntax::{self, Parsed, spelled};
 
 /// Whether one of these is `#[mutants::skip]`, by itself or in a `cfg_attr`.
@@ -23,10 +22,7 @@ pub(super) fn has_skip_attribute(attributes: &[Attribute]) -> bool {
 /// The lines on which a comment says `pragma: no mutate`.
 pub(super) fn marked_lines(text: &str, parsed: &Parsed) -> BTreeSet<usize> {
     let found: Vec<usize> = PRAGMA.find_iter(text).map(|pragma| pragma.start()).collect();
-    let mut literals: Vec<Range<usize>> = Vec::new();
-    if !found.is_empty() {
-        collect_literals(parsed.file.to_token_stream(), parsed, &mut literals);
-    }
+    let mut literals = if found.is_empty() { Vec::new() } else { literal_ranges(parsed.file.to_token_stream()) };
     // A doc comment becomes a literal too, and is still a comment.
     literals.retain(|literal| !text[literal.clone()].starts_with('/'));
     literals.sort_by_key(|literal| literal.start);
@@ -40,16 +36,6 @@ pub(super) fn marked_lines(text: &str, parsed: &Parsed) -> BTreeSet<usize> {
         [line, line - usize::from(was_moved)]
     };
     found.into_iter().filter(|&at| !is_quoted(at)).flat_map(lines).collect()
-}
-
-fn collect_literals(tokens: TokenStream, parsed: &Parsed, literals: &mut Vec<Range<usize>>) {
-    for token in tokens {
-        match token {
-            TokenTree::Group(group) => collect_literals(group.stream(), parsed, literals),
-            TokenTree::Literal(literal) => literals.push(parsed.range(literal.span())),
-            TokenTree::Ident(_) | TokenTree::Punct(_) => {}
-        }
-    }
 }
 
 /// The paths of the modules that `#[mutants::skip]` covers, each ending in `::`. Their files may not show the marker.

@@ -51,14 +51,12 @@ fn targets<'a>(
     projects: &'a [Project],
     indexes: &'a [Index<'a>],
 ) -> Result<Vec<Target<'a>>> {
-    let packages = packages(settings, projects)?;
+    let (packages, selection) = (packages(settings, projects)?, &settings.selection);
     let changed: HashMap<&Utf8Path, &ChangedFile> = scope.files.iter().map(|file| (&*file.path, file)).collect();
     let is_named = |source: &SourceFile| scope.origin == Origin::Files && changed.contains_key(&*source.path);
     // Someone who names only tests or examples wants them mutated.
-    let any_role = !projects
-        .iter()
-        .flat_map(|project| &project.sources)
-        .any(|source| is_named(source) && source.role == Role::Product)
+    let mut sources = projects.iter().flat_map(|project| &project.sources);
+    let any_role = !sources.any(|source| is_named(source) && source.role == Role::Product)
         && settings.selection.files.iter().all(|named| named.extension().is_some());
 
     let mut targets: Vec<Target> = Vec::new();
@@ -76,15 +74,8 @@ fn targets<'a>(
             {
                 let module = format!("{}::", source.module);
                 let marked = marked.iter().any(|marked| module.starts_with(marked));
-                targets.push(Target {
-                    source,
-                    position,
-                    index,
-                    lines,
-                    marked,
-                    disabled_filters: &settings.selection.disabled_filters,
-                    is_by_id: !settings.selection.mutants.is_empty(),
-                });
+                let (disabled_filters, is_by_id) = (&selection.disabled_filters, !selection.mutants.is_empty());
+                targets.push(Target { source, position, index, lines, marked, disabled_filters, is_by_id });
             }
         }
     }

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use syn::visit::{self, Visit};
 use syn::{Block, Expr, Macro, Pat, Stmt};
 
+use crate::rust::names::last_name;
 use crate::rust::syntax::macro_name;
 pub(super) use crate::rust::syntax::{bindings, guard, is_conditional, statement_attributes};
 
@@ -35,7 +36,7 @@ pub(super) fn callee(expression: &Expr) -> Option<String> {
     match expression {
         Expr::MethodCall(call) => Some(call.method.to_string()),
         Expr::Call(call) => match &*call.func {
-            Expr::Path(path) => path.path.segments.last().map(|last| last.ident.to_string()),
+            Expr::Path(path) => Some(last_name(&path.path)),
             _ => None,
         },
         _ => None,

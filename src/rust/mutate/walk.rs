@@ -27,13 +27,8 @@ pub(super) struct Found {
 }
 
 pub(super) fn walk(file: &File, item: &Item) -> Found {
-    let mut walker = Walker {
-        file,
-        locals: Locals::default(),
-        loops: Vec::new(),
-        returned: Place::Declared,
-        found: Found::default(),
-    };
+    let (locals, loops, found) = Default::default();
+    let mut walker = Walker { file, locals, loops, returned: Place::Declared, found };
     match &item.code {
         Code::Macro(invocation) => walker.invocation(invocation),
         Code::Value(value) => walker.expression(value, Place::Declared),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::cfg::Cfg;
@@ -77,12 +78,7 @@ fn describe(root: &Utf8Path, path: Utf8PathBuf, Reached { text, mut reaches }: R
     let real = root.join(&path);
     let distance = |reach: &Reach| real.ancestors().position(|folder| folder == reach.target.folder);
     reaches.sort_by_key(|reach| (reach.role(), distance(reach).unwrap_or(usize::MAX), reach.is_conditional()));
-    let mut packages: Vec<String> = Vec::new();
-    for package in reaches.iter().map(|reach| &reach.target.package) {
-        if !packages.contains(package) {
-            packages.push(package.clone());
-        }
-    }
+    let packages = reaches.iter().map(|reach| reach.target.package.clone()).unique().collect();
     let owner = &reaches[0];
     let conditional = reaches.iter().all(|reach| reach.role() != owner.role() || reach.is_conditional());
     SourceFile { path, text, packages, module: owner.module.clone(), role: owner.role(), conditional }

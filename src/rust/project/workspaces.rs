@@ -1,10 +1,10 @@
 //! Which Cargo workspaces a run covers.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
+use parking_lot::Mutex;
 
 use super::Project;
 use crate::base::config::{HEALED_TESTS, Settings};
@@ -63,7 +63,7 @@ impl Workspaces<'_> {
 
     /// Those that have been asked for so far.
     pub fn loaded(&self) -> Vec<Project> {
-        self.loaded.lock().unwrap_or_else(PoisonError::into_inner).values().cloned().collect()
+        self.loaded.lock().values().cloned().collect()
     }
 
     /// The workspace of `--manifest-path` or of the current folder, or else those that own the Rust files in scope.
@@ -108,7 +108,7 @@ impl Workspaces<'_> {
     }
 
     fn load(&self, folder: &Utf8Path) -> Result<Project> {
-        let mut loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut loaded = self.loaded.lock();
         if let Some(project) = loaded.get(folder) {
             return Ok(project.clone());
         }

@@ -47,10 +47,8 @@ impl Schemata<'_> {
         if self.clear_templates(errors) || has_restored {
             return true;
         }
-        let mut markers: BTreeSet<usize> = BTreeSet::new();
+        let [mut markers, mut retreating, mut functions, mut settled] = <[BTreeSet<usize>; 4]>::default();
         let mut verdicts: BTreeMap<usize, Outcome> = BTreeMap::new();
-        let mut retreating: BTreeSet<usize> = BTreeSet::new();
-        let mut functions: BTreeSet<usize> = BTreeSet::new();
         for error in errors {
             let owners: Vec<Option<Owner>> =
                 error.spans.iter().map(|(file, bytes)| self.owner_of(file, bytes)).collect();
@@ -80,7 +78,6 @@ impl Schemata<'_> {
             .filter(|mutant| self.may_mislead(**mutant))
             .map(|mutant| self.switches[*mutant].function)
             .collect();
-        let mut settled: BTreeSet<usize> = BTreeSet::new();
         for (mutant, outcome) in verdicts {
             let switch = &mut self.switches[mutant];
             if matches!(switch.placement, Placement::At(_)) && misled.contains(&switch.function) {
@@ -188,10 +185,8 @@ impl Schemata<'_> {
             mutants.iter().copied().filter(|mutant| wanted(&self.switches[*mutant].placement)).collect()
         };
         let deletions = with(|placement| matches!(placement, Placement::At(site) if site.form == Form::Statement));
-        let (fine, copied) = (
-            with(|placement| matches!(placement, Placement::At(_))),
-            with(|placement| matches!(placement, Placement::Body { .. })),
-        );
+        let fine = with(|placement| matches!(placement, Placement::At(_)));
+        let copied = with(|placement| matches!(placement, Placement::Body { .. }));
         let affordable = fine.len() * self.functions[function].body.len() <= COPIES_LIMIT;
         // The likeliest cause of an error far from any switch is a second type for `impl Trait`, then a deletion.
         let second_types = if self.functions[function].opaque { copied.clone() } else { Vec::new() };

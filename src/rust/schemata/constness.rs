@@ -7,23 +7,21 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use regex::Regex;
 
 use super::blame::CompileError;
 use super::{Placement, Schemata, evaluated_early};
-use crate::base::text::words;
-use crate::rust::cargo::reachable;
+use crate::base::collections::{grouped, reachable};
+use crate::base::text::{regex, words};
 
 /// The compiler's code for a call of a function that is not `const`, from a place that needs one.
 pub(super) const NOT_CONST: &str = "E0015";
 
-static CALL: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?-u)(?:(\w+)(?:::<[\w\s,<>:]*>)?::)?(\w+)(?:::<[\w\s,<>:]*>)?\(").expect("a valid pattern")
-});
-static CONSTANT_IN_DOCS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?m)^[ \t]*//[/!][ \t#]*(?:pub )?(?:const|static) [^=]*=[^;]*|//[/!].*\bconst \{.*")
-        .expect("a valid pattern")
-});
+static CALL: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"(?-u)(?:(\w+)(?:::<[\w\s,<>:]*>)?::)?(\w+)(?:::<[\w\s,<>:]*>)?\("));
+static CONSTANT_IN_DOCS: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"(?m)^[ \t]*//[/!][ \t#]*(?:pub )?(?:const|static) [^=]*=[^;]*|//[/!].*\bconst \{.*"));
 
 #[derive(Clone, Debug)]
 pub(super) struct ConstFunction {
@@ -66,8 +64,7 @@ impl<'a> CallGraph<'a> {
         let all = schemata.functions.iter().enumerate();
         let functions: Vec<_> =
             all.filter_map(|(index, function)| Some((index, function.constant.as_ref()?))).collect();
-        let mut by_name: HashMap<&str, Vec<_>> = HashMap::new();
-        functions.iter().for_each(|function| by_name.entry(&function.1.name).or_default().push(*function));
+        let by_name = functions.iter().copied().into_group_map_by(|function| function.1.name.as_str());
         CallGraph { functions, by_name }
     }
 
@@ -89,8 +86,7 @@ impl<'a> CallGraph<'a> {
 }
 
 fn along_edges(start: Vec<usize>, edges: impl Iterator<Item = (usize, usize)>) -> BTreeSet<usize> {
-    let mut next: HashMap<usize, Vec<usize>> = HashMap::new();
-    edges.for_each(|(from, to)| next.entry(from).or_default().push(to));
+    let mut next = grouped(edges);
     reachable(start, |function| next.remove(function).unwrap_or_default())
 }
 

@@ -12,7 +12,7 @@ use syn::{Expr, FnArg, Pat, Stmt, Type};
 
 use super::shape::{COMPARISON, precedence};
 use crate::base::model::Mutant;
-use crate::base::text::words;
+use crate::base::text::{is_one_of, words};
 use crate::rust::syntax::{self, Function, Parsed, macro_name, spelled};
 
 /// These take an `FnMut`, and such a closure owns nothing unless it says `move`.
@@ -176,7 +176,7 @@ fn is_open(value: &Expr) -> bool {
         Expr::MethodCall(call) => call.turbofish.is_none() && GENERIC_METHODS.iter().any(|name| call.method == name),
         Expr::Call(call) => {
             let function = spelled(&call.func);
-            !function.contains('<') && words(&function).any(|word| GENERIC_MAKERS.split(' ').any(|maker| maker == word))
+            !function.contains('<') && words(&function).any(|word| is_one_of(word, GENERIC_MAKERS))
         }
         _ => is_number(value),
     }

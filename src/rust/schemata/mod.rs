@@ -21,12 +21,14 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
 use rayon::prelude::*;
 
 pub use blame::CompileError;
 pub use outline::Function;
 pub use record::{LastCall, Record};
 
+use crate::base::collections::grouped;
 use crate::base::model::{Mutant, Outcome, Reason, Status, digest};
 use crate::rust::project::{Role, SourceFile};
 use crate::rust::syntax;
@@ -184,13 +186,10 @@ pub struct Compiled {
 impl<'a> Schemata<'a> {
     pub fn new(sources: &[&'a SourceFile], mutants: &[&'a Mutant], numbers: &mut ProbeNumbers) -> Schemata<'a> {
         // A damaged table would give two functions one number.
-        if !numbers.values().copied().collect::<BTreeSet<u32>>().into_iter().eq(0..numbers.len() as u32) {
+        if !numbers.values().copied().sorted().eq(0..numbers.len() as u32) {
             numbers.clear();
         }
-        let mut by_file: HashMap<&Utf8Path, Vec<usize>> = HashMap::new();
-        for (index, mutant) in mutants.iter().enumerate() {
-            by_file.entry(&mutant.file).or_default().push(index);
-        }
+        let by_file = grouped(mutants.iter().enumerate().map(|(index, mutant)| (&*mutant.file, index)));
         let indices_in = |source: &SourceFile| by_file.get(source.path.as_path()).map_or(&[][..], Vec::as_slice);
         let is_wanted = |source: &SourceFile| source.role != Role::Other || !indices_in(source).is_empty();
         let originals: HashMap<&Utf8Path, &str> =

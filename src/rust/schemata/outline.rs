@@ -1,9 +1,10 @@
 //! A file's functions and loops: where probes and ticks go, and what a test's result can depend on.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::{Range, RangeInclusive};
 
 use camino::Utf8PathBuf;
+use itertools::Itertools;
 use proc_macro2::TokenTree;
 use quote::ToTokens;
 use syn::visit::{self, Visit};
@@ -13,6 +14,7 @@ use super::constness::{ConstFunction, calls_in};
 use super::erasure::{Need, Uses};
 use super::hints::hints_in;
 use super::transparency::Transparency;
+use crate::base::collections::next_ordinal;
 use crate::base::model::{Mutant, NondeterminismHints, digest};
 use crate::base::text::words;
 use crate::rust::names::last_name;
@@ -97,8 +99,7 @@ pub(super) fn outline(
     mutants: &[&Mutant],
     transparency: &Transparency,
 ) -> Outline {
-    let mut mutants: Vec<(usize, &Mutant)> = mutants.iter().copied().enumerate().collect();
-    mutants.sort_by_key(|(_, mutant)| mutant.bytes.start);
+    let mutants = mutants.iter().copied().enumerate().sorted_by_key(|(_, mutant)| mutant.bytes.start).collect_vec();
     let items = if mutants.is_empty() { syntax::items(parsed) } else { syntax::items_and_those_in_macros(parsed) };
     let (outline, own_text) = Default::default();
     let mut walk = Walk { source, parsed, mutants, outline, running: None, place: Place::default(), own_text };
@@ -111,10 +112,9 @@ pub(super) fn outline(
     }
     let Walk { mut outline, mut own_text, .. } = walk;
     outline.functions.sort_by_key(|function| function.body.start);
-    let mut ordinals: HashMap<String, usize> = HashMap::new();
+    let mut ordinals = BTreeMap::new();
     for function in &mut outline.functions {
-        let ordinal = ordinals.entry(function.key.clone()).and_modify(|ordinal| *ordinal += 1).or_insert(1);
-        function.key += &format!(" {ordinal}");
+        function.key = format!("{} {}", function.key, next_ordinal(&mut ordinals, function.key.clone()) + 1);
     }
     own_text.sort_by_key(|range| range.start);
     Outline { skeleton: digest_outside(&source.text, &own_text), ..outline }

@@ -194,12 +194,8 @@ impl Walk<'_, '_> {
             Position::Inner if is_conditional(syntax::expression_attributes(expression)) => Position::Whole,
             _ => position,
         };
-        let frame = Frame {
-            expression,
-            range: self.start_of(expression, whole.start)..whole.end,
-            position,
-            parent: self.parent,
-        };
+        let range = self.start_of(expression, whole.start)..whole.end;
+        let frame = Frame { expression, range, position, parent: self.parent };
         self.claim_for(&frame, &whole);
         let mut inner = Walk { search: self.search, parent: Some(&frame), statement: self.statement };
         match expression {

@@ -212,11 +212,8 @@ impl Page<'_> {
                 };
                 let open: Text = format!("{before}if {on} {{ ").into();
                 let depth = if before.is_empty() { CONDITION } else { EXPRESSION };
-                (
-                    depth,
-                    open.then_mutated(mutant, &self.edited_copy(function, mutant, &site.range)).then(between),
-                    after.into(),
-                )
+                let copy = self.edited_copy(function, mutant, &site.range);
+                (depth, open.then_mutated(mutant, &copy).then(between), after.into())
             }
             Form::Operands { .. } | Form::Declaration => unreachable!("these forms are written apart"),
         };
@@ -246,12 +243,7 @@ impl Page<'_> {
         }
         close = close.then(&format!("{{ {} }} }})", operation(original)));
         self.splices.replace(operator.clone(), format!("), {borrow}("));
-        self.splices.wrap(
-            &site.range,
-            OPERANDS,
-            Some(Owner::Switch(mutants)),
-            format!("(match ({borrow}(").into(),
-            close,
-        );
+        let open = format!("(match ({borrow}(").into();
+        self.splices.wrap(&site.range, OPERANDS, Some(Owner::Switch(mutants)), open, close);
     }
 }

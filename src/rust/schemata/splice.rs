@@ -24,15 +24,9 @@ pub(super) struct Text {
     mutated: Vec<(Range<usize>, usize)>,
 }
 
-impl From<String> for Text {
-    fn from(text: String) -> Text {
-        Text { text, mutated: Vec::new() }
-    }
-}
-
-impl From<&str> for Text {
-    fn from(text: &str) -> Text {
-        text.to_owned().into()
+impl<T: Into<String>> From<T> for Text {
+    fn from(text: T) -> Text {
+        Text { text: text.into(), mutated: Vec::new() }
     }
 }
 
@@ -71,11 +65,8 @@ pub(super) struct Splices {
 impl Splices {
     /// Insertions at one position keep their order.
     pub(super) fn replace(&mut self, range: Range<usize>, text: impl Into<Text>) {
-        self.insertions.push(Insertion {
-            replaces: range,
-            order: Order::Point(self.insertions.len()),
-            text: text.into(),
-        });
+        let order = Order::Point(self.insertions.len());
+        self.insertions.push(Insertion { replaces: range, order, text: text.into() });
     }
 
     /// Of two wraps around one range, that with the lower `depth` is outside.

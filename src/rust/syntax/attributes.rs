@@ -76,7 +76,11 @@ pub fn expression_attributes(expression: &Expr) -> &[Attribute] {
 
 /// Whether one of these attributes is a `cfg`.
 pub fn is_conditional(attributes: &[Attribute]) -> bool {
-    attributes.iter().any(|attribute| attribute.path().is_ident("cfg"))
+    has_attribute(attributes, "cfg")
+}
+
+pub fn has_attribute(attributes: &[Attribute], name: &str) -> bool {
+    attributes.iter().any(|attribute| attribute.path().is_ident(name))
 }
 
 pub fn statement_attributes(statement: &Stmt) -> &[Attribute] {

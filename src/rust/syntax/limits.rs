@@ -176,14 +176,10 @@ fn operator(tokens: &[TokenTree], after_operand: bool) -> String {
 }
 
 fn within(nesting: usize, chain: usize, span: Span) -> syn::Result<()> {
-    if nesting > MAX_NESTING {
-        Err(syn::Error::new(span, format!("code is nested more than {MAX_NESTING} levels deep, which is the limit")))
-    } else if chain > MAX_CHAIN {
-        Err(syn::Error::new(
-            span,
-            format!("one expression chains more than {MAX_CHAIN} operations, which is the limit"),
-        ))
-    } else {
-        Ok(())
-    }
+    let excess = match () {
+        _ if nesting > MAX_NESTING => format!("code is nested more than {MAX_NESTING} levels deep"),
+        _ if chain > MAX_CHAIN => format!("one expression chains more than {MAX_CHAIN} operations"),
+        _ => return Ok(()),
+    };
+    Err(syn::Error::new(span, format!("{excess}, which is the limit")))
 }

@@ -3,6 +3,8 @@
 use syn::parse::ParseStream;
 use syn::{Expr, Macro, Pat, Token};
 
+use crate::base::text::is_one_of;
+
 /// Macros that take expressions separated by commas; a format string and `name = value` may be among them.
 const EXPRESSION_LISTS: &str = "vec format format_args write writeln print println eprint eprintln dbg panic todo \
     unimplemented unreachable assert assert_eq assert_ne debug_assert debug_assert_eq debug_assert_ne try \
@@ -45,7 +47,7 @@ pub fn macro_kind_of(name: &str) -> MacroKind {
         (PROPERTY_TESTS, MacroKind::PropertyTests),
         (TRANSPARENT, MacroKind::Transparent),
     ];
-    let known = kinds.into_iter().find(|(names, _)| names.split(' ').any(|known| known == name));
+    let known = kinds.into_iter().find(|(names, _)| is_one_of(name, names));
     known.map_or(MacroKind::Unknown, |(_, kind)| kind)
 }
 

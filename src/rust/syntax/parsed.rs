@@ -1,7 +1,6 @@
 //! A parsed file, and the way from its spans back to bytes, lines and columns.
 
 use std::cell::OnceCell;
-use std::fmt;
 use std::ops::Range;
 
 use proc_macro2::TokenStream;
@@ -10,18 +9,17 @@ use syn::spanned::Spanned;
 use super::editions;
 use super::fragments::Fragments;
 use super::limits::{MAX_BYTES, check_depth};
-use crate::base::text::BYTE_ORDER_MARK;
+use crate::base::text::{BYTE_ORDER_MARK, LineNumbers};
 
 /// Spans belong to the thread that parsed them, so this stays on it.
 pub struct Parsed {
     pub file: syn::File,
     pub(super) fragments: OnceCell<Fragments>,
-    line_starts: Vec<usize>,
-    /// For each character wider than a byte: where it ends, and the extra bytes in the file up to there.
-    wide_characters: Vec<(usize, usize)>,
+    lines: LineNumbers,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("line {line}, column {column}: {message}")]
 pub struct ParseError {
     /// From 1.
     pub line: usize,
@@ -29,22 +27,13 @@ pub struct ParseError {
     pub message: String,
 }
 
-impl fmt::Display for ParseError {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "line {}, column {}: {}", self.line, self.column, self.message)
-    }
-}
-
-impl std::error::Error for ParseError {}
-
 impl ParseError {
     fn new(text: &str, error: syn::Error) -> ParseError {
         let bytes = error.span().byte_range();
         // An error without a span is about the end of the file.
         let before = if bytes.end == 0 { text.trim_end() } else { &text[..text.floor_char_boundary(bytes.start)] };
-        let lines = || before.trim_start_matches(BYTE_ORDER_MARK).split('\n');
-        let column = lines().next_back().map_or(0, |line| line.chars().count()) + 1;
-        ParseError { line: lines().count(), column, message: error.to_string() }
+        let (line, column) = LineNumbers::of(text).position(before.len());
+        ParseError { line, column, message: error.to_string() }
     }
 }
 
@@ -59,14 +48,7 @@ pub fn parse(text: &str) -> Result<Parsed, ParseError> {
     let blanked = " ".repeat(preamble) + &text[preamble..];
     let file = parse_file(&blanked).map_err(|error| ParseError::new(text, error))?;
 
-    let first = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len_utf8() } else { 0 };
-    let line_starts = std::iter::once(first).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
-    let mut extra: usize = 0;
-    let wide_characters = text.char_indices().filter(|(_, character)| !character.is_ascii()).map(|(at, character)| {
-        extra += character.len_utf8() - 1;
-        (at + character.len_utf8(), extra)
-    });
-    Ok(Parsed { file, fragments: OnceCell::new(), line_starts, wide_characters: wide_characters.collect() })
+    Ok(Parsed { file, fragments: OnceCell::new(), lines: LineNumbers::of(text) })
 }
 
 fn parse_file(code: &str) -> syn::Result<syn::File> {
@@ -95,13 +77,6 @@ impl Parsed {
 
     /// The line and the column, in characters, of a byte. Both count from 1, and a byte order mark takes no column.
     pub fn position(&self, byte: usize) -> (usize, usize) {
-        let line = self.line_starts.partition_point(|&start| start <= byte).max(1);
-        let start = self.line_starts[line - 1];
-        (line, self.characters_before(byte.max(start)) - self.characters_before(start) + 1)
-    }
-
-    fn characters_before(&self, byte: usize) -> usize {
-        let passed = self.wide_characters.partition_point(|&(end, _)| end <= byte);
-        byte - passed.checked_sub(1).map_or(0, |last| self.wide_characters[last].1)
+        self.lines.position(byte)
     }
 }

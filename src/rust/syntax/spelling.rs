@@ -19,3 +19,8 @@ pub fn spelled(node: impl ToTokens) -> String {
     ];
     TIGHTER.iter().fold(node.to_token_stream().to_string(), |text, (loose, tight)| text.replace(loose, tight))
 }
+
+/// The tokens with a blank between any two.
+pub fn token_text(node: impl ToTokens) -> String {
+    node.to_token_stream().to_string()
+}

@@ -1,5 +1,7 @@
 //! Questions about bare tokens, for code that cannot wait for a syntax tree.
 
+use std::ops::Range;
+
 use proc_macro2::{Delimiter, Group, Spacing, TokenStream, TokenTree};
 
 /// Whether the token is any one character of `marks`.
@@ -11,7 +13,7 @@ pub(super) fn is_mark_at(tokens: &[TokenTree], at: usize, marks: &str) -> bool {
     tokens.get(at).is_some_and(|token| is_mark(token, marks))
 }
 
-pub(super) fn is_arrow_at(tokens: &[TokenTree], at: usize) -> bool {
+pub fn is_arrow_at(tokens: &[TokenTree], at: usize) -> bool {
     is_mark_at(tokens, at, "=") && is_joint(&tokens[at]) && is_mark_at(tokens, at + 1, ">")
 }
 
@@ -42,4 +44,14 @@ pub(super) fn refilled(group: &Group, inner: TokenStream) -> Group {
     let mut rebuilt = Group::new(group.delimiter(), inner);
     rebuilt.set_span(group.span());
     rebuilt
+}
+
+/// The bytes of the literals at any depth, in order.
+pub fn literal_ranges(tokens: TokenStream) -> Vec<Range<usize>> {
+    let ranges = tokens.into_iter().flat_map(|token| match token {
+        TokenTree::Group(group) => literal_ranges(group.stream()),
+        TokenTree::Literal(literal) => vec![literal.span().byte_range()],
+        _ => Vec::new(),
+    });
+    ranges.collect()
 }

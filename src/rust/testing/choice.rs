@@ -21,12 +21,8 @@ pub struct Choice<'a> {
 impl<'a> Choice<'a> {
     pub fn new(subject: &Subject<'a>) -> Choice<'a> {
         let Subject { project, cargo, options, .. } = *subject;
-        Choice {
-            project,
-            cargo,
-            patterns: &options.tests,
-            unmatched: options.tests.iter().map(String::as_str).collect(),
-        }
+        let unmatched = options.tests.iter().map(String::as_str).collect();
+        Choice { project, cargo, patterns: &options.tests, unmatched }
     }
 
     pub fn keep(&mut self, mut tests: Vec<RustTest>) -> Vec<RustTest> {

@@ -3,6 +3,7 @@
 use camino::Utf8PathBuf;
 
 use super::Subject;
+use crate::base::text::contains_any;
 use crate::engine::inputs::ProjectInputs;
 use crate::rust::project::SourceFile;
 
@@ -20,7 +21,7 @@ pub fn inputs(subject: &Subject) -> ProjectInputs {
         ),
         outside_files: sources.iter().flat_map(|source| named_outside(subject, source)).map(Into::into).collect(),
         sources: instrumented.map(|source| source.path.clone()).collect(),
-        reads_git: sources.iter().any(|source| SIGNS_OF_GIT.iter().any(|sign| source.text.contains(sign))),
+        reads_git: sources.iter().any(|source| contains_any(&source.text, &SIGNS_OF_GIT)),
     }
 }
 

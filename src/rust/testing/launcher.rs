@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 use std::fs;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
+use parking_lot::Mutex;
 
 use crate::base::config::RunOptions;
 use crate::base::model::{Reason, WorkerIndex};
@@ -120,15 +121,14 @@ impl<'a> Launcher<'a> {
         let is_endless_control = run.result == RunResult::TimedOut && conditions.usual.is_none();
         let Some(server) = server.filter(|_| !holds_many && !is_endless_control) else { return Ok(run) };
         let key = (server, arguments.last().unwrap_or(&binary.name).clone());
-        let passes = || self.passed_in_forks.lock().unwrap_or_else(PoisonError::into_inner);
-        let can_pass = run.passed() || passes().contains(&key) || {
+        let can_pass = run.passed() || self.passed_in_forks.lock().contains(&key) || {
             let (unchanged, its_server) = self.run_once(index, tests, Mode::Unchanged, conditions)?;
             unchanged.passed() && its_server == Some(server)
         };
         if !can_pass {
             return Ok(self.run_once(index, tests, mode, Conditions { may_fork: false, ..conditions })?.0);
         }
-        passes().insert(key);
+        self.passed_in_forks.lock().insert(key);
         Ok(run)
     }
 
@@ -173,7 +173,7 @@ impl<'a> Launcher<'a> {
         work: impl FnOnce(&mut Worker, &mut Record) -> Result<T>,
     ) -> Result<T> {
         self.runner.with_worker(index, |worker| {
-            let mut slot = self.records[index.0].lock().unwrap_or_else(PoisonError::into_inner);
+            let mut slot = self.records[index.0].lock();
             if slot.is_none() {
                 let path = self.sandbox.scratch().join(format!("record{}", index.0));
                 fs::write(builds_file(&path), "")?;
@@ -206,12 +206,7 @@ impl<'a> Launcher<'a> {
         if binary.harness == Harness::MergedDoctests {
             job.set("RUST_TEST_THREADS", "1");
         }
-        let asked = binary
-            .environment
-            .get("RUST_MIN_STACK")
-            .cloned()
-            .flatten()
-            .or_else(|| std::env::var("RUST_MIN_STACK").ok());
+        let asked = job.variable("RUST_MIN_STACK");
         let stack = asked.and_then(|bytes| bytes.parse().ok()).unwrap_or(THREAD_STACK);
         job.set("RUST_MIN_STACK", needs.scaled(stack.saturating_mul(4)));
         if conditions.terse {
@@ -223,9 +218,8 @@ impl<'a> Launcher<'a> {
 
 /// Only a panic prints less. A backtrace that the code captures stays as the user has it.
 fn print_no_backtraces(job: &mut Job) {
-    let inherited = |name: &str| job.environment.get(name).cloned().unwrap_or_else(|| std::env::var(name).ok());
-    if let Some(setting) = inherited("RUST_BACKTRACE") {
-        job.set("RUST_LIB_BACKTRACE", inherited("RUST_LIB_BACKTRACE").unwrap_or(setting));
+    if let Some(setting) = job.variable("RUST_BACKTRACE") {
+        job.set("RUST_LIB_BACKTRACE", job.variable("RUST_LIB_BACKTRACE").unwrap_or(setting));
         job.set("RUST_BACKTRACE", "0");
     }
 }

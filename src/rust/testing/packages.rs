@@ -1,9 +1,10 @@
 //! Which members have to be built and tested, for the result to be that of `cargo test --workspace`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeSet, HashMap};
 
 use anyhow::{Result, ensure};
 use cargo_metadata::Target;
+use itertools::Itertools;
 
 use super::Subject;
 use crate::system::process::Supervisor;
@@ -79,10 +80,8 @@ fn nodes(tree: &str) -> Vec<Node<'_>> {
 
 /// A package has several sets of features if it is built both for the host and for the target.
 fn has_same_features(part: &[Node], whole: &[Node]) -> bool {
-    fn by_package<'a>(nodes: &[Node<'a>]) -> BTreeMap<&'a str, BTreeSet<&'a str>> {
-        let mut features: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
-        nodes.iter().for_each(|node| _ = features.entry(node.package).or_default().insert(node.features));
-        features
+    fn by_package<'a>(nodes: &[Node<'a>]) -> HashMap<&'a str, BTreeSet<&'a str>> {
+        nodes.iter().map(|node| (node.package, node.features)).into_grouping_map().collect()
     }
     let whole = by_package(whole);
     by_package(part).iter().all(|(package, features)| whole.get(package) == Some(features))

@@ -13,10 +13,8 @@ const LONGEST_SUMMARY: usize = 120;
 /// Also for Python's `2.0` and `2.0.1.post1`, by their first three numbers.
 pub(super) fn comparable(version: &str) -> Option<Version> {
     let mut numbers = version.split('.').map_while(|part| part.parse::<u64>().ok());
-    version
-        .parse()
-        .ok()
-        .or_else(|| Some(Version::new(numbers.next()?, numbers.next().unwrap_or(0), numbers.next().unwrap_or(0))))
+    let padded = || Some(Version::new(numbers.next()?, numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)));
+    version.parse().ok().or_else(padded)
 }
 
 #[derive(Clone, Debug, Default)]
@@ -77,11 +75,11 @@ impl Advisory {
     }
 
     pub fn finding(self, pinned: &Pinned) -> Finding {
-        let Pinned { name, version, file, .. } = pinned;
+        let (Pinned { name, version, file, .. }, id) = (pinned, &self.id);
         let alias = |prefix: &str| self.names().find(|name| name.starts_with(prefix));
         let url = match self.is_rustsec() {
-            true => format!("https://rustsec.org/advisories/{}.html", self.id),
-            false => format!("https://osv.dev/vulnerability/{}", self.id),
+            true => format!("https://rustsec.org/advisories/{id}.html"),
+            false => format!("https://osv.dev/vulnerability/{id}"),
         };
         let mut message: String = self.summary.chars().take(LONGEST_SUMMARY).collect();
         if !self.platforms.is_empty() {
@@ -97,11 +95,7 @@ impl Advisory {
                 "informational": self.informational,
             }),
             message,
-            severity: if self.informational.is_some() {
-                Severity::Low
-            } else {
-                self.severity.unwrap_or(Severity::High)
-            },
+            severity: self.informational.as_ref().map_or(self.severity.unwrap_or(Severity::High), |_| Severity::Low),
             file: file.to_string(),
             line: Some(pinned.line),
             advice: match &self.fixed {
@@ -111,12 +105,7 @@ impl Advisory {
                 Some(fixed) => format!(
                     "Move to {fixed} or later: `cargo update {name}@{version}`, after raising the requirement if need be."
                 ),
-                None => {
-                    format!(
-                        "No fixed version is known. Replace the package, or add {} to `accepted_findings`.",
-                        self.id
-                    )
-                }
+                None => format!("No fixed version is known. Replace the package, or add {id} to `accepted_findings`."),
             },
             fingerprint: fingerprint(&[&self.id, name]),
             rule: self.id,

@@ -9,12 +9,13 @@ use std::fs;
 
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
 
 use super::Subject;
 use super::lockfile::{self, Locked, Lockfile};
 use super::manifest::{self, Origin, folder_of};
 use super::tally::Tally;
-use crate::base::model::AdvisoryScan;
+use crate::base::model::{AdvisoryScan, FileScan};
 use crate::python::Python;
 use crate::python::requirements::{self, Requirement};
 use crate::python::syntax;
@@ -59,12 +60,8 @@ impl<'a> Lookup<'a> {
         if let Some(request) = awaited {
             request.finish(&mut tally)?;
         }
-        Ok(AdvisoryScan {
-            clean: tally.close(),
-            packages_checked: tally.scanned,
-            advisories: tally.findings,
-            coverage: tally.coverage,
-        })
+        let FileScan { clean, files_scanned, findings, coverage } = tally.into_file_scan();
+        Ok(AdvisoryScan { clean, packages_checked: files_scanned, advisories: findings, coverage })
     }
 }
 
@@ -83,9 +80,8 @@ fn python_packages(subject: &Subject, python: &Python, tally: &mut Tally) -> Res
         if !manifest::is_read(subject, file, tally) {
             continue;
         }
-        let bytes = fs::read(subject.settings.root.join(file)).map_err(|error| error.to_string());
         let text =
-            bytes.and_then(|bytes| syntax::decode(&bytes)).map_err(|error| format!("cannot read {file}: {error}"));
+            syntax::read(&subject.settings.root.join(file)).map_err(|error| format!("cannot read {file}: {error}"));
         let listed = tally.checked(text.and_then(|text| requirements::read(file, &text)));
         for Requirement { name, pinned, line, is_elsewhere } in listed.unwrap_or_default() {
             if let Some(version) =
@@ -141,13 +137,11 @@ fn note_unlocked(root: &Utf8Path, manifests: &[&Utf8Path], path: &Utf8Path, lock
     for folder in folders.filter(|folder| lockfile::nearest(root, folder).as_deref() == Some(path)) {
         let text = fs::read_to_string(root.join(folder).join(manifest::NAME)).unwrap_or_default();
         let wanted = manifest::dependencies(&text, &root.join(folder)).unwrap_or_default().into_iter();
-        let missing: BTreeSet<String> = wanted
-            .filter(|wanted| wanted.origin == Origin::CratesIo && !wanted.is_offered)
-            .map(|wanted| wanted.package)
-            .filter(|name| !lockfile.packages.iter().any(|locked| locked.name == *name))
-            .collect();
+        let public = wanted.filter(|it| it.origin == Origin::CratesIo && !it.is_offered).map(|it| it.package);
+        let missing =
+            public.filter(|name| !lockfile.packages.iter().any(|it| it.name == *name)).sorted().dedup().join(", ");
         if !missing.is_empty() {
-            tally.not_checked(format!("{path} has no version of {}", Vec::from_iter(missing).join(", ")));
+            tally.not_checked(format!("{path} has no version of {missing}"));
         }
     }
 }

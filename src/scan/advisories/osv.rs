@@ -1,8 +1,7 @@
 //! Turns OSV's records into advisories.
 
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::mpsc::{self, Receiver};
 use std::thread;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde_json::Value;
@@ -44,12 +43,7 @@ impl Request {
 
     /// Waits for the reply, and adds what it says of each package.
     pub fn finish(self, tally: &mut Tally) -> Result<()> {
-        let reply = loop {
-            match self.reply.recv_timeout(Duration::from_millis(50)) {
-                Err(RecvTimeoutError::Timeout) => process::check_interrupt()?,
-                reply => break reply.context("the lookup of advisories ended without an answer")?,
-            }
-        };
+        let reply = process::receive(&self.reply)?.context("the lookup of advisories ended without an answer")?;
         let Some(Reply { listed, records }) = tally.checked(reply) else { return Ok(()) };
         let mut advisory = |id: &String, locked: &Pinned| match &records[id] {
             Ok(record) => record.withdrawn.is_none().then(|| read(record, locked)),

@@ -5,6 +5,7 @@ use std::fs;
 
 use anyhow::{Context, Result, ensure};
 use camino::Utf8Path;
+use itertools::Itertools;
 use jiff::Timestamp;
 use semver::{Comparator, Op, Prerelease, Version, VersionReq};
 use serde::Deserialize;
@@ -22,17 +23,11 @@ pub(super) struct Database {
     broken: Vec<(String, String, String)>,
 }
 
-struct Entry {
-    header: Header,
-    patched: Vec<VersionReq>,
-    unaffected: Vec<VersionReq>,
-    platforms: Vec<String>,
-}
-
 /// Fields that are not listed are ignored, so a newer format still reads.
 #[derive(Deserialize)]
-struct Document {
-    advisory: Header,
+struct Entry {
+    #[serde(rename = "advisory")]
+    header: Header,
     versions: Versions,
     #[serde(default)]
     affected: Affected,
@@ -60,12 +55,11 @@ struct Header {
     aliases: Vec<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default)]
 struct Versions {
-    #[serde(default)]
-    patched: Vec<String>,
-    #[serde(default)]
-    unaffected: Vec<String>,
+    patched: Vec<VersionReq>,
+    unaffected: Vec<VersionReq>,
 }
 
 impl Database {
@@ -100,15 +94,10 @@ impl Database {
                 tally.not_checked(format!("advisory {file} for {package} cannot be read: {cause}"));
             }
         }
-        for Entry { header, .. } in self.by_package.values().flatten() {
-            if header.cvss.as_deref().is_some_and(|vector| cvss_severity(vector).is_none()) {
-                tally
-                    .coverage
-                    .notes
-                    .push(format!("{} has a severity in an unknown format, and counts as HIGH", header.id));
-            }
-        }
-        tally.coverage.notes[1..].sort();
+        let headers = self.by_package.values().flatten().map(|entry| &entry.header);
+        let unrated = headers.filter(|it| it.cvss.as_deref().is_some_and(|vector| cvss_severity(vector).is_none()));
+        let notes = unrated.map(|it| format!("{} has a severity in an unknown format, and counts as HIGH", it.id));
+        tally.coverage.notes.extend(notes.sorted());
         for pinned in packages {
             let entries = self.by_package.get(&pinned.name).into_iter().flatten();
             let advisories = entries.filter_map(|entry| entry.advisory_for(&comparable(&pinned.version)?));
@@ -123,11 +112,8 @@ impl Database {
             format!("{}T00:00Z", entry.header.date.as_ref()?.to_string().trim_matches('"')).parse().ok()
         };
         let age = entries().filter_map(date).max().map_or("age unknown".to_owned(), |newest: Timestamp| {
-            format!(
-                "the newest is from {}, {} days old",
-                newest.strftime("%F"),
-                now.duration_since(newest).as_hours() / 24
-            )
+            let days = now.duration_since(newest).as_hours() / 24;
+            format!("the newest is from {}, {days} days old", newest.strftime("%F"))
         });
         format!("local advisories: {}; {age}", entries().count())
     }
@@ -138,40 +124,23 @@ impl Entry {
     fn parse(text: &str) -> Result<Entry, String> {
         let fenced = text.split_once("```toml").and_then(|(_, rest)| rest.split_once("\n```"));
         let (front, prose) = fenced.unwrap_or((text, ""));
-        let Document { advisory: mut header, versions, affected } =
-            toml::from_str(front.trim()).map_err(|error| error.message().to_owned())?;
-        header.title =
-            header.title.or_else(|| Some(prose.lines().find_map(|line| line.strip_prefix("# "))?.to_owned()));
-        let ranges = |written: &[String]| -> Result<Vec<VersionReq>, String> {
-            written
-                .iter()
-                .map(|range| range.parse().map_err(|error| format!("version range `{range}`: {error}")))
-                .collect()
-        };
-        let platforms = [affected.os, affected.arch].concat();
-        Ok(Entry { header, patched: ranges(&versions.patched)?, unaffected: ranges(&versions.unaffected)?, platforms })
+        let mut entry: Entry = toml::from_str(front.trim()).map_err(|error| error.message().to_owned())?;
+        let heading = prose.lines().find_map(|line| line.strip_prefix("# "));
+        entry.header.title = entry.header.title.or(heading.map(str::to_owned));
+        Ok(entry)
     }
 
     fn advisory_for(&self, version: &Version) -> Option<Advisory> {
-        let Entry { header, patched, unaffected, platforms } = self;
+        let Entry { header, versions: Versions { patched, unaffected }, affected } = self;
         let is_elsewhere = header.source.as_ref().is_some_and(|source| !source.contains("crates.io"));
-        if header.withdrawn.is_some()
-            || is_elsewhere
-            || patched.iter().chain(unaffected).any(|range| holds(range, version))
-        {
+        let is_safe = patched.iter().chain(unaffected).any(|range| holds(range, version));
+        if header.withdrawn.is_some() || is_elsewhere || is_safe {
             return None;
         }
-        let starts = patched
-            .iter()
-            .flat_map(|range| &range.comparators)
-            .filter(|bound| !matches!(bound.op, Op::Less | Op::LessEq));
-        let first = |bound: &Comparator| Version {
-            pre: bound.pre.clone(),
-            ..Version::new(
-                bound.major,
-                bound.minor.unwrap_or(0),
-                bound.patch.unwrap_or(0).saturating_add((bound.op == Op::Greater).into()),
-            )
+        let starts = patched.iter().flat_map(|it| &it.comparators).filter(|it| !matches!(it.op, Op::Less | Op::LessEq));
+        let first = |bound: &Comparator| {
+            let patch = bound.patch.unwrap_or(0).saturating_add((bound.op == Op::Greater).into());
+            Version { pre: bound.pre.clone(), ..Version::new(bound.major, bound.minor.unwrap_or(0), patch) }
         };
         Some(Advisory {
             id: header.id.clone(),
@@ -179,7 +148,7 @@ impl Entry {
             summary: header.title.clone().unwrap_or_else(|| header.id.clone()),
             severity: header.cvss.as_deref().and_then(cvss_severity),
             informational: header.informational.clone(),
-            platforms: platforms.clone(),
+            platforms: [&affected.os[..], &affected.arch].concat(),
             fixed: starts.map(first).filter(|fixed| fixed > version).min(),
         })
     }

@@ -5,9 +5,9 @@ use std::ops::Range;
 use syn::{Block, Expr, Macro, Pat, Stmt};
 
 use super::context::{Context, Fault, Hit, Kind, ends_in};
+use crate::base::text::is_one_of;
 use crate::rust::names::last_name;
 use crate::rust::syntax::{expression_attributes, macro_arguments, macro_name};
-use crate::scan::is_one_of;
 
 const HANDLE_IT: &str =
     "Return the error with `?` or handle it. If it cannot matter, add the comment `deployproof: allow`.";
@@ -154,11 +154,8 @@ pub(super) fn check_reachability(context: &mut Context, block: &Block) {
         && let Some(dead) = statements.next()
     {
         let Range { start: at, end } = context.parsed.statement_range(dead);
-        context.hits.push(Hit {
-            kind: Kind::Flow(&UNREACHABLE),
-            at,
-            extent: context.parsed.statement_range(exit).start..end,
-        });
+        let extent = context.parsed.statement_range(exit).start..end;
+        context.hits.push(Hit { kind: Kind::Flow(&UNREACHABLE), at, extent });
     }
 }
 

@@ -4,9 +4,9 @@ use syn::{BinOp, Expr, ExprCall, ExprMethodCall, Lit, Macro, Stmt};
 
 use super::context::{Context, crate_of, ends_in};
 use super::facts::{Facts, Input};
+use crate::base::text::{contains_any, is_one_of};
 use crate::rust::names::last_name;
 use crate::rust::syntax::{macro_arguments, macro_name};
-use crate::scan::is_one_of;
 
 /// A function with one of these in its name is trusted to make its input harmless.
 const CLEANERS: [&str; 7] = ["sanitiz", "sanitis", "escape", "quote", "encode", "validate", "clean"];
@@ -167,7 +167,7 @@ impl Context<'_> {
 }
 
 fn is_cleaner(name: &str) -> bool {
-    CLEANERS.iter().any(|cleaner| name.contains(cleaner)) && !name.contains("unescape") && !name.contains("unquote")
+    contains_any(name, &CLEANERS) && !name.contains("unescape") && !name.contains("unquote")
 }
 
 /// `MockStore`, and not `Mockingbird`.

@@ -6,9 +6,9 @@ use syn::{Attribute, Expr, ExprCall, ItemUse, Macro, Meta, UseTree};
 
 use super::context::{Context, Hit, Kind, crate_of, ends_in, variable};
 use super::inference::is_mock_type;
+use crate::base::text::is_one_of;
 use crate::rust::names::{last_name, segments};
 use crate::rust::syntax::macro_name;
-use crate::scan::is_one_of;
 
 const LIBRARIES: &str = "mockall mockall_double mockito wiremock httpmock faux unimock mocktopus";
 const ATTRIBUTES: &str = "automock double unimock mockable";

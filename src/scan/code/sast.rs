@@ -9,8 +9,8 @@ use super::facts::{Facts, Input};
 use super::sast_rules::*;
 use crate::base::model::Severity;
 use crate::base::secret::name_words;
+use crate::base::text::is_one_of;
 use crate::rust::syntax::macro_arguments;
-use crate::scan::is_one_of;
 
 const SHELLS: &str = "sh bash zsh dash ksh fish cmd powershell pwsh";
 const QUERIES: &str = "query query_as query_scalar query_one query_opt query_row query_map query_drop raw_sql \

@@ -27,10 +27,9 @@ pub(super) const SHELL: Rule = Rule {
     id: "DP-SAST-003",
     name: "Shell Invocation",
     severity: Severity::High,
-    cwe: "CWE-78",
-    owasp: "A03:2021-Injection",
     description: "a command is run through a shell",
     advice: "Run the program itself with `Command::new`.",
+    ..SHELL_INJECTION
 };
 
 pub(super) const UNCHECKED_DATA: Rule = Rule {

@@ -7,7 +7,7 @@ fn findings(path: &str, text: &str, changed: Lines) -> Vec<String> {
     let mut tallies = FileTallies::new(&settings);
     tallies.scan(&Source::new(path.into(), text), &changed);
     assert_eq!(tallies.sast.coverage.skipped, [], "{text}");
-    let risks = tallies.sast.findings.iter().map(|found| format!("{} {}", &found.rule[8..], found.severity.name()));
+    let risks = tallies.sast.findings.iter().map(|found| format!("{} {}", &found.rule[8..], found.severity));
     let mocks = tallies.mocks.findings.iter().map(|found| found.rule.clone());
     risks.chain(mocks).chain(tallies.control_flow.findings.iter().map(|found| found.rule.clone())).collect()
 }

@@ -9,9 +9,9 @@ use syn::{Attribute, BinOp, Block, Expr, FnArg, Lit, Pat, ReturnType, Signature}
 use super::context::{Context, Declared, Function, Hit, variable};
 use super::facts::{Facts, Input};
 use super::{control_flow, mocks, sast};
+use crate::base::text::{contains_any, is_one_of};
 use crate::rust::names::last_name;
 use crate::rust::syntax::{self, Item, ItemKind, Parsed, macro_arguments};
-use crate::scan::is_one_of;
 use crate::scan::source::Source;
 
 const SCRIPT_ENGINES: [&str; 7] = ["rhai::", "mlua::", "rlua::", "boa_engine::", "rquickjs::", "pyo3::", "deno_core::"];
@@ -21,7 +21,7 @@ const REQUESTS: &str = "HttpRequest Request Multipart HeaderMap Uri TcpStream";
 const ROUTES: &str = "get post put delete patch route handler";
 
 pub(super) fn hits(source: &Source, parsed: &Parsed) -> Vec<Hit> {
-    let uses_script_engine = SCRIPT_ENGINES.iter().any(|engine| source.text.contains(engine));
+    let uses_script_engine = contains_any(source.text, &SCRIPT_ENGINES);
     let mut declared = Declared { uses_script_engine, ..Declared::default() };
     declared.visit_file(&parsed.file);
     let in_test = is_test_file(source.path);

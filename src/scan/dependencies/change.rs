@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
 use semver::{Version, VersionReq};
 
 use crate::base::config::Settings;
@@ -80,9 +81,7 @@ pub(super) fn newcomers(subject: &Subject, tally: &mut Tally) -> Result<Vec<Newc
     for (path, added) in &lockfiles {
         change.add_lockfile(path, added)?;
     }
-    let mut newcomers: Vec<Newcomer> = change.newcomers.into_values().collect();
-    newcomers.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
-    Ok(newcomers)
+    Ok(change.newcomers.into_values().sorted_by_key(|it| (it.file.clone(), it.line)).collect())
 }
 
 impl Change<'_, '_> {

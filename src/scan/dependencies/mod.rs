@@ -15,7 +15,7 @@ use super::manifest::{Origin, folder_of};
 use super::tally::Tally;
 use super::{OFFLINE, Subject};
 use crate::base::config::Settings;
-use crate::base::model::{DependencyScan, Severity, UnscannedSource};
+use crate::base::model::{DependencyScan, FileScan, Severity, UnscannedSource};
 use crate::python::Python;
 use crate::system::http::index::{self, Answer, Query, Release};
 use crate::system::http::{CargoConfig, Client, Registry, pypi};
@@ -31,12 +31,8 @@ pub(super) fn scan(subject: &Subject, python: Option<&Python>) -> Result<Depende
     let mut configs: Configs = HashMap::new();
     for newcomer in &mut newcomers {
         let load = || CargoConfig::load(&settings.root.join(folder_of(&newcomer.file)));
-        if configs
-            .entry(newcomer.file.clone())
-            .or_insert_with(load)
-            .as_ref()
-            .is_ok_and(|config| config.patches(&newcomer.package))
-        {
+        let config = configs.entry(newcomer.file.clone()).or_insert_with(load);
+        if config.as_ref().is_ok_and(|config| config.patches(&newcomer.package)) {
             newcomer.origin = Origin::Patched;
         }
     }
@@ -75,15 +71,8 @@ pub(super) fn scan(subject: &Subject, python: Option<&Python>) -> Result<Depende
         }
     };
     let unscanned_sources: Vec<UnscannedSource> = private.into_iter().map(unscanned).collect();
-    let clean = tally.close();
-    Ok(DependencyScan {
-        clean,
-        total_scanned: public.len(),
-        findings: tally.findings,
-        unscanned_sources,
-        ok,
-        coverage: tally.coverage,
-    })
+    let FileScan { clean, findings, coverage, .. } = tally.into_file_scan();
+    Ok(DependencyScan { clean, total_scanned: public.len(), findings, unscanned_sources, ok, coverage })
 }
 
 /// One answer for each newcomer, from the index that Cargo would use for it.

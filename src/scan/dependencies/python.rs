@@ -1,13 +1,14 @@
 //! Which packages a change to a Python project brings in, by its requirements and its imports.
 
 use std::collections::{BTreeMap, HashSet};
-use std::{env, fs};
+use std::env;
 
 use anyhow::Result;
 use camino::Utf8Path;
 
 use super::change::Newcomer;
 use crate::base::config::Settings;
+use crate::base::paths::children;
 use crate::python::syntax::{self, Parsed};
 use crate::python::{self, Python, imports, requirements};
 use crate::scan::Subject;
@@ -20,9 +21,7 @@ const INDEX_VARIABLES: [&str; 5] =
 
 pub(super) fn newcomers(subject: &Subject, python: &Python, tally: &mut Tally) -> Result<Vec<Newcomer>> {
     let Subject { settings, scope, .. } = subject;
-    let read = |path: &Utf8Path| {
-        fs::read(settings.root.join(path)).map_err(|it| it.to_string()).and_then(|it| syntax::decode(&it))
-    };
+    let read = |path: &Utf8Path| syntax::read(&settings.root.join(path));
     let lists: Vec<(&Utf8Path, String)> = (python.files()?.iter().filter(|path| requirements::lists_packages(path)))
         .filter_map(|path| Some((path.as_path(), read(path).ok()?)))
         .collect();
@@ -68,13 +67,11 @@ pub(super) fn newcomers(subject: &Subject, python: &Python, tally: &mut Tally) -
 
 /// What the repository or the project's environment could provide an import with.
 fn modules_at_hand(settings: &Settings, python: &Python) -> Result<HashSet<String>> {
-    let inside =
-        |folder: &Utf8Path| folder.read_dir_utf8().into_iter().flatten().flatten().map(|entry| entry.into_path());
     let interpreter = python::interpreter(settings, &settings.current_dir);
     let environment = interpreter.ancestors().nth(2).filter(|_| interpreter.is_absolute());
-    let libraries = environment.into_iter().flat_map(|it| inside(&it.join("lib")).chain([it.join("Lib")]));
+    let libraries = environment.into_iter().flat_map(|it| children(&it.join("lib")).chain([it.join("Lib")]));
     let installed =
-        libraries.flat_map(|it| inside(&it.join("site-packages"))).filter_map(|it| Some(it.file_name()?.to_owned()));
+        libraries.flat_map(|it| children(&it.join("site-packages"))).filter_map(|it| Some(it.file_name()?.to_owned()));
     let own = python.files()?.iter().flat_map(|file| file.iter()).map(str::to_owned);
     Ok(own.chain(installed).filter_map(|name| Some(name.split('.').next()?.to_owned())).collect())
 }

@@ -1,5 +1,6 @@
 //! What the index's answer says about one new dependency.
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use semver::Version;
 use serde_json::json;
@@ -7,23 +8,29 @@ use serde_json::json;
 use super::change::Newcomer;
 use super::lookalike;
 use crate::base::model::{DependencyStatus, Finding, Scanner, Severity};
+use crate::base::text::counted;
 use crate::scan::fingerprint;
 use crate::system::http::Registry;
 use crate::system::http::index::{Answer, Release};
 
 pub(super) const NO_DATES: &str = "the index gives no publication dates, so the age of new crates is unknown";
+const NOT_CHECKED: (&str, Severity) = ("not_checked", Severity::Unknown);
+const MISSING: (&str, Severity) = ("missing_crate", Severity::High);
+const YOUNG: (&str, Severity) = ("young_crate", Severity::Medium);
+const YANKED: (&str, Severity) = ("yanked_version", Severity::Medium);
+const LOOKALIKE: (&str, Severity) = ("lookalike_name", Severity::Medium);
 const YOUNG_DAYS: i64 = 30;
 const READ_IT: &str = "Read its source, build script first, before you build it.";
 
 pub(super) fn of(newcomer: &Newcomer, answer: &Answer, now: Timestamp) -> Vec<Finding> {
     let package = &newcomer.package;
-    let registry = newcomer.registry.name();
+    let registry = newcomer.registry;
     let kind = if newcomer.registry == Registry::PyPi { "package" } else { "crate" };
     let releases = answer.as_ref().ok().and_then(Option::as_deref).unwrap_or_default();
     let dates = || releases.iter().map(|release| release.published.as_ref()?.parse::<Timestamp>().ok());
     let first = dates().flatten().min();
     let age_days: Option<i64> = first.map(|first| now.duration_since(first).as_hours().max(0) / 24);
-    let finding = |rule: &str, severity: Severity, message: String, advice: &str| Finding {
+    let finding = |(rule, severity): (&str, Severity), message: String, advice: &str| Finding {
         details: json!({
             "package": package,
             "import_name": newcomer.key.replace('-', "_"),
@@ -42,12 +49,7 @@ pub(super) fn of(newcomer: &Newcomer, answer: &Answer, now: Timestamp) -> Vec<Fi
         ..Finding::of(Scanner::Dependencies)
     };
     let unknown = |reason: &str| {
-        finding(
-            "not_checked",
-            Severity::Unknown,
-            format!("`{package}` was not checked: {reason}"),
-            &format!("Look it up on {registry}."),
-        )
+        finding(NOT_CHECKED, format!("`{package}` was not checked: {reason}"), &format!("Look it up on {registry}."))
     };
     let meant = lookalike::well_known_near(package).filter(|_| newcomer.is_typed);
 
@@ -57,23 +59,14 @@ pub(super) fn of(newcomer: &Newcomer, answer: &Answer, now: Timestamp) -> Vec<Fi
         (Ok(None), _) => {
             let hint = meant.map(|meant| format!("Did you mean `{meant}`? ")).unwrap_or_default();
             let advice = format!("{hint}Correct the name or remove it: anyone could publish a {kind} under it.");
-            return vec![finding(
-                "missing_crate",
-                Severity::High,
-                format!("`{package}` does not exist on {registry}"),
-                &advice,
-            )];
+            return vec![finding(MISSING, format!("`{package}` does not exist on {registry}"), &advice)];
         }
-        _ if releases.is_empty() => {
-            findings.push(finding("young_crate", Severity::Medium, format!("`{package}` has no release"), READ_IT))
-        }
+        _ if releases.is_empty() => findings.push(finding(YOUNG, format!("`{package}` has no release"), READ_IT)),
         (_, Some(YOUNG_DAYS..)) => {}
         (_, Some(days)) if dates().all(|date| date.is_some()) => {
-            let age = if days == 1 { "1 day".to_owned() } else { format!("{days} days") };
             findings.push(finding(
-                "young_crate",
-                Severity::Medium,
-                format!("`{package}` was first published {age} ago"),
+                YOUNG,
+                format!("`{package}` was first published {} ago", counted(days as usize, "day")),
                 READ_IT,
             ));
         }
@@ -81,17 +74,12 @@ pub(super) fn of(newcomer: &Newcomer, answer: &Answer, now: Timestamp) -> Vec<Fi
     }
     for version in yanked(newcomer, releases) {
         let advice = format!("Choose another version, or run `cargo update {package}`.");
-        let yanked = finding("yanked_version", Severity::Medium, format!("`{package}` {version} was yanked"), &advice);
+        let yanked = finding(YANKED, format!("`{package}` {version} was yanked"), &advice);
         findings.push(Finding { fingerprint: fingerprint(&[&yanked.rule, package, &version.to_string()]), ..yanked });
     }
     findings.extend(meant.map(|meant| {
         let message = format!("`{package}` is one slip away from the well-known `{meant}`");
-        finding(
-            "lookalike_name",
-            Severity::Medium,
-            message,
-            "Check that it is the crate you meant, before you build it.",
-        )
+        finding(LOOKALIKE, message, "Check that it is the crate you meant, before you build it.")
     }));
     findings
 }
@@ -111,11 +99,7 @@ fn yanked(newcomer: &Newcomer, releases: &[Release]) -> Vec<Version> {
     let best = newcomer.requirements.iter().filter_map(|wanted| {
         all.iter().filter(|(version, _)| wanted.matches(version)).max_by_key(|(version, yanked)| (!yanked, version))
     });
-    let mut found: Vec<Version> =
-        locked.chain(best).filter(|(_, yanked)| *yanked).map(|(version, _)| version.clone()).collect();
-    found.sort();
-    found.dedup();
-    found
+    locked.chain(best).filter(|(_, yanked)| *yanked).map(|(version, _)| version.clone()).sorted().dedup().collect()
 }
 
 fn versions(releases: &[Release]) -> impl Iterator<Item = (Version, bool)> {

@@ -7,9 +7,11 @@ use std::ops::Range;
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use git2::{BlameOptions, Signature};
+use itertools::Itertools;
 
 use super::repository::explain;
 use super::{Commit, Repository};
+use crate::base::text::on_one_line;
 
 /// Either part may be empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,7 +28,7 @@ impl Person {
             None if text.trim().contains('@') && !text.trim().starts_with('@') => ("", text),
             None => (text, ""),
         };
-        Person { name: name.split_whitespace().collect::<Vec<&str>>().join(" "), email: email.trim().to_owned() }
+        Person { name: on_one_line(name), email: email.trim().to_owned() }
     }
 
     fn of(signature: &Signature) -> Person {
@@ -91,7 +93,7 @@ impl Repository {
 
     /// The commits that `head` has and `base` lacks, without merges.
     pub fn commits_between(&self, base: Option<Commit>, head: Commit) -> Result<Vec<Commit>> {
-        let commits: Vec<Commit> = self.walk(head, base.as_slice())?.collect::<Result<_, _>>()?;
+        let commits: Vec<Commit> = self.walk(head, base.as_slice())?.try_collect()?;
         Ok(commits.into_iter().filter(|&id| self.git.find_commit(id).is_ok_and(|it| it.parent_count() < 2)).collect())
     }
 

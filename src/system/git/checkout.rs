@@ -63,10 +63,8 @@ impl PrivateCopy {
             entry.flags |= IndexEntryFlag::VALID.bits();
             index.add(&entry)?;
         }
-        self.git
-            .config()?
-            .open_level(git2::ConfigLevel::Local)?
-            .set_str(filters::ORIGINAL, original.root().as_str())?;
+        let mut config = self.git.config()?.open_level(git2::ConfigLevel::Local)?;
+        config.set_str(filters::ORIGINAL, original.root().as_str())?;
         Ok(index.write()?)
     }
 
@@ -82,9 +80,7 @@ impl PrivateCopy {
                 self.git.merge_commits(&joined, &other, Some(MergeOptions::new().file_favor(FileFavor::Union)))?;
             // What cannot be merged line by line is left out, and so counts as new.
             let conflicts: Vec<git2::IndexConflict> = index.conflicts()?.collect::<Result<_, git2::Error>>()?;
-            for entry in
-                conflicts.into_iter().flat_map(|conflict| [conflict.ancestor, conflict.our, conflict.their]).flatten()
-            {
+            for entry in conflicts.into_iter().flat_map(|it| [it.ancestor, it.our, it.their]).flatten() {
                 index.remove_path(String::from_utf8_lossy(&entry.path).as_ref().as_ref())?;
             }
             joined = self.merge_commit(index.write_tree_to(&self.git)?, [&joined, &other])?;

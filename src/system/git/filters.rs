@@ -26,11 +26,9 @@ pub(super) enum Filter {
 }
 
 pub(super) fn filter_of(git: &git2::Repository, path: &Path) -> Option<Filter> {
-    let value = |attribute: &str| match AttrValue::from_string(
-        git.get_attr(path, attribute, AttrCheckFlags::default()).ok()?,
-    ) {
-        AttrValue::String(value) => Some(value),
-        _ => None,
+    let value = |attribute: &str| {
+        let found = AttrValue::from_string(git.get_attr(path, attribute, AttrCheckFlags::default()).ok()?);
+        if let AttrValue::String(value) = found { Some(value) } else { None }
     };
     match value("filter") {
         Some("lfs") => Some(Filter::Lfs),

@@ -51,7 +51,7 @@ impl Repository {
 
     /// The files of `commit` that none of its parents has with the same content.
     pub fn written_by(&self, commit: Commit) -> Result<Vec<FileVersion>> {
-        let mut files: Vec<FileVersion> = Vec::new();
+        let mut files = Vec::new();
         let found = self.collect_unshared("".into(), self.tree_of(commit)?, self.parent_trees(commit)?, &mut files);
         found.map_err(|error| unreadable(error, commit))?;
         Ok(files)
@@ -59,7 +59,7 @@ impl Repository {
 
     /// The files of its parents that `commit` changed, moved or deleted.
     pub fn replaced_by(&self, commit: Commit) -> Result<Vec<FileVersion>> {
-        let mut files: Vec<FileVersion> = Vec::new();
+        let mut files = Vec::new();
         for parent in self.parent_trees(commit)? {
             let found = self.collect_unshared("".into(), parent, vec![self.tree_of(commit)?], &mut files);
             found.map_err(|error| unreadable(error, commit))?;

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, anyhow, ensure};
+use itertools::Itertools;
 
 use super::{Commit, Repository};
 
@@ -71,9 +72,8 @@ impl Repository {
         if !self.is_partial() {
             return String::new();
         }
-        let commands: Vec<String> =
-            [&tip].into_iter().chain(bases).map(|id| format!("`git diff --stat {id}`")).collect();
-        format!(" (this partial clone may lack files; fetch them with {})", commands.join(" and "))
+        let commands = [&tip].into_iter().chain(bases).map(|id| format!("`git diff --stat {id}`")).join(" and ");
+        format!(" (this partial clone may lack files; fetch them with {commands})")
     }
 
     pub(super) fn range(&self, tip: Commit, bases: &[Commit]) -> Result<BTreeSet<Commit>> {

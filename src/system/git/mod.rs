@@ -15,6 +15,7 @@ mod working_tree;
 
 pub use blame::Person;
 pub use checkout::PrivateCopy;
+pub use command::REPOSITORY_VARIABLES;
 pub use history::{Authorship, FileVersion};
 pub use hooks::HooksFolder;
 pub use incomplete::fetch_history;

@@ -6,6 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use git2::{ConfigLevel, Repository, RepositoryOpenFlags};
+use itertools::Itertools;
 
 use crate::base::secret;
 
@@ -117,7 +118,7 @@ fn without_logins(text: &str) -> String {
         let kept = if is_harmless { rest } else { place };
         format!("{scheme}://{}", kept.split('?').next().unwrap_or_default())
     };
-    text.split(' ').map(plain).collect::<Vec<_>>().join(" ")
+    text.split(' ').map(plain).join(" ")
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
 use git2::{Status, StatusOptions};
+use itertools::Itertools;
 
 use super::{Commit, DifferenceKind, Repository};
 
@@ -37,10 +38,8 @@ impl Repository {
         remote: &str,
         updates: &'a [RefUpdate],
     ) -> Result<Vec<(&'a RefUpdate, Option<Outgoing>)>> {
-        let mut refs: Vec<(&RefUpdate, Option<Outgoing>)> = Vec::new();
-        for update in updates {
-            refs.push((update, self.sent_by(remote, update, &[])?));
-        }
+        let mut refs: Vec<_> =
+            updates.iter().map(|it| self.sent_by(remote, it, &[]).map(|sent| (it, sent))).try_collect()?;
         refs.sort_by_key(|(update, outgoing)| {
             let count = outgoing.as_ref().map_or(0, |outgoing| outgoing.commits.len());
             if update.remote_ref.starts_with("refs/tags/") { usize::MAX - count } else { count }

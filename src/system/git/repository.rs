@@ -104,16 +104,8 @@ impl Repository {
 
     /// The content of `path`, from the root, as committed.
     pub fn read_at(&self, commit: Commit, path: &Utf8Path) -> Result<Option<Vec<u8>>> {
-        let entry = match self.tree_of(commit)?.get_path(path.as_std_path()) {
-            Ok(entry) => entry,
-            // A folder that a partial clone has not fetched is "not found" too, but in another class.
-            Err(error) if error.class() == git2::ErrorClass::Tree => return Ok(None),
-            Err(error) => return Err(unreadable(error, commit)),
-        };
-        if entry.kind() != Some(git2::ObjectType::Blob) {
-            return Ok(None);
-        }
-        Ok(Some(self.git.find_blob(entry.id()).map_err(|error| unreadable(error, commit))?.content().to_vec()))
+        let Some(file) = self.file_at(commit, path)? else { return Ok(None) };
+        Ok(Some(self.git.find_blob(file.id).map_err(|error| unreadable(error, commit))?.content().to_vec()))
     }
 }
 

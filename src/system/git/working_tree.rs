@@ -106,6 +106,7 @@ impl Repository {
     pub fn file_at(&self, commit: Commit, path: &Utf8Path) -> Result<Option<CommittedFile>> {
         let entry = match self.tree_of(commit)?.get_path(path.as_std_path()) {
             Ok(entry) => entry,
+            // A folder that a partial clone has not fetched is "not found" too, but in another class.
             Err(error) if error.class() == git2::ErrorClass::Tree => return Ok(None),
             Err(error) => return Err(unreadable(error, commit)),
         };

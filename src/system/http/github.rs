@@ -60,12 +60,10 @@ impl PullRequest<'_> {
             let (text, _) = self.call(Method::GET, &format!("{api}/user"), None).ok()?;
             serde_json::from_str::<User>(&text).ok()
         });
+        let is_me = |user: &User| me.as_ref().map_or(user.kind == "Bot", |me| me.login == user.login);
         let is_ours = |comment: &Comment| {
             comment.body.as_ref().is_some_and(|body| body.starts_with(marker))
-                && comment
-                    .user
-                    .as_ref()
-                    .is_some_and(|user| me.as_ref().map_or(user.kind == "Bot", |me| me.login == user.login))
+                && comment.user.as_ref().is_some_and(is_me)
         };
         let mut url = format!("{}?per_page=100", self.comments_url());
         for _ in 0..MOST_PAGES {
@@ -75,11 +73,8 @@ impl PullRequest<'_> {
             if let Some(ours) = comments.iter().find(|comment| is_ours(comment)) {
                 return Ok(Some(ours.id));
             }
-            let next = links
-                .split(',')
-                .find(|link| link.contains("rel=\"next\""))
-                .and_then(|link| link.split(['<', '>']).nth(1));
-            match next {
+            let next = links.split(',').find(|link| link.contains("rel=\"next\""));
+            match next.and_then(|link| link.split(['<', '>']).nth(1)) {
                 None => return Ok(None),
                 // The token goes nowhere else.
                 Some(next) if next.starts_with(&format!("{api}/")) => next.clone_into(&mut url),

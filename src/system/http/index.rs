@@ -1,8 +1,6 @@
 //! Looks crates up in a sparse index, and remembers the answers that found them.
 
 use std::collections::HashMap;
-use std::fs;
-use std::io;
 use std::sync::OnceLock;
 use std::time::Duration;
 
@@ -11,6 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::client::{Client, concurrently, host};
 use crate::base::model::digest;
+use crate::system::sandbox;
 
 const CACHE_LIFE: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
@@ -68,7 +67,7 @@ pub fn look_up(client: &Client, cache: Option<&Utf8Path>, queries: &[Query]) -> 
         }
         if let Some(file) = file.filter(|_| (query.settles)(&releases)) {
             // deployproof: allow (a cache that cannot be written only costs time)
-            remember(&file, &releases).ok();
+            sandbox::save(&file, &releases).ok();
         }
         Ok(Some(releases))
     })
@@ -95,13 +94,7 @@ fn path_of(name: &str) -> String {
 
 fn recall(file: &Utf8Path) -> Option<Vec<Release>> {
     file.metadata().ok()?.modified().ok()?.elapsed().ok().filter(|age| *age < CACHE_LIFE)?;
-    serde_json::from_slice(&fs::read(file).ok()?).ok()
-}
-
-/// A half-written file does not parse, so it needs no atomic swap.
-fn remember(file: &Utf8Path, releases: &[Release]) -> io::Result<()> {
-    fs::create_dir_all(file.parent().unwrap_or(file))?;
-    fs::write(file, serde_json::to_vec(releases)?)
+    sandbox::load(file)
 }
 
 #[test]

@@ -11,18 +11,11 @@ pub mod pypi;
 pub use cargo_config::CargoConfig;
 pub use client::Client;
 
-#[derive(Clone, Copy, PartialEq)]
+/// Each is shown by the name that OSV has for its ecosystem.
+#[derive(Clone, Copy, PartialEq, strum::Display)]
 pub enum Registry {
+    #[strum(to_string = "crates.io")]
     CratesIo,
+    #[strum(to_string = "PyPI")]
     PyPi,
-}
-
-impl Registry {
-    /// OSV calls its ecosystems by these names too.
-    pub fn name(self) -> &'static str {
-        match self {
-            Registry::CratesIo => "crates.io",
-            Registry::PyPi => "PyPI",
-        }
-    }
 }

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::Registry;
 use super::client::{Client, concurrently, host};
+use crate::base::config::variable;
 
 /// The most queries that OSV takes in one request.
 const BATCH: usize = 1000;
@@ -68,7 +69,7 @@ struct Listed {
 }
 
 pub fn look_up(client: Client, packages: &[Pinned]) -> Reply {
-    let address = std::env::var("DEPLOYPROOF_OSV_URL").ok().filter(|address| !address.is_empty());
+    let address = variable("DEPLOYPROOF_OSV_URL");
     let osv = Osv { client, address: address.as_deref().unwrap_or("https://api.osv.dev").trim_end_matches('/').into() };
     let answers = concurrently(&Vec::from_iter(packages.chunks(BATCH)), |batch| match osv.query(batch) {
         Ok(ids) => ids.into_iter().map(Ok).collect(),
@@ -95,7 +96,8 @@ impl Osv {
         while !pending.is_empty() {
             let query = |(place, token): &(usize, Option<String>)| {
                 let Pinned { registry, name, version, .. } = &batch[*place];
-                let mut query = json!({"package": {"name": name, "ecosystem": registry.name()}, "version": version});
+                let mut query =
+                    json!({"package": {"name": name, "ecosystem": registry.to_string()}, "version": version});
                 if let Some(token) = token {
                     query["page_token"] = json!(token);
                 }

@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use super::client::{Client, concurrently, host};
 use super::index::{Answer, Release};
+use crate::base::config::variable;
 
 pub const ADDRESS_VARIABLE: &str = "DEPLOYPROOF_PYPI_URL";
 
@@ -21,7 +22,7 @@ struct File {
 
 /// `names` are normalized.
 pub fn look_up(client: &Client, names: &[&str]) -> Vec<Answer> {
-    let address = std::env::var(ADDRESS_VARIABLE).ok().filter(|address| !address.is_empty());
+    let address = variable(ADDRESS_VARIABLE);
     let address = address.as_deref().unwrap_or("https://pypi.org").trim_end_matches('/');
     let fetch = |name: &str| client.fetch(&format!("{address}/pypi/{name}/json"), None);
     // A wrong address answers 404 too.

@@ -1,10 +1,15 @@
 //! A command to run, and how it ended.
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, PipeReader};
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
+
+use crate::base::text::last_lines;
 
 /// Standard input is empty, and there is no terminal.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -90,6 +95,21 @@ impl Job {
         self.environment.insert(variable.into(), Some(value.to_string()));
     }
 
+    /// The value that the job will see.
+    pub fn variable(&self, name: &str) -> Option<String> {
+        self.environment.get(name).cloned().unwrap_or_else(|| std::env::var(name).ok())
+    }
+
+    /// Sends the output of `command` where the job wants it. The pipe gets all that goes to no file.
+    pub(super) fn connect_output(&self, command: &mut Command) -> io::Result<PipeReader> {
+        let (pipe, writer) = io::pipe()?;
+        match &self.stdout_file {
+            Some(path) => command.stdout(File::create(path)?).stderr(writer),
+            None => command.stdout(writer.try_clone()?).stderr(writer),
+        };
+        Ok(pipe)
+    }
+
     /// For `--verbose`.
     pub fn log(&self, finished: &Finished) {
         let words = || [&self.program].into_iter().chain(&self.arguments).map(String::as_str);
@@ -116,7 +136,13 @@ impl Finished {
 
     /// The last `count` lines of the output.
     pub fn tail(&self, count: usize) -> String {
-        let lines: Vec<&str> = self.output.trim().lines().collect();
-        lines[lines.len().saturating_sub(count)..].join("\n")
+        last_lines(&self.output, count)
     }
+}
+
+/// The standard output of a short command that runs none of the project's code. It fails with what the command said.
+pub fn output_of(command: &mut Command) -> anyhow::Result<Vec<u8>> {
+    let output = command.stdin(Stdio::null()).output()?;
+    anyhow::ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
+    Ok(output.stdout)
 }

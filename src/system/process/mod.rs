@@ -12,7 +12,7 @@ mod supervisor;
 pub mod tests;
 
 pub use forks::server_source as fork_server_source;
-pub use job::{Ending, Finished, Job, Limits};
+pub use job::{Ending, Finished, Job, Limits, output_of};
 pub use os::{can_confine, can_cut_network, hand_over, is_deadlocked_group};
-pub use signals::{check_interrupt, end_with_standard_input, go_on, interrupted, stop_early, watch_signals};
+pub use signals::*;
 pub use supervisor::{SUPERVISOR_ARGUMENT, Supervisor, can_overlay, serve};

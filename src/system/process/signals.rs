@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
@@ -60,4 +61,14 @@ pub fn check_interrupt() -> Result<()> {
         bail!("the run was interrupted");
     }
     Ok(())
+}
+
+/// The next message, or `None` if the sender has gone. A signal ends the wait.
+pub fn receive<T>(receiver: &Receiver<T>) -> Result<Option<T>> {
+    loop {
+        match receiver.recv_timeout(Duration::from_millis(50)) {
+            Err(RecvTimeoutError::Timeout) => check_interrupt()?,
+            received => return Ok(received.ok()),
+        }
+    }
 }

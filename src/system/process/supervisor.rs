@@ -5,9 +5,10 @@
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::process::{Child, ChildStdin, ChildStdout, Command, ExitCode, ExitStatus, Stdio};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use parking_lot::Mutex;
 
 use super::{Finished, Job, os};
 use crate::base::paths;
@@ -38,7 +39,7 @@ pub struct Supervisor {
 
 impl Supervisor {
     pub fn start() -> Result<Supervisor> {
-        let mut live = lock(&LIVE_SUPERVISORS);
+        let mut live = LIVE_SUPERVISORS.lock();
         let live = live.as_mut().context("the run was interrupted")?;
         // Should a supervisor die, its job falls to us.
         os::adopt_orphans();
@@ -55,27 +56,19 @@ impl Supervisor {
     /// Fails if the program cannot be started, if the run is interrupted, or if the supervisor's process dies
     /// meanwhile. A process that has died is replaced, so that later jobs can run.
     pub fn run(&mut self, job: &Job) -> Result<Finished> {
-        ensure!(
-            !job.limits.no_network || os::can_cut_network(),
-            "cannot keep `{}` off the network on this system",
-            job.program
-        );
-        ensure!(
-            job.throwaway.is_empty() || cfg!(target_os = "linux"),
-            "cannot give `{}` an overlay on this system",
-            job.program
-        );
+        let Job { program, folder, limits, throwaway, .. } = job;
+        ensure!(!limits.no_network || os::can_cut_network(), "cannot keep `{program}` off the network on this system");
+        ensure!(throwaway.is_empty() || cfg!(target_os = "linux"), "cannot give `{program}` an overlay on this system");
         if self.process.try_wait()?.is_some() {
             self.restart()?;
         }
-        let mut order = serde_json::to_vec(job)?;
-        order.push(b'\n');
-        let sent = lock(&self.orders).as_mut().is_some_and(|orders| orders.write_all(&order).is_ok());
+        let order = serde_json::to_string(job)? + "\n";
+        let sent = self.orders.lock().as_mut().is_some_and(|orders| orders.write_all(order.as_bytes()).is_ok());
         let Some(finished) = sent.then(|| self.read_reply()).flatten() else {
             let status = self.restart()?;
-            bail!("the process that watched over `{}` died ({status})", job.program);
+            bail!("the process that watched over `{program}` died ({status})");
         };
-        finished.map_err(|cause| anyhow!("cannot run `{}` in {}: {cause}", job.program, job.folder))
+        finished.map_err(|cause| anyhow!("cannot run `{program}` in {folder}: {cause}"))
     }
 
     /// `None` if the output ends first. In unit tests, the test harness prints lines of its own before the replies.
@@ -86,10 +79,10 @@ impl Supervisor {
 
     /// Returns how the old process ended.
     fn restart(&mut self) -> Result<ExitStatus> {
-        lock(&self.orders).take();
+        self.orders.lock().take();
         let status = self.process.wait()?;
         // The lock keeps out a new supervisor, which would look like an orphan.
-        if let Some(live) = &*lock(&LIVE_SUPERVISORS) {
+        if let Some(live) = &*LIVE_SUPERVISORS.lock() {
             os::end_orphans(self.process.id(), &live.iter().map(|supervisor| supervisor.id).collect::<Vec<_>>());
         }
         *self = Supervisor::start()?;
@@ -111,19 +104,15 @@ pub fn can_overlay() -> bool {
 
 impl Drop for Supervisor {
     fn drop(&mut self) {
-        lock(&self.orders).take();
+        self.orders.lock().take();
         self.process.wait().ok();
     }
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 pub(super) fn stop_all() {
-    let live = lock(&LIVE_SUPERVISORS).take();
+    let live = LIVE_SUPERVISORS.lock().take();
     for orders in live.iter().flatten().filter_map(|supervisor| supervisor.orders.upgrade()) {
-        lock(&orders).take();
+        orders.lock().take();
     }
 }
 
@@ -141,9 +130,7 @@ fn answer_orders() -> io::Result<()> {
             Ok(Some(finished)) => Ok(finished),
             Err(error) => Err(error.to_string()),
         };
-        let mut reply = serde_json::to_vec(&finished)?;
-        reply.push(b'\n');
-        io::stdout().write_all(&reply)?;
+        writeln!(io::stdout(), "{}", serde_json::to_string(&finished)?)?;
     }
     Ok(())
 }

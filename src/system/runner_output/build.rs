@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Failure, message, pattern};
+use super::{Failure, message};
+use crate::base::text::regex;
 
 /// What compilers and build tools say when they give up.
 static COMPILER: LazyLock<Regex> = LazyLock::new(|| {
@@ -16,11 +17,11 @@ static COMPILER: LazyLock<Regex> = LazyLock::new(|| {
         r"\bundefined reference to\b|COMPILATION ERROR|\[build failed\]$|^> Compilation failed",
         r"^ImportError while loading conftest|Transform failed with [0-9]+ error",
     ];
-    pattern(&signs.join("|"))
+    regex(&signs.join("|"))
 });
 /// An interpreter that cannot load a file names the place last on a line, a little above the error.
-static PLACE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"([^/\\"\s]+)(?::[0-9]+|", line [0-9]+)$"#));
-static SYNTAX: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[#E ]*(?:Syntax|Indentation|Tab)Error\b"));
+static PLACE: LazyLock<Regex> = LazyLock::new(|| regex(r#"([^/\\"\s]+)(?::[0-9]+|", line [0-9]+)$"#));
+static SYNTAX: LazyLock<Regex> = LazyLock::new(|| regex(r"^[#E ]*(?:Syntax|Indentation|Tab)Error\b"));
 
 /// The message of the build error, if that is all that went wrong. `mutated` holds the names of the mutated files.
 pub fn build_error(output: &str, failures: &[Failure], mutated: &[&str]) -> Option<String> {

@@ -23,11 +23,8 @@ fn failure(case: Node) -> Option<Failure> {
     let said = fault.attribute("message").filter(|said| !said.is_empty());
     let never_ran = said == Some("collection failure");
     let mut path = pytest::path(class);
-    path.extend(if title.split(['[', '(']).next()?.contains(' ') {
-        vec![title.to_owned()]
-    } else {
-        pytest::path(title)
-    });
+    let is_prose = title.split(['[', '(']).next()?.contains(' ');
+    path.extend(if is_prose { vec![title.to_owned()] } else { pytest::path(title) });
     Some(Failure {
         name: if class.is_empty() { title.to_owned() } else { format!("{class}::{title}") },
         message: message(said.filter(|_| !never_ran).or(fault.text()).unwrap_or_default().lines()),

@@ -3,18 +3,20 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use regex::Regex;
 
-use super::{Failure, file_of, message, pattern};
+use super::{Failure, file_of, message};
+use crate::base::text::regex;
 
 /// A verdict in the usual or the terse format, or a stack overflow, which ends the run before any verdict.
 static FAILED: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
+    regex(
         r"^test (.+?)(?: - should panic| - compile fail| - compile)? \.\.\. FAILED|^(.+) --- FAILED$|^thread '(.+)' (?:\([0-9]+\) )?has overflowed its stack",
     )
 });
-static PANIC: LazyLock<Regex> = LazyLock::new(|| pattern(r"^ *thread '(.+)' (?:\([0-9]+\) )?panicked at (.+)$"));
-static EXAMPLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(.+?) - .*\(line ([0-9]+)\)$"));
+static PANIC: LazyLock<Regex> = LazyLock::new(|| regex(r"^ *thread '(.+)' (?:\([0-9]+\) )?panicked at (.+)$"));
+static EXAMPLE: LazyLock<Regex> = LazyLock::new(|| regex(r"^(.+?) - .*\(line ([0-9]+)\)$"));
 
 /// Printed as soon as a test has failed.
 pub const FAILURE_SIGN: &str = " ... FAILED\n";
@@ -64,9 +66,7 @@ pub(super) fn read(output: &str) -> Vec<Failure> {
             }
         }
     }
-    names.sort_unstable();
-    names.dedup();
-    names.into_iter().map(|name| failure(name, said.get(name).copied().unwrap_or_default())).collect()
+    names.into_iter().sorted().dedup().map(|name| failure(name, said.get(name).copied().unwrap_or_default())).collect()
 }
 
 /// A failure, from all that the test printed. Its message starts at the panic, if there is one.

@@ -8,10 +8,12 @@ mod node;
 mod pytest;
 mod tap;
 
-use std::collections::HashSet;
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use regex::Regex;
+
+use crate::base::text::regex;
 
 pub use build::build_error;
 
@@ -37,20 +39,14 @@ pub fn plain(output: &str) -> String {
 /// The failures in plain output, once each. One command may run several runners.
 pub fn failures(output: &str) -> Vec<Failure> {
     let readers = [nextest::read, libtest::read, pytest::read, tap::read, node::read];
-    let mut seen: HashSet<(String, Option<String>)> = HashSet::new();
-    let all = readers.into_iter().flat_map(|read| read(output));
-    all.filter(|failure| seen.insert((failure.name.clone(), failure.file.clone()))).collect()
+    readers.into_iter().flat_map(|read| read(output)).unique_by(|it| (it.name.clone(), it.file.clone())).collect()
 }
 
 /// How many tests passed, if the runner said so.
 pub fn passed(output: &str) -> Option<usize> {
-    static COUNT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)\b([0-9]+) passed\b|^[#ℹ] pass +([0-9]+)$"));
+    static COUNT: LazyLock<Regex> = LazyLock::new(|| regex(r"(?m)\b([0-9]+) passed\b|^[#ℹ] pass +([0-9]+)$"));
     let counts = COUNT.captures_iter(output).filter_map(|found| found.extract::<1>().1[0].parse::<usize>().ok());
     counts.reduce(usize::saturating_add)
-}
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is valid")
 }
 
 fn indent(line: &str) -> usize {
@@ -62,7 +58,7 @@ fn message<'a>(lines: impl IntoIterator<Item = &'a str>) -> String {
     let is_frame = |line: &str| indent(line) >= 2 && line.trim_start().starts_with("at ");
     let lines: Vec<&str> = lines.into_iter().filter(|line| !line.trim().is_empty() && !is_frame(line)).collect();
     let common = lines.iter().map(|line| indent(line)).min().unwrap_or(0);
-    lines.iter().map(|line| line[common..].trim_end()).collect::<Vec<&str>>().join("\n")
+    lines.iter().map(|line| line[common..].trim_end()).join("\n")
 }
 
 /// `src/a.js` of `src/a.js:3:1`.

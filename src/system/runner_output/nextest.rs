@@ -5,17 +5,18 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Failure, libtest, pattern};
+use super::{Failure, libtest};
+use crate::base::text::{contains_any, regex};
 
 static STATUS: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^ *(?:TRY [0-9]+ )?([A-Z][A-Z0-9 +-]*) \[[ >0-9.]+s\] (?:\([^)]*\) )?(\S+) +(\S.*)$"));
+    LazyLock::new(|| regex(r"^ *(?:TRY [0-9]+ )?([A-Z][A-Z0-9 +-]*) \[[ >0-9.]+s\] (?:\([^)]*\) )?(\S+) +(\S.*)$"));
 
 pub(super) fn read(output: &str) -> Vec<Failure> {
     let lines: Vec<&str> = output.lines().collect();
     let mut failures: BTreeMap<(&str, &str), Failure> = BTreeMap::new();
     for (index, line) in lines.iter().enumerate() {
         let Some((_, [status, binary, name])) = STATUS.captures(line).map(|found| found.extract()) else { continue };
-        if ["FAIL", "SIG", "ABORT", "TIMEOUT", "TMT", "SEGV", "ABRT"].iter().any(|word| status.contains(word)) {
+        if contains_any(status, &["FAIL", "SIG", "ABORT", "TIMEOUT", "TMT", "SEGV", "ABRT"]) {
             let is_own = |line: &&&str| !STATUS.is_match(line) && !line.starts_with("──────");
             let said: Vec<&str> = lines[index + 1..].iter().take_while(is_own).copied().collect();
             failures.entry((name, binary)).or_insert_with(|| failure(status, binary, name, &said));

@@ -4,9 +4,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Failure, file_of, indent, message, pattern};
+use super::{Failure, file_of, indent, message};
+use crate::base::text::regex;
 
-static FAILED: LazyLock<Regex> = LazyLock::new(|| pattern(r"^✖ (.+) \([0-9.]+ms\)$"));
+static FAILED: LazyLock<Regex> = LazyLock::new(|| regex(r"^✖ (.+) \([0-9.]+ms\)$"));
 
 /// Reads the list that ends the output, which names only the tests that failed themselves.
 pub(super) fn read(output: &str) -> Vec<Failure> {

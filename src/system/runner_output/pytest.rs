@@ -5,15 +5,16 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Failure, message, pattern};
+use super::{Failure, message};
+use crate::base::text::regex;
 
 /// A line of the short summary, or a verdict under `-v`.
 static FAILED: LazyLock<Regex> = LazyLock::new(|| {
     let id = r"[^ :][^:]*\.(?:py|rst|txt)(?:::[^ \[]+(?:\[.*?\])?)?";
-    pattern(&format!(r"^(?:FAILED|ERROR) (?<id>{id})(?: - (?<said>.*))?$|^(?<verbose>{id}) (?:FAILED|ERROR)\b"))
+    regex(&format!(r"^(?:FAILED|ERROR) (?<id>{id})(?: - (?<said>.*))?$|^(?<verbose>{id}) (?:FAILED|ERROR)\b"))
 });
 static SECTION: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^_+ (?:ERROR (?:at \w+ of|collecting) )?([^_ ].*?|_\w.*?) _+$"));
+    LazyLock::new(|| regex(r"^_+ (?:ERROR (?:at \w+ of|collecting) )?([^_ ].*?|_\w.*?) _+$"));
 
 pub(super) fn read(output: &str) -> Vec<Failure> {
     let sections = sections(output);

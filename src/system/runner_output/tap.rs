@@ -4,11 +4,12 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Failure, file_of, indent, message, pattern};
+use super::{Failure, file_of, indent, message};
+use crate::base::text::regex;
 
 static POINT: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^ *(?<not>not )?ok(?: +(?<number>[0-9]+))?(?: +-)?(?: +(?<title>.*))?$"));
-static DIRECTIVE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)(?:^|\s)#\s*(?:todo|skip)"));
+    LazyLock::new(|| regex(r"^ *(?<not>not )?ok(?: +(?<number>[0-9]+))?(?: +-)?(?: +(?<title>.*))?$"));
+static DIRECTIVE: LazyLock<Regex> = LazyLock::new(|| regex(r"(?i)(?:^|\s)#\s*(?:todo|skip)"));
 
 pub(super) fn read(output: &str) -> Vec<Failure> {
     let lines: Vec<&str> = output.lines().collect();
@@ -62,14 +63,8 @@ fn failure(name: String, details: &[&str]) -> Failure {
         None if is_yaml => message(details[1..].iter().copied()),
         None => message(details.iter().map(|line| line.trim_start().trim_start_matches('#'))),
     };
-    Failure {
-        path: vec![name.clone()],
-        name,
-        message: said,
-        file: field(details, "location").map(|location| file_of(&location)),
-        example_line: None,
-        never_ran: false,
-    }
+    let file = field(details, "location").map(|location| file_of(&location));
+    Failure { path: vec![name.clone()], name, message: said, file, ..Failure::default() }
 }
 
 /// The value of a key at the top of a YAML block.

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use dirs::{cache_dir, config_dir, data_dir, home_dir, runtime_dir, state_dir};
 use serde::{Deserialize, Serialize};
 
 use crate::base::paths;
@@ -32,14 +33,7 @@ impl Access {
 /// The places outside the sandbox where tests are wont to write, for a project at `root` that is copied to `sandbox`.
 pub(super) fn throwaway_folders(root: &Utf8Path, sandbox: &Utf8Path) -> Vec<Utf8PathBuf> {
     let named = ["CARGO_HOME", "RUSTUP_HOME"].map(|variable| std::env::var_os(variable).map(Into::into));
-    let users = [
-        dirs::home_dir(),
-        dirs::cache_dir(),
-        dirs::config_dir(),
-        dirs::data_dir(),
-        dirs::state_dir(),
-        dirs::runtime_dir(),
-    ];
+    let users = [home_dir(), cache_dir(), config_dir(), data_dir(), state_dir(), runtime_dir()];
     let shared =
         ["/tmp".into(), "/var/tmp".into(), "/dev/shm".into(), std::env::temp_dir(), root.into(), sandbox.into()];
     named.into_iter().chain(users).flatten().chain(shared).filter_map(|folder| paths::real(folder).ok()).collect()

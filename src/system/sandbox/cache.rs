@@ -5,13 +5,14 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::removal::remove;
 use super::temp;
 use crate::base::model::{Event, Progress, digest};
-use crate::base::paths;
+use crate::base::paths::{self, children};
 use crate::system::process;
 
 /// The least recently used sandboxes beyond this many are removed.
@@ -54,20 +55,17 @@ pub(super) fn claim(
     // Cargo reports paths with links resolved. The name is short because socket paths under it have a limit.
     let parent = paths::real(&parent)?;
     let folder = parent.join(&digest([root.as_str(), purpose])[..12]);
-    let mut lock = try_lock(&folder)?;
-    if lock.is_none() {
-        progress(Event::Phase { name: "Waiting for another run in this repository".to_owned(), total: None });
-    }
+    let mut waiting = Some(Event::Phase { name: "Waiting for another run in this repository".to_owned(), total: None });
     let lock = loop {
-        if let Some(lock) = lock {
+        if let Some(lock) = try_lock(&folder)? {
             break lock;
         }
+        waiting.take().map(progress);
         process::check_interrupt()?;
         std::thread::sleep(Duration::from_millis(50));
-        lock = try_lock(&folder)?;
     };
     if fs::read_to_string(folder.join(OWNER_FILE)).is_ok_and(|owner| !owner.starts_with(LAYOUT)) {
-        remove(folder.as_std_path())?;
+        remove(&folder)?;
     }
     fs::create_dir_all(&folder).with_context(|| format!("cannot create {folder}"))?;
     crate::base::files::write(folder.join(OWNER_FILE), format!("{LAYOUT}{root}"))?;
@@ -86,17 +84,14 @@ struct Owned {
 
 /// Our sandboxes, the most recently used first.
 fn owned(cache_dir: &Utf8Path) -> Vec<Owned> {
-    let read = |entry: camino::Utf8DirEntry| -> Option<Owned> {
-        let owner = entry.path().join(OWNER_FILE);
+    let read = |folder: Utf8PathBuf| -> Option<Owned> {
+        let owner = folder.join(OWNER_FILE);
         let last_used = owner.metadata().ok()?.modified().ok()?;
         let text = fs::read_to_string(owner).ok()?;
         let root = text.strip_prefix(LAYOUT).unwrap_or(&text).into();
-        Some(Owned { folder: entry.into_path(), root, last_used, is_outdated: !text.starts_with(LAYOUT) })
+        Some(Owned { folder, root, last_used, is_outdated: !text.starts_with(LAYOUT) })
     };
-    let mut found: Vec<Owned> =
-        sandboxes(cache_dir).read_dir_utf8().into_iter().flatten().flatten().filter_map(read).collect();
-    found.sort_by_key(|sandbox| std::cmp::Reverse(sandbox.last_used));
-    found
+    children(&sandboxes(cache_dir)).filter_map(read).sorted_by_key(|it| std::cmp::Reverse(it.last_used)).collect()
 }
 
 /// Removes idle sandboxes that are old, surplus or of a root that is gone, and what killed runs left in the others.
@@ -109,7 +104,7 @@ fn tidy(cache_dir: &Utf8Path) -> Result<()> {
             && let Some(_lock) = try_lock(&sandbox.folder)?
         {
             temp::remove_recorded(&sandbox.folder)?;
-            remove(doomed.as_std_path())?;
+            remove(&doomed)?;
         }
     }
     Ok(())
@@ -125,7 +120,7 @@ pub fn clean(root: &Utf8Path, cache_dir: &Utf8Path, all: bool) -> Result<usize> 
         match try_lock(&sandbox.folder)? {
             Some(_lock) => {
                 temp::remove_recorded(&sandbox.folder)?;
-                remove(sandbox.folder.as_std_path())?;
+                remove(&sandbox.folder)?;
                 removed += 1;
             }
             None if all || sandbox.root == root => busy.push(sandbox.root.into_string()),
@@ -155,6 +150,7 @@ pub fn load<T: DeserializeOwned + Default>(path: &Utf8Path) -> T {
 
 pub fn save(path: &Utf8Path, state: &impl Serialize) -> Result<()> {
     // A half-written file does not parse, so it needs no atomic swap, and ext4 would flush for one.
-    remove(path.as_std_path())?;
+    remove(path)?;
+    path.parent().map(fs::create_dir_all).transpose()?;
     fs::write(path, serde_json::to_vec(state)?).with_context(|| format!("cannot write {path}"))
 }

@@ -44,17 +44,14 @@ pub(super) fn reset(home: &Utf8Path) -> Result<()> {
 
 /// Makes `home` the home of `job`.
 pub(super) fn move_in(home: &Utf8Path, job: &mut Job) {
-    let is_set = |job: &Job, variable: &str| {
-        job.environment.get(variable).map_or_else(|| env::var_os(variable).is_some(), Option::is_some)
-    };
     for (variable, name) in TOOLS {
         let real = dirs::home_dir().map(|users| users.join(name)).filter(|real| !name.is_empty() && real.is_dir());
-        if let Some(real) = real.filter(|_| !is_set(job, variable)) {
+        if let Some(real) = real.filter(|_| job.variable(variable).is_none()) {
             job.set(variable, real.display());
         }
     }
     for (variable, part) in PARTS {
-        if is_set(job, variable) {
+        if job.variable(variable).is_some() {
             job.set(variable, home.join(part));
         }
     }

@@ -153,13 +153,10 @@ pub(super) fn digest_file(path: &Path) -> io::Result<String> {
     let file = File::open(path)?;
     let mut hasher = Sha256::new_with_prefix(format!("{:?}", file.metadata()?.permissions()));
     let mut reader = BufReader::with_capacity(64 * 1024, file);
-    loop {
-        let chunk = reader.fill_buf()?;
+    while let chunk @ [_, ..] = reader.fill_buf()? {
         let length = chunk.len();
-        if length == 0 {
-            return Ok(hex::encode(hasher.finalize()));
-        }
         hasher.update(chunk);
         reader.consume(length);
     }
+    Ok(hex::encode(hasher.finalize()))
 }

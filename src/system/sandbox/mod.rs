@@ -27,10 +27,10 @@ mod worker_dir;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
+use parking_lot::Mutex;
 
 pub use access::Access;
 pub use cache::{clean, ensure_room, load, save};
@@ -77,7 +77,7 @@ impl<'a> Sandbox<'a> {
         // Whatever is here was left by a run that was killed.
         temp::remove_recorded(&folder)?;
         empty_target_tmp(&folder.join("target"))?;
-        remove(scratch.as_std_path())?;
+        remove(&scratch)?;
 
         let stamps_file = folder.join("stamps.json");
         let known: Stamps = load(&stamps_file);
@@ -90,17 +90,8 @@ impl<'a> Sandbox<'a> {
         let linked = linked_data::outside_digests(root, &listing);
         // Last, since only a sandbox that has opened removes it again.
         fs::create_dir(&scratch).with_context(|| format!("cannot create {scratch}"))?;
-        Ok(Sandbox {
-            folder,
-            root: root.to_owned(),
-            listing,
-            build,
-            build_watch: Mutex::default(),
-            linked,
-            temp: Mutex::default(),
-            progress,
-            _lock: lock,
-        })
+        let (root, (build_watch, temp)) = (root.to_owned(), Default::default());
+        Ok(Sandbox { folder, root, listing, build, build_watch, linked, temp, progress, _lock: lock })
     }
 
     /// Gives every copy a `target/debug` that leads to our build, for tests that look for binaries there.
@@ -124,7 +115,7 @@ impl<'a> Sandbox<'a> {
 
     /// Makes the build tree equal to the user's. Files that have not changed keep their times.
     pub fn sync(&self) -> Result<()> {
-        let mut build = lock(&self.build);
+        let mut build = self.build.lock();
         surroundings::link(&self.root, &self.folder.join("build"))?;
         build.sync(&self.listing)?;
         build.save()
@@ -141,7 +132,7 @@ impl<'a> Sandbox<'a> {
     /// After a killed run, `open` empties `CARGO_TARGET_TMPDIR` and the first `sync` puts the tree right.
     pub fn restore_shared(&self) -> Result<()> {
         empty_target_tmp(&self.target_dir())?;
-        let mut watch = lock(&self.build_watch);
+        let mut watch = self.build_watch.lock();
         if watch.changed() {
             self.sync()?;
             watch.cover(vec![self.tree().into()])?;
@@ -194,7 +185,7 @@ impl<'a> Sandbox<'a> {
         unbuilt: impl Fn(&str) -> bool,
         build: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        let mut replica = lock(&self.build);
+        let mut replica = self.build.lock();
         let built = replica.replace_files(texts, unbuilt, &self.listing).and_then(|()| build());
         replica.restore_files(texts.keys(), &self.listing)?;
         replica.save()?;
@@ -221,7 +212,7 @@ impl<'a> Sandbox<'a> {
 
     fn copy(&self, index: usize, mut listing: Listing) -> Result<WorkerDir> {
         let tree = self.tree();
-        let build = lock(&self.build);
+        let build = self.build.lock();
         listing.extend(build.generated()?);
         // The user may go on editing; the build tree holds still.
         for (path, entry) in &mut listing {
@@ -239,7 +230,7 @@ impl<'a> Sandbox<'a> {
     }
 
     fn temp(&self) -> Result<Utf8PathBuf> {
-        let mut temp = lock(&self.temp);
+        let mut temp = self.temp.lock();
         match &*temp {
             Some(folder) => Ok(folder.clone()),
             None => Ok(temp.insert(temp::create(&self.folder)?).clone()),
@@ -247,13 +238,9 @@ impl<'a> Sandbox<'a> {
     }
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Drop for Sandbox<'_> {
     fn drop(&mut self) {
-        if let Err(error) = temp::remove_recorded(&self.folder).and_then(|()| remove(self.scratch().as_std_path())) {
+        if let Err(error) = temp::remove_recorded(&self.folder).and_then(|()| remove(self.scratch())) {
             (self.progress)(Event::Warning(format!("{error:#}; the next run will try again")));
         }
     }

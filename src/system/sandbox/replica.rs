@@ -50,13 +50,8 @@ impl Replica {
     }
 
     fn at(tree: Utf8PathBuf, root: &Utf8Path, inventory_file: Utf8PathBuf) -> Replica {
-        Replica {
-            inventory: cache::load(&inventory_file),
-            inventory_file,
-            root: root.to_owned(),
-            tree,
-            bulk_watch: None,
-        }
+        let inventory = cache::load(&inventory_file);
+        Replica { inventory, inventory_file, root: root.to_owned(), tree, bulk_watch: None }
     }
 
     /// A folder that is bulk has an inventory of its own, which is read only when something in the folder has changed.
@@ -81,7 +76,7 @@ impl Replica {
         for path in self.strays(listing)? {
             if !self.inventory.generated.contains(&key(&path)) {
                 self.inventory.files.remove(&key(&path));
-                remove(&self.tree.as_std_path().join(path))?;
+                remove(self.tree.as_std_path().join(path))?;
             }
         }
         self.put_all(listing)
@@ -167,7 +162,7 @@ impl Replica {
         self.inventory
             .files
             .get(&key(path))
-            .is_some_and(|written| written.digest == digest && Some(&written.stamp) == present.as_ref())
+            .is_some_and(|it| it.digest == digest && Some(&it.stamp) == present.as_ref())
     }
 
     fn note(&mut self, path: &Path, digest: &str, stamp: String) {
@@ -223,7 +218,7 @@ impl Replica {
                 && backup.exists()
             {
                 let time = place.metadata().and_then(|shown| shown.modified()).unwrap_or(SystemTime::now());
-                remove(place.as_std_path())?;
+                remove(&place)?;
                 fs::rename(backup, &place)?;
                 written.stamp = set_time(place.as_std_path(), time)?;
             }

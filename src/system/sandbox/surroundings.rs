@@ -43,11 +43,11 @@ pub(super) fn link(root: &Utf8Path, folder: &Utf8Path) -> Result<()> {
             wanted.retain(|name| name != ".cargo");
         }
         for name in present.difference(&wanted) {
-            remove(&copy.as_std_path().join(name))?;
+            remove(copy.as_std_path().join(name))?;
         }
         for name in COPIED {
             if wanted.remove(OsStr::new(name)) {
-                remove(copy.join(name).as_std_path())?;
+                remove(copy.join(name))?;
                 fs::copy(outer.join(name), copy.join(name)).ok();
             }
         }

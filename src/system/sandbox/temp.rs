@@ -50,9 +50,9 @@ pub(super) fn remove_recorded(sandbox: &Utf8Path) -> Result<()> {
     if fs::read_to_string(folder.join(OWNER_FILE)).is_ok_and(|owner| owner == sandbox.as_str()) {
         // The proof goes last, in case this run is killed too.
         for entry in fs::read_dir(&folder)?.flatten().filter(|entry| entry.file_name() != OWNER_FILE) {
-            remove(&entry.path())?;
+            remove(entry.path())?;
         }
-        remove(folder.as_std_path())?;
+        remove(&folder)?;
     }
-    remove(record(sandbox).as_std_path())
+    remove(record(sandbox))
 }

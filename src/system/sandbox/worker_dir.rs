@@ -1,17 +1,17 @@
 //! A worker's own tree, temp folder and home, put right after whatever a test did to them.
 
-use std::sync::Mutex;
-
 use anyhow::{Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
+use parking_lot::Mutex;
 
 use super::access::{self, Access};
 use super::listing::{Entry, Listing};
 use super::removal::{empty, empty_target_tmp};
 use super::replica::Replica;
 use super::watch::Watch;
-use super::{home, lock, surroundings};
+use super::{home, surroundings};
 use crate::base::paths;
+use crate::system::git::REPOSITORY_VARIABLES;
 use crate::system::process::{self, Job};
 
 /// Set to values that make a snapshot test compare and fail, where it might have rewritten its snapshot and passed.
@@ -28,9 +28,6 @@ const SNAPSHOT_SWITCHES: [&str; 10] = [
     "TRYBUILD",
     "TRYCMD",
 ];
-/// A git hook sets these. They would lead a test's git commands to the user's repository.
-const GIT_POINTERS: [&str; 6] =
-    ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"];
 
 pub struct WorkerDir {
     folder: Utf8PathBuf,
@@ -81,7 +78,7 @@ impl TreeCopy {
 
 /// Keeps a job away from the user's repository and snapshots, and gives it `temp` as its temp folder.
 pub fn isolate(job: &mut Job, temp: &Utf8Path) {
-    for variable in SNAPSHOT_SWITCHES.into_iter().chain(GIT_POINTERS) {
+    for variable in SNAPSHOT_SWITCHES.into_iter().chain(REPOSITORY_VARIABLES) {
         job.unset(variable);
     }
     for (variable, value) in SNAPSHOT_SETTINGS {
@@ -125,7 +122,7 @@ impl WorkerDir {
         // This also makes the target folder, which a confined test may write in but could not create.
         empty_target_tmp(&worker_dir.target_dir())?;
         worker_dir.sync()?;
-        lock(&worker_dir.copy).replica.save()?;
+        worker_dir.copy.lock().replica.save()?;
         Ok(worker_dir)
     }
 
@@ -174,7 +171,7 @@ impl WorkerDir {
             Access::Sandbox => {}
             Access::OwnHome => {
                 home::move_in(&self.home, job);
-                let mut copy = lock(&self.copy);
+                let mut copy = self.copy.lock();
                 copy.failure = copy.take_own_bulk().err();
             }
             Access::Throwaway => job.throwaway = self.throwaway_folders.clone(),
@@ -183,7 +180,7 @@ impl WorkerDir {
 
     /// Undoes every write to the tree, the temp folder, the home and `target/tmp`.
     pub fn restore(&mut self) -> Result<()> {
-        lock(&self.copy).failure.take().map_or(Ok(()), Err)?;
+        self.copy.lock().failure.take().map_or(Ok(()), Err)?;
         empty_target_tmp(&self.target_dir())?;
         if self.watch.changed() { self.sync() } else { Ok(()) }
     }
@@ -191,7 +188,7 @@ impl WorkerDir {
     fn sync(&mut self) -> Result<()> {
         empty(&self.temp)?;
         home::reset(&self.home)?;
-        let TreeCopy { replica, listing, .. } = &mut *lock(&self.copy);
+        let TreeCopy { replica, listing, .. } = &mut *self.copy.lock();
         replica.sync(listing)?;
         self.watch.cover([&self.tree, &self.temp, &self.home].map(Into::into).into())
     }

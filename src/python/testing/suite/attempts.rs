@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::launch::{Fork, Launch};
-use super::{ForkedSuite, PythonTest, lock};
+use super::{ForkedSuite, PythonTest};
 use crate::base::model::{MutantIndex, TestIndex, WorkerIndex};
 use crate::engine::limits::{Conditions, Needs};
 use crate::engine::run::{Run, RunResult};
@@ -65,8 +65,8 @@ impl ForkedSuite<'_> {
         mutant: MutantIndex,
         conditions: Conditions,
     ) -> Result<Run> {
-        let (test, streak) = (&self.tests[tests[0].0], &mut *lock(&self.streaks[worker.0]));
-        if [None, test.file].iter().any(|file| lock(&self.passed_whole).contains(&(mutant, *file))) {
+        let (test, streak) = (&self.tests[tests[0].0], &mut *self.streaks[worker.0].lock());
+        if [None, test.file].iter().any(|file| self.passed_whole.lock().contains(&(mutant, *file))) {
             return Ok(Run::default());
         }
         if streak.mutant != Some(mutant) {
@@ -86,7 +86,7 @@ impl ForkedSuite<'_> {
         tests: &[TestIndex],
         conditions: Conditions,
     ) -> Result<Run> {
-        let spare = lock(&self.streaks[worker.0]).spare_pass.take();
+        let spare = self.streaks[worker.0].lock().spare_pass.take();
         if spare.as_slice() == tests && !conditions.needs.alone {
             return Ok(Run::default());
         }
@@ -132,7 +132,7 @@ impl<'s> Attempt<'s, '_> {
         };
         let ran = self.suite.launch(self.worker, launch)?;
         if let Some(file) = whole.filter(|_| ran.run.passed() && ran.way >= least) {
-            lock(&self.suite.passed_whole).insert((self.mutant, file));
+            self.suite.passed_whole.lock().insert((self.mutant, file));
         }
         self.streak.waiting = match ran.stays {
             false => Waiting::None,

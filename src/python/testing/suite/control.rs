@@ -7,7 +7,7 @@ use anyhow::Result;
 use camino::Utf8Path;
 
 use super::launch::Launch;
-use super::{ForkedSuite, PythonTest, lock};
+use super::{ForkedSuite, PythonTest};
 use crate::base::model::{TestIndex, WorkerIndex};
 use crate::engine::limits::Conditions;
 use crate::engine::run::{Cost, Run, RunResult};
@@ -68,7 +68,7 @@ impl ForkedSuite<'_> {
 
     fn record_file(&self, worker: WorkerIndex, program: ProgramIndex) -> Result<()> {
         let file = &self.files[program.0];
-        let _turn = lock(&file.recording);
+        let _turn = file.recording.lock();
         if file.control.get().is_some() {
             return Ok(());
         }

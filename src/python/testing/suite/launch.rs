@@ -1,12 +1,12 @@
 //! One run of some tests, from the request to its result.
 
-use std::sync::Mutex;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use parking_lot::Mutex;
 
+use super::ForkedSuite;
 use super::control::Solo;
-use super::{ForkedSuite, lock};
 use crate::base::model::{MutantIndex, Reason, TestIndex, WorkerIndex};
 use crate::base::text::BYTE_ORDER_MARK;
 use crate::engine::limits::{Conditions, JobKind};
@@ -99,7 +99,7 @@ impl<'a> ForkedSuite<'a> {
             let (mut clean, way) = (Launch { mutant: None, fork: Fork::Single, ..launch }, launched.way);
             (clean.ids, clean.way, clean.conditions) = (None, way, Conditions::control(conditions.needs));
             let passes = |known: &Mutex<Option<bool>>| -> Result<bool> {
-                let mut known = lock(known);
+                let mut known = known.lock();
                 let passes = known.map_or_else(|| self.launch(worker, clean.clone()).map(|it| it.run.passed()), Ok)?;
                 Ok(*known.insert(passes))
             };

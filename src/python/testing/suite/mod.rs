@@ -8,22 +8,24 @@ mod control;
 mod launch;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::OnceLock;
 
 use anyhow::{Result, bail, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
+use parking_lot::Mutex;
 
 use super::Subject;
 use super::launcher::Launcher;
 use super::probes::Probes;
 use super::protocol::Ending;
 use super::traces::{Tracer, function_path};
+use crate::base::collections::grouped;
 use crate::base::model::{FunctionId, Mutant, MutantIndex, NondeterminismHints, TestIndex, WorkerIndex, digest};
 use crate::engine::failure::NoVerdict;
 use crate::engine::limits::Conditions;
 use crate::engine::run::{Run, TestName};
 use crate::engine::stopwatch::Stopwatch;
-use crate::engine::suite::{Mode, ProgramIndex, Stage, Suite, SwitchVerdict, Test, TestKind};
+use crate::engine::suite::{Mode, ProgramIndex, Stage, Suite, Test, TestKind};
 use crate::engine::trace::Visit;
 use crate::python::mutate::Site;
 use crate::system::sandbox::Sandbox;
@@ -75,10 +77,6 @@ struct PythonTest {
     solo: OnceLock<Solo>,
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl<'a> ForkedSuite<'a> {
     pub fn new(
         subject: Subject<'a>,
@@ -124,10 +122,8 @@ impl<'a> ForkedSuite<'a> {
             bail!(NoVerdict::Settings(format!("--tests matches no test: {}", self.subject.options.tests.join(" "))));
         }
         self.at_import = self.tracer.at_import(&listing.notes);
-        let mut files: BTreeMap<Utf8PathBuf, Vec<String>> = BTreeMap::new();
-        for test in listing.tests.into_iter().filter(|test| self.is_changed(&test.file, &test.id)) {
-            files.entry(test.file).or_default().push(test.id);
-        }
+        let changed = listing.tests.into_iter().filter(|test| self.is_changed(&test.file, &test.id));
+        let files = grouped(changed.map(|test| (test.file, test.id)));
         self.files = files.into_iter().map(|(path, ids)| TestFile { path, ids, ..TestFile::default() }).collect();
         Ok(())
     }
@@ -186,14 +182,6 @@ impl Suite for ForkedSuite<'_> {
             Mode::Unchanged => self.run_unchanged(worker, tests, conditions),
             Mode::With(mutant) => self.attempt(worker, tests, mutant, conditions),
         }
-    }
-
-    fn without_switch(&self, _: MutantIndex) -> Option<SwitchVerdict> {
-        None
-    }
-
-    fn blind_spot(&self, _: MutantIndex) -> Option<String> {
-        None
     }
 
     fn function_of(&self, mutant: MutantIndex) -> Option<FunctionId> {

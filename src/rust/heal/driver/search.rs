@@ -248,9 +248,7 @@ impl Search<'_> {
                 _ => continue,
             };
             let is_first: bool = mutant.leads.is_empty();
-            if mutant.leads.len() < MOST_LEADS && (is_new || is_first) {
-                mutant.leads.push(term.clone());
-            } else if is_new || passage.infected() && self.random.one_in(4 + mutant.tries / 8) {
+            if is_first || is_new || passage.infected() && self.random.one_in(4 + mutant.tries / 8) {
                 if mutant.leads.len() < MOST_LEADS {
                     mutant.leads.push(term.clone());
                 } else {

@@ -1,6 +1,7 @@
 // Writes a term as Rust: some statements, and the expression to assert on.
 
 use std::ascii::escape_default;
+use std::iter::once;
 
 use super::grammar::Term;
 use super::literals::is_greatest;
@@ -15,8 +16,7 @@ pub struct Script<'a> {
     /// The ids of the operations used, and the literals, in the order of evaluation.
     pub operations: Vec<usize>,
     pub literals: Vec<String>,
-    /// Each variable, and the statement that declares it.
-    variables: Vec<(String, usize)>,
+    variables: Vec<String>,
 }
 
 /// A type's name as the prelude has it. Others are left for the compiler to refuse.
@@ -110,20 +110,16 @@ impl<'a> Script<'a> {
 
     /// The variable that holds `code`, named after its type.
     fn bind(&mut self, code: String, kind: usize, mutable: bool) -> String {
-        if !self.variables.iter().any(|variable| variable.0 == code) {
-            let stem: String = variable_for(self.table.kinds[kind].name);
-            let numbered = |number: usize| match number {
-                1 => stem.clone(),
-                2 => "other".to_owned(),
-                _ => format!("{}{}", stem, number - 1),
-            };
-            let name = (1..).map(numbered).find(|name| self.variables.iter().all(|variable| variable.0 != *name));
-            let name: String = name.unwrap_or_default();
-            self.variables.push((name.clone(), self.statements.len()));
-            self.statements.push(format!("let {}{} = {};", if mutable { "mut " } else { "" }, name, code));
-            return name;
+        if self.variables.contains(&code) {
+            return code;
         }
-        code
+        let stem = variable_for(self.table.kinds[kind].name);
+        let mut names =
+            once(stem.clone()).chain(once("other".to_owned())).chain((2..).map(|it| format!("{}{}", stem, it)));
+        let name = names.find(|name| !self.variables.contains(name)).unwrap_or_default();
+        self.variables.push(name.clone());
+        self.statements.push(format!("let {}{} = {};", if mutable { "mut " } else { "" }, name, code));
+        name
     }
 }
 

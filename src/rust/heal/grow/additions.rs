@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use quote::ToTokens;
-use syn::{FnArg, GenericArgument, Item, PathArguments, ReceiverKind, ReturnType, Safety, Type};
+use syn::{FnArg, GenericArgument, Item, ReceiverKind, ReturnType, Safety, Type};
 
 use super::Copy;
-use super::arguments::{Arguments, Variable, base_name};
+use super::arguments::{Arguments, Variable, arguments_of, base_name};
 use crate::base::model::Mutant;
 use crate::base::text::words;
 use crate::heal::naming::{function_of, owner_of};
@@ -61,10 +62,8 @@ impl<'a> Interface<'a> {
             {
                 if let Some(Item::Struct(it)) = item.context.node {
                     let open = it.fields.iter().filter(|field| is_public(&field.vis, &field.attrs));
-                    interface.fields.insert(
-                        item.name.clone(),
-                        open.flat_map(|field| &field.ident).map(|it| it.to_string()).collect(),
-                    );
+                    let names = open.flat_map(|field| &field.ident).map(|it| it.to_string());
+                    interface.fields.insert(item.name.clone(), names.collect());
                 }
                 let ItemKind::Function(function) = item.kind else { continue };
                 let owner = function.owner.map(|it| base_name(&it.self_ty)).unwrap_or_default();
@@ -74,18 +73,15 @@ impl<'a> Interface<'a> {
                 }
                 let is_unfit = UNCALLED_TRAITS.split(' ').any(|name| contract.as_deref() == Some(name))
                     || matches!(function.signature.safety, Safety::Unsafe(_))
-                    || item.attributes.iter().any(|it| it.path().is_ident("deprecated"));
+                    || syntax::has_attribute(item.attributes, "deprecated");
                 if is_unfit || item.name == "main" {
                     continue;
                 }
                 let body = parsed.range(function.block);
                 let holds = survivors.iter().any(|it| it.file == source.path && body.contains(&it.bytes.start));
                 let code = &source.text[parsed.range(function.signature).start..body.end];
-                let named: Vec<String> = owners
-                    .iter()
-                    .filter(|it| **it != owner && words(code).any(|word| word == **it))
-                    .map(|it| it.to_string())
-                    .collect();
+                let named = owners.iter().filter(|it| **it != owner && words(code).contains(*it));
+                let named = named.map(|it| it.to_string()).collect_vec();
                 let calls =
                     !named.is_empty() || words(&source.text[body]).any(|word| wanted.contains(word) && word != "new");
                 let before = source.text[..parsed.range(function.signature).start].trim_end();
@@ -137,8 +133,8 @@ impl<'a> Interface<'a> {
             variables.iter().filter(|it| variable.is_none_or(|own| own.name != it.name)).collect();
         let mut types = BTreeMap::new();
         if let Some((owner, variable)) = callable.function.owner.zip(variable) {
-            let names = generic_arguments(&owner.self_ty).map(|it| it.to_token_stream().to_string());
-            let actual = generic_arguments(&variable.ty).map(|it| syn::parse2::<Type>(it.to_token_stream()).ok());
+            let names = arguments_of(&owner.self_ty).map(|it| it.to_token_stream().to_string());
+            let actual = arguments_of(&variable.ty).map(|it| syn::parse2::<Type>(it.to_token_stream()).ok());
             types.extend(names.zip(actual).filter_map(|(name, ty)| Some((name, ty?))));
             types.insert("Self".to_owned(), variable.ty.clone());
         }
@@ -191,7 +187,7 @@ impl<'a> Interface<'a> {
     fn endings(&self, returned: &Type, owner: &str) -> Vec<String> {
         let name = base_name(returned);
         if let Some(GenericArgument::Type(inner)) =
-            generic_arguments(returned).next().filter(|_| name == "Option" || name == "Result")
+            arguments_of(returned).next().filter(|_| name == "Option" || name == "Result")
         {
             let further = self.endings(inner, owner).into_iter().map(|end| format!(".unwrap(){end}"));
             return further.chain([if name == "Option" { ".is_some()" } else { ".is_ok()" }.to_owned()]).collect();
@@ -246,12 +242,4 @@ impl Callable<'_> {
             _ => Receiver::Owned,
         })
     }
-}
-
-/// Those of a path's last segment, without lifetimes.
-pub fn generic_arguments(ty: &Type) -> impl Iterator<Item = &GenericArgument> {
-    let last = if let Type::Path(it) = ty { it.path.segments.last() } else { None };
-    let lists = last
-        .and_then(|it| if let PathArguments::AngleBracketed(list) = &it.arguments { Some(&list.args) } else { None });
-    lists.into_iter().flatten().filter(|it| !matches!(it, GenericArgument::Lifetime(_)))
 }

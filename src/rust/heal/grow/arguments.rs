@@ -9,7 +9,7 @@ use super::write::spell_literal;
 use crate::base::text::words;
 use crate::heal::random::{Form, form_of};
 use crate::heal::template::{Code, Part, Template};
-use crate::rust::names::{last_name, type_arguments};
+use crate::rust::names::{generic_arguments, last_name, type_arguments};
 
 const POINTERS: [&str; 4] = ["Arc", "Box", "Pin", "Rc"];
 
@@ -34,17 +34,11 @@ impl Variable {
                 Type::Path(it) if POINTERS.contains(&&*last_name(&it.path)) => {
                     (*type_arguments(&it.path, false).first()?).clone()
                 }
-                _ => {
-                    return Some(Variable {
-                        name: name.to_owned(),
-                        base: base_name(&ty),
-                        ty,
-                        is_shared,
-                        borrows: type_name.contains(['&', '\'']),
-                    });
-                }
+                _ => break,
             };
         }
+        let borrows = type_name.contains(['&', '\'']);
+        Some(Variable { name: name.to_owned(), base: base_name(&ty), ty, is_shared, borrows })
     }
 }
 
@@ -54,6 +48,11 @@ pub fn base_name(ty: &Type) -> String {
         Type::Path(it) => last_name(&it.path),
         _ => String::new(),
     }
+}
+
+/// Those of a named type, without lifetimes.
+pub fn arguments_of(ty: &Type) -> impl Iterator<Item = &GenericArgument> {
+    if let Type::Path(it) = ty { Some(generic_arguments(&it.path)) } else { None }.into_iter().flatten()
 }
 
 pub struct Arguments<'a> {
@@ -140,7 +139,7 @@ impl Arguments<'_> {
 
     fn for_bounds(&mut self, bounds: &str, name: &str) -> Option<Code> {
         let number: Type = syn::parse_quote!(usize);
-        let own = self.types.get("Self").and_then(|ty| super::additions::generic_arguments(ty).next());
+        let own = self.types.get("Self").and_then(|ty| arguments_of(ty).next());
         let item = if let Some(GenericArgument::Type(ty)) = own { ty.clone() } else { number.clone() };
         let has = |signs: &[&str]| signs.iter().any(|sign| bounds.contains(sign));
         match () {

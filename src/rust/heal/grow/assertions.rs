@@ -12,6 +12,7 @@ use crate::rust::heal::names::Names;
 use crate::rust::heal::operation::CRATE;
 use crate::rust::heal::{draft, expected};
 use crate::rust::names::{last_name, segments, type_arguments};
+use crate::rust::syntax::token_text;
 
 /// A longer value is not one to read in a test.
 const LONGEST: usize = 240;
@@ -100,22 +101,15 @@ impl Assertions {
                     _ => None,
                 };
                 let unwrapped = inner(&call, original).filter(|it| it.shown != "()");
-                all.extend(
-                    unwrapped
-                        .into_iter()
-                        .flat_map(|it| self.by(spell, &format!("{receiver}.unwrap()"), &it, other.as_ref())),
-                );
+                let expression = format!("{receiver}.unwrap()");
+                all.extend(unwrapped.iter().flat_map(|it| self.by(spell, &expression, it, other.as_ref())));
             }
             (Some(Expr::Struct(own)), Some(Some(Expr::Struct(other))), _) if other_case == Some(case) => {
                 let open = self.fields.get(case).map_or(&[][..], Vec::as_slice);
-                for (field, _) in own
-                    .fields
-                    .iter()
-                    .zip(&other.fields)
-                    .filter(|(own, other)| text_of(&own.expr) != text_of(&other.expr))
-                {
-                    let name = text_of(&field.member);
-                    let literal = spell("any", &text_of(&field.expr))
+                let pairs = own.fields.iter().zip(&other.fields);
+                for (field, _) in pairs.filter(|(own, other)| token_text(&own.expr) != token_text(&other.expr)) {
+                    let name = token_text(&field.member);
+                    let literal = spell("any", &token_text(&field.expr))
                         .filter(|_| open.contains(&name) && matches!(field.expr, Expr::Lit(_)));
                     all.extend(literal.into_iter().flat_map(|it| draft::endings(&format!("{receiver}.{name}"), &it)));
                 }
@@ -147,10 +141,6 @@ impl Assertions {
 
 fn is_error(seen: &Observation) -> bool {
     seen.shown.starts_with("Err(") || seen.ty.ends_with("Error")
-}
-
-fn text_of(node: &impl ToTokens) -> String {
-    node.to_token_stream().to_string()
 }
 
 /// How many items a list that shows like this has, if none holds text that could mislead the count.

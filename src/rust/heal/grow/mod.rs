@@ -21,15 +21,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::harness_build::{Harness, Texts, marked};
 use super::healer::HealContext;
 use super::names::Names;
 use super::{dictionary, expected, format, place, trial};
+use crate::base::collections::grouped;
 use crate::base::model::{Judged, Mutant, MutantIndex, SynthesizedTest};
+use crate::base::text::with_additions;
 use crate::heal::caution::Caution;
 use crate::heal::find::Find;
-use crate::heal::place::with_additions;
 use crate::heal::random::form_of;
 use crate::heal::template::{Part, StepKind, Template};
 use crate::heal::{Healing, naming, search, wording};
@@ -253,16 +255,13 @@ impl<'a, 'l> Grower<'a, 'l> {
     }
 
     fn targets(&self, copies: impl Iterator<Item = usize>) -> Vec<String> {
-        Vec::from_iter(copies.flat_map(|copy| self.copies[copy].targets.clone()).collect::<BTreeSet<String>>())
+        copies.flat_map(|copy| self.copies[copy].targets.clone()).sorted().dedup().collect()
     }
 
     /// Puts each text right after the origin of the copy with that index.
     fn insert(&self, texts: &mut Texts, added: impl Iterator<Item = (usize, String)>) -> Result<()> {
-        let mut files: BTreeMap<_, Vec<(&Copy, String)>> = BTreeMap::new();
-        for (copy, text) in added.map(|(index, text)| (&self.copies[index], text)) {
-            files.entry(&copy.source.path).or_default().push((copy, text));
-        }
-        for (file, added) in files {
+        let added = added.map(|(index, text)| (&self.copies[index].source.path, (&self.copies[index], text)));
+        for (file, added) in grouped(added) {
             let text = texts.entry(file.clone()).or_insert_with(|| added[0].0.source.text.to_string());
             let mut additions = Vec::new();
             for (path, end) in place::test_ends(text)? {

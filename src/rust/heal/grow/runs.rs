@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 #[cfg(target_os = "linux")]
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::Result;
 use camino::Utf8Path;
+use parking_lot::Mutex;
 
 use super::Copy;
 use super::assertions::Assertions;
@@ -71,7 +71,7 @@ impl Runs<'_, '_> {
     ) -> Result<Option<Explored>> {
         let is_safe = self.copies[template].template.caution < Caution::Places;
         let Some(test) = self.tests.get(&Piece::Server.id(template)).filter(|_| is_safe) else { return Ok(None) };
-        let mut slot = self.servers[index.0].lock().unwrap_or_else(PoisonError::into_inner);
+        let mut slot = self.servers[index.0].lock();
         self.launcher.with_record(index, |worker, record| {
             let mut server = match slot.take().filter(|(own, _)| *own == template) {
                 Some((_, server)) => server,

@@ -30,7 +30,7 @@ impl Server {
     pub fn start(worker: &Worker, mut job: Job, place: &Utf8Path) -> Result<Server> {
         let pipe = |name: &str| {
             let path = place.with_extension(name);
-            crate::system::sandbox::remove(path.as_std_path())?;
+            crate::system::sandbox::remove(&path)?;
             mkfifoat(CWD, path.as_str(), Mode::RUSR | Mode::WUSR)?;
             // Opened both ways, it does not wait for the other side.
             anyhow::Ok((File::options().read(true).write(true).open(&path)?, path))

@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use cargo_metadata::Package;
+use itertools::Itertools;
 
 use super::{Copy, cut};
+use crate::base::collections::reachable;
 use crate::base::model::Judged;
-use crate::base::text::words;
+use crate::base::text::{contains_any, is_one_of, words};
 use crate::heal::caution::Caution;
 use crate::heal::origins::{self, ExistingTest};
 use crate::rust::heal::healer::HealContext;
@@ -24,13 +26,12 @@ const PLACE_WORDS: &str = "File Path PathBuf TcpListener TcpStream TempDir UdpSo
 const FAR_WORDS: &str = "connect kill lookup_host send_to to_socket_addrs";
 
 fn has_any(code: &str, list: &str) -> bool {
-    words(code).any(|word| list.split(' ').any(|known| known == word))
+    words(code).any(|word| is_one_of(word, list))
 }
 
 /// `around` is the text that may hold the imports of `code`.
 fn may_start_programs(code: &str, around: &str) -> bool {
-    let has_sign = |text: &str| PROGRAM_SIGNS.iter().any(|sign| text.contains(sign));
-    has_sign(code) || has_any(code, "Command cmd") && has_sign(around)
+    contains_any(code, &PROGRAM_SIGNS) || has_any(code, "Command cmd") && contains_any(around, &PROGRAM_SIGNS)
 }
 
 fn caution_for(code: &str, around: &str) -> Caution {
@@ -95,7 +96,7 @@ pub fn nearest<'a>(context: &HealContext<'a, '_>, survivors: &[&Judged], judged:
         if template.steps.iter().any(|step| step.code.slots().count() > MOST_LITERALS_IN_STATEMENT) {
             continue;
         }
-        let name = module.into_iter().chain([test.path.as_str()]).collect::<Vec<_>>().join("::");
+        let name = module.into_iter().chain([test.path.as_str()]).join("::");
         existing.push(ExistingTest { name, code: &source.text[test.bytes.clone()] });
         let is_inside = targets.iter().any(|target| !target.starts_with("--test"));
         let (path, (last_steps, survey, barred)) = (test.path.clone(), Default::default());
@@ -104,23 +105,12 @@ pub fn nearest<'a>(context: &HealContext<'a, '_>, survivors: &[&Judged], judged:
     let all_text: String = files.iter().map(|(source, _)| &*source.text).collect();
     let chosen = origins::choose(&existing, survivors, judged).into_iter().filter_map(|index| {
         let mut copy = copies[index].take()?;
-        copy.template.caution =
-            with_helpers(existing[index].code, &helpers).into_iter().map(|code| caution_for(code, &all_text)).max()?;
+        let called = |code: &&str| words(code).filter_map(|word| helpers.get(word)).map(String::as_str).collect_vec();
+        let with_helpers = reachable([existing[index].code], called);
+        copy.template.caution = with_helpers.into_iter().map(|code| caution_for(code, &all_text)).max()?;
         Some(copy)
     });
     chosen.collect()
-}
-
-/// `code`, and that of each helper that it may come to call.
-fn with_helpers<'a>(code: &'a str, helpers: &'a BTreeMap<String, String>) -> Vec<&'a str> {
-    let (mut all, mut named, mut next) = (vec![code], BTreeSet::new(), 0);
-    while let Some(code) = all.get(next).copied() {
-        all.extend(
-            words(code).filter(|word| named.insert(*word)).filter_map(|word| helpers.get(word)).map(String::as_str),
-        );
-        next += 1;
-    }
-    all
 }
 
 /// Cargo's arguments for the tests of the crate with this name. It refuses a target whose features are missing.

@@ -2,10 +2,12 @@
 
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use regex::Regex;
 
 use super::Copy;
 use super::assertions::Assertions;
+use crate::base::text::regex;
 use crate::heal::find::Find;
 use crate::heal::random::{Form, Literal, bytes, character};
 use crate::heal::template::{Code, StepKind};
@@ -15,8 +17,7 @@ use crate::rust::heal::operation::CRATE;
 const MOST_ASSERTIONS: usize = 3;
 
 /// The modules on the way to one of the crate's types.
-static WAY_TO_TYPE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(&format!("{CRATE}::(?:[a-z_][a-z0-9_]*::)*")).expect("the pattern is valid"));
+static WAY_TO_TYPE: LazyLock<Regex> = LazyLock::new(|| regex(&format!("{CRATE}::(?:[a-z_][a-z0-9_]*::)*")));
 
 /// `value` in the manner of the literal that was `written` there.
 pub fn spell_literal(value: &Literal, form: Form, written: &str) -> String {
@@ -79,9 +80,7 @@ impl Writer<'_> {
                 drafts.extend([WAY_TO_TYPE.replace_all(&whole, "").into_owned(), whole.replace(CRATE, krate)]);
             }
         }
-        let mut seen = std::collections::HashSet::new();
-        drafts.retain(|draft| seen.insert(draft.clone()));
-        drafts
+        drafts.into_iter().unique().collect()
     }
 
     /// The statements that lead to the difference, and the expression that shows it, on one line.
@@ -127,11 +126,7 @@ impl Writer<'_> {
             let in_hex = |ending: &String| ending.replace(&format!(", {number});"), &format!(", {number:#X});"));
             endings = endings.iter().map(in_hex).collect();
         }
-        endings
-            .into_iter()
-            .take(MOST_ASSERTIONS)
-            .map(|ending| format!("{}    {ending}", earlier).trim_start().to_owned())
-            .collect()
+        endings.iter().take(MOST_ASSERTIONS).map(|it| format!("{earlier}    {it}").trim_start().to_owned()).collect()
     }
 }
 

@@ -4,9 +4,11 @@ use quote::ToTokens;
 use syn::{BinOp, Block, Expr, ExprLit, Lit, Stmt, UnOp};
 
 use super::{Dropped, Filter};
+use crate::base::text::is_one_of;
 use crate::rust::mutate::context::{Node, NodeContext, Place};
 use crate::rust::mutate::shapes::{self, bare, is_catch_all};
 use crate::rust::mutate::types::TypeOrigin;
+use crate::rust::syntax::token_text;
 
 /// An operator, a right operand, and the replacement that gives the same result with it.
 const IDENTITIES: &[(&str, f64, &str)] = &[
@@ -33,10 +35,8 @@ pub(super) fn identities(context: &NodeContext) -> Vec<Dropped> {
             // `-0.0 + 0.0` is `0.0`, but `-0.0 - 0.0` is `-0.0`.
             let operand = number(&binary.right).filter(|value| *value != 0.0 || is_integer_zero(bare(&binary.right)));
             let same = IDENTITIES.iter().filter(|identity| identity.0 == operator && Some(identity.1) == operand);
-            same.map(|same| {
-                Dropped::exactly(context.range(binary.op), &format!("{}{assigns}", same.2), Filter::Identity)
-            })
-            .collect()
+            let dropped = |same: &str| Dropped::exactly(context.range(binary.op), same, Filter::Identity);
+            same.map(|same| dropped(&format!("{}{assigns}", same.2))).collect()
         }
         Some(Expr::Unary(unary)) if matches!(unary.op, UnOp::Neg(_)) && is_integer_zero(&unary.expr) => {
             vec![Dropped::exactly(context.range(unary.op), "", Filter::Identity)]
@@ -68,7 +68,8 @@ pub(super) fn ties(context: &NodeContext) -> Vec<Dropped> {
         (Some(value), Some((_, otherwise))) => (value, bare(otherwise)),
         _ => return Vec::new(),
     };
-    let is_exact = |value: &Expr| matches!(context.type_of(value), TypeOrigin::Library(name) if EXACT_TYPES.split(' ').any(|exact| exact == name));
+    let is_exact =
+        |value: &Expr| matches!(context.type_of(value), TypeOrigin::Library(name) if is_one_of(&name, EXACT_TYPES));
     let is_tie =
         is_same_pair([one, other], [&comparison.left, &comparison.right]) && (is_exact(one) || is_exact(other));
     is_tie.then(|| Dropped::exactly(context.range(comparison.op), boundary, Filter::Tie)).into_iter().collect()
@@ -123,7 +124,7 @@ fn is_place_or_literal(expression: &Expr) -> bool {
 }
 
 fn same(one: &Expr, other: &Expr) -> bool {
-    one.to_token_stream().to_string() == other.to_token_stream().to_string()
+    token_text(one) == token_text(other)
 }
 
 /// Deleting an arm that does just what the catch-all after it does.
@@ -184,5 +185,5 @@ fn plain(value: &str) -> String {
         }
     }
     let is_default = value.strip_suffix("::default()").is_some_and(|owner| !owner.contains('('));
-    if is_default || EMPTY.split(' ').any(|empty| empty == value) { "Default::default()".to_owned() } else { value }
+    if is_default || is_one_of(&value, EMPTY) { "Default::default()".to_owned() } else { value }
 }

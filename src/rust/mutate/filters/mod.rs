@@ -112,8 +112,7 @@ impl Sieve {
     pub fn filter(&self, edit: &Edit) -> Option<Filter> {
         let before = &self.regions[..self.regions.partition_point(|region| region.bytes.start <= edit.bytes.start)];
         let region = before.last().filter(|region| edit.bytes.end <= region.bytes.end);
-        region
-            .map(|region| region.filter)
-            .or_else(|| self.exact.get(&(edit.bytes.clone(), edit.replacement.clone())).copied())
+        let exact = || self.exact.get(&(edit.bytes.clone(), edit.replacement.clone())).copied();
+        region.map(|region| region.filter).or_else(exact)
     }
 }

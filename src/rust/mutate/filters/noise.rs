@@ -84,12 +84,8 @@ pub(super) fn bodies(context: &NodeContext) -> Vec<Dropped> {
         }
         Node::Expression(Expr::Match(choice)) => {
             let never_runs = |arm: &&syn::Arm| matches!(bare(&arm.body), Expr::Macro(body) if macro_name(&body.mac) == "unreachable");
-            choice
-                .arms
-                .iter()
-                .filter(never_runs)
-                .map(|arm| Dropped::exactly(context.range(arm), "", Filter::Noise(Noise::Placeholder)))
-                .collect()
+            let dropped = |arm| Dropped::exactly(context.range(arm), "", Filter::Noise(Noise::Placeholder));
+            choice.arms.iter().filter(never_runs).map(dropped).collect()
         }
         _ => Vec::new(),
     }

@@ -4,6 +4,7 @@ use syn::{Expr, Stmt};
 
 use super::{Dropped, Filter};
 use crate::base::model::Noise;
+use crate::base::text::is_one_of;
 use crate::rust::mutate::context::{Node, NodeContext};
 use crate::rust::mutate::shapes::callee;
 use crate::rust::mutate::types::TypeOrigin;
@@ -20,7 +21,7 @@ const TUNERS: &[(&str, Noise, bool)] = &[
 /// What a call tunes, and whether that is all it does. The project's own function of such a name may do anything.
 fn tuned_by(context: &NodeContext, call: &Expr) -> Option<(Noise, bool)> {
     let name = callee(call)?;
-    let (_, noise, is_all) = TUNERS.iter().find(|(names, ..)| names.split(' ').any(|known| known == name))?;
+    let (_, noise, is_all) = TUNERS.iter().find(|(names, ..)| is_one_of(&name, names))?;
     let types = &context.file.types;
     let is_librarys = match call {
         Expr::MethodCall(call) => match context.type_of(&call.receiver) {

@@ -5,7 +5,7 @@ use syn::{Expr, LitStr, Macro};
 
 use super::Dropped;
 use crate::base::model::Noise;
-use crate::base::text::words;
+use crate::base::text::{is_one_of, words};
 use crate::rust::mutate::context::{Node, NodeContext};
 use crate::rust::syntax::{macro_arguments, macro_name, spelled};
 
@@ -15,7 +15,7 @@ const DESCRIBERS: &str = "ok_or ok_or_else map_err context with_context wrap_err
 
 /// Prose in an error's value, or in the function that spells an error out. A single word may be a code, and stays.
 pub(super) fn errors(context: &NodeContext) -> Vec<Dropped> {
-    let describes = |name: &str| DESCRIBERS.split(' ').any(|known| known == name);
+    let describes = |name: &str| is_one_of(name, DESCRIBERS);
     let mut prose = Prose(context, Vec::new());
     match context.node {
         Node::Expression(Expr::Call(call))

@@ -49,10 +49,7 @@ pub(super) fn edits(context: &NodeContext) -> Vec<Edit> {
     let pairs = PAIRS.iter().filter(|pair| pair.2.contains(&call.args.len()));
     let counterpart = pairs.flat_map(|&(one, other, _)| [(one, other), (other, one)]).find(|pair| pair.0 == name);
     let counterpart = counterpart.filter(|(_, other)| has_counterpart(context, call, name, other));
-    counterpart
-        .map(|(_, other)| context.swap(Operator::Method, "method", call.method.span(), other))
-        .into_iter()
-        .collect()
+    Vec::from_iter(counterpart.map(|(_, other)| context.swap(Operator::Method, "method", call.method.span(), other)))
 }
 
 /// `cmp::min(a, b)` or `min(a, b)`. The other may not be imported, and `Ord` always is.

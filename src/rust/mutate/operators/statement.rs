@@ -1,7 +1,7 @@
 //! Deletes code that is there for its effect: a call, an assignment, an early exit, a field that overrides a base,
 //! or what a `quote!` generates.
 
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::TokenStream;
 use syn::punctuated::Pair;
 use syn::{Block, Expr, FieldValue, Stmt, Token};
 
@@ -9,6 +9,7 @@ use crate::base::model::Operator;
 use crate::rust::mutate::context::{Edit, Node, NodeContext, Place};
 use crate::rust::mutate::filters::is_logging;
 use crate::rust::mutate::shapes::{self, handed_over, statement_diverges};
+use crate::rust::syntax::tokens::is_arrow_at;
 use crate::rust::syntax::{holds_let, is_test_code, macro_name};
 
 /// How many statements before an assignment are searched for a move of its target.
@@ -29,11 +30,7 @@ pub(super) fn edits(context: &NodeContext) -> Vec<Edit> {
     let deletion = |statement: &Stmt| {
         Edit::of(Operator::Statement, statement, context.file.parsed.statement_range(statement), "", "Delete statement")
     };
-    statements
-        .into_iter()
-        .filter(|statement| !is_test_code(shapes::statement_attributes(statement)))
-        .map(deletion)
-        .collect()
+    statements.into_iter().filter(|it| !is_test_code(shapes::statement_attributes(it))).map(deletion).collect()
 }
 
 /// The arms that are one call or assignment, in a `match` that gives `()`. In braces, it would be a statement.
@@ -77,10 +74,7 @@ fn emptied_template(context: &NodeContext, invocation: &syn::Macro) -> Option<Ed
     let tokens = Vec::from_iter(invocation.tokens.clone());
     let template = match macro_name(invocation).as_str() {
         "quote" => &tokens[..],
-        "quote_spanned" => {
-            let is_arrow = |pair: &[TokenTree]| pair[0].to_string() == "=" && pair[1].to_string() == ">";
-            &tokens[tokens.windows(2).position(is_arrow)? + 2..]
-        }
+        "quote_spanned" => &tokens[(0..tokens.len()).find(|at| is_arrow_at(&tokens, *at))? + 2..],
         _ => return None,
     };
     let bytes = context.range(template.first()?).start..context.range(template.last()?).end;

@@ -1,12 +1,14 @@
 //! The values that replace a function's body.
 
+use itertools::Itertools;
+
 use super::*;
 
 fn values(files: &[(&str, &str)]) -> String {
     let plan = Case::of_files(files).only(&[Operator::FunctionBody]).plan();
     let bodies = plan.mutants.iter().filter(|mutant| mutant.function.ends_with('f'));
     let values = bodies.map(|mutant| mutant.replacement.trim_matches(['{', '}', ' ']));
-    values.filter(|value| *value != "panic!()").collect::<Vec<&str>>().join(" | ")
+    values.filter(|value| *value != "panic!()").join(" | ")
 }
 
 #[test]

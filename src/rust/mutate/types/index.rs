@@ -3,16 +3,17 @@
 use std::collections::HashMap;
 use std::sync::{LazyLock, OnceLock};
 
+use itertools::Itertools;
 use regex::Regex;
 
 use super::shape::Named;
 use super::summary::{Definition, Summary};
+use crate::base::text::regex;
 use crate::rust::project::SourceFile;
 use crate::rust::syntax::{self, Parsed};
 
-static DECLARATION: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?-u)\b(?:struct|enum|type|Default\s+for)\s+(?:\w+::)*(\w+)").expect("a valid pattern")
-});
+static DECLARATION: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"(?-u)\b(?:struct|enum|type|Default\s+for)\s+(?:\w+::)*(\w+)"));
 
 /// The types of one workspace.
 pub(in crate::rust::mutate) struct Index<'a> {
@@ -43,12 +44,8 @@ pub(super) enum Origin<'a> {
 
 impl<'a> Index<'a> {
     pub fn new(sources: &'a [SourceFile], dependencies: Vec<String>) -> Index<'a> {
-        Index {
-            sources,
-            dependencies,
-            summaries: sources.iter().map(|_| OnceLock::new()).collect(),
-            mentions: OnceLock::new(),
-        }
+        let summaries = sources.iter().map(|_| OnceLock::new()).collect();
+        Index { sources, dependencies, summaries, mentions: OnceLock::new() }
     }
 
     /// `parsed` is the text of the source at position `file`, and `functions` are the names that it declares.
@@ -87,13 +84,12 @@ impl<'a> Index<'a> {
             true => self.sources[file].role <= source.role,
             false => modules(file).next() == qualifiers.first().map(String::as_str),
         };
-        let mut files: Vec<usize> = self.mentions(name).iter().copied().filter(is_visible).collect();
-        files.sort_by_key(|&file| {
+        let mut files = self.mentions(name).iter().copied().filter(is_visible).sorted_by_key(|&file| {
             let named = modules(file).filter(|module| qualifiers.iter().any(|qualifier| qualifier == module)).count();
             let shared = modules(file).zip(modules(from)).take_while(|(one, other)| one == other).count();
             (std::cmp::Reverse(named), file == from, std::cmp::Reverse(shared))
         });
-        files.into_iter().find(|&file| self.summary(file).definitions.contains_key(name))
+        files.find(|&file| self.summary(file).definitions.contains_key(name))
     }
 
     fn local(&self, name: &str, file: usize) -> Origin<'_> {

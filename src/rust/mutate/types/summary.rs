@@ -50,11 +50,8 @@ impl Summary {
                 }
                 Item::Enum(item) if item.variants.len() < 2 => self.define(&item.ident, Definition::Unusable),
                 Item::Enum(item) => {
-                    let units = item
-                        .variants
-                        .iter()
-                        .filter(|variant| matches!(variant.fields, Fields::Unit) && !is_conditional(&variant.attrs));
-                    let names: Vec<String> = units.map(|variant| variant.ident.to_string()).collect();
+                    let is_unit = |it: &&syn::Variant| matches!(it.fields, Fields::Unit) && !is_conditional(&it.attrs);
+                    let names = item.variants.iter().filter(is_unit).map(|it| it.ident.to_string()).collect();
                     self.define(&item.ident, data(&item.attrs, &item.generics, names, HashMap::new()));
                 }
                 Item::Type(item) => {
@@ -62,10 +59,8 @@ impl Summary {
                         let default = parameter.default.as_ref().map(|(_, default)| Shape::of(default, file));
                         (parameter.ident.to_string(), default.unwrap_or(Shape::Unknown))
                     });
-                    self.define(
-                        &item.ident,
-                        Definition::Alias { parameters: parameters.collect(), target: Shape::of(&item.ty, file) },
-                    );
+                    let target = Shape::of(&item.ty, file);
+                    self.define(&item.ident, Definition::Alias { parameters: parameters.collect(), target });
                 }
                 Item::Impl(item) if !is_conditional(&item.attrs) => {
                     if item.trait_.as_ref().is_some_and(|(path, _)| last_name(path) == "Default")

@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 
+use itertools::Itertools;
 use syn::{Generics, ImplItem, ReturnType, TypeParamBound};
 
 use super::index::{Origin, Types};
 use super::shape::{Named, Shape};
 use super::summary::Definition;
-use crate::base::text;
+use crate::base::text::{self, is_one_of};
 use crate::rust::names::type_parameters;
 use crate::rust::syntax::{Function, spelled};
 
@@ -78,11 +79,11 @@ impl Types<'_> {
 /// `impl Iterator<Item = T>` with a named `T`, and no other bound that an empty `Option` might miss.
 fn is_plain_iterator(returned: &syn::Type) -> bool {
     let syn::Type::ImplTrait(opaque) = returned else { return false };
-    let mut traits = opaque.bounds.iter().filter_map(|bound| match bound {
+    let traits = opaque.bounds.iter().filter_map(|bound| match bound {
         TypeParamBound::Trait(bound) => bound.path.segments.last(),
         _ => None,
     });
-    traits.next().filter(|_| traits.next().is_none()).is_some_and(|only| {
+    traits.exactly_one().is_ok_and(|only| {
         let item = spelled(&only.arguments);
         ["Iterator", "DoubleEndedIterator", "ExactSizeIterator"].iter().any(|name| only.ident == name)
             && !item.is_empty()
@@ -200,7 +201,7 @@ impl Writer<'_> {
         match named.arguments.first() {
             Some(success) if name == "Result" => wrapped(Level::Constant, "Ok(_)", self.values(success)),
             None if name == "Result" => listed(Level::Constant, &["Ok(())"]),
-            _ if HAVE_DEFAULT.split(' ').any(|known| known == name) => listed(Level::RunTime, &[DEFAULT]),
+            _ if is_one_of(name, HAVE_DEFAULT) => listed(Level::RunTime, &[DEFAULT]),
             _ => Vec::new(),
         }
     }

@@ -6,12 +6,12 @@ mod reading;
 mod steps;
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::CompilerMessage;
+use parking_lot::Mutex;
 
 use super::Subject;
 use super::packages::{self, Packages};
@@ -98,7 +98,7 @@ impl<'a> CargoCommand<'a> {
         self.with_worker(WorkerIndex(0), rewritten, |worker| {
             let mut build = self.build(worker, &self.steps[0].build, Conditions::as_the_user_runs_it(), false)?;
             if build.log.suggests_damage() {
-                sandbox::remove(worker.dir.target_dir().as_std_path())?;
+                sandbox::remove(worker.dir.target_dir())?;
                 std::fs::create_dir(worker.dir.target_dir())?;
                 build = self.build(worker, &self.steps[0].build, Conditions::as_the_user_runs_it(), false)?;
             }
@@ -116,17 +116,13 @@ impl<'a> CargoCommand<'a> {
         work: impl FnOnce(&mut Worker) -> Result<T>,
     ) -> Result<T> {
         self.runner.with_worker(index, |worker| {
-            let is_new = self.learnt().seeded.insert(index);
+            let is_new = self.learnt.lock().seeded.insert(index);
             if is_new {
                 cargo::seed_target(&self.subject.cargo.workspace, &self.first_target, &worker.dir.target_dir())?;
             }
             worker.edit(edits)?;
             work(worker)
         })
-    }
-
-    fn learnt(&self) -> MutexGuard<'_, Learnt> {
-        self.learnt.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn job(&self, worker: &Worker, words: &[String], caps_lints: bool) -> Job {
@@ -199,7 +195,7 @@ impl<'a> CargoCommand<'a> {
 
     /// The step, cut down to the target or the doctest that holds `only` where that is known.
     fn step_for(&self, request: &Request) -> Step {
-        let (step, learnt) = (&self.steps[request.part], self.learnt());
+        let (step, learnt) = (&self.steps[request.part], self.learnt.lock());
         let step = match request.only.and_then(|test| Some((test, &learnt.targets.get(test)?.1))) {
             Some((test, targets)) => step.narrowed(targets, doctest_filter(&test.name)),
             None => step.clone(),
@@ -216,7 +212,7 @@ impl<'a> CargoCommand<'a> {
         let workspace = &self.subject.cargo.workspace;
         let sections = reading::sections(&run.output, workspace, &job.folder);
         let failures = if run.passed() { Default::default() } else { reading::failures(&run, &sections, workspace) };
-        let mut learnt = self.learnt();
+        let mut learnt = self.learnt.lock();
         if request.conditions.usual.is_none() {
             learnt.quotes_failures |= run.passed() && run.output.contains(libtest::FAILURE_SIGN);
             for section in &sections {
@@ -248,7 +244,7 @@ impl TestCommand for CargoCommand<'_> {
     }
 
     fn part_holding(&self, test: &TestName) -> Option<usize> {
-        self.learnt().targets.get(test).map(|(part, _)| *part).filter(|part| self.steps[*part].can_narrow)
+        self.learnt.lock().targets.get(test).map(|(part, _)| *part).filter(|part| self.steps[*part].can_narrow)
     }
 
     fn attempt(&self, index: WorkerIndex, request: Request) -> Result<Attempt> {

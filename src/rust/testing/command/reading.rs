@@ -6,6 +6,7 @@ use camino::Utf8Path;
 use cargo_metadata::{Package, Target};
 
 use crate::base::model::Reason;
+use crate::base::text::contains_any;
 use crate::engine::run::{Run, RunResult, TestName};
 use crate::rust::cargo::Workspace;
 use crate::system::runner_output;
@@ -112,7 +113,7 @@ pub(super) fn failures(run: &Run, sections: &[Section], workspace: &Workspace) -
 
 /// Cargo exits alike however a test ended, so only the output tells.
 pub(super) fn reason(output: &str, by_exit: Reason) -> Reason {
-    let says = |signs: &[&str]| signs.iter().any(|sign| output.contains(sign));
+    let says = |signs: &[&str]| contains_any(output, signs);
     match by_exit {
         _ if says(&["memory allocation of ", "SIGXFSZ"]) => Reason::Runaway,
         Reason::TestFailed if says(&["(signal: ", "has overflowed its stack", "(test aborted with signal"]) => {

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
 
 use super::choice::Choice;
 use super::launcher::{Launcher, RustTest};
@@ -189,7 +190,7 @@ impl<'a> SwitchedSuite<'a> {
         }
         self.watch.phase("Building doctests", None);
         let changed = self.subject.focus.iter().flat_map(|focus| focus.changed).flat_map(|it| it.doctests.clone());
-        let filters = Vec::from_iter(changed.collect::<BTreeSet<String>>());
+        let filters = changed.sorted().dedup().collect_vec();
         self.builder.build_doctests(&mut self.schemata, &self.packages.built, &documented, &filters)
     }
 
@@ -352,11 +353,7 @@ impl Suite for SwitchedSuite<'_> {
     }
 
     fn code_digest(&self, functions: &[FunctionId]) -> String {
-        digest(
-            self.entered(functions)
-                .flat_map(|function| [&function.key, &function.digest])
-                .chain([&self.non_body_digest]),
-        )
+        digest(self.entered(functions).flat_map(|it| [&it.key, &it.digest]).chain([&self.non_body_digest]))
     }
 
     fn test_code_digest(&self, functions: &[FunctionId]) -> String {

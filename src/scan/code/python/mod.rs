@@ -13,10 +13,9 @@ use super::context::{Hit, Kind, Rule};
 use super::control_flow::UNREACHABLE;
 use super::sast::SECRET_WORDS;
 use crate::base::model::Severity;
-use crate::base::text::words;
+use crate::base::text::{is_one_of, words};
 use crate::python::syntax::{Parsed, dotted, range};
 use crate::python::{is_logging, is_test_file};
-use crate::scan::is_one_of;
 use crate::scan::source::Source;
 
 const MOCK_LIBRARIES: &str = "unittest.mock mock pytest_mock responses requests_mock flexmock";
@@ -179,11 +178,7 @@ impl<'a> Visitor<'a> for Walker<'a> {
                 "mocker" => Some("mocker_call"),
                 "monkeypatch" => Some("monkeypatch_call"),
                 _ if name.contains("mock.patch") => Some(if is_decorator { "patch_decorator" } else { "patch_call" }),
-                _ => name
-                    .rsplit('.')
-                    .next()
-                    .is_some_and(|last| is_one_of(last, MOCK_CLASSES))
-                    .then_some("mock_instantiation"),
+                _ => name.rsplit('.').next().filter(|it| is_one_of(it, MOCK_CLASSES)).map(|_| "mock_instantiation"),
             };
             mock_type.into_iter().for_each(|mock_type| self.report_mock(mock_type, &written, range(call)));
         }
@@ -220,7 +215,7 @@ fn each_rule_has_its_hit_and_its_near_miss() {
     for (text, expected) in cases {
         let path = if text.contains("def test") { "test_a.py" } else { "a.py" };
         let show = |hit: Hit| match hit.kind {
-            Kind::Risk(rule, severity) => format!("{} {}", &rule.id[8..], severity.name()),
+            Kind::Risk(rule, severity) => format!("{} {}", &rule.id[8..], severity),
             Kind::Mock { mock_type, .. } => mock_type.to_owned(),
             Kind::Flow(fault) => fault.rule.to_owned(),
         };

@@ -3,9 +3,9 @@
 use ruff_python_ast::{self as ast, Expr};
 
 use super::rules::*;
+use crate::base::text::is_one_of;
 use crate::python::syntax::expression_holds;
 use crate::scan::code::context::Rule;
-use crate::scan::is_one_of;
 
 const SHELL_CALLS: &str =
     "os.system os.popen os.spawnl os.spawnlp os.spawnv os.spawnvp subprocess.getoutput subprocess.getstatusoutput";

@@ -8,6 +8,8 @@ mod linux;
 mod posix;
 #[cfg(unix)]
 mod resource_limits;
+#[cfg(not(target_os = "linux"))]
+mod unconfined;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
@@ -15,22 +17,13 @@ mod windows;
 
 #[cfg(target_os = "linux")]
 use linux as kernel;
+#[cfg(target_os = "linux")]
+pub use linux::{adopt_orphans, can_confine, can_cut_network, is_deadlocked_group};
 #[cfg(all(unix, not(target_os = "linux")))]
 use posix as kernel;
+#[cfg(not(target_os = "linux"))]
+pub use unconfined::*;
 #[cfg(windows)]
 pub use windows::*;
 #[cfg(unix)]
-pub use {
-    family::end_orphans,
-    kernel::{adopt_orphans, can_confine, can_cut_network},
-    unix::*,
-};
-
-/// Whether the process `id`, which leads a group and is not a job of ours, is alone in it and can never go on.
-#[cfg(not(target_os = "linux"))]
-pub fn is_deadlocked_group(_id: i32) -> bool {
-    false
-}
-
-#[cfg(target_os = "linux")]
-pub use linux::is_deadlocked_group;
+pub use {family::end_orphans, unix::*};

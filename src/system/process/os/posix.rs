@@ -14,16 +14,6 @@ use crate::system::process::{Job, Limits};
 /// Reading the table of processes is dear here.
 pub(super) const BETWEEN_WEIGHINGS: Duration = Duration::from_millis(200);
 
-pub fn can_confine() -> bool {
-    false
-}
-
-pub fn can_cut_network() -> bool {
-    false
-}
-
-pub fn adopt_orphans() {}
-
 /// `Limits::memory_bytes` cannot be left to the kernel, so it counts as a limit on resident memory too.
 pub(super) fn resident_limit(limits: &Limits) -> Option<u64> {
     limits.resident_bytes.into_iter().chain(limits.memory_bytes).min()

@@ -60,16 +60,11 @@ impl JobWatcher {
     pub fn new() -> io::Result<JobWatcher> {
         // A new session has no terminal for a test to read, and is spared its Ctrl-C.
         setsid().ok();
-        kernel::adopt_orphans();
+        super::adopt_orphans();
         let (child_ended, notifier) = UnixStream::pair()?;
         signal_hook::low_level::pipe::register(SIGCHLD, notifier)?;
-        Ok(JobWatcher {
-            child_ended,
-            launcher: Launcher::default(),
-            processes: ProcessTable::default(),
-            servers: Servers::default(),
-            buffer: vec![0; 64 * 1024],
-        })
+        let (launcher, processes, servers) = Default::default();
+        Ok(JobWatcher { child_ended, launcher, processes, servers, buffer: vec![0; 64 * 1024] })
     }
 
     pub fn next_order(&mut self) -> io::Result<Option<String>> {
@@ -225,12 +220,7 @@ fn ending_of(status: ExitStatus) -> Ending {
 
 /// The child inherits all that binds it. Code run between fork and exec would rule out the far cheaper `posix_spawn`.
 fn start(launcher: &Launcher, mut command: Command, job: &Job) -> io::Result<Running> {
-    let (pipe, writer) = io::pipe()?;
-    match &job.stdout_file {
-        Some(path) => command.stdout(File::create(path)?),
-        None => command.stdout(writer.try_clone()?),
-    };
-    command.stderr(writer).process_group(0);
+    let pipe = job.connect_output(command.process_group(0))?;
     let open = |path| File::options().read(true).write(true).open(path);
     let inherited =
         job.inherited_file.as_ref().map(|(path, number)| open(path).map(|file| leave_open(file.into(), *number)));

@@ -1,6 +1,5 @@
 //! Running and ending jobs on Windows, where a job object holds every descendant. Writes cannot be confined.
 
-use std::fs::File;
 use std::io::{self, Read};
 use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle, RawHandle};
 use std::os::windows::process::CommandExt;
@@ -44,12 +43,7 @@ impl JobWatcher {
 
     /// `None` if our input closed meanwhile.
     pub fn run(&mut self, job: &Job, mut command: Command) -> io::Result<Option<Finished>> {
-        let (mut reader, writer) = io::pipe()?;
-        match &job.stdout_file {
-            Some(path) => command.stdout(File::create(path)?),
-            None => command.stdout(writer.try_clone()?),
-        };
-        command.stderr(writer);
+        let mut reader = job.connect_output(&mut command)?;
         let started = Instant::now();
         let family = JobObject::new(&job.limits)?;
         let mut child = family.start(command, CREATE_NO_WINDOW)?;
@@ -148,16 +142,6 @@ pub fn hand_over(command: Command) -> io::Result<ExitCode> {
 pub fn on_termination(_: fn(u8)) -> io::Result<()> {
     Ok(())
 }
-
-pub fn can_confine() -> bool {
-    false
-}
-
-pub fn can_cut_network() -> bool {
-    false
-}
-
-pub fn adopt_orphans() {}
 
 /// There are none: a job object closes with its supervisor.
 pub fn end_orphans(_: u32, _: &[u32]) {}

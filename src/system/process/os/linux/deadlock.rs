@@ -102,11 +102,8 @@ impl Descriptors {
                     fs::read_to_string(format!("/proc/{}/fdinfo/{epoll}", self.process.as_raw_nonzero())).ok()?;
                 let mut watched =
                     listing.lines().filter_map(|line| line.strip_prefix("tfd:")?.split_whitespace().next());
-                Some(
-                    !has_ring
-                        && watched
-                            .all(|number| number.parse().ok().and_then(|it| self.hears_only_itself(it)) == Some(true)),
-                )
+                let is_own = |number: &str| number.parse().ok().and_then(|it| self.hears_only_itself(it)) == Some(true);
+                Some(!has_ring && watched.all(is_own))
             }
         }
     }

@@ -132,6 +132,7 @@ pub(super) fn is_deadlocked(leader: Pid, servers: &[Pid], processes: &mut Proces
     deadlock::is_deadlocked(leader, || family::descendants(processes).iter().all(is_known))
 }
 
+/// Whether the process `id`, which leads a group and is not a job of ours, is alone in it and can never go on.
 pub fn is_deadlocked_group(id: i32) -> bool {
     let is_kin = |other: procfs::process::Stat| other.pid != id && (other.pgrp == id || other.ppid == id);
     let is_alone =

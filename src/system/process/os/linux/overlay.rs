@@ -11,6 +11,7 @@ use std::os::unix::fs::{MetadataExt, chown};
 use std::path::PathBuf;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
 use rustix::fs::{CWD, Mode, OFlags};
 use rustix::mount::{
     MountFlags, MountPropagationFlags, MoveMountFlags, OpenTreeFlags, UnmountFlags, mount, mount_change, move_mount,
@@ -18,6 +19,8 @@ use rustix::mount::{
 };
 use rustix::process::{getegid, geteuid};
 use rustix::thread::{UnshareFlags, unshare_unsafe};
+
+use crate::base::paths::children;
 
 /// The upper layers need a path while the overlays are made. This folder always exists and is not needed meanwhile.
 const STAGE: &str = "/sys";
@@ -73,10 +76,8 @@ fn make_all_read_only() -> io::Result<()> {
 
 /// The real paths of those that exist and lie in no other.
 fn outermost(paths: &[Utf8PathBuf]) -> Vec<Utf8PathBuf> {
-    let mut real: Vec<Utf8PathBuf> = paths.iter().filter_map(|path| path.canonicalize_utf8().ok()).collect();
-    real.sort();
-    real.dedup_by(|path, earlier| path.starts_with(earlier));
-    real
+    let real = paths.iter().filter_map(|path| path.canonicalize_utf8().ok());
+    real.sorted().dedup_by(|earlier, path| path.starts_with(earlier)).collect()
 }
 
 fn mount_points() -> io::Result<Vec<PathBuf>> {
@@ -93,9 +94,8 @@ fn without_inner_mounts(folder: Utf8PathBuf, mount_points: &[PathBuf]) -> Vec<Ut
     if !mount_points.iter().any(|point| point.starts_with(&folder) && *point != folder) {
         return vec![folder];
     }
-    let entries = folder.read_dir_utf8().into_iter().flatten().flatten();
-    let folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-    folders.flat_map(|entry| without_inner_mounts(entry.into_path(), mount_points)).collect()
+    let folders = children(&folder).filter(|it| it.is_dir() && !it.is_symlink());
+    folders.flat_map(|folder| without_inner_mounts(folder, mount_points)).collect()
 }
 
 fn overlay(folder: &Utf8Path, index: usize) -> io::Result<()> {
