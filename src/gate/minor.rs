@@ -1,18 +1,25 @@
 //! Tells the gaps that are seldom worth a test. Names and source text take part, so this only orders the report.
 
+use std::sync::LazyLock;
+
+use itertools::Itertools;
+use regex::Regex;
+
 use crate::base::model::{Judged, Minor, Mutant, Operator, Reason, Status};
-use crate::base::text::{calls, words};
+use crate::base::text::{calls, contains_any, regex, words};
 
 const DESCRIBING_TRAITS: [&str; 2] = [" as Debug>::", " as Error>::"];
 const DESCRIBERS: [&str; 4] = ["description", "expecting", "__repr__", "__rich_repr__"];
 const HINTS: [&str; 7] =
     ["size_hint", "shrink_to_fit", "shrink_to", "with_capacity", "__length_hint__", "__sizeof__", "__hash__"];
-const COPYING_TRAITS: [&str; 7] =
-    [" as Clone>::", " as AsRef<", " as AsMut<", " as Borrow<", " as BorrowMut<", " as Deref>::", " as DerefMut>::"];
+/// `&` and `*` where they are no operators, after what is to be kept.
+static BORROWING: LazyLock<Regex> = LazyLock::new(|| regex(r"([{(,:=] *)(&mut |[&*])+"));
 /// Those that branch, and Python's operators.
 const WORKING_WORDS: [&str; 10] = ["if", "match", "for", "while", "loop", "and", "or", "not", "in", "is"];
-const MACHINE_SIGNS: [&str; 7] =
-    ["size_of", "align_of", "needs_drop", "is_null()", "u32::MAX", "usize::MAX", "isize::MAX"];
+const MACHINE_SIGNS: [&str; 8] =
+    ["size_of", "align_of", "needs_drop", "ptr.is_null()", "u32::MAX", "usize::MAX", "isize::MAX", "cfg!("];
+/// What a guard returns, where a shortcut returns a result.
+const REFUSALS: [&str; 6] = ["return;", "Err(", "None", "false", "False", "return ()"];
 const EMPTINESS_SIGNS: [&str; 2] = ["is_empty()", "== 0"];
 
 /// `survivors` are one gap's. `scored` are all the detected mutants and the survivors of its function.
@@ -21,28 +28,30 @@ pub(super) fn of(survivors: &[&Judged], scored: &[&Judged]) -> Option<Minor> {
     let name = words(function).next_back().unwrap_or_default();
     let spells_error = function.contains("Err") && (function.contains(" as Display>::") || name == "__str__");
     let body = Some(&survivors[0].mutant).filter(|first| first.operator == Operator::FunctionBody).map(code_of);
+    let is_hint = HINTS.iter().any(|hint| name.ends_with(hint)) || function.contains(" as Hash>::");
+    // A trait asks for methods that the type has no use for.
+    let is_idle = function.contains(" as ") && is_unreached(survivors[0]);
     let all = |holds: &dyn Fn(&Judged) -> bool| survivors.iter().all(|it| holds(it));
     let condition_with = |holds: &dyn Fn(&Judged) -> bool| {
         survivors.iter().any(|it| it.mutant.operator == Operator::Condition && has_all(it, survivors) && holds(it))
     };
     Some(match () {
-        _ if spells_error || DESCRIBERS.contains(&name) || has_any(function, &DESCRIBING_TRAITS) => Minor::Description,
-        // Wrong arithmetic in a hint that tests ask for is a fault like any other.
-        _ if body.is_some() && (HINTS.contains(&name) || function.contains(" as Hash>::")) => Minor::Hint,
-        _ if condition_with(&|it| has_any(&it.mutant.original_code, &MACHINE_SIGNS)) => Minor::Machine,
-        _ if condition_with(&|it| is_shortcut(it, scored)) && all(&only_skips_choice) => Minor::Shortcut,
-        _ if all(&is_tie) => Minor::Tie,
-        _ if function.ends_with(" as Default>::default") && all(&is_plain_value) || all(&fills_buffer) => {
-            Minor::Default
+        _ if spells_error || DESCRIBERS.contains(&name) || contains_any(function, &DESCRIBING_TRAITS) => {
+            Minor::Description
         }
-        _ if body.is_some_and(|body| is_trivial(function, &body)) => Minor::Trivial,
+        // Wrong arithmetic in a hint that tests ask for is a fault like any other.
+        _ if body.is_some() && is_hint => Minor::Hint,
+        _ if condition_with(&|it| it.mutant.original_code.contains(".capacity()")) => Minor::Hint,
+        _ if condition_with(&turns_on_machine) || all(&turns_on_machine) && body.is_none() => Minor::Machine,
+        _ if condition_with(&|it| is_shortcut(it, scored)) && all(&only_skips_choice) => Minor::Shortcut,
+        _ if condition_with(&|it| skips_early_result(it, scored)) && all(&only_skips_choice) => Minor::Shortcut,
+        _ if all(&is_tie) => Minor::Tie,
+        _ if function.ends_with(" as Default>::default") && all(&is_plain_value) => Minor::Default,
+        _ if all(&fills_buffer) || all(&is_listed_text) => Minor::Default,
+        _ if body.is_some_and(|body| is_trivial(name, is_idle, &body)) => Minor::Trivial,
         _ if all(&loosens_assertion) => Minor::Assertion,
         _ => return None,
     })
-}
-
-fn has_any(text: &str, signs: &[&str]) -> bool {
-    signs.iter().any(|sign| text.contains(sign))
 }
 
 /// Whether the mutant changed a value in some test.
@@ -62,7 +71,24 @@ fn was_seen_to_differ(judged: &Judged) -> bool {
 /// If the terms of a condition can be changed too, nothing pins down when it holds, and it is more than a shortcut.
 fn only_skips_choice(judged: &Judged) -> bool {
     let operator = judged.mutant.operator;
-    operator == Operator::LoopControl || operator == Operator::Condition && is_unchecked(judged)
+    operator == Operator::LoopControl
+        || is_unchecked(judged)
+            && (operator == Operator::Condition || operator == Operator::Statement && returns_result(judged))
+}
+
+fn returns_result(Judged { mutant, .. }: &Judged) -> bool {
+    mutant.original_code.starts_with("return ") && !contains_any(&mutant.original_code, &REFUSALS)
+}
+
+fn turns_on_machine(judged: &Judged) -> bool {
+    contains_any(&judged.mutant.original_code, &MACHINE_SIGNS)
+}
+
+/// As the text of a constant is, or that of an arm which no test takes.
+fn is_listed_text(judged: &Judged) -> bool {
+    let Mutant { operator, original_code, function, .. } = &judged.mutant;
+    let is_constant = words(function).next_back().is_some_and(|name| !name.contains(char::is_lowercase));
+    *operator == Operator::StringLiteral && (is_constant || is_unreached(judged) && original_code.contains("=> \""))
 }
 
 fn is_tie(judged: &Judged) -> bool {
@@ -80,15 +106,17 @@ fn code_of(mutant: &Mutant) -> String {
     mutant.original_code.chars().skip(mutant.column.saturating_sub(1).saturating_sub(mutant.indent)).collect()
 }
 
-/// Whether a body works nothing out: it has no branch and no operator, and calls only what builds or copies a value.
-fn is_trivial(function: &str, body: &str) -> bool {
-    let code: Vec<&str> = body.lines().map(|line| line.split("//").next().unwrap_or(line).trim()).collect();
-    let code = code.join(" ").replace("&mut ", "").replace("&*", "").replace("{ &", "{ ").replace("{ *", "{ ");
+/// Whether a body works nothing out: it has no branch and no operator, and its calls only build, copy or hand on a value.
+fn is_trivial(name: &str, is_idle: bool, body: &str) -> bool {
+    let code = body.lines().map(|line| line.split("//").next().unwrap_or(line).trim()).join(" ");
+    let code = BORROWING.replace_all(&code, "$1").replace("; }", " }");
+    let code = if name == "eq" { code.replacen("==", "", 1) } else { code };
     let builds = |callee: &str| callee.starts_with(char::is_uppercase) || callee == "return";
+    let hands_on = is_idle || calls(&code).any(|callee| callee == name);
     words(&code).next().is_some()
         && !code.contains(['=', '+', '-', '*', '/', '%', '<', '>', '|', '&', '^', '!', '?', ';', '['])
         && !words(&code).any(|word| WORKING_WORDS.contains(&word))
-        && (has_any(function, &COPYING_TRAITS) || calls(&code).all(builds))
+        && (hands_on || calls(&code).all(builds))
 }
 
 /// An edit that tests never tell from the original is an untried boundary, and not this.
@@ -113,7 +141,7 @@ fn has_all(condition: &Judged, survivors: &[&Judged]) -> bool {
     survivors.iter().all(|it| {
         let is_in_branch = (line..=branch_end_line.unwrap_or(end_line)).contains(&it.mutant.line);
         (line..=end_line).contains(&it.mutant.line)
-            || is_in_branch && (!is_unchecked(it) || it.mutant.operator == Operator::LoopControl)
+            || is_in_branch && (!is_unchecked(it) || it.mutant.operator != Operator::Condition && only_skips_choice(it))
     })
 }
 
@@ -123,11 +151,22 @@ fn is_shortcut(condition: &Judged, scored: &[&Judged]) -> bool {
     let inside = || scored.iter().filter(|it| branch.contains(&it.mutant.line));
     let is_checked = inside().any(|it| it.outcome.status.is_detected());
     let is_bare_exit =
-        has_any(original_code, &EMPTINESS_SIGNS) && inside().all(|it| it.mutant.operator == Operator::LoopControl);
+        contains_any(original_code, &EMPTINESS_SIGNS) && inside().all(|it| it.mutant.operator == Operator::LoopControl);
     // Work that is done in any case is harmless if a size decides on it, but not if an option or a match does.
-    let compares_sizes = [" < ", " <= ", " > ", " >= "].iter().any(|sign| original_code.contains(sign));
-    let is_simple = !has_any(original_code, &["&&", "||", " and ", " or "]);
+    let compares_sizes = contains_any(original_code, &[" < ", " <= ", " > ", " >= "]);
+    let is_simple = !contains_any(original_code, &["&&", "||", " and ", " or "]);
     was_seen_to_differ(condition)
         && is_simple
         && if condition.mutant.skips_branch() { is_checked || is_bare_exit } else { is_checked && compares_sizes }
+}
+
+/// Whether the branch only returns a result early, and tests fail if it is always taken.
+fn skips_early_result(condition: &Judged, scored: &[&Judged]) -> bool {
+    let Mutant { line, end_line, branch_end_line, .. } = condition.mutant;
+    let is_opposite = |it: &&&Judged| it.mutant.operator == Operator::Condition && it.mutant.line == line;
+    let first = scored.iter().find(|it| end_line < it.mutant.line && Some(it.mutant.line) <= branch_end_line);
+    was_seen_to_differ(condition)
+        && condition.mutant.skips_branch()
+        && scored.iter().filter(is_opposite).any(|it| it.outcome.status.is_detected())
+        && first.is_some_and(|first| returns_result(first))
 }

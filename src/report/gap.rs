@@ -17,7 +17,7 @@ pub(super) struct ShownGap<'a> {
 
 /// The gaps in their order of rank, less those that a lost kill already tells in full.
 pub(super) fn shown(testing: &MutationTesting) -> Vec<ShownGap<'_>> {
-    let open = testing.measurement.lost_kills.iter().filter(|lost| lost.accepted.is_none());
+    let open = testing.measurement.open_lost_kills();
     let lost: HashSet<&str> = open.map(|lost| lost.mutant.id.as_str()).collect();
     let mut gaps = all(testing);
     gaps.retain(|gap| !gap.mutants().all(|judged| lost.contains(judged.mutant.id.as_str())));
@@ -69,9 +69,9 @@ impl<'a> ShownGap<'a> {
             Minor::Hint => "it only gives a hint about size, memory or a hash",
             Minor::Shortcut => "it looks like a shortcut to the same result",
             Minor::Tie => "the tests try this boundary, and both sides give the same result",
-            Minor::Default => "a test would only restate a default value",
-            Minor::Machine => "it turns on the machine's sizes or limits",
-            Minor::Trivial => "the function only hands a value on",
+            Minor::Default => "a test would only restate a value",
+            Minor::Machine => "it turns on the platform, or the machine's sizes or limits",
+            Minor::Trivial => "the function only hands a value or a call on",
             Minor::Assertion => "it only loosens an assertion",
         })
     }

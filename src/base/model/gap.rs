@@ -24,17 +24,17 @@ pub struct Gap {
 pub enum Minor {
     /// The code describes an error or a value to people.
     Description,
-    /// The function only gives a hint about size, saves memory, or feeds a hash.
+    /// The code only gives a hint about size, saves memory, or feeds a hash.
     Hint,
-    /// The tests go both ways at a condition, check the branch, and get the same result without the choice.
+    /// The tests go both ways at a condition, and get the same result without the choice or the early result.
     Shortcut,
     /// The tests try the boundary, and get the same result on either side of it.
     Tie,
-    /// It is a value in a `Default`, or what a buffer is filled with at first.
+    /// It is a value in a `Default`, what a buffer is filled with at first, or a text in a constant or a table.
     Default,
-    /// It turns on the size of a type, a failed allocation or a count that no test can reach.
+    /// It turns on the platform, the size of a type, a failed allocation or a count that no test can reach.
     Machine,
-    /// The function only hands over a field or a constant, or copies or wraps what it is given.
+    /// The function only hands over a field or a constant, wraps what it is given, or hands a call on.
     Trivial,
     /// The edit loosens an assertion that tests pass either way.
     Assertion,

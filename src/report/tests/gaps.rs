@@ -119,6 +119,7 @@ fn a_gap_is_minor_only_for_a_named_reason() {
     let forced = [(1, 3, Condition, "true", Unchecked), (2, 2, Statement, "", Caught)];
     let exit = |fate| [(1, 3, Condition, "false", fate)];
     let number = [(1, 1, NumberLiteral, "1", Unchecked)];
+    let text = |fate| [(1, 1, StringLiteral, "XX", fate)];
     let cases: &[(&str, &str, &[Sketch], Option<Minor>)] = &[
         ("<ParseError as Display>::fmt", "", &body, Some(Minor::Description)),
         ("<Price as Display>::fmt", "", &body, None),
@@ -140,6 +141,20 @@ fn a_gap_is_minor_only_for_a_named_reason() {
         ("f", "{ Some(Self { value, options }) }", &body, Some(Minor::Trivial)),
         ("f", "return self._name", &body, Some(Minor::Trivial)),
         ("<Iter as Clone>::clone", "{ Iter { all: self.all.clone() } }", &body, Some(Minor::Trivial)),
+        ("<Iter as ExactSizeIterator>::len", "{ self.0.count() }", &body, Some(Minor::Trivial)),
+        ("<Span as PartialEq<&str>>::eq", "{ *self == *other }", &body, Some(Minor::Trivial)),
+        ("Log::write", "{ self.inner.write(&mut *bytes); }", &body, Some(Minor::Trivial)),
+        ("Log::write", "{ self.inner.write(bytes & MASK) }", &body, None),
+        ("<Log as Drop>::drop", "{ self.close() }", &[(1, 2, FunctionBody, "()", Unchecked)], None),
+        ("<Log as Write>::flush", "{ self.count(); self.inner.flush() }", &body, None),
+        ("<Log as Iterator>::next", "{ self.0.find(|it| it.is_due()) }", &body, None),
+        ("<Tree as Arbitrary>::try_size_hint", "", &body, Some(Minor::Hint)),
+        ("f", "if self.len() < self.capacity() {", &exit(Unchecked), Some(Minor::Hint)),
+        ("f", "|| cfg!(windows) && is_rooted", &number, Some(Minor::Machine)),
+        ("f", "if value.is_null() {", &exit(Uninfected), None),
+        ("VERSION", "", &text(Unchecked), Some(Minor::Default)),
+        ("f", r#"Kibi => "Ki","#, &text(Unreached), Some(Minor::Default)),
+        ("f", r#"Kibi => "Ki","#, &text(Unchecked), None),
         ("f", "{ self.tail.extend(items) }", &body, None),
         ("f", "{ self.mode = mode; self }", &body, None),
         ("f", "{ self.flags & MASK }", &body, None),
@@ -160,6 +175,29 @@ fn a_gap_is_minor_only_for_a_named_reason() {
             outcome.reached_by_count = 1;
         }
         assert_eq!(Vec::from_iter(gaps(&mutants).iter().map(|gap| gap.minor)), [*expected], "{name} {code}");
+    }
+}
+
+#[test]
+fn an_early_result_is_a_shortcut_and_an_early_refusal_is_not() {
+    let cases = [
+        ("return Ok(text.into());", Caught, Some(Minor::Shortcut)),
+        ("return Ok(text.into());", Unchecked, None),
+        ("return Err(Denied);", Caught, None),
+        ("return false;", Caught, None),
+        ("return;", Caught, None),
+        ("audit(text);", Caught, None),
+    ];
+    for (code, always_taken, expected) in cases {
+        let sketches = [
+            (1, 3, Condition, "true", always_taken),
+            (1, 3, Condition, "false", Unchecked),
+            (2, 2, Statement, "", Unchecked),
+        ];
+        let mut mutants = function("f", &sketches);
+        mutants.iter_mut().for_each(|it| it.outcome.reached_by_count = 1);
+        mutants[2].mutant.original_code = code.to_owned();
+        assert_eq!(Vec::from_iter(gaps(&mutants).iter().map(|gap| gap.minor)), [expected], "{code}");
     }
 }
 
