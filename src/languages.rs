@@ -1,7 +1,6 @@
 //! The languages of one run, as one.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use camino::Utf8Path;
@@ -13,7 +12,7 @@ use crate::engine::language::{Language, Project};
 use crate::engine::planning;
 use crate::engine::scope::{Extent, Scope, SourceMap};
 use crate::heal::place::Written;
-use crate::heal::{self, Healing};
+use crate::heal::{self, Healing, Request};
 use crate::python::{self, Python};
 use crate::rust::{self, Rust};
 
@@ -33,29 +32,24 @@ impl<'a> Languages<'a> {
     pub fn heal(&self, scope: &Scope, measurement: &Measurement, progress: Progress) -> Result<Healing> {
         let (settings, mut healing) = (self.settings, Healing::default());
         let total = measurement.mutants.iter().filter(|judged| judged.outcome.is_survivor()).count();
-        type Search<'s> = &'s dyn Fn(&[&Judged], Duration, &mut Healing) -> Result<()>;
-        let mut heal = |owns: &dyn Fn(&Utf8Path) -> bool, search: Search| {
+        let mut heal = |owns: &dyn Fn(&Utf8Path) -> bool, search: &dyn Fn(Request, &mut Healing) -> Result<()>| {
             let is_own = |judged: &&Judged| owns(&judged.mutant.file) && !healing.covers(&judged.mutant);
             let judged: Vec<&Judged> = measurement.mutants.iter().filter(is_own).collect();
             let survivors = heal::survivors(&judged);
             if survivors.is_empty() {
                 return Ok(());
             }
-            let (share, mut found) =
-                (settings.heal.budget.mul_f64(survivors.len() as f64 / total as f64), Healing::default());
-            let ended = search(&judged, share, &mut found);
+            let budget = settings.heal.budget.mul_f64(survivors.len() as f64 / total as f64);
+            let mut found = Healing::default();
+            let ended = search(Request { settings, judged: &judged, budget, progress }, &mut found);
             healing.add(found, &survivors);
             ended.or_else(|error| heal::give_up(&error, progress).map(|reason| healing.leave(survivors, &reason)))
         };
         for project in self.rust.cargo_projects(scope)? {
-            heal(&|file| project.source(file).is_some(), &|judged, share, found| {
-                rust::heal::heal(settings, &project, judged, share, progress, found)
-            })?;
+            heal(&|file| project.source(file).is_some(), &|request, found| rust::heal::heal(request, &project, found))?;
         }
         for project in self.python.projects_of(scope)? {
-            heal(&|file| project.sources.contains_key(file), &|judged, share, found| {
-                python::heal::heal(settings, &project, judged, share, progress).map(|healing| *found = healing)
-            })?;
+            heal(&|file| project.sources.contains_key(file), &|it, found| python::heal::heal(it, &project, found))?;
         }
         healing.name_nearest_tests(&measurement.mutants);
         Ok(healing)

@@ -10,7 +10,7 @@ use super::{output, progress, setup};
 use crate::base::config::Settings;
 use crate::base::model::{Mutant, json_name};
 use crate::base::secret::redact;
-use crate::base::text::harmless_lines;
+use crate::base::text::{harmless_lines, quoted};
 use crate::engine::journal::{History, Journal};
 use crate::engine::language::Language;
 use crate::engine::run::TestName;
@@ -58,7 +58,8 @@ pub fn run(Arguments { id, again, files, run, cargo }: Arguments) -> Result<Exit
     }
     let projects = languages.projects(&scope)?;
     let project = projects.iter().find(|it| it.source(&mutant.file).is_some()).context("the mutant's file is gone")?;
-    let command = project.command_by_hand(mutant, history.outcome.as_ref().and_then(TestName::killer).as_ref());
+    let usual = project.command_by_hand(mutant, history.outcome.as_ref().and_then(TestName::killer).as_ref());
+    let command = quoted(if settings.run.has_own_command() { &settings.run.test_command } else { &usual });
     output::print(&harmless_lines(&redact(&page(mutant, &history, &command))));
     Ok(Exit::Passed)
 }

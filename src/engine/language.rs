@@ -10,9 +10,8 @@ use super::literal::TestCommand;
 use super::run::TestName;
 use super::runner::FileEdit;
 use super::scope::{Scope, SourceMap};
-use super::stopwatch::Stopwatch;
 use super::suite::Suite;
-use super::task::Care;
+use super::task::{Care, Task};
 use crate::base::model::{Mutant, Plan};
 use crate::system::sandbox::Sandbox;
 
@@ -50,18 +49,15 @@ pub trait Project: Sync {
     fn inputs(&self, mutants: &[&Mutant]) -> Result<ProjectInputs>;
 
     /// Adds to a sandbox what its tests expect to find in the tree, before anything is copied.
-    fn lay_out(&self, sandbox: &mut Sandbox);
+    fn lay_out(&self, _sandbox: &mut Sandbox) {}
 
     /// The tests, built once with each of `mutants` behind a switch.
-    fn with_switches<'a>(
-        &'a self,
-        sandbox: &'a Sandbox,
-        mutants: &'a [&'a Mutant],
-        watch: &'a Stopwatch,
-    ) -> Result<Box<dyn Suite + 'a>>;
+    fn with_switches<'a>(&'a self, sandbox: &'a Sandbox, task: Task<'a>) -> Result<Box<dyn Suite + 'a>>;
 
     /// Mutants with the same group are tested by the same command.
-    fn test_group(&self, mutant: &Mutant) -> String;
+    fn test_group(&self, _mutant: &Mutant) -> String {
+        String::new()
+    }
 
     /// The project's own command for the tests that can notice `mutants`, with nothing of ours linked in. Its control
     /// run will have the edits `rewritten`, which change nothing.
@@ -73,10 +69,12 @@ pub trait Project: Sync {
     ) -> Result<Box<dyn TestCommand + 'a>>;
 
     /// What a person types to run `test`, or else all the tests that can notice `mutant`.
-    fn command_by_hand(&self, mutant: &Mutant, test: Option<&TestName>) -> String;
+    fn command_by_hand(&self, mutant: &Mutant, test: Option<&TestName>) -> Vec<String>;
 
     /// Other builds of the project that may hold `mutants`, which this one leaves out. The least different is first.
-    fn other_configurations(&self, mutants: &[&Mutant]) -> Vec<Configuration<'_>>;
+    fn other_configurations(&self, _mutants: &[&Mutant]) -> Vec<Configuration<'_>> {
+        Vec::new()
+    }
 
     /// What of the change could make today's tests miss something that the base's caught. `None` if nothing.
     fn test_changes(&self, scope: &Scope) -> Result<Option<Box<dyn TestChanges + '_>>>;
@@ -92,7 +90,9 @@ pub struct Configuration<'a> {
 
 pub trait TestChanges {
     /// The file, from the root, that fixes the versions of dependencies.
-    fn lock_file(&self) -> Option<Utf8PathBuf>;
+    fn lock_file(&self) -> Option<Utf8PathBuf> {
+        None
+    }
 
     /// The project as it was at the base, whose files `sandbox` holds. Only its tests that have changed since count.
     fn at_base(&self, sandbox: &Sandbox, care: Care) -> Result<BaseProject<'_>>;

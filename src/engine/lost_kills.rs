@@ -7,15 +7,15 @@ use camino::Utf8Path;
 
 use super::failure;
 use super::language::{BaseProject, Project, TestChanges};
-use super::scope::{self, Scope};
-use super::stopwatch::Stopwatch;
+use super::scope::{self};
 use super::task::{Care, Purpose};
 use super::tiers::TierResults;
-use super::workbench::Workbench;
-use crate::base::config::Settings;
+use super::workbench::{ProjectRun, Workbench};
 use crate::base::model::{Mutant, Operator, Outcome, Reason, Shard, Status, Tier};
 use crate::base::text::counted;
 use crate::system::process;
+
+type Ids = HashSet<String>;
 
 /// A mutant of today's code, and what the old tests made of it.
 pub struct OldKill {
@@ -38,43 +38,22 @@ pub struct OldTests {
 }
 
 /// Empty, at no cost, if the change only adds tests. Old tests that cannot be run leave a notice.
-pub fn old_tests(settings: &Settings, scope: &Scope, project: &dyn Project, watch: &Stopwatch) -> Result<OldTests> {
-    measure(settings, scope, project, watch, None).or_else(|error| {
+pub fn old_tests(run: ProjectRun) -> Result<OldTests> {
+    measure(run, None).or_else(|error| {
         let cause = failure::headline(&error);
         let notice = format!("Tests changed, and what their old form caught was not measured: {cause}");
         process::check_interrupt().map(|()| OldTests { notices: vec![notice], ..OldTests::default() })
     })
 }
 
-/// Those of today's mutants with these `ids` that the old tests kill when they are given their full time.
-pub fn proved(
-    settings: &Settings,
-    scope: &Scope,
-    project: &dyn Project,
-    watch: &Stopwatch,
-    ids: &HashSet<String>,
-) -> Result<Vec<OldKill>> {
-    Ok(measure(settings, scope, project, watch, Some(ids))?.kills)
-}
-
+/// With `to_prove`, only today's mutants with those ids are judged, and the old tests get their full time.
+///
 /// The base's own dependencies and its other programs are built only if the changed tests do not pass without them.
-fn measure(
-    settings: &Settings,
-    scope: &Scope,
-    project: &dyn Project,
-    watch: &Stopwatch,
-    to_prove: Option<&HashSet<String>>,
-) -> Result<OldTests> {
-    let Some(changes) = project.test_changes(scope)? else { return Ok(OldTests::default()) };
-    let watch = &watch.all_as("Measuring the old tests");
-    let base = scope::base_overlay(settings, scope)?;
-    let with = |care: Care| {
-        let mut overlay = base.clone();
-        changes.lock_file().filter(|_| care == Care::Quick).map(|file| overlay.remove(&file));
-        // The usual sandbox, so that its dependencies and incremental state serve both versions.
-        let bench = Workbench::open(settings, &overlay, project, watch)?;
-        measure_in(&bench, settings, scope, project, &*changes, care, to_prove)
-    };
+pub fn measure(run: ProjectRun, to_prove: Option<&Ids>) -> Result<OldTests> {
+    let scope = run.scope.of_tests();
+    let Some(changes) = run.project.test_changes(scope)? else { return Ok(OldTests::default()) };
+    let run = ProjectRun { scope, watch: &run.watch.all_as("Measuring the old tests"), ..run };
+    let with = |care: Care| measure_with(run, &*changes, care, to_prove);
     match with(Care::Quick) {
         Ok(Some(found)) => Ok(found),
         _ => process::check_interrupt().and_then(|()| with(Care::Faithful)).map(Option::unwrap_or_default),
@@ -82,17 +61,14 @@ fn measure(
 }
 
 /// `None` if a quick attempt does not work.
-fn measure_in(
-    bench: &Workbench,
-    settings: &Settings,
-    scope: &Scope,
-    project: &dyn Project,
-    changes: &dyn TestChanges,
-    care: Care,
-    to_prove: Option<&HashSet<String>>,
-) -> Result<Option<OldTests>> {
+fn measure_with(run: ProjectRun, change: &dyn TestChanges, care: Care, ids: Option<&Ids>) -> Result<Option<OldTests>> {
+    let ProjectRun { settings, scope, project, .. } = run;
+    let mut overlay = scope::base_overlay(settings, scope)?;
+    change.lock_file().filter(|_| care == Care::Quick).map(|file| overlay.remove(&file));
+    // The usual sandbox, so that its dependencies and incremental state serve both versions.
+    let bench = Workbench::open(run, &overlay)?;
     let mut found = OldTests::default();
-    let BaseProject { project: old_project, mutants: mut old } = changes.at_base(&bench.sandbox, care)?;
+    let BaseProject { project: old_project, mutants: mut old } = change.at_base(&bench.sandbox, care)?;
     old.retain(|mutant| is_in_shard(mutant, settings.selection.shard));
 
     let moves: HashMap<&Utf8Path, &Utf8Path> =
@@ -114,13 +90,13 @@ fn measure_in(
     }
 
     let mut pairs = pair_up(&old, &plan.mutants, id_today);
-    pairs.retain(|(_, today)| to_prove.is_none_or(|ids| ids.contains(&today.id)));
+    pairs.retain(|(_, today)| ids.is_none_or(|ids| ids.contains(&today.id)));
     if pairs.is_empty() {
         return Ok(Some(found));
     }
     let (mutants, mut results): (Vec<&Mutant>, _) =
         (pairs.iter().map(|(old, _)| *old).collect(), TierResults::default());
-    let waits = to_prove.is_some() || settings.run.tier != Tier::Fast;
+    let waits = ids.is_some() || settings.run.tier != Tier::Fast;
     let records = format!("base-verdicts-{care:?}-{waits}").to_lowercase();
     bench.judge(&records, &*old_project, &mutants, Purpose::OldTests { care, waits }, &mut results)?;
     if results.notes.gave_up {

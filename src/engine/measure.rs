@@ -13,8 +13,8 @@ use super::scope::{self, Origin, Overlay, Scope};
 use super::stopwatch::Stopwatch;
 use super::task::Purpose;
 use super::tiers::TierResults;
-use super::workbench::Workbench;
-use crate::base::config::Settings;
+use super::workbench::{ProjectRun, Workbench};
+use crate::base::config::{RunOptions, Settings};
 use crate::base::model::{
     ANALYZER_VERSION, Analyzer, Event, Judged, LostKill, Measurement, Mutant, Outcome, Plan, Progress, Reason, Status,
     Tier,
@@ -66,13 +66,15 @@ pub fn measure(
         shard: settings.selection.shard,
         ..Measurement::default()
     };
-    let mut run = Measuring { settings, scope, watch: &watch, measurement, outcomes: BTreeMap::new() };
+    let mut run = Measuring { measurement, outcomes: BTreeMap::new() };
     if !plan.mutants.is_empty() && warn_if_unconfined(progress) {
         run.measurement.notices.push(CANNOT_CONFINE.to_owned());
     }
     let ended = scope::tree_digest(settings).and_then(|tree| {
         run.measurement.tree = tree;
-        projects.iter().try_for_each(|project| run.measure_project(&**project, plan))
+        let mut runs =
+            projects.iter().map(|project| ProjectRun { settings, scope, project: &**project, watch: &watch });
+        runs.try_for_each(|project| run.measure_project(project, plan))
     });
 
     let Measuring { mut measurement, mut outcomes, .. } = run;
@@ -89,23 +91,21 @@ pub fn measure(
     measurement
 }
 
-struct Measuring<'a> {
-    settings: &'a Settings,
-    scope: &'a Scope,
-    watch: &'a Stopwatch<'a>,
+struct Measuring {
     measurement: Measurement,
     /// By the mutant's id.
     outcomes: BTreeMap<String, Outcome>,
 }
 
-impl Measuring<'_> {
-    fn measure_project(&mut self, project: &dyn Project, plan: &Plan) -> Result<()> {
+impl Measuring {
+    fn measure_project(&mut self, run: ProjectRun, plan: &Plan) -> Result<()> {
+        let ProjectRun { settings, scope, project, watch } = run;
         let is_own =
             |mutant: &&Mutant| project.source(&mutant.file).is_some() && !self.outcomes.contains_key(&mutant.id);
         let planned: Vec<&Mutant> = plan.mutants.iter().filter(is_own).collect();
-        let mut old = lost_kills::old_tests(self.settings, self.scope.of_tests(), project, self.watch)?;
+        let mut old = lost_kills::old_tests(run)?;
         self.add_notices(std::mem::take(&mut old.notices));
-        let suspects = orphans::suspects(self.settings, self.scope, project)?;
+        let suspects = orphans::suspects(run)?;
         let mut mutants: Vec<&Mutant> = planned.clone();
         let planned_ids: BTreeSet<&str> = planned.iter().map(|mutant| mutant.id.as_str()).collect();
         let mut ids = planned_ids.clone();
@@ -115,14 +115,14 @@ impl Measuring<'_> {
             return Ok(());
         }
 
-        self.watch.phase("Preparing the sandbox", None);
-        let is_audit = self.scope.origin == Origin::FullRepo && self.settings.selection.mutants.is_empty();
+        watch.phase("Preparing the sandbox", None);
+        let is_audit = scope.origin == Origin::FullRepo && settings.selection.mutants.is_empty();
         let is_only_compared =
-            |kill: &&OldKill| self.settings.run.tier == Tier::Fast && !planned_ids.contains(kill.mutant.id.as_str());
+            |kill: &&OldKill| settings.run.tier == Tier::Fast && !planned_ids.contains(kill.mutant.id.as_str());
         let old_kills: BTreeMap<String, Outcome> =
             old.kills.iter().filter(is_only_compared).map(|it| (it.mutant.id.clone(), it.outcome.clone())).collect();
         let purpose = if is_audit { Purpose::Audit } else { Purpose::Change { old_kills: &old_kills } };
-        let bench = Workbench::open(self.settings, &Overlay::new(), project, self.watch)?;
+        let bench = Workbench::open(run, &Overlay::new())?;
         let mut results = TierResults::default();
         let mut ended = bench.judge("verdicts", project, &mutants, purpose, &mut results);
         if ended.is_ok() && !is_audit {
@@ -139,14 +139,14 @@ impl Measuring<'_> {
         drop(bench);
         ended?;
 
-        self.prove_suspected(project, &mut old.kills)?;
-        self.add_lost_kills(&old.kills);
+        self.prove_suspected(run, &mut old.kills)?;
+        self.add_lost_kills(&old.kills, &settings.run);
         let is_news = |suspect: &&Mutant| {
             self.outcomes.get(&suspect.id).is_some_and(|outcome| outcome.status == Status::NoCoverage)
                 && !old.kills.iter().any(|kill| kill.mutant.id == suspect.id)
         };
         let unreached: Vec<&Mutant> = suspects.iter().filter(is_news).collect();
-        self.add_notices(orphans::warnings(self.settings, self.scope, project, &unreached, self.watch)?);
+        self.add_notices(orphans::warnings(run, &unreached)?);
         Ok(())
     }
 
@@ -155,21 +155,20 @@ impl Measuring<'_> {
     }
 
     /// A kill that today's tests do not repeat is held against them only once it has been proved.
-    fn prove_suspected(&self, project: &dyn Project, old_kills: &mut Vec<OldKill>) -> Result<()> {
+    fn prove_suspected(&self, run: ProjectRun, old_kills: &mut Vec<OldKill>) -> Result<()> {
         let is_due = |kill: &mut OldKill| {
             let is_lost = |today: &Outcome| today.status.is_missed() || today.status == Status::Error;
             kill.is_suspected() && self.outcomes.get(&kill.mutant.id).is_some_and(is_lost)
         };
         let ids: HashSet<String> = old_kills.extract_if(.., is_due).map(|kill| kill.mutant.id).collect();
         if !ids.is_empty() {
-            old_kills.extend(lost_kills::proved(self.settings, self.scope.of_tests(), project, self.watch, &ids)?);
+            old_kills.extend(lost_kills::measure(run, Some(&ids))?.kills);
             old_kills.sort_by(|one, other| one.mutant.order().cmp(&other.mutant.order()));
         }
         Ok(())
     }
 
-    fn add_lost_kills(&mut self, old_kills: &[OldKill]) {
-        let options = &self.settings.run;
+    fn add_lost_kills(&mut self, old_kills: &[OldKill], options: &RunOptions) {
         for OldKill { mutant, outcome: before } in old_kills {
             let Some(outcome) = self.outcomes.get(&mutant.id) else { continue };
             if outcome.status == Status::Error && !options.accept_lost_kills {

@@ -9,12 +9,10 @@ use camino::Utf8Path;
 
 use super::failure;
 use super::language::Project;
-use super::scope::{self, Scope};
-use super::stopwatch::Stopwatch;
+use super::scope::{self};
 use super::task::{Care, Purpose};
 use super::tiers::TierResults;
-use super::workbench::Workbench;
-use crate::base::config::Settings;
+use super::workbench::{ProjectRun, Workbench};
 use crate::base::model::{Mutant, Operator, Status};
 use crate::base::text::calls;
 use crate::system::process;
@@ -23,7 +21,7 @@ use crate::system::process;
 const MOST_SUSPECTS: usize = 16;
 
 /// A mutant in each function that the changed files now call less often, and that the change has not touched.
-pub fn suspects(settings: &Settings, scope: &Scope, project: &dyn Project) -> Result<Vec<Mutant>> {
+pub fn suspects(ProjectRun { settings, scope, project, .. }: ProjectRun) -> Result<Vec<Mutant>> {
     let edited = scope.files.iter().filter_map(|file| Some((file.old_path.as_ref()?, project.source(&file.path)?)));
     let edited: Vec<_> = edited.collect();
     if edited.is_empty() || settings.selection.shard.is_some() {
@@ -63,20 +61,14 @@ fn one_mutant_in_each(project: &dyn Project, names: &BTreeSet<&str>) -> Result<V
 }
 
 /// A warning for each of `unreached`, which no test runs today, that a test did run at the base.
-pub fn warnings(
-    settings: &Settings,
-    scope: &Scope,
-    project: &dyn Project,
-    unreached: &[&Mutant],
-    watch: &Stopwatch,
-) -> Result<Vec<String>> {
+pub fn warnings(run: ProjectRun, unreached: &[&Mutant]) -> Result<Vec<String>> {
     if unreached.is_empty() {
         return Ok(Vec::new());
     }
     let measure = || {
-        let watch = &watch.all_as("Measuring the old tests");
-        let bench = Workbench::open(settings, &scope::base_overlay(settings, scope)?, project, watch)?;
-        let old_project = project.as_it_is_in(&bench.sandbox)?;
+        let run = ProjectRun { watch: &run.watch.all_as("Measuring the old tests"), ..run };
+        let bench = Workbench::open(run, &scope::base_overlay(run.settings, run.scope)?)?;
+        let old_project = run.project.as_it_is_in(&bench.sandbox)?;
         let files: BTreeSet<&Utf8Path> = unreached.iter().map(|mutant| mutant.file.as_path()).collect();
         let plan = old_project.mutants_in(&Vec::from_iter(files))?;
         let old: Vec<&Mutant> = plan.mutants.iter().filter(|old| unreached.iter().any(|it| it.id == old.id)).collect();

@@ -6,7 +6,7 @@ use std::time::Instant;
 use itertools::Itertools;
 use parking_lot::Mutex;
 
-use crate::base::model::{Event, Judged, Progress, Timing};
+use crate::base::model::{Event, Progress, Timing};
 
 pub struct Stopwatch<'a> {
     pub progress: Progress<'a>,
@@ -36,15 +36,9 @@ impl<'a> Stopwatch<'a> {
     }
 
     /// Work that is timed as part of another phase is not about today's code, so its verdicts are no news.
-    pub fn judged(&self, verdicts: Vec<Judged>) {
+    pub fn tell(&self, news: Event) {
         if self.timed_as.is_none() {
-            (self.progress)(Event::Judged(verdicts));
-        }
-    }
-
-    pub fn killed(&self, id: &str) {
-        if self.timed_as.is_none() {
-            (self.progress)(Event::Killed(id.to_owned()));
+            (self.progress)(news);
         }
     }
 

@@ -32,7 +32,9 @@ pub trait Suite: Sync {
     fn function_of(&self, mutant: MutantIndex) -> Option<FunctionId>;
 
     /// Whether the test could run the mutant's code at all.
-    fn can_reach(&self, test: TestIndex, mutant: MutantIndex) -> bool;
+    fn can_reach(&self, _test: TestIndex, _mutant: MutantIndex) -> bool {
+        true
+    }
 
     /// The text of the comparison that a mutant changes, if it changes one.
     fn comparison(&self, mutant: MutantIndex) -> Option<&str>;
@@ -46,7 +48,9 @@ pub trait Suite: Sync {
     fn test_code_digest(&self, functions: &[FunctionId]) -> String;
 
     /// Whether a test that entered `functions` is one of those that this run is about.
-    fn is_in_focus(&self, test: TestIndex, functions: &[FunctionId]) -> bool;
+    fn is_in_focus(&self, _test: TestIndex, _functions: &[FunctionId]) -> bool {
+        true
+    }
 }
 
 #[derive(Default)]

@@ -78,7 +78,7 @@ impl Tiers<'_> {
             None => self.require_green().map(|()| *is_green.get_or_init(|| ())),
         };
         let require_green = (!self.task.purpose.is_old_tests()).then_some::<RequireGreen>(&require_green);
-        let build = || self.project.with_switches(self.sandbox, self.task.mutants, self.task.watch);
+        let build = || self.project.with_switches(self.sandbox, self.task);
         let Err(error) = switches::judge(self.task, build, require_green, fast) else { return Ok(None) };
         if error.is::<NoVerdict>() || process::check_interrupt().is_err() || self.task.purpose.is_old_tests() {
             return Err(error);

@@ -8,7 +8,7 @@ use super::inputs::InputDigests;
 use super::journal::Journal;
 use super::language::Project;
 use super::saved::VerdictCache;
-use super::scope::Overlay;
+use super::scope::{Overlay, Scope};
 use super::stopwatch::Stopwatch;
 use super::task::{Purpose, Task};
 use super::tiers::{self, TierResults};
@@ -16,6 +16,15 @@ use crate::base::config::{RunOptions, Settings};
 use crate::base::model::{Mutant, Progress};
 use crate::base::secret::Redactor;
 use crate::system::sandbox::Sandbox;
+
+/// One project's part in a run.
+#[derive(Clone, Copy)]
+pub struct ProjectRun<'a> {
+    pub settings: &'a Settings,
+    pub scope: &'a Scope,
+    pub project: &'a dyn Project,
+    pub watch: &'a Stopwatch<'a>,
+}
 
 pub struct Workbench<'a> {
     pub sandbox: Sandbox<'a>,
@@ -32,12 +41,7 @@ pub fn open_sandbox<'a>(settings: &Settings, overlay: &Overlay, progress: Progre
 }
 
 impl<'a> Workbench<'a> {
-    pub fn open(
-        settings: &'a Settings,
-        overlay: &Overlay,
-        project: &dyn Project,
-        watch: &'a Stopwatch,
-    ) -> Result<Workbench<'a>> {
+    pub fn open(ProjectRun { settings, project, watch, .. }: ProjectRun<'a>, overlay: &Overlay) -> Result<Self> {
         let mut sandbox = std::thread::scope(|threads| {
             // Asking a toolchain about itself takes as long as taking stock of the tree. The project keeps the answer.
             threads.spawn(|| project.inputs(&[]).is_ok());

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 
 use anyhow::Result;
 
-use super::find::{Find, Observation, Observed, Variants};
+use super::find::{Find, Observed, Variants};
 use super::random::{Literal, Random};
 use super::template::{StepKind, Template, Variant};
 use super::variation;
@@ -118,7 +118,7 @@ impl Explorer {
                 kills: vec![visit.mutant],
             };
             let mut differences = differences(template, &original, &mutated).into_iter().map(find);
-            let judge = |find: &Find| objection(variants, find.original(), find.mutated.as_ref());
+            let judge = |find: &Find| variants.obstacle((find.original(), find.mutated.as_ref()));
             let first = differences.clone().next().filter(|_| differences.clone().all(|find| judge(&find).is_some()));
             // Some call may show what no view does.
             if first.is_some() && self.clues < MOST_CLUES || self.parents.len() == 1 && self.since_news == 0 {
@@ -225,14 +225,6 @@ pub fn differences(template: &Template, original: &Observed, mutated: &Observed)
         (is_missing, !is_missing && template.steps[*step].kind == StepKind::View)
     });
     steps
-}
-
-pub fn objection(
-    variants: &dyn Variants,
-    original: &Observation,
-    mutated: Option<&Observation>,
-) -> Option<&'static str> {
-    if original.is_told_from(mutated) { None } else { variants.objection(original, mutated) }
 }
 
 /// The last strings that two values show before they part, and the first after. One may be the key to what differs.

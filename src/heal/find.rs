@@ -24,8 +24,13 @@ pub trait Variants: Sync {
 
     fn run(&self, worker: WorkerIndex, template: usize, variant: &Variant, mode: Mode) -> Result<Observed>;
 
-    /// Why no good test can assert on `original` so that it fails on `mutated`.
-    fn objection(&self, original: &Observation, mutated: Option<&Observation>) -> Option<&'static str>;
+    /// Why no good test can assert on the original's value so that it fails on the mutant's.
+    fn objection(&self, seen: Difference) -> Option<&'static str>;
+
+    /// The same, unless the assertion that the test has already will do.
+    fn obstacle(&self, (original, mutated): Difference) -> Option<&'static str> {
+        if original.is_told_from(mutated) { None } else { self.objection((original, mutated)) }
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -48,6 +53,9 @@ pub struct Observation {
     /// Whether the step, as it is written, passes.
     pub holds: bool,
 }
+
+/// What the original shows at a step, and what the mutant does if it gets there.
+pub type Difference<'a> = (&'a Observation, Option<&'a Observation>);
 
 #[derive(Clone, Debug)]
 pub struct Find {

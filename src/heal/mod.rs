@@ -24,10 +24,12 @@ mod variation;
 pub mod wording;
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use crate::base::config::Settings;
 use crate::base::model::{Event, Judged, Mutant, Progress, SynthesizedTest, Unhealed};
 use crate::system::process;
 
@@ -35,6 +37,16 @@ use crate::system::process;
 pub struct Healing {
     pub tests: Vec<SynthesizedTest>,
     pub unhealed: Vec<Unhealed>,
+}
+
+/// What a language is asked to find tests for.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub settings: &'a Settings,
+    /// The survivors, with the verdicts on the mutants around them.
+    pub judged: &'a [&'a Judged],
+    pub budget: Duration,
+    pub progress: Progress<'a>,
 }
 
 pub fn survivors<'a>(judged: &[&'a Judged]) -> Vec<&'a Mutant> {

@@ -6,7 +6,7 @@ use std::time::Instant;
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::explorer::{objection, run_repaired};
+use super::explorer::run_repaired;
 use super::find::{Find, Variants};
 use super::random::Literal;
 use super::template::{StepKind, Template, Variant};
@@ -78,7 +78,7 @@ impl Shrinker<'_> {
         let Some(seen) = original.seen.get(&step).filter(|_| !original.is_void) else { return Ok(false) };
         let mut run = self.variants.run(self.worker, template, &variant, Mode::With(self.find.kills[0]))?;
         let mutated = run.seen.remove(&step);
-        if run.is_void || mutated.as_ref() == Some(seen) || objection(self.variants, seen, mutated.as_ref()).is_some() {
+        if run.is_void || mutated.as_ref() == Some(seen) || self.variants.obstacle((seen, mutated.as_ref())).is_some() {
             return Ok(false);
         }
         self.infected = original.trace.visits.iter().filter(|it| it.infected).map(|it| it.mutant).collect();

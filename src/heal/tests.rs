@@ -69,7 +69,7 @@ impl Variants for Cart {
         Ok(run)
     }
 
-    fn objection(&self, _: &Observation, _: Option<&Observation>) -> Option<&'static str> {
+    fn objection(&self, _: super::find::Difference) -> Option<&'static str> {
         None
     }
 }

@@ -16,15 +16,14 @@ use crate::base::model::{Mutant, Plan};
 use crate::base::paths;
 use crate::engine::failure::NoVerdict;
 use crate::engine::inputs::ProjectInputs;
-use crate::engine::language::{self, BaseProject, Configuration, Language, TestChanges};
+use crate::engine::language::{self, BaseProject, Language, TestChanges};
 use crate::engine::literal::TestCommand;
 use crate::engine::planning;
 use crate::engine::run::TestName;
 use crate::engine::runner::FileEdit;
-use crate::engine::scope::{self, Extent, Scope, SourceMap};
-use crate::engine::stopwatch::Stopwatch;
+use crate::engine::scope::{self, Scope, SourceMap};
 use crate::engine::suite::Suite;
-use crate::engine::task::Care;
+use crate::engine::task::{Care, Task};
 use crate::system::sandbox::Sandbox;
 
 const NOT_SWITCHED_ON: &str = "Python files were not mutated, since this is a Cargo project. \
@@ -114,10 +113,6 @@ impl SourceMap for Python<'_> {
         })
     }
 
-    fn extent(&self) -> Extent {
-        Extent { folders: Vec::new(), sources: Vec::new() }
-    }
-
     fn left_out(&self, scope: &Scope) -> Vec<String> {
         let has_product = scope.files.iter().any(|file| is_python(&file.path) && !is_test_file(&file.path));
         let is_news = has_product && self.settings.languages.is_empty() && self.is_on().is_ok_and(|is_on| !is_on);
@@ -141,16 +136,16 @@ impl Language for Python<'_> {
     }
 
     fn projects(&self, scope: &Scope) -> Result<Vec<Box<dyn language::Project + '_>>> {
-        Ok(self.projects_of(scope)?.into_iter().map(|project| Tested::boxed(self.settings, project, None)).collect())
+        Ok(self
+            .projects_of(scope)?
+            .into_iter()
+            .map(|project| Tested::boxed(self.settings, project, None) as _)
+            .collect())
     }
 }
 
 impl<'a> Tested<'a> {
-    fn boxed(
-        settings: &'a Settings,
-        project: Arc<Project>,
-        focus: Option<&'a ChangedTests>,
-    ) -> Box<dyn language::Project + 'a> {
+    fn boxed(settings: &'a Settings, project: Arc<Project>, focus: Option<&'a ChangedTests>) -> Box<Self> {
         Box::new(Tested { settings, project, focus, environment: OnceLock::new() })
     }
 
@@ -201,19 +196,8 @@ impl language::Project for Tested<'_> {
         })
     }
 
-    fn lay_out(&self, _: &mut Sandbox) {}
-
-    fn with_switches<'s>(
-        &'s self,
-        sandbox: &'s Sandbox,
-        mutants: &'s [&'s Mutant],
-        watch: &'s Stopwatch,
-    ) -> Result<Box<dyn Suite + 's>> {
-        Ok(Box::new(ForkedSuite::new(self.subject()?, sandbox, mutants, watch)?))
-    }
-
-    fn test_group(&self, _: &Mutant) -> String {
-        String::new()
+    fn with_switches<'s>(&'s self, sandbox: &'s Sandbox, task: Task<'s>) -> Result<Box<dyn Suite + 's>> {
+        Ok(Box::new(ForkedSuite::new(self.subject()?, sandbox, task.mutants, task.watch)?))
     }
 
     fn test_command<'s>(
@@ -225,16 +209,9 @@ impl language::Project for Tested<'_> {
         Ok(Box::new(PytestCommand::new(self.subject()?, sandbox)?))
     }
 
-    fn command_by_hand(&self, _: &Mutant, test: Option<&TestName>) -> String {
-        let pytest =
-            ["python", "-m", "pytest"].into_iter().chain(test.map(|it| &*it.name).filter(|it| it.contains(".py")));
-        let own = self.settings.run.test_command.iter().map(String::as_str);
-        let words: Vec<&str> = if self.settings.run.has_own_command() { own.collect() } else { pytest.collect() };
-        shlex::try_join(words).unwrap_or_default()
-    }
-
-    fn other_configurations(&self, _: &[&Mutant]) -> Vec<Configuration<'_>> {
-        Vec::new()
+    fn command_by_hand(&self, _: &Mutant, test: Option<&TestName>) -> Vec<String> {
+        let chosen = test.map(|test| &*test.name).filter(|name| name.contains(".py"));
+        ["python", "-m", "pytest"].into_iter().chain(chosen).map(String::from).collect()
     }
 
     fn test_changes(&self, scope: &Scope) -> Result<Option<Box<dyn TestChanges + '_>>> {
@@ -244,10 +221,6 @@ impl language::Project for Tested<'_> {
 }
 
 impl TestChanges for ChangedTestCode<'_> {
-    fn lock_file(&self) -> Option<Utf8PathBuf> {
-        None
-    }
-
     fn at_base(&self, sandbox: &Sandbox, _: Care) -> Result<BaseProject<'_>> {
         let old = self.today.read_from(sandbox)?;
         let files: Vec<&Utf8Path> = old.with_role(Role::Product).map(|(path, _)| path).collect();

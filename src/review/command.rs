@@ -102,11 +102,6 @@ pub(super) fn replace_path(text: &str, path: &str, new: &str) -> String {
     replaced + &text[done..]
 }
 
-/// The words as a POSIX shell would take them.
-pub(super) fn quoted(words: &[impl AsRef<str>]) -> String {
-    shlex::Quoter::new().allow_nul(true).join(words.iter().map(AsRef::as_ref)).unwrap_or_default()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -119,6 +114,6 @@ mod tests {
     #[test]
     fn words_stay_words_in_a_shell() {
         let words = ["sh", "-c", "echo '$a'", ""];
-        assert_eq!(shlex::split(&quoted(&words)).unwrap(), words);
+        assert_eq!(shlex::split(&crate::base::text::quoted(&words)).unwrap(), words);
     }
 }

@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-use super::command::{TestCommand, quoted};
+use super::command::TestCommand;
 use super::edit::Edit;
 use super::mutation::{FileChange, Mutation};
 use super::runner::{FailedRun, ProbeCommand, WORKER};
@@ -16,7 +16,7 @@ use crate::base::config::Settings;
 use crate::base::model::{Event, Progress};
 use crate::base::paths;
 use crate::base::secret::Redactor;
-use crate::base::text::{clipped, harmless_lines, listed, with_additions};
+use crate::base::text::{clipped, harmless_lines, listed, quoted, with_additions};
 use crate::engine::literal::{Attempt, Control, Judgement, Tester};
 use crate::engine::pool::Pool;
 use crate::engine::run::RunResult;

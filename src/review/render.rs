@@ -2,12 +2,11 @@
 
 use itertools::Itertools;
 
-use super::command::quoted;
 use super::probe::{Probed, Verdict, tree_state};
 use super::record::Record;
 use super::requirements::{Requirement, key};
 use super::status::{Standing, State};
-use crate::base::text::{clipped, counted, harmless_lines};
+use crate::base::text::{clipped, counted, harmless_lines, quoted};
 
 /// Further failures are named without their messages.
 const MESSAGES_SHOWN: usize = 20;

@@ -13,6 +13,7 @@ use super::mutation::{FileChange, Mutation};
 use crate::base::config::Settings;
 use crate::base::model::WorkerIndex;
 use crate::base::paths;
+use crate::base::text::quoted;
 use crate::engine::limits::{Conditions, JobKind};
 use crate::engine::literal::{self, Attempt, Request};
 use crate::engine::run::{Run, TestName};
@@ -201,7 +202,7 @@ impl<'a> ProbeCommand<'a> {
 
 impl literal::TestCommand for ProbeCommand<'_> {
     fn describe(&self, _part: usize) -> String {
-        command::quoted(&self.command.words)
+        quoted(&self.command.words)
     }
 
     fn attempt(&self, worker: WorkerIndex, request: Request) -> Result<Attempt> {

@@ -20,9 +20,8 @@ use crate::engine::literal::TestCommand;
 use crate::engine::run::TestName;
 use crate::engine::runner::FileEdit;
 use crate::engine::scope::{Scope, SourceMap};
-use crate::engine::stopwatch::Stopwatch;
 use crate::engine::suite::Suite;
-use crate::engine::task::Care;
+use crate::engine::task::{Care, Task};
 use crate::system::sandbox::Sandbox;
 
 pub struct Rust<'a> {
@@ -79,18 +78,13 @@ impl Language for Rust<'_> {
     }
 
     fn projects(&self, scope: &Scope) -> Result<Vec<Box<dyn language::Project + '_>>> {
-        let build = |project: Project| Build::boxed(self.settings, project, self.settings.cargo.clone(), None);
+        let build = |project: Project| Build::boxed(self.settings, project, self.settings.cargo.clone(), None) as _;
         Ok(self.cargo_projects(scope)?.into_iter().map(build).collect())
     }
 }
 
 impl<'a> Build<'a> {
-    fn boxed(
-        settings: &'a Settings,
-        project: Project,
-        features: CargoOptions,
-        focus: Option<Focus<'a>>,
-    ) -> Box<dyn language::Project + 'a> {
+    fn boxed(settings: &'a Settings, project: Project, features: CargoOptions, focus: Option<Focus<'a>>) -> Box<Self> {
         Box::new(Build { settings, project, features, focus, cargo: OnceLock::new() })
     }
 
@@ -137,12 +131,8 @@ impl language::Project for Build<'_> {
     }
 
     fn as_it_is_in(&self, sandbox: &Sandbox) -> Result<Box<dyn language::Project + '_>> {
-        Ok(Build::boxed(
-            self.settings,
-            Project::in_sandbox(sandbox, &self.project.workspace)?,
-            self.features.clone(),
-            None,
-        ))
+        let project = Project::in_sandbox(sandbox, &self.project.workspace)?;
+        Ok(Build::boxed(self.settings, project, self.features.clone(), None))
     }
 
     fn inputs(&self, mutants: &[&Mutant]) -> Result<ProjectInputs> {
@@ -153,13 +143,8 @@ impl language::Project for Build<'_> {
         sandbox.link_target(&self.project.workspace.root.join("target"));
     }
 
-    fn with_switches<'s>(
-        &'s self,
-        sandbox: &'s Sandbox,
-        mutants: &'s [&'s Mutant],
-        watch: &'s Stopwatch,
-    ) -> Result<Box<dyn Suite + 's>> {
-        Ok(Box::new(SwitchedSuite::new(self.subject(mutants)?, sandbox, mutants, watch)?))
+    fn with_switches<'s>(&'s self, sandbox: &'s Sandbox, task: Task<'s>) -> Result<Box<dyn Suite + 's>> {
+        Ok(Box::new(SwitchedSuite::new(self.subject(task.mutants)?, sandbox, task)?))
     }
 
     fn test_group(&self, mutant: &Mutant) -> String {
@@ -180,7 +165,7 @@ impl language::Project for Build<'_> {
         Ok(Box::new(CargoCommand::new(self.subject(mutants)?, sandbox, rewritten)?))
     }
 
-    fn command_by_hand(&self, mutant: &Mutant, test: Option<&TestName>) -> String {
+    fn command_by_hand(&self, mutant: &Mutant, test: Option<&TestName>) -> Vec<String> {
         let workspace = &self.project.workspace;
         let mut words: Vec<String> = ["cargo", "test"].map(String::from).into();
         let packages = test.map_or_else(|| self.tested_packages(&[mutant]), |test| [test.package.clone()].into());
@@ -195,8 +180,7 @@ impl language::Project for Build<'_> {
             }
             _ => {}
         }
-        let words = if self.settings.run.has_own_command() { &self.settings.run.test_command } else { &words };
-        shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
+        words
     }
 
     fn other_configurations(&self, mutants: &[&Mutant]) -> Vec<Configuration<'_>> {

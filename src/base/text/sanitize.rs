@@ -63,6 +63,11 @@ pub fn no_inline_command(line: &str) -> String {
     line.replace("##[", "## [")
 }
 
+/// The words as a POSIX shell would take them.
+pub fn quoted(words: &[impl AsRef<str>]) -> String {
+    shlex::Quoter::new().allow_nul(true).join(words.iter().map(AsRef::as_ref)).unwrap_or_default()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -19,7 +19,7 @@ use super::run::{RunResult, TestName};
 use super::runner::FileEdit;
 use super::task::{SuiteNotes, Task};
 use super::trust::Reliability;
-use crate::base::model::{Judged, Mutant, MutantIndex, Outcome, Reason, Status, TestNote, Tier, WorkerIndex};
+use crate::base::model::{Event, Judged, Mutant, MutantIndex, Outcome, Reason, Status, TestNote, Tier, WorkerIndex};
 use crate::base::text::counted;
 use crate::system::{process, runner_output};
 
@@ -189,7 +189,8 @@ impl LiteralTier<'_> {
         if outcome.status != Status::Error {
             self.task.cache.keep(&verdict_name(self.task.mutant(mutant)), &outcome)?;
         }
-        self.task.watch.judged(vec![Judged { mutant: self.task.mutant(mutant).clone(), outcome: outcome.clone() }]);
+        let judged = Judged { mutant: self.task.mutant(mutant).clone(), outcome: outcome.clone() };
+        self.task.watch.tell(Event::Judged(vec![judged]));
         let reliability = TestName::killer(&outcome).map(|test| tester.reliability_of(&test)).unwrap_or_default();
         self.outcomes.lock().insert(mutant, (outcome, reliability));
         self.task.watch.step();

@@ -26,12 +26,15 @@ pub trait SourceMap: Sync {
     fn holds_code(&self, scope: &Scope) -> bool;
 
     /// What an audit covers.
-    fn extent(&self) -> Extent;
+    fn extent(&self) -> Extent {
+        Extent::default()
+    }
 
     /// A notice for each project that has files in scope and is not part of this run.
     fn left_out(&self, scope: &Scope) -> Vec<String>;
 }
 
+#[derive(Default)]
 pub struct Extent {
     /// Those of the projects. Absolute.
     pub folders: Vec<Utf8PathBuf>,

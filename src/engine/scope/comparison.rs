@@ -62,11 +62,12 @@ pub(super) fn candidates(checkout: &Checkout, base: Option<Commit>) -> Result<Ca
 
 /// The changes from `base` to the disk. A file whose mode or line ends alone changed is not among them.
 pub(super) fn compare(checkout: &Checkout, base: Option<Commit>, origin: Origin) -> Result<Scope> {
-    let Candidates { added, kept, mut deleted, mut notices } = candidates(checkout, base)?;
+    let mut found = candidates(checkout, base)?;
     let mut renames = match base {
-        Some(base) if !deleted.is_empty() => moves::find(&checkout.repository, base, &added, &deleted, &mut notices)?,
+        Some(base) if !found.deleted.is_empty() => moves::find(&checkout.repository, base, &mut found)?,
         _ => BTreeMap::new(),
     };
+    let Candidates { added, kept, mut deleted, notices } = found;
     let mut files: Vec<ChangedFile> = Vec::new();
     for path in added.union(&kept) {
         let moved_from = renames.remove(path).filter(|old_path| deleted.remove(old_path));

@@ -6,26 +6,24 @@ use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use rayon::prelude::*;
 
+use super::comparison::Candidates;
 use crate::system::git::{Commit, ContentId, Repository};
 
 /// The most pairs of an added and a deleted file whose likeness is measured.
 const MOST_PAIRS: usize = 250_000;
 
 /// The old path of each moved file, by its new path.
-pub(super) fn find(
-    repository: &Repository,
-    base: Commit,
-    added: &BTreeSet<Utf8PathBuf>,
-    deleted: &BTreeSet<Utf8PathBuf>,
-    notices: &mut Vec<String>,
-) -> Result<BTreeMap<Utf8PathBuf, Utf8PathBuf>> {
-    let mut moves = unchanged_namesakes(repository, base, added, deleted)?;
+type Moves = BTreeMap<Utf8PathBuf, Utf8PathBuf>;
+
+pub(super) fn find(repository: &Repository, base: Commit, candidates: &mut Candidates) -> Result<Moves> {
+    let mut moves = unchanged_namesakes(repository, base, candidates)?;
+    let Candidates { added, deleted, notices, .. } = candidates;
     let taken: BTreeSet<Utf8PathBuf> = moves.iter().flat_map(|(new, old)| [new.clone(), old.clone()]).collect();
     // Rust files have a turn of their own, so that a mass of other files costs them nothing.
     for is_rust in [true, false] {
         let is_left = |path: &&Utf8PathBuf| (path.extension() == Some("rs")) == is_rust && !taken.contains(*path);
         let [new, old]: [Vec<&Utf8Path>; 2] =
-            [added, deleted].map(|paths| paths.iter().filter(is_left).map(Utf8PathBuf::as_path).collect());
+            [&*added, &*deleted].map(|paths| paths.iter().filter(is_left).map(Utf8PathBuf::as_path).collect());
         match new.len() * old.len() {
             0 => {}
             1..=MOST_PAIRS => moves.append(&mut repository.renames(base, new.into_iter().chain(old))?),
@@ -36,12 +34,8 @@ pub(super) fn find(
 }
 
 /// The files that kept their name and content, as all do when a folder is moved. This takes linear time.
-fn unchanged_namesakes(
-    repository: &Repository,
-    base: Commit,
-    added: &BTreeSet<Utf8PathBuf>,
-    deleted: &BTreeSet<Utf8PathBuf>,
-) -> Result<BTreeMap<Utf8PathBuf, Utf8PathBuf>> {
+fn unchanged_namesakes(repository: &Repository, base: Commit, candidates: &Candidates) -> Result<Moves> {
+    let Candidates { added, deleted, .. } = candidates;
     let mut gone: HashMap<(Option<&str>, ContentId), Vec<&Utf8PathBuf>> = HashMap::new();
     for path in deleted.iter().rev() {
         if let Some(file) = repository.file_at(base, path)? {

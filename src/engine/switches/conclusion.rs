@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::controlled::ControlledTest;
 use super::{FastTier, MutantState, survivor, verdict_name};
-use crate::base::model::{FunctionId, Judged, MutantIndex, Status, TestIndex, Tier};
+use crate::base::model::{Event, FunctionId, Judged, MutantIndex, Status, TestIndex, Tier};
 use crate::base::text::counted;
 use crate::engine::journal;
 use crate::engine::limits::Needs;
@@ -40,7 +40,7 @@ impl FastTier<'_> {
                 || self.task.options.tier == Tier::VerifiedSurvivors && outcome.status.is_detected();
             stands.then(|| Judged { mutant: self.task.mutant(*mutant).clone(), outcome: outcome.clone() })
         });
-        self.task.watch.judged(judged.collect());
+        self.task.watch.tell(Event::Judged(judged.collect()));
         Ok(())
     }
 

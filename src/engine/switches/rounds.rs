@@ -12,7 +12,7 @@ use super::controlled::ControlledTest;
 use super::trial::{Kill, Trial, TrialState};
 use super::turns::{Turn, take_turns};
 use super::{FastTier, MutantState, control, verdict_name};
-use crate::base::model::{FunctionId, MutantIndex, Outcome, Status, TestIndex};
+use crate::base::model::{Event, FunctionId, MutantIndex, Outcome, Status, TestIndex};
 use crate::engine::run::TestName;
 use crate::engine::suite::{SwitchVerdict, Test};
 use crate::system::process;
@@ -78,7 +78,7 @@ impl FastTier<'_> {
                 Ok(TrialState::Killed(kill)) => Ok(Some(*kill)),
                 ended => ended.map(|_| None),
             };
-            let result = self.end_trial(*mutant, candidates, trial, kill, &killers)?;
+            let result = self.end_trial(candidates, trial, kill, &killers)?;
             tried.lock().push(result);
             self.task.watch.step();
             Ok(true)
@@ -119,12 +119,12 @@ impl FastTier<'_> {
 
     fn end_trial(
         &self,
-        index: MutantIndex,
         candidates: &[TestIndex],
         trial: &mut Trial,
         result: Result<Option<Kill>>,
         killers: &NeighbourKillers,
     ) -> Result<Tried> {
+        let index = trial.mutant;
         let (task, mutant, function) = (self.task, self.task.mutant(index), self.suite.function_of(index));
         task.journal.add(mutant, trial.history(), result.as_ref().ok().and_then(|kill| Some(&kill.as_ref()?.run)));
         let met = |more: &[TestIndex]| self.states[index.0].met().iter().chain(more).copied().collect();
@@ -133,7 +133,7 @@ impl FastTier<'_> {
                 let test = &self.tests[&kill.test].test;
                 let outcome = kill.run.kill_by(kill.run.failed_tests.first().or(Some(&test.name)));
                 killers.lock().insert(function, kill.test);
-                task.watch.killed(&mutant.id);
+                task.watch.tell(Event::Killed(mutant.id.clone()));
                 task.cache.keep(&verdict_name(task, index), &SwitchVerdict::Final(outcome.clone()))?;
                 task.cache.keep_killer(mutant, test)?;
                 let (outcome, met) = (Box::new(outcome), met(&trial.passed));

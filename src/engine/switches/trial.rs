@@ -63,7 +63,9 @@ pub struct Trial<'a> {
     suite: &'a dyn Suite,
     tests: &'a Tests,
     task: Task<'a>,
-    mutant: MutantIndex,
+    pub mutant: MutantIndex,
+    /// The one that it last ran on.
+    worker: WorkerIndex,
     /// What is to be done before more tests are taken from `queue`.
     steps: VecDeque<Step>,
     queue: Vec<TestIndex>,
@@ -88,13 +90,14 @@ impl<'a> Trial<'a> {
     ) -> Trial<'a> {
         let flaky = queue.extract_if(.., |test| tests[test].reliability() == Reliability::Flaky);
         let events = flaky.map(|test| format!("`{}` was skipped: it is flaky", tests[&test].test.name.name)).collect();
-        let (steps, put_off, passed, executed_by) = Default::default();
+        let (worker, (steps, put_off, passed, executed_by)) = (WorkerIndex(0), Default::default());
         // Most mutants fall to the first test. For the rest, sharing a process saves most of the cost.
-        Trial { suite, tests, task, mutant, steps, queue, batch_size: 1, put_off, passed, executed_by, events }
+        Trial { suite, tests, task, mutant, worker, steps, queue, batch_size: 1, put_off, passed, executed_by, events }
     }
 
     /// Goes on for as long as `turn` allows.
     pub fn advance(&mut self, worker: WorkerIndex, turn: Turn) -> Result<TrialState> {
+        self.worker = worker;
         loop {
             if self.steps.is_empty() && self.queue.is_empty() {
                 self.take_up_put_off();
@@ -111,11 +114,11 @@ impl<'a> Trial<'a> {
                 return Ok(TrialState::Waiting);
             }
             let kill = match self.steps.pop_front() {
-                Some(Step::Run(test, overrun)) => self.try_one(worker, test, overrun)?,
-                Some(Step::Confirm(kill, overrun, conditions)) => self.settle(worker, kill, overrun, conditions)?,
+                Some(Step::Run(test, overrun)) => self.try_one(test, overrun)?,
+                Some(Step::Confirm(kill, overrun, conditions)) => self.settle(kill, overrun, conditions)?,
                 None => {
                     let batch = self.take_batch();
-                    self.steps = self.suspects_in(worker, batch)?.into_iter().map(|it| Step::Run(it, None)).collect();
+                    self.steps = self.suspects_in(batch)?.into_iter().map(|it| Step::Run(it, None)).collect();
                     None
                 }
             };
@@ -161,7 +164,7 @@ impl<'a> Trial<'a> {
     }
 
     /// The tests of a batch that have to run by themselves. Only such a run is compared with a control run.
-    fn suspects_in(&mut self, worker: WorkerIndex, mut batch: Vec<TestIndex>) -> Result<Vec<TestIndex>> {
+    fn suspects_in(&mut self, mut batch: Vec<TestIndex>) -> Result<Vec<TestIndex>> {
         if batch.len() == 1 {
             return Ok(batch);
         }
@@ -172,7 +175,7 @@ impl<'a> Trial<'a> {
         let conditions =
             Conditions { steps: Some(steps), terse, may_fork, ..Conditions::following(usual, Needs::default()) };
         let conditions = self.cut_short(conditions, LEAST_SOFT_TIMEOUT);
-        let run = self.suite.run(worker, &batch, Mode::With(self.mutant), conditions)?;
+        let run = self.suite.run(self.worker, &batch, Mode::With(self.mutant), conditions)?;
         if run.passed() {
             self.passed.append(&mut batch);
         } else if let Some(at) = tests().position(|test| run.failed_tests.contains(&test.test.name)) {
@@ -193,12 +196,7 @@ impl<'a> Trial<'a> {
     }
 
     /// `put_off` says how the test was stopped before, if this is its second run.
-    fn try_one(
-        &mut self,
-        worker: WorkerIndex,
-        index: TestIndex,
-        put_off: Option<Overrun>,
-    ) -> Result<Option<Box<Kill>>> {
+    fn try_one(&mut self, index: TestIndex, put_off: Option<Overrun>) -> Result<Option<Box<Kill>>> {
         let test = &self.tests[&index];
         let (steps, terse, may_fork) = (Some(test.step_budget()), test.may_be_terse(), test.may_fork());
         let full = Conditions { steps, terse, may_fork, ..Conditions::following(test.cost, test.needs) };
@@ -210,7 +208,7 @@ impl<'a> Trial<'a> {
         };
         let conditions = conditions.alone_if(test.runs_alone());
         let reliability = test.reliability();
-        let mut run = self.suite.run(worker, &[index], Mode::With(self.mutant), conditions)?;
+        let mut run = self.suite.run(self.worker, &[index], Mode::With(self.mutant), conditions)?;
         if run.passed() {
             self.passed.push(index);
             self.executed_by.extend(run.trace.executed.then_some(index));
@@ -262,7 +260,6 @@ impl<'a> Trial<'a> {
     /// Gives the kill back if its failure is confirmed.
     fn settle(
         &mut self,
-        worker: WorkerIndex,
         kill: Box<Kill>,
         put_off: Option<Overrun>,
         conditions: Conditions,
@@ -270,12 +267,12 @@ impl<'a> Trial<'a> {
         let test = &self.tests[&kill.test];
         // The test may have given itself away against another mutant since it failed here.
         if test.reliability() == kill.reliability {
-            if self.confirm(worker, &kill, conditions)? {
+            if self.confirm(&kill, conditions)? {
                 test.trust.lock().confirmed_kills += 1;
                 self.task.cache.keep_failure(self.suite, self.task.mutant(self.mutant), &test.test, &kill.run)?;
                 return Ok(Some(kill));
             }
-            test.distrust(self.suite, worker, test.runs_alone() || self.task.options.workers == 1)?;
+            test.distrust(self.suite, self.worker, test.runs_alone() || self.task.options.workers == 1)?;
         }
         // A real failure may have been among the false ones, and the stricter proof can now tell.
         let is_stricter = test.reliability() > kill.reliability && test.reliability() != Reliability::Flaky;
@@ -312,7 +309,7 @@ impl<'a> Trial<'a> {
         test.trust.lock().proof_for(&kill.run, test.hints, test.cost.time)
     }
 
-    fn confirm(&mut self, worker: WorkerIndex, kill: &Kill, conditions: Conditions) -> Result<bool> {
+    fn confirm(&mut self, kill: &Kill, conditions: Conditions) -> Result<bool> {
         if !kill.run.trace.executed {
             self.events.push("that does not count: the mutant's code had not run".to_owned());
             return Ok(false);
@@ -320,7 +317,7 @@ impl<'a> Trial<'a> {
         let proof = self.proof_for(kill);
         let confirmation = proof.confirm(|with_mutant| {
             let mode = if with_mutant { Mode::With(self.mutant) } else { Mode::Unchanged };
-            self.suite.run(worker, &[kill.test], mode, conditions.alone_if(proof.alone))
+            self.suite.run(self.worker, &[kill.test], mode, conditions.alone_if(proof.alone))
         })?;
         self.events.push(confirmation.describe(proof));
         Ok(matches!(confirmation, Confirmation::Confirmed))

@@ -27,7 +27,7 @@ use super::syntax::Parsed;
 use super::testing::{Environment, ForkedSuite, Subject};
 use crate::base::collections::grouped;
 use crate::base::config::{RunOptions, Settings};
-use crate::base::model::{Judged, Mutant, MutantIndex, Progress, SynthesizedTest, TestIndex, digest};
+use crate::base::model::{Judged, Mutant, MutantIndex, SynthesizedTest, TestIndex, digest};
 use crate::engine::pool::Pool;
 use crate::engine::run::Cost;
 use crate::engine::stopwatch::Stopwatch;
@@ -38,7 +38,7 @@ use crate::heal::memory::Memory;
 use crate::heal::origins::{self, ExistingTest};
 use crate::heal::showing::Showing;
 use crate::heal::template::{Step, Template, Variant};
-use crate::heal::{Healing, place, search, wording};
+use crate::heal::{Healing, Request, place, search, wording};
 use additions::Variable;
 use cut::Frame;
 use interface::{Callable, Interface};
@@ -73,14 +73,8 @@ struct Grower<'a> {
 /// The tests that a suite has collected, by the name of their function.
 type Collected = BTreeMap<String, Vec<TestIndex>>;
 
-/// `judged` has the verdicts on all the project's mutants.
-pub fn heal(
-    settings: &Settings,
-    project: &Project,
-    judged: &[&Judged],
-    budget: Duration,
-    progress: Progress,
-) -> Result<Healing> {
+pub fn heal(request: Request, project: &Project, healing: &mut Healing) -> Result<()> {
+    let Request { settings, judged, budget, progress } = request;
     anyhow::ensure!(
         crate::system::process::can_confine(),
         "it calls your code with invented arguments, and this system cannot keep that from your files"
@@ -92,17 +86,17 @@ pub fn heal(
     drop(sandbox);
     let code = digest(project.with_role(Role::Product).map(|(_, source)| source.text.as_str()));
     let memory = Memory::new(settings, file, code);
-    let mut healing = memory.recall();
+    *healing = memory.recall();
     let open: Vec<&Judged> =
         judged.iter().copied().filter(|it| it.outcome.is_survivor() && !healing.covers(&it.mutant)).collect();
     if !open.is_empty() {
         let survivors = open.iter().map(|it| &it.mutant).collect();
         let (pool, watch) = (Pool::new(settings.run.workers)?, Stopwatch::new(progress));
         let grower = Grower { settings, project, survivors, pool, folder, watch };
-        grower.run(&open, judged, budget, &mut healing)?;
-        memory.save(&healing)?;
+        grower.run(&open, judged, budget, healing)?;
+        memory.save(healing)?;
     }
-    Ok(healing)
+    Ok(())
 }
 
 impl Grower<'_> {

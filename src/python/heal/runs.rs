@@ -14,7 +14,7 @@ use crate::base::model::{TestIndex, WorkerIndex};
 use crate::engine::limits::Conditions;
 use crate::engine::run::{Cost, RunResult};
 use crate::engine::suite::Mode;
-use crate::heal::find::{Observation, Observed, Variants, conditions_for_variant, unfit};
+use crate::heal::find::{Difference, Observed, Variants, conditions_for_variant, unfit};
 use crate::heal::random::{self, Form, Literal};
 use crate::heal::showing::Showing;
 use crate::heal::template::{Code, Part, StepKind, Template, Variant};
@@ -126,7 +126,7 @@ impl Variants for Runs<'_, '_> {
         Ok(self.show(worker, index, variant, mode)?.0.observed)
     }
 
-    fn objection(&self, original: &Observation, mutated: Option<&Observation>) -> Option<&'static str> {
-        unfit(&original.shown, self.sandbox).or_else(|| write::objection(original, mutated))
+    fn objection(&self, (original, mutated): Difference) -> Option<&'static str> {
+        unfit(&original.shown, self.sandbox).or_else(|| write::objection((original, mutated)))
     }
 }

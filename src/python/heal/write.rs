@@ -4,7 +4,7 @@ use super::Copy;
 use super::cut::Frame;
 use super::literals::spell;
 use crate::base::text::{outside_brackets, words};
-use crate::heal::find::{Find, Observation};
+use crate::heal::find::{Difference, Find, Observation};
 use crate::heal::random::{Form, Literal};
 use crate::heal::template::{Code, StepKind};
 use crate::heal::wording;
@@ -28,7 +28,7 @@ impl Frame {
     }
 }
 
-pub fn objection(original: &Observation, mutated: Option<&Observation>) -> Option<&'static str> {
+pub fn objection((original, mutated): Difference) -> Option<&'static str> {
     let is_equal = |other: &Observation| match [original, other].map(|it| it.shown.parse::<f64>()) {
         [Ok(one), Ok(other)] => one == other,
         _ => (&other.ty, &other.shown) == (&original.ty, &original.shown),

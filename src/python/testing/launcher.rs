@@ -75,6 +75,10 @@ struct Servers {
     cold: Option<Server>,
 }
 
+type Seat<'s, 'w> = (&'s mut Worker<'w>, &'s mut Servers);
+/// An answer, and how long it took.
+type Asked = Option<(Answer, Duration)>;
+
 impl Servers {
     fn of(&mut self, role: &str) -> &mut Option<Server> {
         if role == "warm" { &mut self.warm } else { &mut self.cold }
@@ -114,7 +118,7 @@ impl<'a> Launcher<'a> {
             self.with_servers(WorkerIndex(index), |worker, servers| {
                 if !Server::CAN_FORK {
                     let request = Request { lists: true, records: true, ..Request::default() };
-                    return self.run_once(worker, servers, &request, Conditions::default());
+                    return self.run_once((worker, servers), &request, Conditions::default());
                 }
                 let (server, listing) = Server::start(worker, self.job("warm", worker, servers)?)?;
                 servers.warm = Some(server).filter(|_| listing.can_fork);
@@ -144,7 +148,7 @@ impl<'a> Launcher<'a> {
                 self.start("warm", worker, servers)?;
                 let mut request = Request { seconds: limit.as_secs_f64(), ..request.clone() };
                 request.may_stay &= way == Way::Swap;
-                let mut ask = |worker: &mut Worker| self.ask("warm", worker, servers, &request, conditions);
+                let mut ask = |worker: &mut Worker| self.ask("warm", (worker, servers), &request, conditions);
                 let asked = if way == Way::Swap { ask(worker) } else { with_edits(worker, &edits(), ask) }?;
                 if let Some((answer, time)) = asked.filter(|(answer, _)| answer.ending != Ending::NeedsImport) {
                     return Ok(Launched { answer, time, way });
@@ -156,14 +160,15 @@ impl<'a> Launcher<'a> {
             let request = Request { mutant: None, seconds, may_stay, repeats, ..request.clone() };
             if can_fork && way < Way::NewProcess && self.is_cold_safe.load(Ordering::Relaxed) {
                 self.start("cold", worker, servers)?;
-                match with_edits(worker, &edits(), |worker| self.ask("cold", worker, servers, &request, conditions))? {
+                match with_edits(worker, &edits(), |worker| self.ask("cold", (worker, servers), &request, conditions))?
+                {
                     Some((answer, time)) => return Ok(Launched { answer, time, way: Way::Import }),
                     None => self.is_cold_safe.store(false, Ordering::Relaxed),
                 }
             }
             with_edits(worker, &edits(), |worker| {
                 let started = Instant::now();
-                let answer = self.run_once(worker, servers, &request, conditions)?;
+                let answer = self.run_once((worker, servers), &request, conditions)?;
                 Ok(Launched { answer, time: started.elapsed(), way: Way::NewProcess })
             })
         })
@@ -188,14 +193,7 @@ impl<'a> Launcher<'a> {
     }
 
     /// `None` if the server of that role is not running.
-    fn ask(
-        &self,
-        role: &str,
-        worker: &mut Worker,
-        servers: &mut Servers,
-        request: &Request,
-        conditions: Conditions,
-    ) -> Result<Option<(Answer, Duration)>> {
+    fn ask(&self, role: &str, (worker, servers): Seat, request: &Request, conditions: Conditions) -> Result<Asked> {
         // After an error it is not put back, so the next request starts another.
         let Some(mut server) = servers.of(role).take() else { return Ok(None) };
         let (answer, time) = worker.in_turn(JobKind::Test, conditions, |_| {
@@ -213,13 +211,7 @@ impl<'a> Launcher<'a> {
     }
 
     /// In a process of its own, which can be given more than the strictest conditions.
-    fn run_once(
-        &self,
-        worker: &mut Worker,
-        servers: &mut Servers,
-        request: &Request,
-        conditions: Conditions,
-    ) -> Result<Answer> {
+    fn run_once(&self, (worker, servers): Seat, request: &Request, conditions: Conditions) -> Result<Answer> {
         let (job, file) = (self.job("once", worker, servers)?, worker.dir.target_dir().join("request.json"));
         fs::write(&file, serde_json::to_vec(&Request { cpu_seconds: None, ..request.clone() })?)?;
         let run = Run::of(worker.run(job.with([file.as_str()]), JobKind::Test, conditions)?);

@@ -46,6 +46,8 @@ impl Draft {
 pub struct Drafter<'a> {
     pub names: &'a Names<'a>,
     pub operations: &'a BTreeMap<usize, Operation>,
+    /// All that the search found.
+    pub inputs: &'a [DistinguishingInput],
     pub executor: Option<Executor>,
     /// Whether the project's own tests assert on the text of errors.
     pub pins_error_text: bool,

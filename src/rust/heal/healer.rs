@@ -46,6 +46,8 @@ pub struct HealContext<'a, 'l> {
     pub settings: &'a Settings,
     pub project: &'a Project,
     pub package: &'a Package,
+    /// The verdicts on all the project's mutants.
+    pub judged: &'a [&'a Judged],
     pub sandbox: &'a Sandbox<'a>,
     pub launcher: &'a Launcher<'l>,
     /// The product's code.
@@ -95,8 +97,6 @@ pub struct Healer<'a, 'l> {
     pub target: &'a Target,
     pub names: &'a Names<'a>,
     pub survivors: &'a BTreeMap<MutantIndex, &'a Mutant>,
-    /// The verdicts on all the project's mutants.
-    pub judged: &'a [&'a Judged],
 }
 
 impl Healer<'_, '_> {
@@ -107,10 +107,10 @@ impl Healer<'_, '_> {
         let results = self.search(harness, &mut operations, budget)?;
         let pins_error_text = self.context.pins_error_text();
         let tested_through_callers = self.tested_through_callers();
-        let drafter =
-            Drafter { names: self.names, operations: &operations, executor, pins_error_text, tested_through_callers };
-        let proved = self.prove(harness, &drafter, &results.inputs)?;
-        self.write_up(&drafter, &results.inputs, proved, healing)?;
+        let (names, operations, inputs) = (self.names, &operations, &results.inputs[..]);
+        let drafter = Drafter { names, operations, inputs, executor, pins_error_text, tested_through_callers };
+        let proved = self.prove(harness, &drafter)?;
+        self.write_up(&drafter, proved, healing)?;
         let (krate, mut told_apart) = (self.target.name.replace('-', "_"), Vec::new());
         for (index, mutant) in self.survivors {
             let is_barred = |function: &usize| holds(&harness.schemata.functions()[*function], mutant);
@@ -135,8 +135,11 @@ impl Healer<'_, '_> {
             let tests = syntax::items(parsed).into_iter().filter(|item| item.context.is_test_code);
             named.extend(tests.flat_map(|item| words(&source.text[parsed.range(item.tokens)])));
         }
-        let was_run =
-            self.judged.iter().filter(|it| it.outcome.status.is_scored() && it.outcome.status != Status::NoCoverage);
+        let was_run = self
+            .context
+            .judged
+            .iter()
+            .filter(|it| it.outcome.status.is_scored() && it.outcome.status != Status::NoCoverage);
         let functions = was_run.filter(|_| !self.target.is_bin()).map(|it| naming::function_of(&it.mutant));
         functions.filter(|name| !named.contains(name)).collect()
     }
@@ -215,12 +218,8 @@ impl Healer<'_, '_> {
     }
 
     /// The candidates that hold, with the mutants that each kills and no earlier one does.
-    fn prove(
-        &self,
-        harness: &mut Harness,
-        drafter: &Drafter,
-        inputs: &[DistinguishingInput],
-    ) -> Result<Vec<Candidate>> {
+    fn prove(&self, harness: &mut Harness, drafter: &Drafter) -> Result<Vec<Candidate>> {
+        let inputs = drafter.inputs;
         let HealContext { settings, project, package, .. } = self.context;
         let public = place::public_file(settings, project, package)?;
         let root = &self.names.modules[0].file.parsed.file;
@@ -267,7 +266,7 @@ impl Healer<'_, '_> {
             trial::prove(self.context, built, candidates)
         };
         let mut proved = fewest(prove(candidates)?, inputs);
-        let joined = self.joined(drafter, &proved, inputs);
+        let joined = self.joined(drafter, &proved);
         if !joined.is_empty() {
             proved = fewest(prove(joined)?.into_iter().chain(proved).collect(), inputs);
         }
@@ -276,12 +275,8 @@ impl Healer<'_, '_> {
 
     /// Tests of one line that make the same call, as one test with a line for each. Those that a name could tell apart
     /// are joined only if their mutants lie in one function.
-    fn joined(
-        &self,
-        drafter: &Drafter,
-        proved: &[Candidate],
-        inputs: &[DistinguishingInput],
-    ) -> BTreeMap<usize, Candidate> {
+    fn joined(&self, drafter: &Drafter, proved: &[Candidate]) -> BTreeMap<usize, Candidate> {
+        let inputs = drafter.inputs;
         let mut groups: BTreeMap<_, Vec<&Candidate>> = BTreeMap::new();
         for test in proved.iter().filter(|test| test.draft.1.is_one_assertion()) {
             let (mutant, input) = (self.survivors[&test.kills[0]], &inputs[test.find]);
@@ -300,13 +295,8 @@ impl Healer<'_, '_> {
         groups.filter(|tests| tests.len() > 1).map(join).enumerate().collect()
     }
 
-    fn write_up(
-        &self,
-        drafter: &Drafter,
-        inputs: &[DistinguishingInput],
-        proved: Vec<Candidate>,
-        healing: &mut Healing,
-    ) -> Result<()> {
+    fn write_up(&self, drafter: &Drafter, proved: Vec<Candidate>, healing: &mut Healing) -> Result<()> {
+        let inputs = drafter.inputs;
         let first = healing.tests.len();
         for Candidate { find, draft: (destination, draft), mut kills, .. } in proved {
             // The test is about the mutant that its input was shrunk for, if it kills that.

@@ -30,11 +30,11 @@ use cargo_metadata::Target;
 pub use place::with_tests;
 
 use crate::base::config::{CargoOptions, HEALED_TESTS, Settings};
-use crate::base::model::{Judged, Mutant, MutantIndex, Operator, Progress, digest};
+use crate::base::model::{Judged, Mutant, MutantIndex, Operator, digest};
 use crate::engine::{self, stopwatch::Stopwatch};
 use crate::heal::memory::Memory;
 use crate::heal::place::read;
-use crate::heal::{self, Healing, wording};
+use crate::heal::{self, Healing, Request, wording};
 use crate::rust::compile::{Builder, CargoSetup};
 use crate::rust::project::{Project, Role, SourceFile};
 use crate::rust::testing::{Launcher, numbered_schemata};
@@ -47,14 +47,8 @@ use healer::{HealContext, Healer};
 use names::{File, Names};
 
 /// Adds tests for the survivors among `judged`. Those that need features get a search with these, as they got a build.
-pub fn heal(
-    settings: &Settings,
-    project: &Project,
-    judged: &[&Judged],
-    budget: Duration,
-    progress: Progress,
-    healing: &mut Healing,
-) -> Result<()> {
+pub fn heal(request: Request, project: &Project, healing: &mut Healing) -> Result<()> {
+    let Request { settings, judged, budget, progress } = request;
     let survivors = heal::survivors(judged);
     let left_out: Vec<&Judged> = judged.iter().copied().filter(|it| it.outcome.is_from_second_build).collect();
     let (features, ids) =
@@ -69,7 +63,8 @@ pub fn heal(
         let count = heal::survivors(&judged).len();
         if count > 0 {
             let (share, mut found) = (budget.mul_f64(count as f64 / survivors.len() as f64), Healing::default());
-            let ended = heal_project(settings, project, &judged, share, progress, &mut found);
+            let ended =
+                heal_project(Request { settings, judged: &judged, budget: share, progress }, project, &mut found);
             for test in found.tests.iter_mut().filter(|test| is_apart && test.grown_from.is_some()) {
                 test.test_code = under_features(&test.test_code, &settings.cargo.features);
             }
@@ -88,14 +83,8 @@ fn under_features(code: &str, features: &[String]) -> String {
     code.replacen('\n', &format!("\n{conditions}"), 1)
 }
 
-fn heal_project(
-    settings: &Settings,
-    project: &Project,
-    judged: &[&Judged],
-    budget: Duration,
-    progress: Progress,
-    healing: &mut Healing,
-) -> Result<()> {
+fn heal_project(request: Request, project: &Project, healing: &mut Healing) -> Result<()> {
+    let Request { settings, judged, budget, progress } = request;
     ensure!(
         process::can_confine() && process::can_cut_network(),
         "it calls your code with invented arguments, and this system cannot keep that from your files and the network"
@@ -142,10 +131,10 @@ fn heal_project(
         let survivors: BTreeMap<MutantIndex, &Mutant> = own.collect();
         let share = budget.mul_f64(survivors.len() as f64 / wanted.len() as f64);
         let watch = Stopwatch::new(progress);
-        let context = HealContext { settings, project, package, sandbox, launcher, files, barred, watch };
+        let context = HealContext { settings, project, package, judged, sandbox, launcher, files, barred, watch };
         let builder = Builder::new(&cargo, sandbox, project)?;
         let mut harness = Harness { builder, schemata: &mut schemata, package: &package.name };
-        is_whole &= heal_package(&context, &mut harness, &survivors, judged, share, healing)?;
+        is_whole &= heal_package(&context, &mut harness, &survivors, share, healing)?;
     }
     if is_whole { memory.save(healing) } else { Ok(()) }
 }
@@ -155,7 +144,6 @@ fn heal_package(
     context: &HealContext,
     harness: &mut Harness,
     survivors: &BTreeMap<MutantIndex, &Mutant>,
-    judged: &[&Judged],
     budget: Duration,
     healing: &mut Healing,
 ) -> Result<bool> {
@@ -169,7 +157,7 @@ fn heal_package(
 
     let mut growth = Growth::default();
     if let Some((_, names)) = crates.first().filter(|_| !survivors.is_empty()) {
-        match Grower::new(context, names, survivors, judged).run(harness, budget / 2) {
+        match Grower::new(context, names, survivors).run(harness, budget / 2) {
             Ok(grown) => growth = grown,
             Err(error) => {
                 heal::give_up(&error, progress)?;
@@ -193,7 +181,7 @@ fn heal_package(
         }
         let share =
             budget.mul_f64(survivors.len() as f64 / count as f64) / if growth.reached.is_empty() { 1 } else { 2 };
-        let healer = Healer { context, target, names, survivors, judged };
+        let healer = Healer { context, target, names, survivors };
         match healer.run(harness, share, &mut built) {
             Ok(ids) => told_apart.extend(ids),
             Err(error) => {

@@ -3,8 +3,6 @@
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use anyhow::{Result, ensure};
-
 /// Git sets these for a hook. Inherited, they would point a test's or Cargo's own git commands at the user's repository.
 pub const REPOSITORY_VARIABLES: [&str; 11] = [
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
@@ -26,11 +24,4 @@ pub(super) fn git(folder: &Path) -> Command {
     command.current_dir(folder).stdin(Stdio::null());
     command.envs([("GIT_OPTIONAL_LOCKS", "0"), ("GIT_NO_LAZY_FETCH", "1"), ("GIT_LFS_SKIP_SMUDGE", "1")]);
     command
-}
-
-/// The standard output of a command that succeeds.
-pub(super) fn output(command: &mut Command) -> Result<Vec<u8>> {
-    let output = command.output()?;
-    ensure!(output.status.success(), "git failed: {}", String::from_utf8_lossy(&output.stderr).trim());
-    Ok(output.stdout)
 }

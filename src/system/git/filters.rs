@@ -12,6 +12,7 @@ use camino::Utf8Path;
 use git2::{AttrCheckFlags, AttrValue, IndexEntryFlag};
 
 use super::{Commit, ContentId, Repository, command};
+use crate::system::process::output_of;
 
 /// In the config of the hook's checkout: the repository that it copies, which has the filters' keys and objects.
 pub(super) const ORIGINAL: &str = "deployproof.original";
@@ -47,7 +48,7 @@ impl Repository {
         for files in filtered.chunks(PATHS_PER_COMMAND) {
             let mut git = command::git(self.root().as_std_path());
             git.args(["hash-object", "--"]).args(files.iter().map(|(path, _)| path));
-            let ids = command::output(&mut git).unwrap_or_default();
+            let ids = output_of(&mut git).unwrap_or_default();
             let ids = String::from_utf8_lossy(&ids);
             let agreeing = files.iter().zip(ids.lines()).filter(|((_, staged), id)| staged.to_string() == *id);
             same.extend(agreeing.map(|((path, _), _)| *path));
@@ -67,7 +68,7 @@ impl Repository {
         let store = tempfile::tempdir().ok()?;
         let git = |arguments: &[&str]| {
             let mut git = command::git(self.root().as_std_path());
-            command::output(git.env("GIT_OBJECT_DIRECTORY", store.path()).args(arguments)).ok()
+            output_of(git.env("GIT_OBJECT_DIRECTORY", store.path()).args(arguments)).ok()
         };
         let id = String::from_utf8(git(&["hash-object", "-w", "--", path.as_str()])?).ok()?;
         git(&["cat-file", "blob", id.trim()])
@@ -95,7 +96,7 @@ impl Repository {
             return Some(content);
         }
         let mut git = command::git(self.root().as_std_path());
-        command::output(git.args(["cat-file", "--filters", &format!("--path={path}"), &id.to_string()])).ok()
+        output_of(git.args(["cat-file", "--filters", &format!("--path={path}"), &id.to_string()])).ok()
     }
 
     /// Read from LFS's own store, since its filter would download what the store lacks.

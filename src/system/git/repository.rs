@@ -9,6 +9,7 @@ use git2::{ErrorClass, ErrorCode, RepositoryOpenFlags};
 use super::command;
 use super::incomplete::fetch_history;
 use crate::base::paths;
+use crate::system::process::output_of;
 
 pub type Commit = git2::Oid;
 
@@ -114,9 +115,7 @@ pub(super) fn open(folder: &Path, flags: RepositoryOpenFlags) -> Result<git2::Re
     let open = || git2::Repository::open_ext(folder, flags | RepositoryOpenFlags::FROM_ENV, [""; 0]);
     match open() {
         // libgit2 does not read every place where `safe.directory` can be set, so git has the last word.
-        Err(error)
-            if error.code() == ErrorCode::Owner && command::output(command::git(folder).arg("rev-parse")).is_ok() =>
-        {
+        Err(error) if error.code() == ErrorCode::Owner && output_of(command::git(folder).arg("rev-parse")).is_ok() => {
             // SAFETY: this stores one flag of libgit2's. The user's repository is first opened while the settings are
             // resolved, before any other thread uses libgit2.
             unsafe { git2::opts::set_verify_owner_validation(false) }?;

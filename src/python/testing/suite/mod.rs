@@ -188,10 +188,6 @@ impl Suite for ForkedSuite<'_> {
         self.tracer.probes.places[&mutant].function
     }
 
-    fn can_reach(&self, _: TestIndex, _: MutantIndex) -> bool {
-        true
-    }
-
     fn comparison(&self, mutant: MutantIndex) -> Option<&str> {
         let Site::Comparison { whole, .. } = &self.tracer.probes.places[&mutant].site else { return None };
         self.source(self.tracer.mutants[mutant.0]).get(whole.clone())
@@ -209,10 +205,5 @@ impl Suite for ForkedSuite<'_> {
 
     fn test_code_digest(&self, functions: &[FunctionId]) -> String {
         digest(functions.iter().filter_map(|function| self.tracer.probes.functions.get(function)?.1.as_ref()))
-    }
-
-    /// Other tests were left out when they were collected.
-    fn is_in_focus(&self, _: TestIndex, _: &[FunctionId]) -> bool {
-        true
     }
 }

@@ -6,7 +6,7 @@ use quote::ToTokens;
 use syn::{Expr, Type};
 
 use crate::base::text::{outside_brackets, words};
-use crate::heal::find::Observation;
+use crate::heal::find::{Difference, Observation};
 use crate::heal::wording;
 use crate::rust::heal::names::Names;
 use crate::rust::heal::operation::CRATE;
@@ -30,7 +30,7 @@ pub struct Assertions {
 type Speller<'a> = &'a dyn Fn(&str, &str) -> Option<String>;
 
 impl Assertions {
-    pub fn objection(&self, original: &Observation, mutated: Option<&Observation>) -> Option<&'static str> {
+    pub fn objection(&self, (original, mutated): Difference) -> Option<&'static str> {
         let is_writable = |ty: &str| {
             words(ty)
                 .filter(|it| it.starts_with(char::is_uppercase))
@@ -39,7 +39,7 @@ impl Assertions {
         let guess = |ty: &str, shown: &str| {
             expected::literal(&Names::default(), ty, shown).or_else(|| is_writable(ty).then(|| shown.to_owned()))
         };
-        self.by(&guess, "value", original, mutated).is_empty().then(|| match &original.shown {
+        self.by(&guess, "value", (original, mutated)).is_empty().then(|| match &original.shown {
             shown if shown.len() > LONGEST => wording::TOO_LONG,
             _ if is_error(original) => wording::ERROR_TEXT,
             _ => wording::DEBUG_TEXT,
@@ -47,23 +47,11 @@ impl Assertions {
     }
 
     /// Statements, the best first. The compiler will say which of them fit.
-    pub fn on(
-        &self,
-        names: &Names,
-        expression: &str,
-        original: &Observation,
-        mutated: Option<&Observation>,
-    ) -> Vec<String> {
-        self.by(&|ty, shown| expected::literal(names, ty, shown), expression, original, mutated)
+    pub fn on(&self, names: &Names, expression: &str, seen: Difference) -> Vec<String> {
+        self.by(&|ty, shown| expected::literal(names, ty, shown), expression, seen)
     }
 
-    fn by(
-        &self,
-        spell: Speller,
-        expression: &str,
-        original: &Observation,
-        mutated: Option<&Observation>,
-    ) -> Vec<String> {
+    fn by(&self, spell: Speller, expression: &str, (original, mutated): Difference) -> Vec<String> {
         let parse =
             |seen: &Observation| syn::parse_str::<Expr>(&seen.shown).ok().filter(|_| seen.shown.len() < 4 * LONGEST);
         if mutated.is_some_and(|it| it.shown == original.shown) {
@@ -102,7 +90,7 @@ impl Assertions {
                 };
                 let unwrapped = inner(&call, original).filter(|it| it.shown != "()");
                 let expression = format!("{receiver}.unwrap()");
-                all.extend(unwrapped.iter().flat_map(|it| self.by(spell, &expression, it, other.as_ref())));
+                all.extend(unwrapped.iter().flat_map(|it| self.by(spell, &expression, (it, other.as_ref()))));
             }
             (Some(Expr::Struct(own)), Some(Some(Expr::Struct(other))), _) if other_case == Some(case) => {
                 let open = self.fields.get(case).map_or(&[][..], Vec::as_slice);
@@ -178,8 +166,8 @@ fn an_assertion_goes_as_deep_as_it_must_and_pins_no_text() {
     for (ty, original, mutated, expected) in cases {
         let [original, mutated] =
             [original, mutated].map(|shown| Observation { ty: ty.into(), shown: shown.into(), holds: false });
-        let written = assertions.on(&Names::default(), "it", &original, Some(&mutated));
+        let written = assertions.on(&Names::default(), "it", (&original, Some(&mutated)));
         assert_eq!(written.first().map(String::as_str), expected, "{original:?}");
-        assert_eq!(assertions.objection(&original, Some(&mutated)).is_none(), expected.is_some());
+        assert_eq!(assertions.objection((&original, Some(&mutated))).is_none(), expected.is_some());
     }
 }

@@ -127,13 +127,13 @@ impl Copy<'_> {
 }
 
 impl<'a, 'l> Grower<'a, 'l> {
-    /// `names` are those of the package's library, or else of a binary. `judged` has the verdicts on all its mutants.
+    /// `names` are those of the package's library, or else of a binary.
     pub fn new(
         context: &'a HealContext<'a, 'l>,
         names: &'a Names<'a>,
         survivors: &'a BTreeMap<MutantIndex, &'a Mutant>,
-        judged: &[&Judged],
-    ) -> Grower<'a, 'l> {
+    ) -> Self {
+        let judged = context.judged;
         let is_open = |judged: &&Judged| survivors.values().any(|mutant| mutant.id == judged.mutant.id);
         let open: Vec<&Judged> = judged.iter().copied().filter(is_open).collect();
         Grower { context, names, copies: suite::nearest(context, &open, judged), survivors }

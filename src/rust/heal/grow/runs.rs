@@ -18,7 +18,7 @@ use crate::base::model::WorkerIndex;
 use crate::engine::limits::{self, Conditions};
 use crate::engine::run::{Cost, RunResult};
 use crate::engine::suite::Mode;
-use crate::heal::find::{Observation, Observed, Variants, conditions_for_variant, unfit};
+use crate::heal::find::{Difference, Observation, Observed, Variants, conditions_for_variant, unfit};
 use crate::heal::random::{self, Form, Literal};
 use crate::heal::showing::Showing;
 use crate::heal::template::{Template, Variant};
@@ -140,8 +140,8 @@ impl Variants for Runs<'_, '_> {
         Ok(observed)
     }
 
-    fn objection(&self, original: &Observation, mutated: Option<&Observation>) -> Option<&'static str> {
-        unfit(&original.shown, self.sandbox).or_else(|| self.assertions.objection(original, mutated))
+    fn objection(&self, (original, mutated): Difference) -> Option<&'static str> {
+        unfit(&original.shown, self.sandbox).or_else(|| self.assertions.objection((original, mutated)))
     }
 }
 

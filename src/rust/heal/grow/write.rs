@@ -95,7 +95,7 @@ impl Writer<'_> {
         let code = match (&step.kind, seen) {
             (StepKind::Assertion { .. }, Some(seen)) if !seen.holds => self
                 .assertions
-                .on(self.names, &subject, seen, None)
+                .on(self.names, &subject, (seen, None))
                 .into_iter()
                 .next()
                 .unwrap_or(format!("let _ = {subject};")),
@@ -117,7 +117,7 @@ impl Writer<'_> {
         }
         let earlier = self.step(find.step, template.count(&find.variant, find.step) - 1);
         let mut endings =
-            self.assertions.on(self.names, &self.render(step.subject()), find.original(), find.mutated.as_ref());
+            self.assertions.on(self.names, &self.render(step.subject()), (find.original(), find.mutated.as_ref()));
         // A large number that comes of inputs in hex is read in hex.
         let mut inputs = find.steps(template, true).into_iter().flat_map(|at| template.steps[at].subject().slots());
         if let Ok(number @ 256..) = find.original().shown.parse::<u128>()

@@ -23,7 +23,7 @@ use crate::engine::limits::Conditions;
 use crate::engine::run::{Run, TestName};
 use crate::engine::stopwatch::Stopwatch;
 use crate::engine::suite::{Mode, ProgramIndex, Stage, Suite, SwitchVerdict, Test, TestKind};
-use crate::engine::task::Care;
+use crate::engine::task::{Care, Task};
 use crate::rust::cargo;
 use crate::rust::changed_tests::ChangedTests;
 use crate::rust::compile::{Builder, Harness, Targets, TestBinary};
@@ -76,12 +76,7 @@ pub fn numbered_schemata<'a>(
 }
 
 impl<'a> SwitchedSuite<'a> {
-    pub fn new(
-        subject: Subject<'a>,
-        sandbox: &'a Sandbox,
-        mutants: &'a [&'a Mutant],
-        watch: &'a Stopwatch,
-    ) -> Result<SwitchedSuite<'a>> {
+    pub fn new(subject: Subject<'a>, sandbox: &'a Sandbox, Task { mutants, watch, .. }: Task<'a>) -> Result<Self> {
         let (project, workspace) = (subject.project, &subject.cargo.workspace);
         let needed = workspace.needed_to_test(&subject.tested);
         let sources: Vec<&SourceFile> =
