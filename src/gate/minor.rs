@@ -6,7 +6,7 @@ use itertools::Itertools;
 use regex::Regex;
 
 use crate::base::model::{Judged, Minor, Mutant, Operator, Reason, Status};
-use crate::base::text::{calls, contains_any, regex, words};
+use crate::base::text::{calls, contains_any, is_one_of, regex, words};
 
 const DESCRIBING_TRAITS: [&str; 2] = [" as Debug>::", " as Error>::"];
 const DESCRIBERS: [&str; 4] = ["description", "expecting", "__repr__", "__rich_repr__"];
@@ -119,12 +119,11 @@ fn is_trivial(name: &str, is_idle: bool, body: &str) -> bool {
         && (hands_on || calls(&code).all(builds))
 }
 
-/// An edit that tests never tell from the original is an untried boundary, and not this.
+/// An edit that makes it stricter shows a valid input that no test has, and one that is never told apart a boundary.
 fn loosens_assertion(judged: &Judged) -> bool {
-    let starts = |word: &str| judged.mutant.original_code.starts_with(word);
-    was_seen_to_differ(judged)
-        && judged.mutant.operator != Operator::Statement
-        && (starts("assert!") || starts("assert "))
+    let Mutant { original_code, replacement, .. } = &judged.mutant;
+    let is_assertion = original_code.starts_with("assert!") || original_code.starts_with("assert ");
+    is_assertion && was_seen_to_differ(judged) && is_one_of(replacement.trim(), "<= >= || or")
 }
 
 /// As the 0 does in `[0; 20]`.
