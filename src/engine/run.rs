@@ -16,6 +16,8 @@ pub struct Run {
     pub output: String,
     /// It has timed out, and was seen to wait for nothing outside itself.
     pub is_deadlocked: bool,
+    /// It was kept from printing the stack traces that the user has asked for.
+    pub was_terse: bool,
     /// The tests that the output names as failed, where the run held more than one.
     pub failed_tests: Vec<TestName>,
     /// Empty without switches.

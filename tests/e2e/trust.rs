@@ -93,6 +93,15 @@ fn a_survivor_has_met_the_backtrace_setting_that_the_user_has() {
 }
 
 #[test]
+fn a_survivor_has_met_that_setting_in_a_doctest_too() {
+    let example = r#"/// assert!(!demo::with_backtraces() || std::env::var("RUST_BACKTRACE").unwrap() == "0");"#;
+    let fixture =
+        Fixture::library(&format!("/// ```\n{example}\n/// ```\npub fn with_backtraces() -> bool {{ false }}\n"));
+    let report = Run::of(fixture.program(BINARY).args(CHECK).env("RUST_BACKTRACE", "1")).json();
+    assert_eq!(verdict(&report, "with_backtraces"), "killed:test_failed");
+}
+
+#[test]
 fn a_failure_counts_without_waiting_for_a_test_that_hangs() {
     assert_eq!(mutant(&REPORT, "hangs_one")["killed_by"][0], "b_fails");
 }

@@ -93,10 +93,10 @@ impl ControlledTest {
         self.cost.time < CHEAP
     }
 
-    /// Stack traces can change timing, so this holds only where both outcomes get a check: a cheap test's first kill is
-    /// compared with a run without the mutant, and a survivor meets the whole program in the user's own environment.
+    /// Stack traces can change timing, so a test goes without them only where both outcomes get a check. A cheap test's
+    /// first kill is compared with a run without the mutant. For a pass, see `Trial::run`.
     pub fn may_be_terse(&self) -> bool {
-        self.is_cheap() && matches!(self.test.kind, TestKind::InProgram(_)) && self.reliability() == Reliability::Sound
+        self.is_cheap() && !self.is_whole_program() && self.reliability() == Reliability::Sound
     }
 
     /// A whole program is the last word on a survivor, so it is started as the user's own command starts it.

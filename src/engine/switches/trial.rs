@@ -72,6 +72,8 @@ pub struct Trial<'a> {
     batch_size: usize,
     /// Tests that did not end, with how they were stopped. They get their full time if no other test fails.
     put_off: Vec<(TestIndex, Overrun)>,
+    /// How many of those took long to stop.
+    long_runs: usize,
     pub passed: Vec<TestIndex>,
     /// Those of `passed` that ran the mutant's code.
     pub executed_by: Vec<TestIndex>,
@@ -90,9 +92,23 @@ impl<'a> Trial<'a> {
     ) -> Trial<'a> {
         let flaky = queue.extract_if(.., |test| tests[test].reliability() == Reliability::Flaky);
         let events = flaky.map(|test| format!("`{}` was skipped: it is flaky", tests[&test].test.name.name)).collect();
-        let (worker, (steps, put_off, passed, executed_by)) = (WorkerIndex(0), Default::default());
+        let (worker, (steps, put_off, long_runs, passed, executed_by)) = (WorkerIndex(0), Default::default());
         // Most mutants fall to the first test. For the rest, sharing a process saves most of the cost.
-        Trial { suite, tests, task, mutant, worker, steps, queue, batch_size: 1, put_off, passed, executed_by, events }
+        Trial {
+            suite,
+            tests,
+            task,
+            mutant,
+            worker,
+            steps,
+            queue,
+            batch_size: 1,
+            put_off,
+            long_runs,
+            passed,
+            executed_by,
+            events,
+        }
     }
 
     /// Goes on for as long as `turn` allows.
@@ -136,15 +152,17 @@ impl<'a> Trial<'a> {
     }
 
     fn take_up_put_off(&mut self) {
+        self.long_runs = 0;
         for (test, overrun) in self.put_off.drain(..).rev() {
             self.steps.push_front(Step::Run(test, Some(overrun)));
         }
     }
 
-    fn put_off(&mut self, test: TestIndex, overrun: Overrun) {
+    fn put_off(&mut self, test: TestIndex, overrun: Overrun, run: &Run) {
         self.put_off.push((test, overrun));
-        let hung = self.put_off.iter().filter(|(_, overrun)| *overrun != Overrun::Steps).count();
-        if hung >= MOST_HUNG || self.put_off.len() >= MOST_RUNAWAYS {
+        // One that was let out of its circles has run on for long.
+        self.long_runs += usize::from(overrun != Overrun::Steps || run.trace.was_let_go);
+        if self.long_runs >= MOST_HUNG || self.put_off.len() >= MOST_RUNAWAYS {
             self.take_up_put_off();
         }
     }
@@ -208,7 +226,7 @@ impl<'a> Trial<'a> {
         };
         let conditions = conditions.alone_if(test.runs_alone());
         let reliability = test.reliability();
-        let mut run = self.suite.run(self.worker, &[index], Mode::With(self.mutant), conditions)?;
+        let mut run = self.run(test, conditions)?;
         if run.passed() {
             self.passed.push(index);
             self.executed_by.extend(run.trace.executed.then_some(index));
@@ -231,7 +249,7 @@ impl<'a> Trial<'a> {
                     _ if run.trace.steps / 4 > test.steps && is_self_contained => Overrun::Working,
                     _ => Overrun::Waiting,
                 };
-                self.put_off(index, overrun);
+                self.put_off(index, overrun, &run);
                 return Ok(None);
             }
             // Without a budget it would get less time than it has just used.
@@ -250,6 +268,16 @@ impl<'a> Trial<'a> {
         let steps = if run.result == RunResult::OutOfSteps { full.steps } else { conditions.steps };
         let kill = Box::new(Kill { test: index, reliability, run });
         self.go_on_with(Step::Confirm(kill, put_off, Conditions { time: None, steps, ..conditions }))
+    }
+
+    /// A pass without stack traces is repeated with them, unless a survivor will meet the test in its whole program.
+    fn run(&self, test: &ControlledTest, conditions: Conditions) -> Result<Run> {
+        let run = self.suite.run(self.worker, &[test.test.index], Mode::With(self.mutant), conditions)?;
+        let is_met_again = test.is_cheap() && matches!(test.test.kind, TestKind::InProgram(_));
+        if run.passed() && run.was_terse && !is_met_again {
+            return self.run(test, Conditions { terse: false, ..conditions });
+        }
+        Ok(run)
     }
 
     fn go_on_with(&mut self, step: Step) -> Result<Option<Box<Kill>>> {
@@ -314,10 +342,13 @@ impl<'a> Trial<'a> {
             self.events.push("that does not count: the mutant's code had not run".to_owned());
             return Ok(false);
         }
-        let proof = self.proof_for(kill);
-        let confirmation = proof.confirm(|with_mutant| {
-            let mode = if with_mutant { Mode::With(self.mutant) } else { Mode::Unchanged };
-            self.suite.run(self.worker, &[kill.test], mode, conditions.alone_if(proof.alone))
+        let (test, proof) = (&self.tests[&kill.test], self.proof_for(kill));
+        let conditions = conditions.alone_if(proof.alone);
+        // The failure has been seen once as the user would see it, so a repeat need not print its stack trace again.
+        let terse = conditions.terse || test.reliability() == Reliability::Sound && !test.hints.depends_on_timing();
+        let confirmation = proof.confirm(|with_mutant| match with_mutant {
+            true => self.run(test, Conditions { terse, ..conditions }),
+            false => self.suite.run(self.worker, &[kill.test], Mode::Unchanged, conditions),
         })?;
         self.events.push(confirmation.describe(proof));
         Ok(matches!(confirmation, Confirmation::Confirmed))

@@ -149,10 +149,11 @@ impl<'a> Launcher<'a> {
                 self.cargo.watch_for_builds(&mut job, &builds);
             }
             record.arm(&mut job, mode, conditions.steps);
+            let was_terse = conditions.terse && job.variable("RUST_BACKTRACE").is_some();
             let finished = worker.run(job, JobKind::Test, conditions);
             let (trace, is_out_of_steps) = record.take();
             let finished = finished?;
-            let (server, mut run) = (finished.server, Run { trace, ..Run::of(finished) });
+            let (server, mut run) = (finished.server, Run { trace, was_terse, ..Run::of(finished) });
             run.result = result_of(binary.harness, &run, holds_many);
             run.count_steps(is_out_of_steps);
             if holds_many && !run.passed() {

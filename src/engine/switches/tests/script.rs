@@ -194,20 +194,8 @@ impl Suite for ScriptedSuite<'_> {
         Ok(run)
     }
 
-    fn without_switch(&self, _: MutantIndex) -> Option<SwitchVerdict> {
-        None
-    }
-
-    fn blind_spot(&self, _: MutantIndex) -> Option<String> {
-        None
-    }
-
     fn function_of(&self, mutant: MutantIndex) -> Option<FunctionId> {
         Some(FunctionId(mutant.0 as u32))
-    }
-
-    fn can_reach(&self, _: TestIndex, _: MutantIndex) -> bool {
-        true
     }
 
     fn comparison(&self, _: MutantIndex) -> Option<&str> {
