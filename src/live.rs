@@ -11,8 +11,8 @@ use parking_lot::Mutex;
 
 use crate::base::config::Settings;
 use crate::base::model::{EarlyStop, Event, FailOn, Judged, Measurement, Mutant, Plan, Progress, Status};
+use crate::engine::Planned;
 use crate::engine::language::Project;
-use crate::engine::scope::Scope;
 use crate::report::{self, Results};
 use crate::system::process;
 use crate::{engine, gate, ratchet};
@@ -35,14 +35,8 @@ struct Tally<'a> {
 }
 
 /// `started` is when the budget began.
-pub fn measure(
-    settings: &Settings,
-    scope: &Scope,
-    projects: &[Box<dyn Project + '_>],
-    plan: &Plan,
-    started: Instant,
-    progress: Progress,
-) -> Result<Measurement> {
+pub fn measure(planned: Planned, started: Instant, progress: Progress) -> Result<Measurement> {
+    let Planned { settings, language, scope, plan } = planned;
     let (tally, stopped_by) = (Mutex::new(Tally::of(plan)), OnceLock::new());
     let stop = |why: EarlyStop| stopped_by.set(why).map(|()| process::stop_early());
     let follow = |event: Event| {
@@ -67,7 +61,7 @@ pub fn measure(
             stop(EarlyStop::FailFast).ok();
         }
     };
-    let mut measurement = std::thread::scope(|threads| {
+    let measurement = std::thread::scope(|threads| {
         let (_running, ended) = mpsc::channel::<()>();
         if let Some(budget) = settings.run.budget {
             let left = budget.saturating_sub(started.elapsed() + TIME_TO_WIND_UP.min(budget / 5));
@@ -75,15 +69,16 @@ pub fn measure(
                 (ended.recv_timeout(left) == Err(RecvTimeoutError::Timeout)).then(|| stop(EarlyStop::Budget))
             });
         }
-        engine::measure(settings, scope, projects, plan, &follow)
+        engine::measure(planned, &follow)
     });
 
     process::go_on();
+    let mut measurement = measurement?;
     let Some(&why) = stopped_by.get().filter(|_| process::interrupted().is_none()) else { return Ok(measurement) };
     measurement.error = None;
     measurement.stopped_by = (!measurement.complete).then_some(why);
     // A lost kill fails the gate whatever the score, so no pass can do without that comparison.
-    for project in projects.iter().filter(|_| measurement.stopped_by == Some(EarlyStop::Budget)) {
+    for project in language.projects(scope)?.iter().filter(|_| measurement.stopped_by == Some(EarlyStop::Budget)) {
         if project.test_changes(scope.of_tests())?.is_some() && !settings.run.accept_lost_kills {
             let message = "The time ran out before the changed tests were compared with their old form\n\
                            Run the same command again to go on from here, or raise --budget.";

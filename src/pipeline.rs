@@ -5,14 +5,15 @@ use std::time::Instant;
 use anyhow::Result;
 
 use crate::base::config::Settings;
-use crate::base::model::{Measurement, Plan, Progress, Report, SynthesizedTest};
+use crate::base::model::{Plan, Progress, Report, SynthesizedTest};
+use crate::engine::Planned;
 use crate::engine::language::Language;
 use crate::engine::scope::{self, Origin, Scope};
 use crate::heal::Healing;
 use crate::languages::Languages;
 use crate::report::{self, Results};
 use crate::system::process;
-use crate::{engine, live, ratchet, scan};
+use crate::{live, ratchet, scan};
 
 /// The parts of a check that can be left out.
 #[derive(Clone, Copy)]
@@ -27,17 +28,17 @@ pub struct Checked {
     pub tests: Vec<SynthesizedTest>,
 }
 
-pub fn check(settings: &Settings, languages: &Languages, stages: Stages, progress: Progress) -> Result<Checked> {
+pub fn check(settings: &Settings, language: &Languages, stages: Stages, progress: Progress) -> Result<Checked> {
     let started = Instant::now();
     let (scope, plan) = if stages.mutation {
-        plan(settings, languages)?
+        plan(settings, language)?
     } else {
-        (scope::resolve_for_scanners(settings, languages.source_map())?, Plan::default())
+        (scope::resolve_for_scanners(settings, language.source_map())?, Plan::default())
     };
 
-    let scanning = scan::start(settings, &scope, &languages.python, progress)?;
+    let scanning = scan::start(settings, &scope, &language.python, progress)?;
     let builds = stages.mutation && !scanning.blocks_build();
-    let measure = || live::measure(settings, &scope, &languages.projects(&scope)?, &plan, started, progress);
+    let measure = || live::measure(Planned { settings, language, scope: &scope, plan: &plan }, started, progress);
     let mut measurement = builds.then(measure).transpose()?;
     let scans = scanning.finish()?;
 
@@ -47,7 +48,7 @@ pub fn check(settings: &Settings, languages: &Languages, stages: Stages, progres
         if stages.healing && measurement.complete {
             // A signal ends the search, but the verdicts stand.
             let interrupted = |error| process::interrupted().map(|_| Healing::default()).ok_or(error);
-            healing = languages.heal(&scope, measurement, progress).or_else(interrupted)?;
+            healing = language.heal(&scope, measurement, progress).or_else(interrupted)?;
         }
     }
     let Healing { tests, unhealed } = healing;
@@ -66,14 +67,4 @@ pub fn plan(settings: &Settings, language: &dyn Language) -> Result<(Scope, Plan
         return Ok(scope::widen(settings, &mut scope, with_mutants)?.unwrap_or((scope, plan)));
     }
     Ok((scope, plan))
-}
-
-pub fn measure(
-    settings: &Settings,
-    language: &dyn Language,
-    scope: &Scope,
-    plan: &Plan,
-    progress: Progress,
-) -> Result<Measurement> {
-    Ok(engine::measure(settings, scope, &language.projects(scope)?, plan, progress))
 }

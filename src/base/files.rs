@@ -128,6 +128,7 @@ fn replace(path: &Path, bytes: &[u8], old: Option<&Metadata>, mode: u32) -> io::
     let file = draft.as_file_mut();
     file.write_all(bytes)?;
     if let Some(old) = old {
+        #[cfg(unix)]
         copy_owner(old, file)?;
         file.set_permissions(old.permissions())?;
     }
@@ -151,14 +152,21 @@ fn overwrite(file: &mut File, bytes: &[u8]) -> io::Result<()> {
     file.sync_all()
 }
 
-#[cfg(unix)]
+#[cfg_attr(not(unix), expect(unused_variables))]
 fn create(path: &Path, mode: u32) -> io::Result<File> {
-    std::os::unix::fs::OpenOptionsExt::mode(File::options().write(true).create_new(true), mode).open(path)
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, mode);
+    options.write(true).create_new(true).open(path)
 }
 
-#[cfg(unix)]
+/// The standard library counts a file's names only on Unix.
+#[cfg_attr(not(unix), expect(unused_variables))]
 fn has_other_names(file: &Metadata) -> bool {
-    std::os::unix::fs::MetadataExt::nlink(file) > 1
+    cfg_select! {
+    unix => std::os::unix::fs::MetadataExt::nlink(file) > 1,
+    _ => false,
+    }
 }
 
 #[cfg(unix)]
@@ -169,22 +177,6 @@ fn copy_owner(old: &Metadata, new: &File) -> io::Result<()> {
         return Ok(());
     }
     fchown(new, Some(old.uid()), Some(old.gid()))
-}
-
-#[cfg(not(unix))]
-fn create(path: &Path, _mode: u32) -> io::Result<File> {
-    File::create_new(path)
-}
-
-/// The standard library does not count a file's names here.
-#[cfg(not(unix))]
-fn has_other_names(_: &Metadata) -> bool {
-    false
-}
-
-#[cfg(not(unix))]
-fn copy_owner(_: &Metadata, _: &File) -> io::Result<()> {
-    Ok(())
 }
 
 #[cfg(all(test, unix))]

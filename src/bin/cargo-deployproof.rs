@@ -17,13 +17,10 @@ fn main() -> ExitCode {
     })
 }
 
-/// The program takes this process's place, so that signals reach it.
-#[cfg(unix)]
+/// On Unix the program takes this process's place, so that signals reach it.
 fn run(command: &mut Command) -> io::Result<ExitCode> {
-    Err(std::os::unix::process::CommandExt::exec(command))
-}
-
-#[cfg(not(unix))]
-fn run(command: &mut Command) -> io::Result<ExitCode> {
-    Ok(command.status()?.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(NO_VERDICT).into())
+    cfg_select! {
+        unix => Err(std::os::unix::process::CommandExt::exec(command)),
+        _ => Ok(command.status()?.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(NO_VERDICT).into()),
+    }
 }

@@ -5,7 +5,7 @@ use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
 use super::exit::Exit;
-use super::probe::LimitFlags;
+use super::flags::LimitFlags;
 use super::{output, progress, setup};
 use crate::base::config::Settings;
 use crate::base::text::{counted, harmless_lines};

@@ -1,43 +1,37 @@
 //! `deployproof explain`: how one mutant got its verdict.
 
 use anyhow::{Context, Result, bail};
-use camino::Utf8PathBuf;
 use clap::Args;
 
 use super::exit::Exit;
-use super::flags::{ProjectFlags, RunFlags, ScopeFlags};
+use super::flags::RunFlags;
 use super::{output, progress, setup};
 use crate::base::config::Settings;
 use crate::base::model::{Mutant, json_name};
 use crate::base::secret::redact;
 use crate::base::text::{harmless_lines, quoted};
+use crate::engine;
+use crate::engine::Planned;
 use crate::engine::journal::{History, Journal};
 use crate::engine::language::Language;
 use crate::engine::run::TestName;
 use crate::engine::scope::Overlay;
 use crate::languages::Languages;
-use crate::{engine, pipeline};
 
 #[derive(Args)]
+#[group(skip)]
 pub struct Arguments {
-    /// The mutant's id, or any unique prefix of it
-    #[arg(value_name = "ID")]
-    id: String,
     /// Judge it now, even if an earlier run has left its history
     #[arg(long)]
     again: bool,
-    /// Look in these files; needs no git
-    #[arg(long, value_name = "PATH", num_args = 1..)]
-    files: Vec<Utf8PathBuf>,
+    #[command(flatten)]
+    mutant: super::show::Arguments,
     #[command(flatten)]
     run: RunFlags,
-    #[command(flatten)]
-    cargo: ProjectFlags,
 }
 
-pub fn run(Arguments { id, again, files, run, cargo }: Arguments) -> Result<Exit> {
-    let mut settings =
-        setup::settings(&[&ScopeFlags { mutants: vec![id], files, ..ScopeFlags::default() }, &run, &cargo])?;
+pub fn run(Arguments { again, mutant, run }: Arguments) -> Result<Exit> {
+    let mut settings = setup::settings(&[&mutant, &run])?;
     // A saved verdict would leave no history.
     settings.run.cache = false;
     let languages = Languages::new(&settings);
@@ -48,8 +42,8 @@ pub fn run(Arguments { id, again, files, run, cargo }: Arguments) -> Result<Exit
         history = match saved_history(&settings, mutant)?.filter(|_| !again) {
             Some(history) => history,
             None => {
-                let measurement = progress::watch(|it| pipeline::measure(&settings, &languages, &scope, &plan, it))?;
-                if let Some(error) = measurement.error {
+                let planned = Planned { settings: &settings, language: &languages, scope: &scope, plan: &plan };
+                if let Some(error) = progress::watch(|progress| engine::measure(planned, progress))?.error {
                     bail!("{error}");
                 }
                 saved_history(&settings, mutant)?.context("the mutant's history could not be written to the cache")?

@@ -169,12 +169,6 @@ pub struct RunFlags {
     /// How many mutants to test at once [default: the number of cores, at most 8]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     pub workers: Option<i64>,
-    /// The least time that a mutant's tests are given; slow tests get more [default: 10]
-    #[arg(long, value_name = "SECONDS", allow_negative_numbers = true)]
-    pub timeout: Option<Seconds>,
-    /// The memory that one test may use [default: 1024]
-    #[arg(long, value_name = "MB", allow_negative_numbers = true)]
-    pub memory_limit: Option<Megabytes>,
     /// Neither use nor keep cached verdicts
     #[arg(long)]
     pub no_cache: bool,
@@ -182,7 +176,20 @@ pub struct RunFlags {
     #[arg(long)]
     pub no_prune: bool,
     #[command(flatten)]
-    pub cache: CacheFlags,
+    pub limits: LimitFlags,
+}
+
+#[derive(Args, Clone, Debug, Default)]
+#[command(next_help_heading = "Running tests")]
+pub struct LimitFlags {
+    /// The least time that a mutant's tests are given; slow tests get more [default: 10]
+    #[arg(long, value_name = "SECONDS", allow_negative_numbers = true)]
+    timeout: Option<Seconds>,
+    /// The memory that one test may use; a whole command may get more [default: 1024]
+    #[arg(long, value_name = "MB", allow_negative_numbers = true)]
+    memory_limit: Option<Megabytes>,
+    #[command(flatten)]
+    cache: CacheFlags,
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
@@ -205,6 +212,12 @@ impl Flags for RunFlags {
         given.keys.tests = listed(&self.tests);
         given.keys.test_command = self.test_command.clone();
         given.keys.workers = self.workers;
+        self.limits.give(given);
+    }
+}
+
+impl Flags for LimitFlags {
+    fn give(&self, given: &mut Given) {
         given.keys.timeout = self.timeout;
         given.keys.memory_limit_mb = self.memory_limit;
         self.cache.give(given);

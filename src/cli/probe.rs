@@ -6,9 +6,9 @@ use clap::{ArgGroup, Args};
 use serde::Serialize;
 
 use super::exit::Exit;
-use super::flags::{CacheFlags, Flags, ProjectFlags};
+use super::flags::{Flags, LimitFlags, ProjectFlags};
 use super::{output, progress, setup};
-use crate::base::config::{Given, Megabytes, Seconds, Settings};
+use crate::base::config::{Given, Settings};
 use crate::base::model::Mutant;
 use crate::languages::Languages;
 use crate::review::command::TestCommand;
@@ -70,27 +70,6 @@ struct RecordFlags {
     /// The change under review is all since the merge base with this [default: uncommitted code, or the last commit]
     #[arg(long, value_name = "REF")]
     base: Option<String>,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Running tests")]
-pub struct LimitFlags {
-    /// The least time that the mutated run is given; a slow command gets more [default: 10]
-    #[arg(long, value_name = "SECONDS", allow_negative_numbers = true)]
-    timeout: Option<Seconds>,
-    /// The least memory that a process of the mutated run is given [default: 1024]
-    #[arg(long, value_name = "MB", allow_negative_numbers = true)]
-    memory_limit: Option<Megabytes>,
-    #[command(flatten)]
-    cache: CacheFlags,
-}
-
-impl Flags for LimitFlags {
-    fn give(&self, given: &mut Given) {
-        given.keys.timeout = self.timeout;
-        given.keys.memory_limit_mb = self.memory_limit;
-        self.cache.give(given);
-    }
 }
 
 impl Flags for RecordFlags {

@@ -5,9 +5,10 @@ use camino::Utf8PathBuf;
 use clap::Args;
 
 use super::exit::Exit;
-use super::flags::{ProjectFlags, ScopeFlags};
+use super::flags::{Flags, ProjectFlags};
 use super::output;
 use super::setup;
+use crate::base::config::Given;
 use crate::engine::language::Language;
 use crate::engine::patch::patch;
 use crate::languages::Languages;
@@ -24,8 +25,15 @@ pub struct Arguments {
     cargo: ProjectFlags,
 }
 
-pub fn run(Arguments { id, files, cargo }: Arguments) -> Result<Exit> {
-    let settings = setup::settings(&[&ScopeFlags { mutants: vec![id], files, ..ScopeFlags::default() }, &cargo])?;
+impl Flags for Arguments {
+    fn give(&self, given: &mut Given) {
+        (given.selection.mutants, given.selection.files) = (vec![self.id.clone()], self.files.clone());
+        self.cargo.give(given);
+    }
+}
+
+pub fn run(arguments: Arguments) -> Result<Exit> {
+    let settings = setup::settings(&[&arguments])?;
     let languages = Languages::new(&settings);
     let (scope, plan) = setup::plan(&settings, &languages)?;
     let projects = languages.projects(&scope)?;

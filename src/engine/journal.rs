@@ -80,7 +80,7 @@ impl Journal {
     }
 
     pub fn add_reach(&self, mutant: &Mutant, reach: Vec<String>) {
-        self.write(mutant, History { reach: self.redacted(&reach), ..History::default() });
+        self.write(mutant, History { reach, ..History::default() });
     }
 
     pub fn add(&self, mutant: &Mutant, events: Vec<String>, failure: Option<&Run>) {
@@ -91,19 +91,18 @@ impl Journal {
             let redacted = self.redactor.redact(&run.tail(OUTPUT_LINES)).into_owned();
             redacted.lines().map(|line| &line[..line.floor_char_boundary(LINE_LENGTH)]).join("\n")
         });
-        self.write(mutant, History { events: self.redacted(&events), output, ..History::default() });
+        self.write(mutant, History { events, output, ..History::default() });
     }
 
     pub fn close(&self, mutant: &Mutant, outcome: &Outcome) {
-        let explanation = outcome.explanation.as_deref().map(|text| self.redactor.redact(text).into_owned());
-        self.write(mutant, History { outcome: Some(Outcome { explanation, ..outcome.clone() }), ..History::default() });
+        self.write(mutant, History::unjudged(Some(outcome.clone())));
     }
 
-    fn redacted(&self, lines: &[String]) -> Vec<String> {
-        lines.iter().map(|line| self.redactor.redact(line).into_owned()).collect()
-    }
-
-    fn write(&self, mutant: &Mutant, part: History) {
+    fn write(&self, mutant: &Mutant, mut part: History) {
+        let explanation = part.outcome.iter_mut().flat_map(|outcome| &mut outcome.explanation);
+        for text in part.reach.iter_mut().chain(&mut part.events).chain(explanation) {
+            *text = self.redactor.redact(text).into_owned();
+        }
         if let Some(mut file) = self.file.as_ref()
             && let Ok(line) = serde_json::to_string(&History { id: mutant.id.clone(), started: self.started, ..part })
         {

@@ -6,7 +6,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::failure;
-use super::language::Project;
+use super::language::{Language, Project};
 use super::lost_kills::{self, OldKill};
 use super::orphans;
 use super::scope::{self, Origin, Overlay, Scope};
@@ -51,14 +51,17 @@ pub fn analyzer(settings: &Settings) -> Analyzer {
     }
 }
 
+#[derive(Clone, Copy)]
+pub struct Planned<'a> {
+    pub settings: &'a Settings,
+    pub language: &'a dyn Language,
+    pub scope: &'a Scope,
+    pub plan: &'a Plan,
+}
+
 /// Judges the plan's mutants. A suite that does not build or pass is the measurement's `error`.
-pub fn measure(
-    settings: &Settings,
-    scope: &Scope,
-    projects: &[Box<dyn Project + '_>],
-    plan: &Plan,
-    progress: Progress,
-) -> Measurement {
+pub fn measure(Planned { settings, language, scope, plan }: Planned, progress: Progress) -> Result<Measurement> {
+    let projects = language.projects(scope)?;
     let watch = Stopwatch::new(progress);
     let measurement = Measurement {
         tier: settings.run.tier,
@@ -88,7 +91,7 @@ pub fn measure(
     measurement.mutants = plan.mutants.iter().map(judged).chain(plan.skipped.iter().cloned()).collect();
     measurement.mutants.sort_by(|left, right| left.mutant.order().cmp(&right.mutant.order()));
     measurement.timings = watch.finish();
-    measurement
+    Ok(measurement)
 }
 
 struct Measuring {
@@ -126,7 +129,7 @@ impl Measuring {
         let mut results = TierResults::default();
         let mut ended = bench.judge("verdicts", project, &mutants, purpose, &mut results);
         if ended.is_ok() && !is_audit {
-            ended = try_other_configurations(&bench, project, &planned, &mut results);
+            ended = try_other_configurations(&bench, &planned, &mut results);
         }
 
         self.measurement.reused_verdicts += results.reused;
@@ -189,17 +192,12 @@ impl Measuring {
 }
 
 /// Judges the mutants that the build left out in builds that hold them. One that fails leaves them as they are.
-fn try_other_configurations(
-    bench: &Workbench,
-    project: &dyn Project,
-    planned: &[&Mutant],
-    results: &mut TierResults,
-) -> Result<()> {
+fn try_other_configurations(bench: &Workbench, planned: &[&Mutant], results: &mut TierResults) -> Result<()> {
     let left_out = |results: &TierResults| -> Vec<&Mutant> {
         let is_left_out = |id: &String| results.outcomes.get(id).is_some_and(|it| it.status == Status::NotCompiled);
         planned.iter().copied().filter(|mutant| is_left_out(&mutant.id)).collect()
     };
-    for configuration in project.other_configurations(&left_out(results)) {
+    for configuration in bench.run.project.other_configurations(&left_out(results)) {
         let (name, mut mutants) = (configuration.name, left_out(results));
         mutants.retain(|mutant| configuration.mutant_ids.contains(&mutant.id));
         if mutants.is_empty() {

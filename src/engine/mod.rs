@@ -29,5 +29,5 @@ pub mod task;
 mod tiers;
 mod workbench;
 
-pub use measure::{analyzer, measure, warn_if_unconfined};
+pub use measure::{Planned, analyzer, measure, warn_if_unconfined};
 pub use workbench::open_sandbox;

@@ -41,10 +41,8 @@ pub struct Dropping {
 type Naming = fn(&Mutant, &str) -> String;
 
 pub struct Planner<'a> {
-    selection: &'a Selection,
+    pub selection: &'a Selection,
     exclusions: Exclusions,
-    /// Those of cargo-mutants' config, in which `*` matches no `/`.
-    excluded_files: GlobSet,
     excluded_names: RegexSet,
     name: Naming,
     prefixes: Vec<String>,
@@ -55,12 +53,9 @@ pub struct Planner<'a> {
 impl<'a> Planner<'a> {
     pub fn new(settings: &'a Settings, name: Naming) -> Result<Planner<'a>> {
         let selection = &settings.selection;
-        let globs =
-            selection.exclude_from_mutation.iter().map(|glob| GlobBuilder::new(glob).literal_separator(true).build());
         Ok(Planner {
             selection,
-            exclusions: Exclusions::new(settings)?,
-            excluded_files: GlobSet::new(globs.collect::<Result<Vec<_>, _>>()?)?,
+            exclusions: Exclusions::new(settings, &selection.exclude_from_mutation)?,
             excluded_names: RegexSet::new(&selection.exclude_re)?,
             name,
             prefixes: selection.mutants.iter().map(|prefix| prefix.to_ascii_lowercase()).collect(),
@@ -76,13 +71,9 @@ impl<'a> Planner<'a> {
         }
     }
 
-    fn excludes(&self, path: &Utf8Path) -> bool {
-        self.exclusions.excludes(path) || path.ancestors().any(|ancestor| self.excluded_files.is_match(ancestor))
-    }
-
     /// An error says why the file does not parse.
     pub fn add(&mut self, path: &Utf8Path, text: &str, discovery: Result<Discovery, String>) {
-        let (is_excluded, takes_all) = (self.excludes(path), self.prefixes.is_empty());
+        let (is_excluded, takes_all) = (self.exclusions.excludes(path), self.prefixes.is_empty());
         let discovery = match discovery {
             Ok(discovery) if takes_all || !discovery.mutants.is_empty() => discovery,
             Err(error) if takes_all && is_excluded => {
@@ -113,7 +104,7 @@ impl<'a> Planner<'a> {
 
     /// Lists a changed file that is not mutated at all.
     pub fn leave_out(&mut self, path: &Utf8Path, reason: &str) {
-        if self.prefixes.is_empty() && !self.excludes(path) {
+        if self.prefixes.is_empty() && !self.exclusions.excludes(path) {
             self.plan.skipped_constructs.push(whole_file(path, reason));
         }
     }

@@ -12,7 +12,7 @@ use super::scope::{Overlay, Scope};
 use super::stopwatch::Stopwatch;
 use super::task::{Purpose, Task};
 use super::tiers::{self, TierResults};
-use crate::base::config::{RunOptions, Settings};
+use crate::base::config::Settings;
 use crate::base::model::{Mutant, Progress};
 use crate::base::secret::Redactor;
 use crate::system::sandbox::Sandbox;
@@ -28,8 +28,7 @@ pub struct ProjectRun<'a> {
 
 pub struct Workbench<'a> {
     pub sandbox: Sandbox<'a>,
-    options: &'a RunOptions,
-    watch: &'a Stopwatch<'a>,
+    pub run: ProjectRun<'a>,
     /// A verdict may quote the compiler or a test, and with them a secret.
     redactor: Arc<Redactor>,
     journal: Journal,
@@ -37,11 +36,12 @@ pub struct Workbench<'a> {
 
 /// The sandbox in which a repository's checks build, with `overlay` laid over the user's files.
 pub fn open_sandbox<'a>(settings: &Settings, overlay: &Overlay, progress: Progress<'a>) -> Result<Sandbox<'a>> {
-    Sandbox::open(&settings.root, &settings.cache_dir, "check", overlay, progress)
+    Sandbox::open(settings, "check", overlay, progress)
 }
 
 impl<'a> Workbench<'a> {
-    pub fn open(ProjectRun { settings, project, watch, .. }: ProjectRun<'a>, overlay: &Overlay) -> Result<Self> {
+    pub fn open(run: ProjectRun<'a>, overlay: &Overlay) -> Result<Self> {
+        let ProjectRun { settings, project, watch, .. } = run;
         let mut sandbox = std::thread::scope(|threads| {
             // Asking a toolchain about itself takes as long as taking stock of the tree. The project keeps the answer.
             threads.spawn(|| project.inputs(&[]).is_ok());
@@ -53,7 +53,7 @@ impl<'a> Workbench<'a> {
         redactor.learn_surroundings(Some(&settings.root));
         let redactor = Arc::new(redactor);
         let journal = Journal::new(sandbox.folder(), redactor.clone());
-        Ok(Workbench { sandbox, options: &settings.run, watch, redactor, journal })
+        Ok(Workbench { sandbox, run, redactor, journal })
     }
 
     /// `records` names the file of saved verdicts, so that two versions or builds of a project keep theirs apart.
@@ -65,15 +65,16 @@ impl<'a> Workbench<'a> {
         purpose: Purpose,
         results: &mut TierResults,
     ) -> Result<()> {
-        let cache = if self.options.cache {
-            let digests = InputDigests::new(&project.inputs(mutants)?, &project.sources(), &self.sandbox, self.options);
+        let (options, watch) = (&self.run.settings.run, self.run.watch);
+        let cache = if options.cache {
+            let digests = InputDigests::new(&project.inputs(mutants)?, &project.sources(), &self.sandbox, options);
             VerdictCache::open(&self.sandbox.folder().join(format!("{records}.jsonl")), digests, self.redactor.clone())?
         } else {
             VerdictCache::default()
         };
         // The base's mutants have the same ids as today's.
         let journal = if purpose.is_old_tests() { &Journal::default() } else { &self.journal };
-        let task = Task { mutants, options: self.options, cache: &cache, journal, watch: self.watch, purpose };
+        let task = Task { mutants, options, cache: &cache, journal, watch, purpose };
         tiers::judge(task, project, &self.sandbox, results)
     }
 }

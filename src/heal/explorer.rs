@@ -4,11 +4,11 @@ use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 
 use anyhow::Result;
 
-use super::find::{Find, Observed, Variants};
+use super::find::{Find, Observed, Seat, Variants};
 use super::random::{Literal, Random};
 use super::template::{StepKind, Template, Variant};
 use super::variation;
-use crate::base::model::{FunctionId, MutantIndex, WorkerIndex};
+use crate::base::model::{FunctionId, MutantIndex};
 use crate::engine::suite::Mode;
 use crate::engine::trace::{Value, Visit};
 
@@ -66,19 +66,14 @@ impl Explorer {
     }
 
     /// Tries one more variant on the `open` mutants.
-    pub fn advance(
-        &mut self,
-        variants: &dyn Variants,
-        worker: WorkerIndex,
-        open: &BTreeSet<MutantIndex>,
-    ) -> Result<Vec<Find>> {
+    pub fn advance(&mut self, (variants, worker): Seat, open: &BTreeSet<MutantIndex>) -> Result<Vec<Find>> {
         let template = variants.template(self.index);
         self.since_news += 1;
         let is_new = |explorer: &mut Explorer| {
             explorer.next(template, open).filter(|it| explorer.tried.insert(format!("{it:?}")))
         };
         let Some(variant) = (0..8).find_map(|_| is_new(self)) else { return Ok(Vec::new()) };
-        let (variant, mut original) = run_repaired(variants, worker, self.index, variant)?;
+        let (variant, mut original) = run_repaired((variants, worker), self.index, variant)?;
         if original.is_void {
             return Ok(Vec::new());
         }
@@ -180,12 +175,7 @@ impl Explorer {
 }
 
 /// Runs the original. Where a step fails, its expected value is put right, or else the step is left out.
-pub fn run_repaired(
-    variants: &dyn Variants,
-    worker: WorkerIndex,
-    index: usize,
-    mut variant: Variant,
-) -> Result<(Variant, Observed)> {
+pub fn run_repaired((variants, worker): Seat, index: usize, mut variant: Variant) -> Result<(Variant, Observed)> {
     let template = variants.template(index);
     let mut run = variants.run(worker, index, &variant, Mode::Recording)?;
     let mut corrected = BTreeSet::new();

@@ -33,6 +33,9 @@ pub trait Variants: Sync {
     }
 }
 
+/// The variants, as one worker runs them.
+pub type Seat<'a> = (&'a dyn Variants, WorkerIndex);
+
 #[derive(Clone, Debug, Default)]
 pub struct Observed {
     /// By step.

@@ -70,7 +70,7 @@ pub fn search(
             let mut explorer = explorer.lock();
             let (end, mut open, mut finds) = (deadline.min(Instant::now() + share), open.clone(), Vec::new());
             for _ in (0..explorer.turn(turn)).take_while(|_| Instant::now() < end) {
-                finds.extend(explorer.advance(variants, worker, &open)?);
+                finds.extend(explorer.advance((variants, worker), &open)?);
                 finds.iter().for_each(|find: &Find| _ = open.remove(&find.kills[0]));
             }
             Ok(finds)
@@ -89,7 +89,7 @@ pub fn search(
                 functions.insert((&survivors[&find.kills[0]].file, &survivors[&find.kills[0]].function))
             };
             let batch: Vec<Find> = pending.extract_if(.., is_first).collect();
-            let shrunk = pool.map(&batch, |worker, find| shrink(variants, worker, find, &open, deadline + GRACE))?;
+            let shrunk = pool.map(&batch, |worker, find| shrink((variants, worker), find, &open, deadline + GRACE))?;
             for mut find in shrunk.into_iter().flatten() {
                 if open.contains(&find.kills[0]) {
                     find.kills.retain(|mutant| open.remove(mutant));

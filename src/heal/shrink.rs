@@ -7,7 +7,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::explorer::run_repaired;
-use super::find::{Find, Variants};
+use super::find::{Find, Seat, Variants};
 use super::random::Literal;
 use super::template::{StepKind, Template, Variant};
 use super::variation;
@@ -28,13 +28,8 @@ struct Shrinker<'a> {
 }
 
 /// `None` if the difference does not show again. Otherwise the find also has each of `open` that it kills.
-pub fn shrink(
-    variants: &dyn Variants,
-    worker: WorkerIndex,
-    find: &Find,
-    open: &BTreeSet<MutantIndex>,
-    deadline: Instant,
-) -> Result<Option<Find>> {
+pub fn shrink(seat: Seat, find: &Find, open: &BTreeSet<MutantIndex>, deadline: Instant) -> Result<Option<Find>> {
+    let (variants, worker) = seat;
     let template = variants.template(find.template);
     let mut shrinker =
         Shrinker { variants, template, worker, find: find.clone(), infected: Vec::new(), tries: 0, deadline };
@@ -74,7 +69,7 @@ impl Shrinker<'_> {
     fn take(&mut self, variant: Variant) -> Result<bool> {
         let Find { template, step, .. } = self.find;
         self.tries += 1;
-        let (variant, original) = run_repaired(self.variants, self.worker, template, variant)?;
+        let (variant, original) = run_repaired((self.variants, self.worker), template, variant)?;
         let Some(seen) = original.seen.get(&step).filter(|_| !original.is_void) else { return Ok(false) };
         let mut run = self.variants.run(self.worker, template, &variant, Mode::With(self.find.kills[0]))?;
         let mutated = run.seen.remove(&step);

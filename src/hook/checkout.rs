@@ -31,7 +31,7 @@ impl<'a> Checkout<'a> {
             return Ok(Checkout { root: settings.root.clone(), base: outgoing.bases.first().copied(), _claim: None });
         }
         // A sandbox has a stable path, the ignored files, and links to what lies beside the repository.
-        let sandbox = Sandbox::open(&settings.root, &settings.cache_dir, "push", &Overlay::new(), progress)?;
+        let sandbox = Sandbox::open(settings, "push", &Overlay::new(), progress)?;
         sandbox.sync()?;
         let copy = PrivateCopy::open(&sandbox.tree())?;
         let base = copy.check_out(outgoing.tip, repository).and_then(|()| copy.join_bases(&outgoing.bases));

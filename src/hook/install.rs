@@ -97,13 +97,10 @@ fi
     ))
 }
 
-#[cfg(unix)]
-fn is_executable(path: &Utf8Path) -> Result<bool> {
-    Ok(std::os::unix::fs::MetadataExt::mode(&path.metadata()?) & 0o100 != 0)
-}
-
 /// Git for Windows runs a hook whatever its attributes.
-#[cfg(not(unix))]
-fn is_executable(_: &Utf8Path) -> Result<bool> {
-    Ok(true)
+fn is_executable(path: &Utf8Path) -> Result<bool> {
+    cfg_select! {
+    unix => Ok(std::os::unix::fs::MetadataExt::mode(&path.metadata()?) & 0o100 != 0),
+    _ => Ok(path.exists()),
+    }
 }

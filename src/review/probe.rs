@@ -71,7 +71,7 @@ pub struct CommandFailure {
     pub output: String,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Probed {
     #[serde(flatten)]
     pub observation: Observation,
@@ -86,10 +86,8 @@ pub fn run(settings: &Settings, mutation: &Mutation, command: &TestCommand, prog
     let observed = observe(settings, mutation, command, progress);
     process::check_interrupt()?;
     let tree_unchanged = scope::tree_digest(settings)? == tree_digest;
-    let (observation, notes) = observed.map_err(|error| {
-        anyhow::anyhow!("{}\n{}", harmless_lines(&format!("{error:#}")), tree_state(tree_unchanged))
-    })?;
-    Ok(Probed { observation, notes, tree_digest, tree_unchanged })
+    let failed = |error| anyhow::anyhow!("{}\n{}", harmless_lines(&format!("{error:#}")), tree_state(tree_unchanged));
+    Ok(Probed { tree_digest, tree_unchanged, ..observed.map_err(failed)? })
 }
 
 /// Runs a recorded probe again, on the code as it is now.
@@ -101,18 +99,14 @@ pub fn replay(settings: &Settings, recorded: &Observation, progress: Progress) -
     run(settings, &mutation, &recorded.command, progress)
 }
 
-fn observe(
-    settings: &Settings,
-    mutation: &Mutation,
-    command: &TestCommand,
-    progress: Progress,
-) -> Result<(Observation, Vec<String>)> {
+/// All but what it says of the tree.
+fn observe(settings: &Settings, mutation: &Mutation, command: &TestCommand, progress: Progress) -> Result<Probed> {
     let phase = |name: String| progress(Event::Phase { name, total: None });
     let excerpts = Excerpts::new(&settings.root, mutation);
     let words: Vec<String> = command.words.iter().map(|word| redact::secrets(word)).collect();
     let shown = harmless_lines(&quoted(&words));
     phase("Copying the tree".to_owned());
-    let sandbox = Sandbox::open(&settings.root, &settings.cache_dir, "probe", &Overlay::new(), progress)?;
+    let sandbox = Sandbox::open(settings, "probe", &Overlay::new(), progress)?;
     engine::warn_if_unconfined(progress);
     let probe = ProbeCommand::new(settings, &sandbox, command, mutation)?;
 
@@ -162,8 +156,8 @@ fn observe(
                     "The command printed a failure and still exited with status 0, which passes in CI too.".to_owned(),
                 );
             }
-            seen.ran = reach(&probe, &tester, mutation, &seen.mutation, &phase)?;
-            return Ok((seen, notes));
+            seen.ran = reach(&probe, &tester, &seen.mutation, &phase)?;
+            return Ok(Probed { observation: seen, notes, ..Probed::default() });
         }
     };
 
@@ -188,24 +182,18 @@ fn observe(
         message: excerpts.head(&failure.message, MESSAGE_LINES),
     };
     seen.failing_tests = failures.into_iter().map(failing).collect();
-    Ok((seen, notes))
+    Ok(Probed { observation: seen, notes, ..Probed::default() })
 }
 
 /// Runs the unchanged code once more, with a marker at each edit to Rust.
-fn reach(
-    probe: &ProbeCommand,
-    tester: &Tester,
-    mutation: &Mutation,
-    edits: &[Edit],
-    phase: &dyn Fn(String),
-) -> Result<Vec<Option<bool>>> {
+fn reach(probe: &ProbeCommand, tester: &Tester, edits: &[Edit], phase: &dyn Fn(String)) -> Result<Vec<Option<bool>>> {
     if !edits.iter().any(Edit::is_in_rust) {
         return Ok(Vec::new());
     }
     let signs: Vec<Utf8PathBuf> = (0..edits.len()).map(|index| probe.signs().join(index.to_string())).collect();
     let mut is_marked = vec![false; edits.len()];
     let mut changes: Vec<FileChange> = Vec::new();
-    for change in &mutation.changes {
+    for change in &probe.mutation.changes {
         let source = change.old.as_deref().unwrap_or_default();
         let own: Vec<usize> =
             (0..edits.len()).filter(|&at| edits[at].file == change.path && edits[at].is_in_rust()).collect();

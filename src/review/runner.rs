@@ -40,7 +40,7 @@ pub(super) struct ProbeCommand<'a> {
     settings: &'a Settings,
     sandbox: &'a Sandbox<'a>,
     command: &'a TestCommand,
-    mutation: &'a Mutation,
+    pub mutation: &'a Mutation,
     runner: Runner<'a>,
     workspace: Option<Workspace>,
     last_failure: Mutex<FailedRun>,

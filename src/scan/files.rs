@@ -46,7 +46,7 @@ pub(super) fn scan(subject: &Subject, with_python: bool) -> Result<Scans> {
 fn scan_file<'a>(subject: &Subject<'a, '_>, file: &ChangedFile, with_python: bool) -> Result<FileTallies<'a>> {
     let Subject { settings, exclusions, .. } = subject;
     let mut tallies = FileTallies::new(settings);
-    let is_code = file.is_rust() || with_python && is_python(&file.path);
+    let is_code = file.path.extension() == Some("rs") || with_python && is_python(&file.path);
     let (for_secrets, for_code) = (tallies.secrets.is_on, is_code && tallies.of_code().next().is_some());
     if !for_secrets && !for_code {
         return Ok(tallies);

@@ -43,7 +43,7 @@ pub struct Scanning<'a> {
 /// Input that cannot be read is an error here. A lookup that fails only says "not checked".
 pub fn start<'a>(settings: &'a Settings, scope: &Scope, python: &Python, progress: Progress) -> Result<Scanning<'a>> {
     let python = python.is_in_use()?.then_some(python);
-    let subject = &Subject { settings, scope, exclusions: Exclusions::new(settings)? };
+    let subject = &Subject { settings, scope, exclusions: Exclusions::new(settings, &[])? };
     let advisories = advisories::Lookup::start(subject, python)?;
     // The lookup of dependencies mostly waits, so it takes none of rayon's threads.
     let (dependencies, (files, history)) = thread::scope(|threads| {

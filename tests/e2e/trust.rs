@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use serde_json::Value;
 
 use crate::flags::{CHECK, allow_writing_outside, check, mutant, note, project, verdict};
-use crate::support::{BINARY, Run};
+use crate::support::{BINARY, Fixture, Run};
 
 const TESTS: &str = r#"
 fn count(name: &str) -> usize {

@@ -10,6 +10,8 @@ use crate::base::text::harmless_lines;
 use crate::cli::flags::{MutantFlags, ProjectFlags, RunFlags};
 use crate::cli::setup;
 use crate::cli::{output, progress};
+use crate::engine;
+use crate::engine::Planned;
 use crate::engine::language::Language;
 use crate::engine::scope::{self};
 use crate::gate;
@@ -18,7 +20,6 @@ use crate::ratchet::{self, Base, Fresh};
 use crate::report::{self, Results};
 use crate::rust::project::Workspaces;
 use crate::system::git::Repository;
-use crate::{engine, pipeline};
 
 const SAVE_ONE: &str = "save one with `deployproof check --full-repo --json -o FILE`";
 
@@ -71,7 +72,8 @@ fn audit(settings: &Settings) -> Result<Report> {
         !languages.projects(&scope)?.is_empty(),
         "found no Cargo or Python project to measure; run in one, or give --manifest-path"
     );
-    let measurement = progress::watch(|progress| pipeline::measure(settings, &languages, &scope, &plan, progress))?;
+    let planned = Planned { settings, language: &languages, scope: &scope, plan: &plan };
+    let measurement = progress::watch(|progress| engine::measure(planned, progress))?;
     Ok(report::assemble(settings, &scope, Results { plan, measurement: Some(measurement), ..Results::default() }))
 }
 

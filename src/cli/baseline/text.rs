@@ -143,22 +143,8 @@ fn noun(rule: Rule) -> &'static str {
         AnalyzerChangedWithCode => "mixed change",
         RowLeftOut => "newly skipped mutant",
         UntrueRecord => "outdated record",
-        SelfAdmission
-        | AdmittedRowDiffers
-        | AdmittedAnalyzerDiffers
-        | AdmittedPopulationDiffers
-        | AdmissionOffBase
-        | AdmissionEdited
-        | AdmissionErased
-        | ConsumedAdmissionKept => "admission fault",
-        CertificateTargetDiffers
-        | CertificateSourceDiffers
-        | CertificateCoverageDiffers
-        | SelfCertification
-        | ConsumedCertificateKept
-        | CertificateOffBase
-        | CertificateEdited
-        | CertificateErased => "certificate fault",
+        _ if rule < CertificateTargetDiffers => "admission fault",
+        _ => "certificate fault",
     }
 }
 

@@ -16,7 +16,7 @@ use crate::engine::needs;
 use crate::engine::pool::Pool;
 use crate::engine::run::{Cost, Run, RunResult, TestName};
 use crate::engine::runner::FileEdit;
-use crate::engine::trust::{Confirmation, Reliability, Trust};
+use crate::engine::trust::{Confirmation, Proof, Reliability, Trust};
 use crate::system::process;
 
 /// How often to start a part over because a test was found flaky.
@@ -197,7 +197,9 @@ impl<'a> Tester<'a> {
                 // Load on the machine may have held it up.
                 continue;
             }
-            match self.confirm(worker, &run, request, events)? {
+            let (confirmation, proof) = self.confirm(worker, &run, request)?;
+            events.push(confirmation.describe(proof));
+            match confirmation {
                 Confirmation::Confirmed => return Ok(Judgement::Failed(run)),
                 Confirmation::PassedWithMutant => {
                     self.lower(&run.failed_tests, false);
@@ -216,13 +218,7 @@ impl<'a> Tester<'a> {
         Ok(Judgement::Unsteady)
     }
 
-    fn confirm(
-        &self,
-        worker: WorkerIndex,
-        failure: &Run,
-        request: Request,
-        events: &mut Vec<String>,
-    ) -> Result<Confirmation> {
+    fn confirm(&self, worker: WorkerIndex, failure: &Run, request: Request) -> Result<(Confirmation, Proof)> {
         // One sound test among those that failed is enough.
         let trust_in = |test: &TestName| self.trust.lock().get(test).copied().unwrap_or_default();
         let killer = failure.failed_tests.iter().min_by_key(|test| trust_in(test).reliability);
@@ -241,8 +237,7 @@ impl<'a> Tester<'a> {
         if let (Confirmation::Confirmed, Some(killer)) = (&confirmation, killer) {
             self.trust.lock().entry(killer.clone()).or_default().confirmed_kills += 1;
         }
-        events.push(confirmation.describe(proof));
-        Ok(confirmation)
+        Ok((confirmation, proof))
     }
 
     fn request<'r>(&self, edits: &'r [FileEdit], part: usize, excused: &'r BTreeSet<TestName>) -> Request<'r> {

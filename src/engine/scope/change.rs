@@ -54,12 +54,6 @@ pub struct ChangedFile {
     pub lines: Lines,
 }
 
-impl ChangedFile {
-    pub fn is_rust(&self) -> bool {
-        self.path.extension() == Some("rs")
-    }
-}
-
 /// Line numbers in the working tree's file, from 1. A file that was only moved, or only lost lines, has none.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Lines {

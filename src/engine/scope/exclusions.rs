@@ -2,19 +2,22 @@
 
 use anyhow::{Context, Result};
 use camino::Utf8Path;
-use globset::{Glob, GlobSet};
+use globset::{Glob, GlobBuilder, GlobSet};
 
 use crate::base::config::Settings;
 
 pub struct Exclusions(GlobSet);
 
 impl Exclusions {
-    pub fn new(settings: &Settings) -> Result<Exclusions> {
+    /// In the `further` patterns, which are as cargo-mutants has them, `*` matches no `/`.
+    pub fn new(settings: &Settings, further: &[String]) -> Result<Exclusions> {
         let glob = |pattern: &String| {
             Glob::new(pattern.trim_start_matches("./").trim_matches('/'))
                 .with_context(|| format!("'{pattern}' is not a valid exclude pattern"))
         };
-        Ok(Exclusions(GlobSet::new(settings.selection.exclude.iter().map(glob).collect::<Result<Vec<Glob>>>()?)?))
+        let further = further.iter().map(|glob| Ok(GlobBuilder::new(glob).literal_separator(true).build()?));
+        let all: Result<Vec<Glob>> = settings.selection.exclude.iter().map(glob).chain(further).collect();
+        Ok(Exclusions(GlobSet::new(all?)?))
     }
 
     /// Whether a pattern matches `path`, from the root, or a folder above it.

@@ -23,7 +23,7 @@ use super::project::{Project, Role, Source};
 use super::syntax::Parsed;
 use crate::base::collections::next_ordinal;
 use crate::base::config::Settings;
-use crate::base::model::{Identity, Mutant, Noise, Operator, Outcome, Plan, Reason, digest};
+use crate::base::model::{Identity, Mutant, Operator, Outcome, Plan, Reason, digest};
 use crate::base::text::on_one_line;
 use crate::engine::excerpt::placed;
 use crate::engine::planning::{Discovery, Dropping, PRAGMA, Planner};
@@ -49,23 +49,14 @@ pub fn plan(settings: &Settings, scope: &Scope, projects: &[Arc<Project>]) -> Re
             planner.leave_out(path, "it looks like a script or an example; --files mutates it");
         }
     }
-    let wanted = |operator: Operator, id: &str| planner.wants(operator, id);
-    let discoveries: Vec<_> = (targets.par_iter())
-        .map(|(path, (source, lines))| discover(path, source, lines, &selection.disabled_filters, &wanted))
-        .collect();
+    let discoveries: Vec<_> = targets.par_iter().map(|(path, it)| discover(path, it.0, it.1, &planner)).collect();
     for ((path, (source, _)), discovery) in targets.iter().zip(discoveries) {
         planner.add(path, &source.text, discovery);
     }
     Ok(planner.finish())
 }
 
-fn discover(
-    path: &Utf8Path,
-    source: &Source,
-    lines: &Lines,
-    disabled_filters: &[Noise],
-    wanted: &dyn Fn(Operator, &str) -> bool,
-) -> Result<Discovery, String> {
+fn discover(path: &Utf8Path, source: &Source, lines: &Lines, planner: &Planner) -> Result<Discovery, String> {
     source.unreadable.clone().map_or(Ok(()), Err)?;
     let parsed = Parsed::new(&source.text)?;
     let pragmas = parsed.comments().filter(|it| PRAGMA.is_match(&source.text[it.clone()]));
@@ -91,11 +82,11 @@ fn discover(
         });
         let identity = Identity::new(original, replacement, ordinal, body.clone());
         let id = identity.id(path.as_str(), &function, edit.operator);
-        if !wanted(edit.operator, &id) {
+        if !planner.wants(edit.operator, &id) {
             continue;
         }
         let is_marked = marked.range(first_line..=line).next().is_some() || !is_body && marked.contains(&end_line);
-        let noise = noise.filter(|noise| !disabled_filters.contains(noise));
+        let noise = noise.filter(|noise| !planner.selection.disabled_filters.contains(noise));
         let dropping = match (is_marked, noise) {
             (true, _) => Some((Outcome::skipped(Reason::Marker, "pragma: no mutate"), None)),
             _ if edit.is_identity => Some((Outcome::skipped(Reason::Filter, "identity"), Some("Algebraic Identity"))),

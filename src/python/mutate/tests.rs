@@ -4,7 +4,9 @@ use Operator::*;
 fn discovered(text: &str) -> Vec<(Mutant, Option<Dropping>)> {
     let source =
         Source { text: text.into(), unreadable: None, role: Role::Product, import_root: "".into(), module: "m".into() };
-    let mutants = discover("m.py".into(), &source, &Lines::All, &[], &|_, _| true).unwrap().mutants;
+    let settings = Settings::default();
+    let planner = Planner::new(&settings, |_, _| String::new()).unwrap();
+    let mutants = discover("m.py".into(), &source, &Lines::All, &planner).unwrap().mutants;
     mutants.iter().for_each(|(it, _)| assert!(Parsed::new(&it.apply(text)).is_ok(), "{}", it.apply(text)));
     mutants
 }

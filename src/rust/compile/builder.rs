@@ -36,6 +36,9 @@ pub enum Targets<'a> {
     Chosen(&'a [String]),
 }
 
+/// The packages to build, and what of them.
+type Goal<'a> = (&'a BTreeSet<String>, Targets<'a>);
+
 /// How one build of texts that we wrote went.
 pub struct TriedTexts {
     /// `None` if it failed.
@@ -72,18 +75,13 @@ impl<'a> Builder<'a> {
     }
 
     /// An error does not say whose fault it is: the project's own command has to show that.
-    pub fn build(
-        &mut self,
-        schemata: &mut Schemata,
-        packages: &BTreeSet<String>,
-        targets: Targets,
-    ) -> Result<Vec<TestBinary>> {
+    pub fn build(&mut self, schemata: &mut Schemata, goal: Goal) -> Result<Vec<TestBinary>> {
         let mut builds_without_switches = false;
         loop {
-            let attempt = self.attempt(&schemata.render(), packages, targets)?;
+            let attempt = self.attempt(&schemata.render(), goal)?;
             if attempt.log.built {
                 self.note_inputs(&attempt.log)?;
-                return self.binaries(attempt, targets);
+                return self.binaries(attempt, goal.1);
             }
             if attempt.log.suggests_damage() && !std::mem::replace(&mut self.has_started_afresh, true) {
                 sandbox::remove(self.sandbox.target_dir())?;
@@ -99,10 +97,10 @@ impl<'a> Builder<'a> {
                 continue;
             }
             if builds_without_switches {
-                self.bisect(schemata, packages, targets).with_context(|| self.cause(&attempt))?;
+                self.bisect(schemata, goal).with_context(|| self.cause(&attempt))?;
                 continue;
             }
-            let bare = self.attempt_up_to(0, schemata, packages, targets)?;
+            let bare = self.attempt_up_to(0, schemata, goal)?;
             if !bare.log.built {
                 bail!("{}", self.cause(&bare));
             }
@@ -110,7 +108,7 @@ impl<'a> Builder<'a> {
             // The errors point into the text with switches.
             schemata.render();
             if !schemata.handle_errors(&errors) {
-                self.bisect(schemata, packages, targets).with_context(|| self.cause(&attempt))?;
+                self.bisect(schemata, goal).with_context(|| self.cause(&attempt))?;
             }
         }
     }
@@ -125,11 +123,11 @@ impl<'a> Builder<'a> {
     ) -> Result<Vec<TestBinary>> {
         let marker = self.sandbox.folder().join("doctests-do-not-merge");
         let merge = self.cargo.toolchain.can_merge_doctests() && !marker.exists();
-        match self.build(schemata, built, Targets::Doctests { packages, merge, filters }) {
+        match self.build(schemata, (built, Targets::Doctests { packages, merge, filters })) {
             Err(_) if merge => process::check_interrupt()?,
             built => return built,
         }
-        let binaries = self.build(schemata, built, Targets::Doctests { packages, merge: false, filters })?;
+        let binaries = self.build(schemata, (built, Targets::Doctests { packages, merge: false, filters }))?;
         sandbox::save(&marker, &())?;
         Ok(binaries)
     }
@@ -142,7 +140,7 @@ impl<'a> Builder<'a> {
 
     /// Builds the `chosen` tests of one package once, with `texts` in place of those files.
     pub fn try_texts(&mut self, texts: &Texts, package: &str, chosen: &[String]) -> Result<TriedTexts> {
-        let attempt = self.attempt(texts, &[package.to_owned()].into(), Targets::Chosen(chosen))?;
+        let attempt = self.attempt(texts, (&[package.to_owned()].into(), Targets::Chosen(chosen)))?;
         let errors = attempt.log.errors.iter().map(|error| self.translate(&error.message)).collect();
         let warnings = attempt.log.warnings.iter().map(|warning| self.translate(warning)).collect();
         let cause = self.cause(&attempt);
@@ -151,11 +149,11 @@ impl<'a> Builder<'a> {
     }
 
     /// Finds the first function whose instrumentation breaks the build, when no error points at it.
-    fn bisect(&mut self, schemata: &mut Schemata, packages: &BTreeSet<String>, targets: Targets) -> Result<()> {
+    fn bisect(&mut self, schemata: &mut Schemata, goal: Goal) -> Result<()> {
         let (mut builds_below, mut fails_below): (usize, usize) = (0, schemata.functions().len());
         while fails_below > builds_below + 1 {
             let middle = builds_below.midpoint(fails_below);
-            let built = self.attempt_up_to(middle, schemata, packages, targets)?.log.built;
+            let built = self.attempt_up_to(middle, schemata, goal)?.log.built;
             *if built { &mut builds_below } else { &mut fails_below } = middle;
         }
         ensure!(
@@ -166,20 +164,14 @@ impl<'a> Builder<'a> {
     }
 
     /// With only the first `count` functions instrumented.
-    fn attempt_up_to(
-        &mut self,
-        count: usize,
-        schemata: &mut Schemata,
-        packages: &BTreeSet<String>,
-        targets: Targets,
-    ) -> Result<Attempt> {
+    fn attempt_up_to(&mut self, count: usize, schemata: &mut Schemata, goal: Goal) -> Result<Attempt> {
         schemata.disable_from(count);
         let texts = schemata.render();
         schemata.disable_from(usize::MAX);
-        self.attempt(&texts, packages, targets)
+        self.attempt(&texts, goal)
     }
 
-    fn attempt(&mut self, texts: &Texts, packages: &BTreeSet<String>, targets: Targets) -> Result<Attempt> {
+    fn attempt(&mut self, texts: &Texts, (packages, targets): Goal) -> Result<Attempt> {
         let calls = Utf8PathBuf::try_from(tempfile::tempdir_in(self.sandbox.scratch())?.keep())?;
         let (temp, messages) = (calls.join("temp"), calls.join("messages"));
         fs::create_dir(&temp).with_context(|| format!("cannot create {temp}"))?;

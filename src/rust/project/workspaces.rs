@@ -163,7 +163,7 @@ impl Workspaces<'_> {
     /// A notice for each package outside `projects` that has Rust files in scope.
     fn other_packages(&self, scope: &Scope, projects: &[Project]) -> Vec<String> {
         let mut packages: BTreeMap<Utf8PathBuf, Vec<&Utf8Path>> = BTreeMap::new();
-        for file in scope.files.iter().filter(|file| file.is_rust()) {
+        for file in scope.files.iter().filter(|file| self.is_source(&file.path)) {
             let is_covered =
                 |project: &Project| project.source(&file.path).is_some() || self.is_in_member(project, &file.path);
             if !projects.iter().any(is_covered)

@@ -186,12 +186,9 @@ fn differences(diff: &Diff) -> Vec<Difference> {
     diff.deltas().filter_map(difference).collect()
 }
 
-#[cfg(unix)]
 fn path_from(bytes: Vec<u8>) -> PathBuf {
-    <std::ffi::OsString as std::os::unix::ffi::OsStringExt>::from_vec(bytes).into()
-}
-
-#[cfg(not(unix))]
-fn path_from(bytes: Vec<u8>) -> PathBuf {
-    String::from_utf8_lossy(&bytes).into_owned().into()
+    cfg_select! {
+    unix => <std::ffi::OsString as std::os::unix::ffi::OsStringExt>::from_vec(bytes).into(),
+    _ => String::from_utf8_lossy(&bytes).into_owned().into(),
+    }
 }

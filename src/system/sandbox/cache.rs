@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 
 use super::removal::remove;
 use super::temp;
+use crate::base::config::Settings;
 use crate::base::model::{Event, Progress, digest};
 use crate::base::paths::{self, children};
 use crate::system::process;
@@ -44,12 +45,8 @@ fn try_lock(folder: &Utf8Path) -> Result<Option<File>> {
     }
 }
 
-pub(super) fn claim(
-    root: &Utf8Path,
-    cache_dir: &Utf8Path,
-    purpose: &str,
-    progress: Progress,
-) -> Result<(Utf8PathBuf, File)> {
+pub(super) fn claim(settings: &Settings, purpose: &str, progress: Progress) -> Result<(Utf8PathBuf, File)> {
+    let Settings { root, cache_dir, .. } = settings;
     let parent = sandboxes(cache_dir);
     fs::create_dir_all(&parent).with_context(|| format!("cannot create {parent}; choose a place with --cache-dir"))?;
     // Cargo reports paths with links resolved. The name is short because socket paths under it have a limit.
@@ -100,14 +97,16 @@ fn tidy(cache_dir: &Utf8Path) -> Result<()> {
         let old = sandbox.last_used.elapsed().is_ok_and(|idle| idle > KEPT_FOR);
         let unwanted = rank >= KEPT_SANDBOXES || old || sandbox.is_outdated || !sandbox.root.exists();
         let doomed = if unwanted { sandbox.folder.clone() } else { sandbox.folder.join("scratch") };
-        if doomed.exists()
-            && let Some(_lock) = try_lock(&sandbox.folder)?
-        {
-            temp::remove_recorded(&sandbox.folder)?;
-            remove(&doomed)?;
+        if doomed.exists() {
+            remove_if_idle(&sandbox.folder, &doomed)?;
         }
     }
     Ok(())
+}
+
+fn remove_if_idle(sandbox: &Utf8Path, part: &Utf8Path) -> Result<bool> {
+    let Some(_lock) = try_lock(sandbox)? else { return Ok(false) };
+    temp::remove_recorded(sandbox).and_then(|()| remove(part)).map(|()| true)
 }
 
 /// Removes this repository's sandboxes and saved verdicts, or with `all` every repository's. Returns how many.
@@ -117,14 +116,10 @@ pub fn clean(root: &Utf8Path, cache_dir: &Utf8Path, all: bool) -> Result<usize> 
     // A root inside the cache is a checkout of ours, made for some repository's sake.
     let chosen = |sandbox: &Owned| all || sandbox.root == root || sandbox.root.starts_with(cache_dir);
     for sandbox in owned(cache_dir).into_iter().filter(chosen) {
-        match try_lock(&sandbox.folder)? {
-            Some(_lock) => {
-                temp::remove_recorded(&sandbox.folder)?;
-                remove(&sandbox.folder)?;
-                removed += 1;
-            }
-            None if all || sandbox.root == root => busy.push(sandbox.root.into_string()),
-            None => {}
+        if remove_if_idle(&sandbox.folder, &sandbox.folder)? {
+            removed += 1;
+        } else if all || sandbox.root == root {
+            busy.push(sandbox.root.into_string());
         }
     }
     if !busy.is_empty() {

@@ -7,13 +7,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
 use super::bulk;
 use super::cache::is_sandbox;
 use super::walk::{self, Kind, Node};
+use crate::base::config::Settings;
 use crate::base::files::is_cargo_output;
 use crate::system::git;
 use crate::system::process;
@@ -55,14 +56,9 @@ pub(super) fn key(path: &Path) -> String {
     if cfg!(windows) { path.replace('\\', "/") } else { path.into_owned() }
 }
 
-/// Lists `root` with `overlay` on it. Files whose stamps are `known` are not read again.
-pub(super) fn survey(
-    root: &Utf8Path,
-    cache: &Utf8Path,
-    overlay: &Overlay,
-    known: &Stamps,
-) -> Result<(Listing, Stamps)> {
-    let cache = dunce::canonicalize(cache)?;
+/// Lists the root with `overlay` on it. Files whose stamps are `known` are not read again.
+pub(super) fn survey(settings: &Settings, overlay: &Overlay, known: &Stamps) -> Result<(Listing, Stamps)> {
+    let (root, cache) = (settings.root.as_path(), dunce::canonicalize(&settings.cache_dir)?);
     let nodes = walk::walk(root.as_std_path(), &|path| path == cache || is_left_out(path))?;
     let mut listing = Listing::new();
     add_nodes(&mut listing, Path::new(""), root.as_std_path(), nodes, &bulk::rule(root, overlay));

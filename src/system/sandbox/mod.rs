@@ -40,6 +40,7 @@ pub use replica::set_time;
 pub use walk::stamp_of;
 pub use worker_dir::{WorkerDir, isolate};
 
+use crate::base::config::Settings;
 use crate::base::model::{Event, Progress};
 use listing::{Content, Entry, Listing, Stamps};
 use removal::empty_target_tmp;
@@ -65,14 +66,9 @@ pub struct Sandbox<'a> {
 impl<'a> Sandbox<'a> {
     /// Waits for the repository's sandbox of this `purpose`, and takes stock of the user's tree with `overlay` on it.
     /// Nothing is copied until `sync`.
-    pub fn open(
-        root: &Utf8Path,
-        cache_dir: &Utf8Path,
-        purpose: &str,
-        overlay: &Overlay,
-        progress: Progress<'a>,
-    ) -> Result<Sandbox<'a>> {
-        let (folder, lock) = cache::claim(root, cache_dir, purpose, progress)?;
+    pub fn open(settings: &Settings, purpose: &str, overlay: &Overlay, progress: Progress<'a>) -> Result<Self> {
+        let root = settings.root.as_path();
+        let (folder, lock) = cache::claim(settings, purpose, progress)?;
         let scratch = folder.join("scratch");
         // Whatever is here was left by a run that was killed.
         temp::remove_recorded(&folder)?;
@@ -81,7 +77,7 @@ impl<'a> Sandbox<'a> {
 
         let stamps_file = folder.join("stamps.json");
         let known: Stamps = load(&stamps_file);
-        let (mut listing, stamps) = listing::survey(root, cache_dir, overlay, &known)?;
+        let (mut listing, stamps) = listing::survey(settings, overlay, &known)?;
         if stamps != known {
             save(&stamps_file, &stamps)?;
         }
@@ -187,7 +183,7 @@ impl<'a> Sandbox<'a> {
     ) -> Result<T> {
         let mut replica = self.build.lock();
         let built = replica.replace_files(texts, unbuilt, &self.listing).and_then(|()| build());
-        replica.restore_files(texts.keys(), &self.listing)?;
+        replica.restore_files(texts, &self.listing)?;
         replica.save()?;
         built
     }

@@ -207,12 +207,8 @@ impl Replica {
     }
 
     /// Puts the files back with the times that their stand-ins had, and notes what the build made.
-    pub(super) fn restore_files<'a>(
-        &mut self,
-        paths: impl Iterator<Item = &'a Utf8PathBuf>,
-        listing: &Listing,
-    ) -> Result<()> {
-        for path in paths {
+    pub(super) fn restore_files(&mut self, texts: &BTreeMap<Utf8PathBuf, String>, listing: &Listing) -> Result<()> {
+        for path in texts.keys() {
             let (place, backup) = (self.tree.join(path), self.backup_path(path));
             if let Some(written) = self.inventory.files.get_mut(&key(path.as_std_path()))
                 && backup.exists()

@@ -29,7 +29,12 @@ impl Home {
     }
 
     fn open(&self) -> Sandbox<'static> {
-        Sandbox::open(&self.root, &self.cache, "test", &Overlay::new(), &|_: Event| {}).unwrap()
+        let settings = crate::base::config::Settings {
+            root: self.root.clone(),
+            cache_dir: self.cache.clone(),
+            ..Default::default()
+        };
+        Sandbox::open(&settings, "test", &Overlay::new(), &|_: Event| {}).unwrap()
     }
 
     fn synced(&self) -> Sandbox<'static> {

@@ -3,6 +3,8 @@
 use std::ffi::OsString;
 use std::fs::{self, DirEntry, Metadata};
 use std::io::ErrorKind;
+#[cfg(unix)]
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -35,13 +37,10 @@ pub(super) enum Kind {
 
 /// Changes whenever the file does. On Unix that holds even if its modification time is put back.
 pub fn stamp_of(metadata: &Metadata) -> String {
-    #[cfg(unix)]
-    let changed = {
-        use std::os::unix::fs::MetadataExt;
-        (metadata.ino(), metadata.ctime(), metadata.ctime_nsec())
+    let changed = cfg_select! {
+        unix => (metadata.ino(), metadata.ctime(), metadata.ctime_nsec()),
+        _ => (metadata.created().ok(), metadata.modified().ok(), metadata.permissions().readonly()),
     };
-    #[cfg(not(unix))]
-    let changed = (metadata.created().ok(), metadata.modified().ok(), metadata.permissions().readonly());
     format!("{} {changed:?}", metadata.len())
 }
 

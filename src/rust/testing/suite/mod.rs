@@ -122,14 +122,14 @@ impl<'a> SwitchedSuite<'a> {
             self.drop_unreached_switches(focus, bare, targets).or_else(|_| process::check_interrupt())?;
         }
         let tested = &self.subject.tested;
-        let mut built = self.builder.build(&mut self.schemata, &self.packages.built, targets);
+        let mut built = self.builder.build(&mut self.schemata, (&self.packages.built, targets));
         if let Err(error) = &built
             && self.packages.built != *tested
             && process::check_interrupt().is_ok()
         {
             stage.notices.push(packages::not_unified(&failure::headline(error)));
             self.packages = Packages { built: tested.clone(), outsiders: BTreeSet::new() };
-            built = self.builder.build(&mut self.schemata, tested, targets);
+            built = self.builder.build(&mut self.schemata, (tested, targets));
         }
         let mut binaries = built?;
         binaries.retain(|binary| tested.contains(&binary.package));
@@ -196,7 +196,7 @@ impl<'a> SwitchedSuite<'a> {
         self.watch.phase("Building the other members' tests", None);
         stage.must_pass = false;
         let all = self.subject.cargo.workspace.member_names();
-        let mut binaries = self.builder.build(&mut self.schemata, &all, Targets::Tests).or_else(|error| {
+        let mut binaries = self.builder.build(&mut self.schemata, (&all, Targets::Tests)).or_else(|error| {
             stage.notices.push(packages::not_unified(&failure::headline(&error)));
             process::check_interrupt().map(|()| Vec::new())
         })?;

@@ -30,7 +30,7 @@ pub(super) fn is_worthwhile(focus: Focus, mutants: usize) -> bool {
 impl SwitchedSuite<'_> {
     /// `bare` has no switch. Nothing is dropped unless every test passes, and shows no sign that it could go elsewhere.
     pub(super) fn drop_unreached_switches(&mut self, focus: Focus, mut bare: Schemata, targets: Targets) -> Result<()> {
-        let mut binaries = self.builder.build(&mut bare, &self.packages.built, targets)?;
+        let mut binaries = self.builder.build(&mut bare, (&self.packages.built, targets))?;
         binaries.retain(|binary| self.subject.tested.contains(&binary.package));
         let mut tests = self.launcher.list(binaries)?;
         focus.narrow(&mut tests);
