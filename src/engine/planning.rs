@@ -4,7 +4,6 @@ use std::sync::LazyLock;
 
 use anyhow::{Result, bail};
 use camino::Utf8Path;
-use globset::{GlobBuilder, GlobSet};
 use regex::{Regex, RegexSet};
 
 use super::scope::{Exclusions, Scope};

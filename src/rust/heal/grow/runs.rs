@@ -1,11 +1,11 @@
 //! Runs the copies of tests, and reads what they show.
 
 use std::collections::BTreeMap;
-#[cfg(target_os = "linux")]
 use std::time::Duration;
 
 use anyhow::Result;
 use camino::Utf8Path;
+#[cfg(target_os = "linux")]
 use parking_lot::Mutex;
 
 use super::Copy;
