@@ -12,7 +12,6 @@ use parking_lot::Mutex;
 use crate::base::config::Settings;
 use crate::base::model::{EarlyStop, Event, FailOn, Judged, Measurement, Mutant, Plan, Progress, Status};
 use crate::engine::Planned;
-use crate::engine::language::Project;
 use crate::report::{self, Results};
 use crate::system::process;
 use crate::{engine, gate, ratchet};

@@ -6,7 +6,7 @@ use anyhow::Result;
 use camino::Utf8Path;
 
 use super::failure;
-use super::language::{BaseProject, Project, TestChanges};
+use super::language::{BaseProject, TestChanges};
 use super::scope::{self};
 use super::task::{Care, Purpose};
 use super::tiers::TierResults;

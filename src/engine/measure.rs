@@ -6,7 +6,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::failure;
-use super::language::{Language, Project};
+use super::language::Language;
 use super::lost_kills::{self, OldKill};
 use super::orphans;
 use super::scope::{self, Origin, Overlay, Scope};

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 
 use anyhow::Result;
 
-use super::find::{Find, Observed, Seat, Variants};
+use super::find::{Find, Observed, Seat};
 use super::random::{Literal, Random};
 use super::template::{StepKind, Template, Variant};
 use super::variation;

@@ -70,10 +70,9 @@ pub struct Trial<'a> {
     steps: VecDeque<Step>,
     queue: Vec<TestIndex>,
     batch_size: usize,
-    /// Tests that did not end, with how they were stopped. They get their full time if no other test fails.
-    put_off: Vec<(TestIndex, Overrun)>,
-    /// How many of those took long to stop.
-    long_runs: usize,
+    /// Tests that did not end, how they were stopped, and whether that took long. They get their full time if no other
+    /// test fails.
+    put_off: Vec<(TestIndex, Overrun, bool)>,
     pub passed: Vec<TestIndex>,
     /// Those of `passed` that ran the mutant's code.
     pub executed_by: Vec<TestIndex>,
@@ -92,23 +91,9 @@ impl<'a> Trial<'a> {
     ) -> Trial<'a> {
         let flaky = queue.extract_if(.., |test| tests[test].reliability() == Reliability::Flaky);
         let events = flaky.map(|test| format!("`{}` was skipped: it is flaky", tests[&test].test.name.name)).collect();
-        let (worker, (steps, put_off, long_runs, passed, executed_by)) = (WorkerIndex(0), Default::default());
+        let (worker, (steps, put_off, passed, executed_by)) = (WorkerIndex(0), Default::default());
         // Most mutants fall to the first test. For the rest, sharing a process saves most of the cost.
-        Trial {
-            suite,
-            tests,
-            task,
-            mutant,
-            worker,
-            steps,
-            queue,
-            batch_size: 1,
-            put_off,
-            long_runs,
-            passed,
-            executed_by,
-            events,
-        }
+        Trial { suite, tests, task, mutant, worker, steps, queue, batch_size: 1, put_off, passed, executed_by, events }
     }
 
     /// Goes on for as long as `turn` allows.
@@ -152,17 +137,16 @@ impl<'a> Trial<'a> {
     }
 
     fn take_up_put_off(&mut self) {
-        self.long_runs = 0;
-        for (test, overrun) in self.put_off.drain(..).rev() {
+        for (test, overrun, _) in self.put_off.drain(..).rev() {
             self.steps.push_front(Step::Run(test, Some(overrun)));
         }
     }
 
     fn put_off(&mut self, test: TestIndex, overrun: Overrun, run: &Run) {
-        self.put_off.push((test, overrun));
         // One that was let out of its circles has run on for long.
-        self.long_runs += usize::from(overrun != Overrun::Steps || run.trace.was_let_go);
-        if self.long_runs >= MOST_HUNG || self.put_off.len() >= MOST_RUNAWAYS {
+        self.put_off.push((test, overrun, overrun != Overrun::Steps || run.trace.was_let_go));
+        let hung = self.put_off.iter().filter(|(.., took_long)| *took_long).count();
+        if hung >= MOST_HUNG || self.put_off.len() >= MOST_RUNAWAYS {
             self.take_up_put_off();
         }
     }
