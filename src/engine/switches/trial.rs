@@ -329,7 +329,7 @@ impl<'a> Trial<'a> {
         let (test, proof) = (&self.tests[&kill.test], self.proof_for(kill));
         let conditions = conditions.alone_if(proof.alone);
         // The failure has been seen once as the user would see it, so a repeat need not print its stack trace again.
-        let terse = conditions.terse || test.reliability() == Reliability::Sound && !test.hints.depends_on_timing();
+        let terse = conditions.terse || test.reliability() == Reliability::Sound && !test.hints.threads;
         let confirmation = proof.confirm(|with_mutant| match with_mutant {
             true => self.run(test, Conditions { terse, ..conditions }),
             false => self.suite.run(self.worker, &[kill.test], Mode::Unchanged, conditions),
